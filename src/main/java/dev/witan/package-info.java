@@ -1,0 +1,2 @@
+/** Wires the parts of a member together. */
+package dev.witan;
