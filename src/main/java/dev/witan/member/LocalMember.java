@@ -1,0 +1,27 @@
+package dev.witan.member;
+
+import com.google.protobuf.Message;
+import dev.witan.store.StoreView;
+import dev.witan.wire.Result;
+import dev.witan.wire.store.Command;
+import java.time.Duration;
+import java.util.concurrent.CompletionStage;
+
+/**
+ * The member in this process, as its doors see it. Safe to call from any thread.
+ *
+ * <p>Every stage completes normally, by its timeout. Stages complete in batches on a shared
+ * dispatcher, so what is chained to them must be brief.
+ */
+public interface LocalMember {
+  /** Replicates and applies a valid command. The response's header holds only the revision. */
+  CompletionStage<Result<Message>> write(Command command, Duration timeout);
+
+  /** A view that holds every write acknowledged, by any member, before this call. */
+  CompletionStage<Result<StoreView>> linearizableView(Duration timeout);
+
+  /** What this member has applied, which may lag. */
+  StoreView localView();
+
+  MemberStatus status();
+}

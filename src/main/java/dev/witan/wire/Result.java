@@ -1,0 +1,26 @@
+package dev.witan.wire;
+
+import java.util.function.Function;
+
+/** How a client's call ended. */
+public sealed interface Result<T> {
+  record Ok<T>(T value) implements Result<T> {}
+
+  record Failed<T>(RpcError error) implements Result<T> {}
+
+  static <T> Result<T> ok(T value) {
+    return new Ok<>(value);
+  }
+
+  static <T> Result<T> failed(RpcError error) {
+    return new Failed<>(error);
+  }
+
+  default <U> Result<U> flatMap(Function<? super T, Result<U>> next) {
+    return this instanceof Ok<T> ok ? next.apply(ok.value()) : failed(((Failed<T>) this).error());
+  }
+
+  default <U> Result<U> map(Function<? super T, ? extends U> change) {
+    return flatMap(value -> ok(change.apply(value)));
+  }
+}
