@@ -1,0 +1,2 @@
+/** Connections between members. */
+package dev.witan.peer;
