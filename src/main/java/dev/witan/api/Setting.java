@@ -1,0 +1,122 @@
+package dev.witan.api;
+
+import com.google.common.base.Ascii;
+import com.google.common.base.Splitter;
+import com.google.common.primitives.Longs;
+import com.typesafe.config.Config;
+import com.typesafe.config.ConfigException;
+import com.typesafe.config.ConfigOrigin;
+import com.typesafe.config.ConfigValueFactory;
+import com.typesafe.config.ConfigValueType;
+import java.math.BigDecimal;
+import java.time.Duration;
+import java.time.temporal.ChronoUnit;
+import java.util.List;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** Reads one setting's value as a type, and words the complaint if it is not of that type. */
+record Setting(Config config, String name) {
+  private static final Pattern NUMBER = Pattern.compile("\\d+(\\.\\d+)?");
+  private static final Pattern DURATION_PART =
+      Pattern.compile("\\G(\\d+\\.?\\d*|\\.\\d+)\\s*([a-zµ]+)\\s*");
+  private static final Pattern FLAG_OR_VARIABLE = Pattern.compile("--[a-z0-9-]+|[A-Z0-9_]+");
+
+  boolean isUnset() {
+    return isList() ? items().isEmpty() : text().isEmpty();
+  }
+
+  String text() {
+    try {
+      return config.getString(name).strip();
+    } catch (ConfigException.WrongType e) {
+      throw invalid("it is not a single value. Give one word, number or quoted string.");
+    }
+  }
+
+  List<String> items() {
+    try {
+      String joined = isList() ? String.join(",", config.getStringList(name)) : text();
+      return Splitter.on(',').trimResults().omitEmptyStrings().splitToList(joined);
+    } catch (ConfigException.WrongType e) {
+      throw invalid("it is not a list of strings. Give one, or a comma-separated string.");
+    }
+  }
+
+  String oneOf(String... choices) {
+    String choice = Ascii.toLowerCase(text());
+    if (!List.of(choices).contains(choice)) {
+      throw invalid("there is no such choice. Use one of: " + String.join(", ", choices) + ".");
+    }
+    return choice;
+  }
+
+  long number(long min, long max) {
+    Long number = Longs.tryParse(text());
+    if (number == null || number < min || number > max) {
+      String range = max == Long.MAX_VALUE ? min + " up" : min + " to " + max;
+      throw invalid("it is not a whole number in range. Give one from " + range + ".");
+    }
+    return number;
+  }
+
+  long bytes(long max) {
+    try {
+      long bytes = config.getBytes(name);
+      if (bytes >= 1 && bytes <= max) return bytes;
+    } catch (ConfigException e) {
+      throw invalid("it is not a size. Give a number of bytes, or a size such as 2MiB.");
+    }
+    throw invalid("it is out of range. Give from 1 to %d bytes (%dMiB).".formatted(max, max >> 20));
+  }
+
+  /** Reads both Go's form ({@code 1h30m}) and HOCON's ({@code 90 minutes}). */
+  Duration duration(ChronoUnit bareUnit) {
+    String text = Ascii.toLowerCase(text());
+    try {
+      if (NUMBER.matcher(text).matches()) {
+        var unit = BigDecimal.valueOf(bareUnit.getDuration().toNanos());
+        return Duration.ofNanos(
+            new BigDecimal(text).multiply(unit).toBigInteger().longValueExact());
+      }
+      Duration sum = Duration.ZERO;
+      for (Matcher part = DURATION_PART.matcher(text); part.find(); ) {
+        var value =
+            config.withValue(
+                name, ConfigValueFactory.fromAnyRef(part.group().strip().replace('µ', 'u')));
+        sum = sum.plus(value.getDuration(name));
+        if (part.end() == text.length()) return sum;
+      }
+    } catch (ConfigException | ArithmeticException e) {
+      throw notADuration(bareUnit);
+    }
+    throw notADuration(bareUnit);
+  }
+
+  private InvalidSettingException notADuration(ChronoUnit bareUnit) {
+    return invalid(
+        bareUnit == ChronoUnit.HOURS
+            ? "it is not a length of time. Give a number of hours, or a duration such as 1h30m."
+            : "it is not a length of time. Give milliseconds, or a duration such as 1.5s.");
+  }
+
+  InvalidSettingException invalid(String causeAndRemedy) {
+    Object value = config.getValue(name).unwrapped();
+    return new InvalidSettingException(
+        name, "Invalid value \"%s\" for %s: %s".formatted(value, label(), causeAndRemedy));
+  }
+
+  /** Names the setting as the user did: by its flag, its variable, or its key and line. */
+  String label() {
+    ConfigOrigin origin = config.getValue(name).origin();
+    if (FLAG_OR_VARIABLE.matcher(origin.description()).matches()) return origin.description();
+    if (origin.resource() != null && origin.resource().endsWith("reference.conf")) return name;
+    return origin.filename() == null
+        ? "witan." + name
+        : "witan.%s (%s, line %d)".formatted(name, origin.filename(), origin.lineNumber());
+  }
+
+  private boolean isList() {
+    return config.getValue(name).valueType() == ConfigValueType.LIST;
+  }
+}

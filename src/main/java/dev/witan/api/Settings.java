@@ -1,0 +1,302 @@
+package dev.witan.api;
+
+import com.google.common.base.CharMatcher;
+import com.google.common.collect.Streams;
+import com.typesafe.config.Config;
+import com.typesafe.config.ConfigException;
+import com.typesafe.config.ConfigFactory;
+import com.typesafe.config.ConfigValue;
+import com.typesafe.config.ConfigValueFactory;
+import java.net.URI;
+import java.nio.file.InvalidPathException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.temporal.ChronoUnit;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.stream.IntStream;
+import org.slf4j.event.Level;
+
+/**
+ * One member's settings: immutable, and valid as a whole. {@code reference.conf} names and
+ * describes each one and gives its default.
+ */
+public final class Settings {
+  private static final int REQUEST_BYTES_LIMIT = 32 << 20;
+  private static final Duration ELECTION_TIMEOUT_LIMIT = Duration.ofSeconds(50);
+
+  // ConfigFactory.load() would let in an embedding host's application.conf and system properties.
+  private static final Config REFERENCE =
+      ConfigFactory.parseResources(Settings.class.getClassLoader(), "reference.conf")
+          .getConfig("witan");
+
+  private final Config config;
+  private final String name;
+  private final Path dataDir;
+  private final List<URI> listenClientUrls;
+  private final List<URI> advertiseClientUrls;
+  private final List<URI> listenPeerUrls;
+  private final List<URI> initialAdvertisePeerUrls;
+  private final Map<String, List<URI>> initialCluster;
+  private final boolean joinsExistingCluster;
+  private final String initialClusterToken;
+  private final Duration heartbeatInterval;
+  private final Duration electionTimeout;
+  private final OptionalLong snapshotCount;
+  private final long snapshotCatchupEntries;
+  private final int maxRequestBytes;
+  private final int maxTxnOps;
+  private final Optional<Retention> autoCompaction;
+  private final Level logLevel;
+
+  private Settings(Config config) {
+    this.config = config;
+    name = readName(setting("name"));
+    dataDir = readDataDir(setting("data-dir"), name);
+
+    listenClientUrls = Urls.list(setting("listen-client-urls"));
+    advertiseClientUrls = readAdvertised(setting("advertise-client-urls"), listenClientUrls);
+    listenPeerUrls = Urls.list(setting("listen-peer-urls"));
+    Map<String, List<URI>> founders = Urls.cluster(setting("initial-cluster"));
+    initialAdvertisePeerUrls =
+        readAdvertised(
+            setting("initial-advertise-peer-urls"), founders.getOrDefault(name, listenPeerUrls));
+    initialCluster = founders.isEmpty() ? Map.of(name, initialAdvertisePeerUrls) : founders;
+    joinsExistingCluster =
+        setting("initial-cluster-state").oneOf("new", "existing").equals("existing");
+    initialClusterToken = setting("initial-cluster-token").text();
+
+    heartbeatInterval = readHeartbeat(setting("heartbeat-interval"));
+    electionTimeout = readElectionTimeout(setting("election-timeout"), heartbeatInterval);
+    snapshotCount = readSnapshotCount(setting("snapshot-count"));
+    snapshotCatchupEntries = setting("snapshot-catchup-entries").number(0, Long.MAX_VALUE);
+    maxRequestBytes = (int) setting("max-request-bytes").bytes(REQUEST_BYTES_LIMIT);
+    maxTxnOps = (int) setting("max-txn-ops").number(1, Integer.MAX_VALUE);
+    autoCompaction =
+        readRetention(setting("auto-compaction-mode"), setting("auto-compaction-retention"));
+    logLevel = readLogLevel(setting("log-level"));
+  }
+
+  /** The settings of a lone member on localhost. */
+  public static Settings defaults() {
+    return new Settings(REFERENCE);
+  }
+
+  /**
+   * Reads {@code witan.*} from {@code config}, over the defaults. Nothing else in it is used.
+   *
+   * @throws InvalidSettingException if a key is unknown or a value is unusable
+   */
+  public static Settings of(Config config) {
+    Config given;
+    try {
+      given =
+          config.resolve().withFallback(ConfigFactory.empty().atKey("witan")).getConfig("witan");
+    } catch (ConfigException e) {
+      throw new InvalidSettingException(
+          "witan", "Cannot read the settings: %s. Correct that line.".formatted(e.getMessage()));
+    }
+    Config merged = REFERENCE;
+    for (Map.Entry<String, ConfigValue> entry : given.entrySet()) {
+      requireKnown(new Setting(given, entry.getKey()));
+      merged = merged.withValue(entry.getKey(), entry.getValue());
+    }
+    return new Settings(merged);
+  }
+
+  /**
+   * A copy with one setting changed, as in {@code with("election-timeout", ofSeconds(2))}. The copy
+   * must be valid as a whole, so lower the heartbeat interval before the election timeout.
+   *
+   * @param value text as a flag takes it, a number, a Duration, Path or URI, or a list of these
+   * @throws InvalidSettingException if the name is unknown or the value is unusable
+   */
+  public Settings with(String name, Object value) {
+    Config changed = config.withValue(name, ConfigValueFactory.fromAnyRef(plain(value)));
+    requireKnown(new Setting(changed, name));
+    return new Settings(changed);
+  }
+
+  /** Every setting as it was given, under {@code witan}: the inverse of {@link #of}. */
+  public Config toConfig() {
+    return config.atKey("witan");
+  }
+
+  public String name() {
+    return name;
+  }
+
+  public Path dataDir() {
+    return dataDir;
+  }
+
+  public List<URI> listenClientUrls() {
+    return listenClientUrls;
+  }
+
+  public List<URI> advertiseClientUrls() {
+    return advertiseClientUrls;
+  }
+
+  public List<URI> listenPeerUrls() {
+    return listenPeerUrls;
+  }
+
+  public List<URI> initialAdvertisePeerUrls() {
+    return initialAdvertisePeerUrls;
+  }
+
+  /** The founders' peer URLs by name, in the order given. It need not name this member. */
+  public Map<String, List<URI>> initialCluster() {
+    return initialCluster;
+  }
+
+  /** Whether {@code initial-cluster-state} is {@code existing}. */
+  public boolean joinsExistingCluster() {
+    return joinsExistingCluster;
+  }
+
+  public String initialClusterToken() {
+    return initialClusterToken;
+  }
+
+  public Duration heartbeatInterval() {
+    return heartbeatInterval;
+  }
+
+  public Duration electionTimeout() {
+    return electionTimeout;
+  }
+
+  /** Empty when only the log's size decides when to take a snapshot. */
+  public OptionalLong snapshotCount() {
+    return snapshotCount;
+  }
+
+  public long snapshotCatchupEntries() {
+    return snapshotCatchupEntries;
+  }
+
+  public int maxRequestBytes() {
+    return maxRequestBytes;
+  }
+
+  public int maxTxnOps() {
+    return maxTxnOps;
+  }
+
+  /** Empty when no retention was given, and {@link Retention.Off} for an explicit 0. */
+  public Optional<Retention> autoCompaction() {
+    return autoCompaction;
+  }
+
+  public Level logLevel() {
+    return logLevel;
+  }
+
+  private Setting setting(String key) {
+    return new Setting(config, key);
+  }
+
+  private static Object plain(Object value) {
+    // As a bare number, a duration would be read in each setting's own unit.
+    if (value instanceof Duration duration) return duration.toMillis() + "ms";
+    if (value instanceof Iterable<?> items && !(value instanceof Path)) {
+      return Streams.stream(items).map(String::valueOf).toList();
+    }
+    return value.toString();
+  }
+
+  private static void requireKnown(Setting setting) {
+    List<String> known = REFERENCE.entrySet().stream().map(Map.Entry::getKey).sorted().toList();
+    if (known.contains(setting.name())) return;
+    String nearest =
+        known.stream().min(Comparator.comparingInt(k -> edits(k, setting.name()))).orElseThrow();
+    throw new InvalidSettingException(
+        setting.name(), "Unknown setting %s. Did you mean %s?".formatted(setting.label(), nearest));
+  }
+
+  /** Levenshtein distance. */
+  private static int edits(String from, String to) {
+    int[] row = IntStream.rangeClosed(0, to.length()).toArray();
+    for (int i = 0; i < from.length(); i++) {
+      int diagonal = row[0]++;
+      for (int j = 1; j < row.length; j++) {
+        int replace = diagonal + (from.charAt(i) == to.charAt(j - 1) ? 0 : 1);
+        diagonal = row[j];
+        row[j] = Math.min(replace, Math.min(row[j], row[j - 1]) + 1);
+      }
+    }
+    return row[to.length()];
+  }
+
+  private static String readName(Setting name) {
+    var forbidden = CharMatcher.anyOf(",=").or(CharMatcher.javaIsoControl());
+    if (name.text().isEmpty() || forbidden.matchesAnyOf(name.text())) {
+      throw name.invalid(
+          "a name cannot be empty or hold ',', '=' or control characters. Choose one like infra1.");
+    }
+    return name.text();
+  }
+
+  private static Path readDataDir(Setting dir, String name) {
+    try {
+      return Path.of(dir.isUnset() ? name + ".witan" : dir.text());
+    } catch (InvalidPathException e) {
+      throw dir.invalid("it is not a path (%s). Name a directory.".formatted(e.getReason()));
+    }
+  }
+
+  private static List<URI> readAdvertised(Setting advertised, List<URI> otherwise) {
+    return advertised.isUnset() ? Urls.reachable(otherwise) : Urls.list(advertised);
+  }
+
+  private static Duration readHeartbeat(Setting setting) {
+    Duration interval = setting.duration(ChronoUnit.MILLIS);
+    if (interval.toMillis() < 1 || interval.compareTo(ELECTION_TIMEOUT_LIMIT.dividedBy(5)) > 0) {
+      throw setting.invalid("it is out of range. Give from 1ms to 10s.");
+    }
+    return interval;
+  }
+
+  private static Duration readElectionTimeout(Setting setting, Duration heartbeat) {
+    Duration timeout = setting.duration(ChronoUnit.MILLIS);
+    if (timeout.compareTo(ELECTION_TIMEOUT_LIMIT) > 0) {
+      throw setting.invalid("it is too long. Give at most 50000ms.");
+    }
+    if (timeout.compareTo(heartbeat.multipliedBy(5)) < 0) {
+      throw setting.invalid(
+          "it is less than five times heartbeat-interval (%dms). Give at least %dms, or lower that."
+              .formatted(heartbeat.toMillis(), heartbeat.multipliedBy(5).toMillis()));
+    }
+    return timeout;
+  }
+
+  private static OptionalLong readSnapshotCount(Setting setting) {
+    long count = setting.isUnset() ? 0 : setting.number(0, Long.MAX_VALUE);
+    return count == 0 ? OptionalLong.empty() : OptionalLong.of(count);
+  }
+
+  private static Optional<Retention> readRetention(Setting mode, Setting retention) {
+    boolean byRevision = mode.oneOf("periodic", "revision").equals("revision");
+    if (retention.isUnset()) return Optional.empty();
+    if (byRevision) {
+      long count = retention.number(0, Long.MAX_VALUE);
+      return Optional.of(count == 0 ? new Retention.Off() : new Retention.Revisions(count));
+    }
+    Duration period = retention.duration(ChronoUnit.HOURS);
+    return Optional.of(period.isZero() ? new Retention.Off() : new Retention.Period(period));
+  }
+
+  private static Level readLogLevel(Setting setting) {
+    return switch (setting.oneOf("debug", "info", "warn", "error", "panic", "fatal")) {
+      case "debug" -> Level.DEBUG;
+      case "info" -> Level.INFO;
+      case "warn" -> Level.WARN;
+      default -> Level.ERROR;
+    };
+  }
+}
