@@ -14,7 +14,7 @@ public interface StoreView {
 
   long compactRevision();
 
-  /** The size of the keys, values and retained history. */
+  /** Roughly the heap taken by keys, values and history, until that is compacted and swept. */
   long bytes();
 
   Result<RangeResponse> range(RangeRequest request);
@@ -22,5 +22,6 @@ public interface StoreView {
   /** Runs a transaction that holds no write. */
   Result<TxnResponse> readTxn(TxnRequest request);
 
+  /** Saves the store for {@link Store#readFrom}. Equal stores give equal bytes. */
   void writeTo(OutputStream out) throws IOException;
 }

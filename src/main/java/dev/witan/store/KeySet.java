@@ -1,0 +1,32 @@
+package dev.witan.store;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
+import com.google.common.collect.Range;
+import com.google.common.collect.RangeSet;
+import com.google.common.collect.TreeRangeSet;
+import com.google.protobuf.ByteString;
+
+/** A union of key ranges. Keys are held as Latin-1 text, which sorts as unsigned bytes do. */
+final class KeySet {
+  private final RangeSet<String> ranges = TreeRangeSet.create();
+
+  static String text(ByteString key) {
+    return key.toString(ISO_8859_1);
+  }
+
+  void add(ByteString key, ByteString rangeEnd) {
+    String from = text(key);
+    String to = rangeEnd.isEmpty() ? from + '\0' : text(rangeEnd);
+    if (rangeEnd.equals(KeyRange.OPEN_END)) ranges.add(Range.atLeast(from));
+    else if (from.compareTo(to) < 0) ranges.add(Range.closedOpen(from, to));
+  }
+
+  void addAll(KeySet other) {
+    ranges.addAll(other.ranges);
+  }
+
+  boolean contains(String key) {
+    return ranges.contains(key);
+  }
+}

@@ -1,0 +1,84 @@
+package dev.witan.store;
+
+import org.jspecify.annotations.Nullable;
+
+/** The writer's side of the store: it records versions and frees those that compaction hides. */
+final class Keyspace {
+  private static final int CHANGES_PER_SWEEP = 1024;
+
+  private long epoch;
+  private Node keys = Node.empty(epoch);
+  private ChangeLog changes = ChangeLog.empty();
+  private long revision;
+  private long compactRevision;
+  private long bytes;
+
+  /** How many of the oldest changes have had their keys trimmed to the compact revision. */
+  private int swept;
+
+  Keyspace(long revision, long compactRevision) {
+    this.revision = revision;
+    this.compactRevision = compactRevision;
+  }
+
+  long revision() {
+    return revision;
+  }
+
+  /** Valid only until the next write. */
+  State peek() {
+    return new State(keys, changes, revision, compactRevision, bytes);
+  }
+
+  State freeze() {
+    epoch++;
+    return peek();
+  }
+
+  @Nullable KeyHistory history(byte[] key) {
+    return keys.get(key);
+  }
+
+  /** Adds a version to its key's present history, which is null for an unknown key. */
+  void write(@Nullable KeyHistory history, Version version) {
+    index(history, version);
+    changes = changes.append(version);
+    revision = Math.max(revision, version.modRevision);
+  }
+
+  /** Like {@link #write}, for a version from before the compact revision. */
+  void index(@Nullable KeyHistory history, Version version) {
+    KeyHistory longer = history == null ? KeyHistory.of(version) : history.append(version);
+    keys = keys.with(version.key, longer, epoch);
+    bytes += version.bytes();
+  }
+
+  void compact(long upTo) {
+    compactRevision = upTo;
+    // Deletions at exactly the previous compact revision were kept, and can now go.
+    swept = 0;
+  }
+
+  /** Only a change makes a version obsolete, so the log names every key worth a visit. */
+  boolean sweep() {
+    if (!hasUnswept()) return false;
+    for (int i = 0; i < CHANGES_PER_SWEEP && hasUnswept(); i++) trim(changes.get(swept++).key);
+    int dropped = Math.min(swept, changes.indexOf(compactRevision));
+    changes = changes.withoutOldest(dropped);
+    swept -= dropped;
+    return hasUnswept();
+  }
+
+  private boolean hasUnswept() {
+    return swept < changes.size() && changes.get(swept).modRevision <= compactRevision;
+  }
+
+  private void trim(byte[] key) {
+    KeyHistory history = keys.get(key);
+    if (history == null) return;
+    int obsolete = history.obsoleteAt(compactRevision);
+    if (obsolete == 0) return;
+    bytes -= history.bytesOfOldest(obsolete);
+    keys = keys.with(key, history.withoutOldest(obsolete), epoch);
+  }
+}

@@ -1,0 +1,77 @@
+package dev.witan.store;
+
+import com.google.protobuf.Message;
+import dev.witan.wire.Result;
+import dev.witan.wire.etcd.CompactionResponse;
+import dev.witan.wire.etcd.PutRequest;
+import dev.witan.wire.store.Command;
+import java.io.IOException;
+import java.io.InputStream;
+
+/**
+ * A multi-version key-value store with etcd's semantics. The same commands always give the same
+ * results. One thread at a time may call it; others read its {@linkplain #view() views}.
+ */
+public final class Store {
+  private final Keyspace keyspace;
+
+  public Store() {
+    this(new Keyspace(1, -1));
+  }
+
+  private Store(Keyspace keyspace) {
+    this.keyspace = keyspace;
+  }
+
+  /**
+   * Reads what {@link StoreView#writeTo} wrote, and not a byte more. Its reads are small, so the
+   * stream should be buffered.
+   */
+  public static Store readFrom(InputStream in) throws IOException {
+    return new Store(StoreCodec.read(in));
+  }
+
+  /**
+   * Returns the response to the command's request, with only the revision in its header. A failure
+   * changes nothing. No command throws, since that would stop every member for good.
+   */
+  public Result<Message> apply(Command command) {
+    return switch (command.getActionCase()) {
+      case PUT -> put(command.getPut());
+      case DELETE_RANGE -> Result.ok(new Writes(keyspace).delete(command.getDeleteRange()));
+      case TXN -> TxnPath.choose(keyspace.peek(), command.getTxn()).map(new Writes(keyspace)::txn);
+      case COMPACT -> compact(command.getCompact().getRevision());
+      case ACTION_NOT_SET -> Result.failed(StoreErrors.UNKNOWN_COMMAND);
+    };
+  }
+
+  /**
+   * The store as it is now, in constant time. Hand it to other threads through a volatile field, a
+   * queue or the like. Later writes copy the tree nodes they touch, so take one view per batch.
+   */
+  public StoreView view() {
+    return keyspace.freeze();
+  }
+
+  /**
+   * Frees a bounded slice of compacted history, and tells whether more remains. Only {@link
+   * StoreView#bytes()} shows how far this has got.
+   */
+  public boolean sweep() {
+    return keyspace.sweep();
+  }
+
+  private Result<Message> put(PutRequest request) {
+    if (Writes.lacksLease(request)) return Result.failed(StoreErrors.LEASE_NOT_FOUND);
+    if (Writes.lacksKey(keyspace.peek(), request)) return Result.failed(StoreErrors.KEY_NOT_FOUND);
+    return Result.ok(new Writes(keyspace).put(request));
+  }
+
+  private Result<Message> compact(long revision) {
+    State state = keyspace.peek();
+    if (revision <= state.compactRevision()) return Result.failed(StoreErrors.COMPACTED);
+    if (revision > state.revision()) return Result.failed(StoreErrors.FUTURE_REVISION);
+    keyspace.compact(revision);
+    return Result.ok(CompactionResponse.newBuilder().setHeader(state.header()).build());
+  }
+}
