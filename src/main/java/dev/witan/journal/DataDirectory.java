@@ -1,0 +1,215 @@
+package dev.witan.journal;
+
+import com.typesafe.config.Config;
+import com.typesafe.config.ConfigFactory;
+import java.io.IOException;
+import java.nio.file.FileAlreadyExistsException;
+import java.nio.file.FileSystemException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.security.SecureRandom;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.function.LongSupplier;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** One member's locked directory. Close it only after the member's actor system has terminated. */
+public final class DataDirectory implements AutoCloseable {
+  /** The member that the directory belongs to. The cluster id is 0 until it is known. */
+  public record Owner(String name, long memberId, long clusterId) {}
+
+  private static final Logger log = LoggerFactory.getLogger(DataDirectory.class);
+  private static final String JOURNAL = "journal";
+  private static final String SNAPSHOTS = "snapshots";
+  private static final Set<String> MADE_BEFORE_IDENTITY =
+      Set.of(
+          DirectoryLock.FILE,
+          JOURNAL,
+          SNAPSHOTS,
+          SyncNote.FILE,
+          SyncNote.FILE + Disk.TEMPORARY,
+          Identity.FILE + Disk.TEMPORARY);
+
+  private final Path path;
+  private final DirectoryLock lock;
+  private final Engine engine;
+  private final FreeSpace space;
+  private final Snapshots snapshots;
+  private volatile Identity identity;
+
+  private DataDirectory(
+      Path path, DirectoryLock lock, Identity identity, Engine engine, FreeSpace space)
+      throws IOException, StorageException {
+    this.path = path;
+    this.lock = lock;
+    this.identity = identity;
+    this.engine = engine;
+    this.space = space;
+    this.snapshots =
+        new Snapshots(path, path.resolve(SNAPSHOTS), space, SyncNote.read(path).covered());
+  }
+
+  /** Creates or opens the directory, and locks it. A directory that is refused stays as it was. */
+  public static DataDirectory open(Path path) throws StorageException {
+    return open(path, Engine::best, path.toAbsolutePath().toFile()::getUsableSpace);
+  }
+
+  static DataDirectory open(Path given, Function<Path, Engine> engine, LongSupplier freeBytes)
+      throws StorageException {
+    Path path = given.toAbsolutePath();
+    try {
+      Disk.createDirectories(path);
+      if (!Files.isWritable(path)) {
+        throw new StorageException(
+            ("The data directory %s is not writable. Give this user write access to it, and mount"
+                    + " its volume read-write.")
+                .formatted(path));
+      }
+      if (!Files.exists(path.resolve(DirectoryLock.FILE))) {
+        // Locking creates a file, which must not be left in a directory that is then refused.
+        inspect(path);
+      }
+      DirectoryLock lock = new DirectoryLock(path);
+      try {
+        lock.acquire();
+        Optional<Identity> found = inspect(path);
+        Identity identity = found.isPresent() ? found.get() : initialize(path);
+        return new DataDirectory(
+            path, lock, identity, engine.apply(path), new FreeSpace(path, freeBytes));
+      } catch (IOException | StorageException | RuntimeException e) {
+        lock.close();
+        throw e;
+      }
+    } catch (FileAlreadyExistsException e) {
+      throw new StorageException(
+          "Cannot keep data in %s: %s is not a directory. Choose another --data-dir."
+              .formatted(path, e.getFile()),
+          e);
+    } catch (IOException e) {
+      throw StorageException.cannot("keep data", path, e);
+    }
+  }
+
+  /** Empty if the directory is new, or its creation was cut short. */
+  private static Optional<Identity> inspect(Path path) throws IOException, StorageException {
+    List<String> names = Disk.names(path).stream().filter(n -> !n.equals("lost+found")).toList();
+    if (names.contains(Identity.FILE)) {
+      Identity identity = Identity.read(path);
+      for (String part : List.of(JOURNAL, SNAPSHOTS, SyncNote.FILE)) {
+        if (!names.contains(part)) {
+          throw StorageException.damaged(path, "'" + part + "' is missing");
+        }
+      }
+      return Optional.of(identity);
+    }
+    if (Files.isDirectory(path.resolve("member/wal"))
+        || Files.isDirectory(path.resolve("member/snap"))) {
+      throw new StorageException(
+          ("The directory %s holds etcd's data, whose files Witan cannot read. Choose an empty"
+                  + " --data-dir, and copy the keys over with a client.")
+              .formatted(path));
+    }
+    boolean ours = names.contains(DirectoryLock.FILE);
+    if (ours && wasUsed(path)) {
+      throw StorageException.damaged(path, Identity.FILE + " is missing");
+    }
+    for (String name : names) {
+      if (!ours || !MADE_BEFORE_IDENTITY.contains(name)) {
+        throw new StorageException(
+            ("The directory %s is not Witan's and not empty: it holds '%s'. Choose an empty"
+                    + " --data-dir, or the one that this member used before.")
+                .formatted(path, name));
+      }
+    }
+    return Optional.empty();
+  }
+
+  private static boolean wasUsed(Path path) throws IOException, StorageException {
+    for (Path folder : List.of(path.resolve(JOURNAL), path.resolve(SNAPSHOTS))) {
+      if (Files.isDirectory(folder) && !Disk.names(folder).isEmpty()) {
+        return true;
+      }
+    }
+    return Files.exists(path.resolve(SyncNote.FILE)) && !SyncNote.read(path).equals(SyncNote.EMPTY);
+  }
+
+  /** The identity comes last, so that wherever it exists, a missing part is damage. */
+  private static Identity initialize(Path path) throws IOException {
+    try {
+      Files.setPosixFilePermissions(path, Disk.OWNER_ONLY);
+    } catch (FileSystemException e) {
+      // A volume's root often belongs to another user. All that we put in it is owner-only.
+      log.debug("Leaving the permissions of {} as they are: {}", path, e.getReason());
+    }
+    Disk.syncDirectory(path);
+    Disk.createDirectories(path.resolve(JOURNAL));
+    Disk.createDirectories(path.resolve(SNAPSHOTS));
+    Disk.replace(path, SyncNote.FILE, SyncNote.EMPTY.bytes());
+    long incarnation = new SecureRandom().longs().filter(n -> n != 0).findFirst().orElseThrow();
+    Identity identity = new Identity(incarnation, Optional.empty());
+    identity.write(path);
+    return identity;
+  }
+
+  public Path path() {
+    return path;
+  }
+
+  /** Random and never 0. It tells this directory from any other that the member has had. */
+  public long incarnation() {
+    return identity.incarnation();
+  }
+
+  public Optional<Owner> owner() {
+    return identity.owner();
+  }
+
+  /** Records the owner durably, in place of any earlier claim. */
+  public synchronized void claim(Owner owner) throws StorageException {
+    Identity claimed = new Identity(incarnation(), Optional.of(owner));
+    try {
+      claimed.write(path);
+    } catch (IOException e) {
+      throw StorageException.cannot("write " + Identity.FILE, path, e);
+    }
+    identity = claimed;
+  }
+
+  public Snapshots snapshots() {
+    return snapshots;
+  }
+
+  /** Names the implementation of LevelDB in use. */
+  public String engine() {
+    return engine.toString();
+  }
+
+  /** The settings that the actor system of this directory's {@link LogWriter} needs. */
+  public Config journalConfig() {
+    return ConfigFactory.parseMap(
+            Map.of(
+                "witan-journal.dir",
+                path.resolve(JOURNAL).toString(),
+                "witan-journal.native",
+                engine == Engine.NATIVE))
+        .withFallback(ConfigFactory.parseResources(DataDirectory.class, "/witan-journal.conf"));
+  }
+
+  FreeSpace space() {
+    return space;
+  }
+
+  @Override
+  public void close() {
+    snapshots.close();
+    try {
+      lock.close();
+    } catch (IOException e) {
+      log.warn("Cannot unlock {}: {}", path, StorageException.describe(e));
+    }
+  }
+}

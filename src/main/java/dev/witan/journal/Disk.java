@@ -1,0 +1,73 @@
+package dev.witan.journal;
+
+import static java.nio.file.StandardCopyOption.ATOMIC_MOVE;
+import static java.nio.file.StandardOpenOption.CREATE;
+import static java.nio.file.StandardOpenOption.READ;
+import static java.nio.file.StandardOpenOption.WRITE;
+
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermission;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Stream;
+
+/** File operations that are owner-only and survive a power cut. */
+final class Disk {
+  static final String TEMPORARY = ".tmp";
+  static final Set<PosixFilePermission> OWNER_ONLY = PosixFilePermissions.fromString("rwx------");
+
+  private Disk() {}
+
+  static FileChannel openForWriting(Path file) throws IOException {
+    return FileChannel.open(
+        file,
+        Set.of(CREATE, WRITE),
+        PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-------")));
+  }
+
+  static void createDirectories(Path directory) throws IOException {
+    Path parent = directory.getParent();
+    if (parent == null || Files.isDirectory(directory)) {
+      return;
+    }
+    createDirectories(parent);
+    Files.createDirectories(directory, PosixFilePermissions.asFileAttribute(OWNER_ONLY));
+    syncDirectory(parent);
+  }
+
+  static void syncDirectory(Path directory) throws IOException {
+    try (FileChannel channel = FileChannel.open(directory, READ)) {
+      channel.force(true);
+    }
+  }
+
+  /** After a crash the file holds either its old content or the new. */
+  static void replace(Path directory, String name, byte[] content) throws IOException {
+    Path temporary = directory.resolve(name + TEMPORARY);
+    try (FileChannel channel = openForWriting(temporary)) {
+      channel.truncate(0);
+      writeFully(channel, ByteBuffer.wrap(content));
+      channel.force(true);
+    }
+    Files.move(temporary, directory.resolve(name), ATOMIC_MOVE);
+    syncDirectory(directory);
+  }
+
+  static void writeFully(FileChannel channel, ByteBuffer bytes) throws IOException {
+    while (bytes.hasRemaining()) {
+      channel.write(bytes);
+    }
+  }
+
+  /** The directory's entries, sorted. */
+  static List<String> names(Path directory) throws IOException {
+    try (Stream<Path> entries = Files.list(directory)) {
+      return entries.map(entry -> entry.getFileName().toString()).sorted().toList();
+    }
+  }
+}

@@ -1,0 +1,24 @@
+package dev.witan.journal;
+
+import java.nio.file.Path;
+import java.util.function.LongSupplier;
+
+/**
+ * Keeps a reserve on the volume. LevelDB writes through memory maps, where a full disk is no error
+ * code but a signal that kills the process.
+ */
+record FreeSpace(Path directory, LongSupplier probe) {
+  /** Enough for LevelDB to rewrite the largest segment as a table, which it does on opening one. */
+  static final long RESERVE = 32L << 20;
+
+  void require(long bytes) throws StorageException {
+    long free = probe.getAsLong();
+    if (free < RESERVE + bytes) {
+      throw new StorageException(
+          ("The disk that holds %s is full: %d MiB are free, and Witan keeps %d MiB in reserve"
+                  + " beyond what it writes. Free some space or grow the volume, without touching"
+                  + " this directory's files, then start the member again.")
+              .formatted(directory, free >> 20, RESERVE >> 20));
+    }
+  }
+}
