@@ -1,0 +1,104 @@
+package dev.witan.peer;
+
+import dev.witan.peer.Transport.Lane;
+import dev.witan.wire.peer.Envelope;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The side of one TCP connection that any thread may use. {@link ConnectionStage} drives it. */
+final class Connection implements Transport.Link {
+  private static final Logger log = LoggerFactory.getLogger(Connection.class);
+
+  /** Runs on the connection's stream, and must not block. */
+  interface Receiver {
+    CompletionStage<?> READY = CompletableFuture.completedStage(true);
+
+    /** Incomplete results hold back reading. Throwing closes the connection. */
+    CompletionStage<?> received(List<Frame> frames, Connection connection) throws IOException;
+  }
+
+  final InetSocketAddress remote;
+  final int maxFrameBytes;
+  final Outbox outbox = new Outbox();
+
+  /** Completes once the other end's preamble is in, and fails if the connection ends first. */
+  final CompletableFuture<Connection> opened = new CompletableFuture<>();
+
+  /** Completes with the reason for the end. */
+  final CompletableFuture<Throwable> closed = new CompletableFuture<>();
+
+  private final AtomicBoolean stageAsleep = new AtomicBoolean();
+  private final AtomicBoolean warned = new AtomicBoolean();
+  private volatile @Nullable Runnable wakeStage;
+  private volatile boolean closing;
+
+  Connection(InetSocketAddress remote, int maxFrameBytes) {
+    this.remote = remote;
+    this.maxFrameBytes = maxFrameBytes;
+  }
+
+  @Override
+  public void send(Envelope envelope, Lane lane) {
+    int size = envelope.getSerializedSize();
+    if (size <= maxFrameBytes) {
+      send(Frame.of(envelope), lane);
+    } else if (!warned.getAndSet(true)) {
+      // The other end would hang up on it, and lose everything behind it too.
+      log.warn(
+          "Dropped a message of {} bytes for {}: the limit is {}", size, remote, maxFrameBytes);
+    }
+  }
+
+  void send(Frame frame, Lane lane) {
+    if (!closing && outbox.offer(frame, lane) && stageAsleep.compareAndSet(true, false)) wake();
+  }
+
+  /** Sends what is queued, for a short while, and ignores whatever else arrives. */
+  void close() {
+    closing = true;
+    wake();
+  }
+
+  boolean isClosing() {
+    return closing;
+  }
+
+  void onClosed(Consumer<Throwable> action) {
+    Stages.onOutcome(closed, action, action);
+  }
+
+  void attach(Runnable wakeStage) {
+    this.wakeStage = wakeStage;
+  }
+
+  /** Whether the stage has something to write. If not, the next send wakes it. */
+  boolean hasFramesOrSleep() {
+    if (!outbox.isEmpty()) return true;
+    stageAsleep.set(true);
+    // A sender may have queued a frame just before, and seen the stage awake.
+    return !outbox.isEmpty();
+  }
+
+  void ended(Throwable reason) {
+    closing = true;
+    // The member may hold on to a link long after its end.
+    wakeStage = null;
+    outbox.clear();
+    log.debug("The connection with {} ended: {}", remote, Stages.describe(reason));
+    opened.completeExceptionally(reason);
+    closed.complete(reason);
+  }
+
+  private void wake() {
+    Runnable wake = wakeStage;
+    if (wake != null) wake.run();
+  }
+}

@@ -1,0 +1,192 @@
+package dev.witan.peer;
+
+import static com.google.common.base.Preconditions.checkState;
+
+import dev.witan.peer.Connection.Receiver;
+import dev.witan.wire.peer.Envelope;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.net.URI;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executor;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeoutException;
+import java.util.function.Consumer;
+import org.apache.pekko.actor.typed.ActorSystem;
+import org.apache.pekko.stream.javadsl.Tcp;
+import org.jspecify.annotations.Nullable;
+
+/** Carries envelopes as length-prefixed protobuf over Pekko Streams TCP. */
+public final class TcpTransport implements Transport {
+  static final int MAX_ACCEPTED = 256;
+  static final int MAX_INCOMING_SNAPSHOTS = 2;
+
+  /** A snapshot waits for disks, which may pause far longer than a network. */
+  private static final int SILENCES_PER_STALL = 30;
+
+  private final Network network;
+  private final Executor blocking;
+  private final Duration stall;
+  private final PeerPorts ports;
+  private final Semaphore acceptPlaces = new Semaphore(MAX_ACCEPTED);
+  private final Semaphore snapshotPlaces = new Semaphore(MAX_INCOMING_SNAPSHOTS);
+  private final Map<Long, Peer> peers = new ConcurrentHashMap<>();
+
+  private volatile Map<Long, List<URI>> wanted = Map.of();
+  private volatile @Nullable Listener listener;
+  private @Nullable CompletionStage<Void> closed;
+
+  /**
+   * Blocks until the ports are open. Connections are turned away until {@link #start}.
+   *
+   * @param silenceTimeout how long a connection, or an attempt at one, may hear nothing
+   * @param maxFrameBytes the size of the largest envelope, sent or received
+   * @param blocking resolves names and runs snapshots, each of which holds a thread throughout
+   */
+  public static TcpTransport bind(
+      ActorSystem<?> system,
+      List<URI> listenUrls,
+      Duration silenceTimeout,
+      int maxFrameBytes,
+      Executor blocking)
+      throws PeerPortException {
+    Duration stall = silenceTimeout.multipliedBy(SILENCES_PER_STALL);
+    return new TcpTransport(
+        system, listenUrls, silenceTimeout, stall, maxFrameBytes, blocking, Resolver.SYSTEM);
+  }
+
+  TcpTransport(
+      ActorSystem<?> system,
+      List<URI> listenUrls,
+      Duration silence,
+      Duration stall,
+      int maxFrameBytes,
+      Executor blocking,
+      Resolver resolver)
+      throws PeerPortException {
+    this.network = new Network(system, silence, maxFrameBytes, resolver, blocking);
+    this.blocking = blocking;
+    this.stall = stall;
+    this.ports = PeerPorts.open(system, listenUrls, resolver, this::accept);
+  }
+
+  List<InetSocketAddress> addresses() {
+    return ports.addresses();
+  }
+
+  @Override
+  public synchronized void start(Listener listener) {
+    checkState(this.listener == null, "The transport has been started already");
+    this.listener = listener;
+    reconcile();
+  }
+
+  @Override
+  public synchronized void setPeers(Map<Long, List<URI>> peers) {
+    Map<Long, List<URI>> copy = new HashMap<>();
+    peers.forEach((id, urls) -> copy.put(id, List.copyOf(urls)));
+    wanted = copy;
+    reconcile();
+  }
+
+  private void reconcile() {
+    Listener member = listener;
+    if (member == null || closed != null) return;
+    peers.forEach(
+        (id, peer) -> {
+          if (peer.urls().equals(wanted.get(id))) return;
+          peers.remove(id);
+          peer.stop();
+        });
+    wanted.forEach(
+        (id, urls) -> {
+          if (peers.containsKey(id)) return;
+          var peer = new Peer(id, urls, network, member, envelopesTo(member));
+          peers.put(id, peer);
+          peer.start();
+        });
+  }
+
+  private void accept(Tcp.IncomingConnection incoming) {
+    Listener member = listener;
+    if (member == null || !acceptPlaces.tryAcquire()) {
+      network.reject(incoming);
+      return;
+    }
+    var snapshot = new IncomingSnapshot(member, snapshotPlaces, blocking, stall);
+    network
+        .accept(
+            incoming, Map.of(Preamble.ENVELOPES, envelopesTo(member), Preamble.SNAPSHOT, snapshot))
+        .onClosed(reason -> acceptPlaces.release());
+  }
+
+  private static Receiver envelopesTo(Listener member) {
+    return (frames, connection) -> {
+      List<Envelope> envelopes = new ArrayList<>(frames.size());
+      for (Frame frame : frames) envelopes.add(frame.envelope());
+      return member.received(envelopes, connection);
+    };
+  }
+
+  @Override
+  public boolean send(Envelope envelope, Lane lane) {
+    Peer peer = peers.get(envelope.getTo());
+    return peer != null && peer.send(envelope, lane);
+  }
+
+  @Override
+  public CompletionStage<Void> sendSnapshot(Envelope offer, SnapshotBody body) {
+    List<URI> urls = wanted.getOrDefault(offer.getTo(), List.of());
+    return new OutgoingSnapshot(network, stall).send(urls, offer, body, blocking);
+  }
+
+  @Override
+  public CompletionStage<Envelope> ask(URI peer, Envelope question, Duration timeout) {
+    var answer = new CompletableFuture<Envelope>();
+    Runnable timeOut =
+        () ->
+            answer.completeExceptionally(
+                new TimeoutException(
+                    "No answer from %s in %d ms".formatted(peer, timeout.toMillis())));
+    network.schedule(timeout, timeOut).ifPresent(timer -> Stages.always(answer, timer::cancel));
+
+    Consumer<Throwable> fail =
+        cause ->
+            answer.completeExceptionally(
+                new IOException("No answer from " + peer + ": " + Stages.describe(cause), cause));
+    Receiver receiver =
+        (frames, connection) -> {
+          answer.complete(frames.get(0).envelope());
+          return Receiver.READY;
+        };
+    Stages.onOutcome(
+        network.dial(List.of(peer), Preamble.ENVELOPES, receiver),
+        connection -> {
+          connection.onClosed(fail);
+          // First, so that a question which has timed out already is not sent.
+          Stages.always(answer, connection::close);
+          connection.send(question, Lane.CONTROL);
+        },
+        fail);
+    return answer;
+  }
+
+  @Override
+  public synchronized CompletionStage<Void> close() {
+    if (closed == null) {
+      // The ports close first, so that a peer's redial is refused and it knows at once.
+      List<Peer> dialled = List.copyOf(peers.values());
+      peers.clear();
+      dialled.forEach(Peer::stop);
+      closed = ports.close().exceptionally(error -> null).thenCompose(unbound -> network.close());
+    }
+    return closed;
+  }
+}
