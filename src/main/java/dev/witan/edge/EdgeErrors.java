@@ -1,0 +1,76 @@
+package dev.witan.edge;
+
+import com.google.common.base.Ascii;
+import dev.witan.wire.RpcError;
+import io.grpc.Status.Code;
+
+/** The errors that the edge raises by itself. Where etcd has one, the words are etcd's. */
+final class EdgeErrors {
+  static final RpcError NO_LEADER = RpcError.etcd(Code.UNAVAILABLE, "no leader");
+  static final RpcError TIMED_OUT = RpcError.etcd(Code.UNAVAILABLE, "request timed out");
+  static final RpcError WRITE_TOO_LARGE =
+      RpcError.etcd(Code.INVALID_ARGUMENT, "request is too large");
+  static final RpcError OVERLOADED = RpcError.etcd(Code.RESOURCE_EXHAUSTED, "too many requests");
+  static final RpcError DEADLINE_EXCEEDED =
+      new RpcError(Code.DEADLINE_EXCEEDED, "context deadline exceeded");
+  static final RpcError CANCELLED = new RpcError(Code.CANCELLED, "context canceled");
+
+  static final RpcError MALFORMED_TIMEOUT =
+      internal("malformed grpc-timeout: send up to 8 digits and one of the units H, M, S, m, u, n");
+  static final RpcError NO_MESSAGE =
+      internal("grpc: a unary call takes one request message, and this one has none");
+  static final RpcError SEVERAL_MESSAGES =
+      internal("grpc: a unary call takes one request message, and this one has more");
+  static final RpcError TRUNCATED = internal("grpc: the request ends in the middle of a message");
+  static final RpcError UNKNOWN_FLAG =
+      internal("grpc: the message's compressed flag is neither 0 nor 1");
+  static final RpcError ENCODING_MISSING =
+      internal("grpc: compressed flag set with identity or empty encoding");
+  static final RpcError BAD_GZIP =
+      internal("grpc: failed to decompress the received message: it is not valid gzip");
+  static final RpcError NESTED_TOO_DEEPLY =
+      new RpcError(
+          Code.INVALID_ARGUMENT,
+          "witan: request is nested too deeply: keep transactions within %d levels"
+              .formatted(RequestDecoder.MAX_TXN_LEVELS));
+  static final RpcError BUG = internal("witan: the call failed unexpectedly: see the member's log");
+
+  private static final int MAX_QUOTED_CHARS = 200;
+
+  private EdgeErrors() {}
+
+  static RpcError unknownMethod(String path) {
+    return new RpcError(Code.UNIMPLEMENTED, "unknown method " + shorten(path));
+  }
+
+  static RpcError unsupportedEncoding(String encoding) {
+    return new RpcError(
+        Code.UNIMPLEMENTED,
+        "grpc: Decompressor is not installed for grpc-encoding \"%s\": use gzip or identity"
+            .formatted(shorten(encoding)));
+  }
+
+  static RpcError messageTooLarge(long size, int limit) {
+    return new RpcError(
+        Code.RESOURCE_EXHAUSTED,
+        "grpc: received message larger than max (" + size + " vs. " + limit + ")");
+  }
+
+  static RpcError inflatesTooLarge(int limit) {
+    return new RpcError(
+        Code.RESOURCE_EXHAUSTED,
+        "grpc: received message after decompression larger than max " + limit);
+  }
+
+  static RpcError malformed(String typeName) {
+    return internal("grpc: error unmarshalling request: it is not a valid " + typeName);
+  }
+
+  private static RpcError internal(String message) {
+    return new RpcError(Code.INTERNAL, message);
+  }
+
+  private static String shorten(String clientsText) {
+    return Ascii.truncate(clientsText, MAX_QUOTED_CHARS, "...");
+  }
+}

@@ -1,0 +1,58 @@
+package dev.witan.edge;
+
+import com.google.common.base.Throwables;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.ServerSocket;
+import java.net.URI;
+import java.net.UnknownHostException;
+
+/** A listen URL and the socket address it stands for. */
+record ListenAddress(URI url, InetSocketAddress socket) {
+  static ListenAddress resolve(URI url) throws ClientPortException {
+    if (!"http".equalsIgnoreCase(url.getScheme())
+        || url.getHost() == null
+        || url.getPort() < 0
+        || url.getPort() > 65535) {
+      throw new ClientPortException(
+          url, "it is not of the form http://host:port", "Give one like http://localhost:2379 in");
+    }
+    try {
+      var host = InetAddress.getByName(url.getHost());
+      return new ListenAddress(url, new InetSocketAddress(host, url.getPort()));
+    } catch (UnknownHostException e) {
+      throw new ClientPortException(
+          url, "the host name does not resolve", "Correct it, or give an IP address, in");
+    }
+  }
+
+  /** Pekko logs a stack trace when it fails to bind, so the address is tried without it first. */
+  void requireBindable() throws ClientPortException {
+    try (var probe = new ServerSocket()) {
+      probe.bind(socket);
+    } catch (IOException e) {
+      throw explain(e);
+    }
+  }
+
+  /** The JDK tells the reasons apart only by the operating system's words. */
+  ClientPortException explain(Throwable failure) {
+    String reason = String.valueOf(Throwables.getRootCause(failure).getMessage());
+    if (reason.contains("already in use")) {
+      return new ClientPortException(
+          url, "the port is in use", "Stop the program that holds it, or choose another port with");
+    }
+    if (reason.contains("assign requested address")) {
+      return new ClientPortException(
+          url,
+          "that is not an address of this machine",
+          "Give one of its own, or 0.0.0.0 for all of them, in");
+    }
+    if (reason.contains("Permission denied")) {
+      return new ClientPortException(
+          url, "this user is not permitted to open the port", "Choose one above 1023 with");
+    }
+    return new ClientPortException(url, reason, "Choose another address with");
+  }
+}

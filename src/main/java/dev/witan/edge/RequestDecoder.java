@@ -1,0 +1,109 @@
+package dev.witan.edge;
+
+import com.google.protobuf.CodedInputStream;
+import com.google.protobuf.DiscardUnknownFieldsParser;
+import com.google.protobuf.InvalidProtocolBufferException;
+import com.google.protobuf.Message;
+import dev.witan.wire.Result;
+import dev.witan.wire.RpcError;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.util.Optional;
+import java.util.zip.GZIPInputStream;
+import org.apache.pekko.util.ByteString;
+
+/** Reads a unary call's body: a compressed flag, a 4-byte length, and one message. */
+final class RequestDecoder {
+  static final int PREFIX_BYTES = 5;
+
+  /**
+   * A transaction takes two of protobuf's 100 levels. One that parsed here with none to spare would
+   * fail on every replica, inside its command, and so would its response in the client.
+   */
+  static final int MAX_TXN_LEVELS = 32;
+
+  /** As in etcd, so that a write just over the limit gets the error that clients recognise. */
+  private static final int SLACK_BYTES = 512 * 1024;
+
+  private final int maxMessageBytes;
+
+  RequestDecoder(int maxRequestBytes) {
+    maxMessageBytes = (int) Math.min((long) maxRequestBytes + SLACK_BYTES, Integer.MAX_VALUE - 16);
+  }
+
+  /** Why a body that starts like this must be refused, whatever follows. */
+  Optional<RpcError> checkStart(ByteString start) {
+    if (start.length() < PREFIX_BYTES) {
+      return Optional.empty();
+    }
+    long declared = declaredLength(start);
+    if (declared > maxMessageBytes) {
+      return Optional.of(EdgeErrors.messageTooLarge(declared, maxMessageBytes));
+    }
+    return start.length() - PREFIX_BYTES > declared
+        ? Optional.of(EdgeErrors.SEVERAL_MESSAGES)
+        : Optional.empty();
+  }
+
+  <Q extends Message> Result<Q> decode(ByteString body, Method<Q> method, Call call) {
+    Optional<RpcError> refusal = checkStart(body);
+    if (refusal.isPresent()) {
+      return Result.failed(refusal.get());
+    }
+    if (body.isEmpty()) {
+      return Result.failed(EdgeErrors.NO_MESSAGE);
+    }
+    if (body.length() < PREFIX_BYTES || body.length() - PREFIX_BYTES < declaredLength(body)) {
+      return Result.failed(EdgeErrors.TRUNCATED);
+    }
+    byte[] message = body.drop(PREFIX_BYTES).toArrayUnsafe();
+    return switch (body.apply(0)) {
+      case 0 -> parse(message, method);
+      case 1 -> inflate(message, call).flatMap(plain -> parse(plain, method));
+      default -> Result.failed(EdgeErrors.UNKNOWN_FLAG);
+    };
+  }
+
+  private static long declaredLength(ByteString body) {
+    long length = 0;
+    for (int i = 1; i < PREFIX_BYTES; i++) {
+      length = (length << 8) | Byte.toUnsignedLong(body.apply(i));
+    }
+    return length;
+  }
+
+  private Result<byte[]> inflate(byte[] message, Call call) {
+    String encoding = call.metadata("grpc-encoding").orElse("identity");
+    if (encoding.equalsIgnoreCase("identity")) {
+      return Result.failed(EdgeErrors.ENCODING_MISSING);
+    }
+    if (!encoding.equalsIgnoreCase("gzip")) {
+      return Result.failed(EdgeErrors.unsupportedEncoding(encoding));
+    }
+    try (var gzip = new GZIPInputStream(new ByteArrayInputStream(message))) {
+      byte[] plain = gzip.readNBytes(maxMessageBytes + 1);
+      return plain.length > maxMessageBytes
+          ? Result.failed(EdgeErrors.inflatesTooLarge(maxMessageBytes))
+          : Result.ok(plain);
+    } catch (IOException e) {
+      return Result.failed(EdgeErrors.BAD_GZIP);
+    }
+  }
+
+  private static <Q extends Message> Result<Q> parse(byte[] message, Method<Q> method) {
+    var input = CodedInputStream.newInstance(message);
+    input.setRecursionLimit(2 * MAX_TXN_LEVELS);
+    try {
+      // Unknown fields must not reach the log: a later release would act on them during replay.
+      Q request = DiscardUnknownFieldsParser.wrap(method.parser()).parseFrom(input);
+      // A stray end-group tag ends parsing early, and without complaint.
+      input.checkLastTagWas(0);
+      return Result.ok(request);
+    } catch (InvalidProtocolBufferException e) {
+      return Result.failed(
+          String.valueOf(e.getMessage()).contains("levels of nesting")
+              ? EdgeErrors.NESTED_TOO_DEEPLY
+              : EdgeErrors.malformed(method.prototype().getDescriptorForType().getFullName()));
+    }
+  }
+}
