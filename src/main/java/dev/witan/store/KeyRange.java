@@ -24,4 +24,9 @@ final class KeyRange {
     if (rangeEnd.isEmpty()) return new KeyRange(from, Arrays.copyOf(from, from.length + 1));
     return new KeyRange(from, rangeEnd.equals(OPEN_END) ? null : rangeEnd.toByteArray());
   }
+
+  /** Drops the bounds that cannot cut into a subtree, so that it need not search for them. */
+  KeyRange keeping(boolean start, boolean end) {
+    return start || end ? new KeyRange(start ? from : null, end ? to : null) : ALL;
+  }
 }

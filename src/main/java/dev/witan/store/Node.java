@@ -137,7 +137,7 @@ final class Node implements Subtree {
     int last = lastIn(range);
     long count = 0;
     for (int i = first; i <= last; i++) {
-      count += children[i].count(i == first || i == last ? range : KeyRange.ALL, revision);
+      count += children[i].count(range.keeping(i == first, i == last), revision);
     }
     return count;
   }
@@ -151,7 +151,7 @@ final class Node implements Subtree {
     int last = lastIn(range);
     for (int step = 0; step <= last - first; step++) {
       int i = descending ? last - step : first + step;
-      KeyRange part = i == first || i == last ? range : KeyRange.ALL;
+      KeyRange part = range.keeping(i == first, i == last);
       if (!children[i].scan(part, revision, descending, visitor)) return false;
     }
     return true;

@@ -1,0 +1,139 @@
+package dev.witan.store;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import com.google.protobuf.ByteString;
+import com.google.protobuf.Message;
+import dev.witan.wire.Result;
+import dev.witan.wire.RpcError;
+import dev.witan.wire.etcd.CompactionRequest;
+import dev.witan.wire.etcd.Compare;
+import dev.witan.wire.etcd.Compare.CompareResult;
+import dev.witan.wire.etcd.Compare.CompareTarget;
+import dev.witan.wire.etcd.DeleteRangeRequest;
+import dev.witan.wire.etcd.KeyValue;
+import dev.witan.wire.etcd.PutRequest;
+import dev.witan.wire.etcd.RangeRequest;
+import dev.witan.wire.etcd.RangeResponse;
+import dev.witan.wire.etcd.RequestOp;
+import dev.witan.wire.etcd.TxnRequest;
+import dev.witan.wire.store.Command;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** Shorthand for requests and results. Text stands for its Latin-1 bytes. */
+final class Kv {
+  private Kv() {}
+
+  static ByteString bytes(String text) {
+    return ByteString.copyFrom(text, ISO_8859_1);
+  }
+
+  static PutRequest.Builder put(String key, String value) {
+    return PutRequest.newBuilder().setKey(bytes(key)).setValue(bytes(value));
+  }
+
+  static RangeRequest.Builder get(String key) {
+    return range(key, "");
+  }
+
+  static RangeRequest.Builder all() {
+    return range("\0", "\0");
+  }
+
+  static RangeRequest.Builder range(String key, String end) {
+    return RangeRequest.newBuilder().setKey(bytes(key)).setRangeEnd(bytes(end));
+  }
+
+  static DeleteRangeRequest.Builder delete(String key, String end) {
+    return DeleteRangeRequest.newBuilder().setKey(bytes(key)).setRangeEnd(bytes(end));
+  }
+
+  static CompactionRequest.Builder compact(long revision) {
+    return CompactionRequest.newBuilder().setRevision(revision);
+  }
+
+  static Compare.Builder compare(String key, CompareTarget target, CompareResult result) {
+    return Compare.newBuilder().setKey(bytes(key)).setTarget(target).setResult(result);
+  }
+
+  /** A txn that runs these requests if its compares hold. */
+  static TxnRequest.Builder txn(Message.Builder... success) {
+    return TxnRequest.newBuilder().addAllSuccess(Stream.of(success).map(Kv::op).toList());
+  }
+
+  static RequestOp op(Message.Builder request) {
+    return (RequestOp) wrap(RequestOp.newBuilder(), request.build());
+  }
+
+  static Command command(Message request) {
+    return (Command) wrap(Command.newBuilder(), request);
+  }
+
+  private static Message wrap(Message.Builder wrapper, Message request) {
+    var field =
+        wrapper.getDescriptorForType().getFields().stream()
+            .filter(candidate -> candidate.getMessageType().equals(request.getDescriptorForType()))
+            .findFirst()
+            .orElseThrow();
+    return wrapper.setField(field, request).build();
+  }
+
+  @CanIgnoreReturnValue
+  static Message apply(Store store, Message.Builder request) {
+    return value(store.apply(command(request.build())));
+  }
+
+  static RangeResponse read(Store store, RangeRequest.Builder request) {
+    return value(store.view().range(request.build()));
+  }
+
+  /** Also asserts that the refused request changed nothing. */
+  static RpcError refusal(Store store, Message.Builder request) {
+    ByteString before = saved(store.view());
+    Result<?> result =
+        request.build() instanceof RangeRequest range
+            ? store.view().range(range)
+            : store.apply(command(request.build()));
+    assertThat(result).isInstanceOf(Result.Failed.class);
+    assertThat(saved(store.view())).isEqualTo(before);
+    return ((Result.Failed<?>) result).error();
+  }
+
+  static <T> T value(Result<T> result) {
+    if (result instanceof Result.Ok<T> ok) return ok.value();
+    throw new AssertionError(result);
+  }
+
+  static List<String> keys(RangeResponse response) {
+    return response.getKvsList().stream().map(kv -> kv.getKey().toString(ISO_8859_1)).toList();
+  }
+
+  static KeyValue kv(String key, String value, long created, long modified, long version) {
+    return KeyValue.newBuilder()
+        .setKey(bytes(key))
+        .setValue(bytes(value))
+        .setCreateRevision(created)
+        .setModRevision(modified)
+        .setVersion(version)
+        .build();
+  }
+
+  static ByteString saved(StoreView view) {
+    try (ByteString.Output out = ByteString.newOutput()) {
+      view.writeTo(out);
+      return out.toByteString();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  static void sweepAll(Store store) {
+    boolean more = true;
+    while (more) more = store.sweep();
+  }
+}
