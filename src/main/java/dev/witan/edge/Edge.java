@@ -73,9 +73,11 @@ public final class Edge {
 
   /** Stops listening, sends GOAWAY, and gives the calls under way {@code grace} to end. */
   public CompletionStage<Void> close(Duration grace) {
+    // Pekko refuses a deadline of zero.
+    Duration deadline = Duration.ofMillis(Math.max(1, grace.toMillis()));
     return CompletableFuture.allOf(
         bindings.stream()
-            .map(binding -> binding.terminate(grace).toCompletableFuture())
+            .map(binding -> binding.terminate(deadline).toCompletableFuture())
             .toArray(CompletableFuture<?>[]::new));
   }
 

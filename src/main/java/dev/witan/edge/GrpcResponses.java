@@ -3,21 +3,18 @@ package dev.witan.edge;
 import com.google.protobuf.CodedOutputStream;
 import com.google.protobuf.Message;
 import dev.witan.wire.RpcError;
-import io.grpc.Status;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
-import org.apache.pekko.grpc.internal.GrpcEntityHelpers;
+import org.apache.pekko.grpc.scaladsl.headers.Status$minusMessage;
 import org.apache.pekko.http.javadsl.model.AttributeKeys;
 import org.apache.pekko.http.javadsl.model.ContentType;
 import org.apache.pekko.http.javadsl.model.ContentTypes;
 import org.apache.pekko.http.javadsl.model.HttpEntities;
-import org.apache.pekko.http.javadsl.model.HttpHeader;
 import org.apache.pekko.http.javadsl.model.HttpResponse;
 import org.apache.pekko.http.javadsl.model.Trailer;
 import org.apache.pekko.http.javadsl.model.headers.RawHeader;
 import org.apache.pekko.util.ByteString;
-import scala.jdk.javaapi.CollectionConverters;
 
 /** Frames a unary call's answer. Entities are strict, so Pekko runs no stream to send them. */
 final class GrpcResponses {
@@ -49,11 +46,9 @@ final class GrpcResponses {
   }
 
   static HttpResponse of(RpcError error) {
-    Status status = error.code().toStatus().withDescription(error.message());
-    HttpResponse response = TRAILERS_ONLY;
-    for (HttpHeader header : CollectionConverters.asJava(GrpcEntityHelpers.statusHeaders(status))) {
-      response = response.addHeader(header);
-    }
-    return response;
+    return TRAILERS_ONLY
+        .addHeader(RawHeader.create("grpc-status", Integer.toString(error.code().value())))
+        // The constructor percent-encodes. Pekko's factories decode first, which garbles text.
+        .addHeader(new Status$minusMessage(error.message()));
   }
 }

@@ -1,0 +1,157 @@
+package dev.witan.edge;
+
+import static java.util.concurrent.TimeUnit.SECONDS;
+import static org.assertj.core.api.Assertions.catchThrowableOfType;
+
+import com.google.protobuf.ByteString;
+import com.google.protobuf.Message;
+import com.typesafe.config.ConfigFactory;
+import dev.witan.wire.RpcError;
+import dev.witan.wire.etcd.PutRequest;
+import dev.witan.wire.etcd.PutResponse;
+import io.grpc.CallOptions;
+import io.grpc.ClientCall;
+import io.grpc.Grpc;
+import io.grpc.InsecureChannelCredentials;
+import io.grpc.ManagedChannel;
+import io.grpc.Metadata;
+import io.grpc.MethodDescriptor;
+import io.grpc.Status;
+import io.grpc.StatusRuntimeException;
+import io.grpc.protobuf.ProtoUtils;
+import java.net.URI;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.apache.pekko.actor.testkit.typed.javadsl.ActorTestKit;
+import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.BeforeEach;
+
+/** Gives each test a fresh member behind an edge, and grpc-java as its client. */
+abstract class EdgeFixture {
+  static final int MAX_REQUEST_BYTES = 100_000;
+  static final int MAX_MESSAGE_BYTES = MAX_REQUEST_BYTES + 512 * 1024;
+  static final Duration REQUEST_TIMEOUT = Duration.ofSeconds(60);
+
+  static ActorTestKit kit;
+
+  final InMemoryMember member = new InMemoryMember();
+  final AtomicInteger bulkTasks = new AtomicInteger();
+  volatile boolean bulkIsFull;
+  CallOptions callOptions = CallOptions.DEFAULT;
+  Edge edge;
+  int port;
+  private ManagedChannel channel;
+
+  @BeforeAll
+  static void startSystem() {
+    kit =
+        ActorTestKit.create(
+            Edge.config().withFallback(ConfigFactory.parseString("pekko.loglevel = INFO")));
+  }
+
+  @AfterAll
+  static void stopSystem() {
+    kit.shutdownTestKit();
+  }
+
+  @BeforeEach
+  void open() throws Exception {
+    edge = bind("http://127.0.0.1:0");
+    port = edge.addresses().get(0).getPort();
+    channel =
+        Grpc.newChannelBuilderForAddress("127.0.0.1", port, InsecureChannelCredentials.create())
+            .build();
+  }
+
+  @AfterEach
+  void close() throws Exception {
+    channel.shutdownNow();
+    edge.close(Duration.ZERO).toCompletableFuture().get(20, SECONDS);
+  }
+
+  Edge bind(String... urls) throws ClientPortException {
+    var options =
+        new Edge.Options(
+            List.of(urls).stream().map(URI::create).toList(),
+            MAX_REQUEST_BYTES,
+            128,
+            REQUEST_TIMEOUT);
+    return Edge.bind(kit.system(), member, options, this::runBulk);
+  }
+
+  private void runBulk(Runnable task) {
+    if (bulkIsFull) {
+      throw new RejectedExecutionException();
+    }
+    bulkTasks.incrementAndGet();
+    kit.system().executionContext().execute(task);
+  }
+
+  static ByteString bytes(String text) {
+    return ByteString.copyFromUtf8(text);
+  }
+
+  static PutRequest putOf(String key, String value) {
+    return PutRequest.newBuilder().setKey(bytes(key)).setValue(bytes(value)).build();
+  }
+
+  PutResponse put(PutRequest request) throws Exception {
+    return call("KV/Put", request, PutResponse.getDefaultInstance());
+  }
+
+  <R extends Message> R call(String method, Message request, R prototype) throws Exception {
+    return start(method, request, prototype).get(20, SECONDS);
+  }
+
+  <R extends Message> CompletableFuture<R> start(String method, Message request, R prototype) {
+    var call =
+        channel.newCall(
+            MethodDescriptor.newBuilder(
+                    ProtoUtils.marshaller(request), ProtoUtils.marshaller(prototype))
+                .setType(MethodDescriptor.MethodType.UNARY)
+                .setFullMethodName("etcdserverpb." + method)
+                .build(),
+            callOptions);
+    var outcome = new CompletableFuture<R>();
+    call.start(
+        new ClientCall.Listener<R>() {
+          private R response;
+
+          @Override
+          public void onMessage(R message) {
+            response = message;
+          }
+
+          @Override
+          public void onClose(Status status, Metadata trailers) {
+            if (status.isOk()) {
+              outcome.complete(response);
+            } else {
+              outcome.completeExceptionally(status.asRuntimeException());
+            }
+          }
+        },
+        new Metadata());
+    call.request(1);
+    call.sendMessage(request);
+    call.halfClose();
+    return outcome;
+  }
+
+  /** The error that a call ends with, or null if it succeeds. */
+  static RpcError errorOf(ThrowingCallable call) {
+    var failure = catchThrowableOfType(ExecutionException.class, call);
+    if (failure == null) {
+      return null;
+    }
+    Status status = ((StatusRuntimeException) failure.getCause()).getStatus();
+    return new RpcError(status.getCode(), status.getDescription());
+  }
+}

@@ -1,0 +1,89 @@
+package dev.witan.edge;
+
+import static java.util.concurrent.TimeUnit.SECONDS;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
+
+import dev.witan.wire.etcd.PutResponse;
+import io.grpc.Status.Code;
+import java.net.BindException;
+import java.net.HttpURLConnection;
+import java.net.Proxy;
+import java.net.URI;
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+import org.apache.pekko.actor.testkit.typed.javadsl.LoggingTestKit;
+import org.junit.jupiter.api.Test;
+
+class EdgePortTest extends EdgeFixture {
+  @Test
+  void http1SharesThePortAndGetsAPlain404() throws Exception {
+    var url = URI.create("http://127.0.0.1:" + port + "/etcdserverpb.KV/Put").toURL();
+    var http = (HttpURLConnection) url.openConnection(Proxy.NO_PROXY);
+    assertThat(http.getResponseCode()).isEqualTo(404);
+    assertThat(http.getContentType()).startsWith("text/plain");
+    http.disconnect();
+  }
+
+  @Test
+  void aPortInUseIsExplainedAndNotLogged() {
+    String taken = "http://127.0.0.1:" + port;
+    LoggingTestKit.error("")
+        .withOccurrences(0)
+        .expect(
+            kit.system(),
+            () ->
+                assertThatThrownBy(() -> bind(taken))
+                    .isInstanceOf(ClientPortException.class)
+                    .hasMessageContainingAll(taken, "in use", "--listen-client-urls"));
+  }
+
+  @Test
+  void eachReasonNotToBindIsNamed() throws Exception {
+    var address = ListenAddress.resolve(URI.create("http://127.0.0.1:80"));
+    assertThat(address.explain(new BindException("Cannot assign requested address")))
+        .hasMessageContaining("not an address of this machine");
+    assertThat(address.explain(new BindException("Permission denied")))
+        .hasMessageContaining("not permitted");
+    for (String url : new String[] {"https://127.0.0.1:0", "http://127.0.0.1", "localhost:2379"}) {
+      assertThatThrownBy(() -> bind(url)).hasMessageContainingAll(url, "http://host:port");
+    }
+  }
+
+  @Test
+  void aFailedBindLeavesNoPortOpen() throws Exception {
+    Edge other = bind("http://127.0.0.1:0");
+    String free = "http://127.0.0.1:" + other.addresses().get(0).getPort();
+    other.close(Duration.ZERO).toCompletableFuture().get(20, SECONDS);
+
+    assertThatThrownBy(() -> bind(free, "http://127.0.0.1:" + port))
+        .hasMessageContaining(":" + port);
+
+    other = bind(free, free + "/");
+    assertThat(other.addresses()).hasSize(1);
+    other.close(Duration.ZERO).toCompletableFuture().get(20, SECONDS);
+  }
+
+  @Test
+  void closingFinishesCallsUnderWayRefusesNewOnesAndFreesThePort() throws Exception {
+    member.gate = new CompletableFuture<>();
+    var underWay = start("KV/Put", putOf("a", "1"), PutResponse.getDefaultInstance());
+    await().until(() -> member.lastCommand != null);
+    var gate = member.gate;
+    member.gate = CompletableFuture.completedFuture(null);
+
+    var closed = edge.close(Duration.ofSeconds(60)).toCompletableFuture();
+    await()
+        .until(
+            () -> errorOf(() -> put(putOf("b", "2"))),
+            error -> error != null && error.code() == Code.UNAVAILABLE);
+    assertThat(closed).isNotDone();
+    gate.complete(null);
+
+    assertThat(underWay.get(20, SECONDS).getHeader().getRevision()).isEqualTo(2);
+    closed.get(20, SECONDS);
+    edge = bind("http://127.0.0.1:" + port);
+    assertThat(edge.addresses().get(0).getPort()).isEqualTo(port);
+  }
+}

@@ -1,0 +1,76 @@
+package dev.witan.edge;
+
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
+import com.google.protobuf.Message;
+import dev.witan.member.LocalMember;
+import dev.witan.member.MemberStatus;
+import dev.witan.store.Store;
+import dev.witan.store.StoreView;
+import dev.witan.wire.Result;
+import dev.witan.wire.RpcError;
+import dev.witan.wire.log.Configuration;
+import dev.witan.wire.log.Peer;
+import dev.witan.wire.log.Profile;
+import dev.witan.wire.store.Command;
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+
+/** A member without a log, which notes what the edge asks of it. */
+final class InMemoryMember implements LocalMember {
+  static final long CLUSTER = 77;
+  static final long VOTER = 1;
+  static final long LEARNER = 2;
+  static final long TERM = 5;
+
+  private static final Configuration CONFIGURATION =
+      Configuration.newBuilder()
+          .setClusterId(CLUSTER)
+          .addMembers(
+              Peer.newBuilder()
+                  .setId(VOTER)
+                  .setVoter(true)
+                  .addPeerUrls("http://ada:2380")
+                  .setProfile(Profile.newBuilder().setName("ada").addClientUrls("http://ada:2379")))
+          .addMembers(Peer.newBuilder().setId(LEARNER))
+          .build();
+
+  private final Store store = new Store();
+
+  volatile long id = VOTER;
+  volatile long leader = VOTER;
+
+  /** If set, how every call that needs a quorum ends. */
+  volatile RpcError failure;
+
+  /** Writes are answered once this completes. */
+  volatile CompletableFuture<Void> gate = completedFuture(null);
+
+  volatile Command lastCommand;
+  volatile Duration lastTimeout;
+
+  @Override
+  public synchronized CompletionStage<Result<Message>> write(Command command, Duration timeout) {
+    CompletableFuture<Void> gateOnArrival = gate;
+    lastCommand = command;
+    lastTimeout = timeout;
+    Result<Message> result = failure == null ? store.apply(command) : Result.failed(failure);
+    return gateOnArrival.thenApply(open -> result);
+  }
+
+  @Override
+  public CompletionStage<Result<StoreView>> linearizableView(Duration timeout) {
+    return completedFuture(failure == null ? Result.ok(localView()) : Result.failed(failure));
+  }
+
+  @Override
+  public synchronized StoreView localView() {
+    return store.view();
+  }
+
+  @Override
+  public MemberStatus status() {
+    return new MemberStatus(id, TERM, leader, 12, 11, CONFIGURATION);
+  }
+}
