@@ -1,0 +1,104 @@
+package dev.witan;
+
+import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideInAPackage;
+import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideOutsideOfPackages;
+import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
+import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
+
+import com.tngtech.archunit.base.DescribedPredicate;
+import com.tngtech.archunit.core.domain.JavaAccess;
+import com.tngtech.archunit.core.domain.JavaClasses;
+import com.tngtech.archunit.core.importer.ClassFileImporter;
+import dev.witan.api.Settings;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class ArchitectureTest {
+  private static final JavaClasses PRODUCT =
+      new ClassFileImporter()
+          .importUrl(Settings.class.getProtectionDomain().getCodeSource().getLocation());
+
+  @Test
+  void packagesFormNoCycle() {
+    // Matched from dev, so that the root package is a slice too.
+    slices().matching("dev.(**)").should().beFreeOfCycles().check(PRODUCT);
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "api, api",
+    "wire, wire",
+    "raft, raft wire",
+    "store, store wire api",
+    "journal, journal wire raft",
+    "peer, peer wire raft",
+    "member, member api wire raft store journal peer",
+    "edge, edge api wire raft store member"
+  })
+  void aPackageUsesOnlyThoseItMay(String user, String allowed) {
+    String[] packages =
+        Stream.of(allowed.split(" ")).map(p -> "dev.witan." + p + "..").toArray(String[]::new);
+    noClasses()
+        .that()
+        .resideInAPackage("dev.witan." + user + "..")
+        .should()
+        .dependOnClassesThat(resideInAPackage("dev.witan..").and(resideOutsideOfPackages(packages)))
+        .allowEmptyShould(true)
+        .check(PRODUCT);
+  }
+
+  @Test
+  void raftAndTheStoreUseNoClockAndNoThread() {
+    noClasses()
+        .that()
+        .resideInAnyPackage("dev.witan.raft..", "dev.witan.store..")
+        .should()
+        .dependOnClassesThat()
+        .haveNameMatching(
+            "java\\.lang\\.Thread|java\\.time\\.(Clock|InstantSource)|java\\.util\\.(Timer|Date)"
+                + "|java\\.util\\.concurrent\\..*(Executor|ForkJoin|Future|ThreadLocalRandom).*"
+                + "|com\\.google\\.common\\.base\\.(Stopwatch|Ticker)")
+        .orShould()
+        .accessTargetWhere(
+            named(
+                "java\\.lang\\.System\\.(nanoTime|currentTimeMillis)|java\\.time\\..*\\.now"
+                    + "|java\\.util\\..*\\.parallel(Stream)?"))
+        .check(PRODUCT);
+  }
+
+  @Test
+  void raftUsesNoFileNoNetworkAndNoPekko() {
+    noClasses()
+        .that()
+        .resideInAPackage("dev.witan.raft..")
+        .should()
+        .dependOnClassesThat()
+        .haveNameMatching(
+            "java\\.io\\.(RandomAccess)?File.*|java\\.nio\\.(file|channels)\\..*"
+                + "|java\\.net\\..*(Socket|Address).*|org\\.apache\\.pekko\\..*")
+        .allowEmptyShould(true)
+        .check(PRODUCT);
+  }
+
+  @Test
+  void onlyTheCommandLineTouchesTheWholeJvm() {
+    noClasses()
+        .that()
+        .resideOutsideOfPackage("dev.witan.cli..")
+        .should()
+        .accessTargetWhere(
+            named(
+                "java\\.lang\\.System\\.(exit|setProperty)|java\\.security\\.Security\\.setProperty"
+                    + "|java\\.lang\\.Runtime\\.(exit|halt|addShutdownHook)"
+                    + "|com\\.typesafe\\.config\\.ConfigFactory\\.load"))
+        .check(PRODUCT);
+  }
+
+  private static DescribedPredicate<JavaAccess<?>> named(String regex) {
+    return DescribedPredicate.describe(
+        "its name matches " + regex,
+        access -> (access.getTargetOwner().getName() + "." + access.getName()).matches(regex));
+  }
+}

@@ -1,0 +1,190 @@
+package dev.witan.cli;
+
+import static java.nio.file.StandardCopyOption.COPY_ATTRIBUTES;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.witan.support.Program;
+import dev.witan.support.Program.Outcome;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.FileTime;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Runs bin/witan in a copy of the checkout, with stand-ins for java and mvn. */
+class LauncherTest {
+  private static final String JAVA =
+      """
+      [ "$1" != -version ] || { echo "openjdk version \\"${JAVA:-17.0.15}\\" 2025-04-15" >&2; exit; }
+      printf '%s\\n' "pid $$" "$@"
+      """;
+  private static final String MVN =
+      """
+      [ "$2" != -v ] || { echo "Apache Maven ${MAVEN:-3.8.7}"; exit; }
+      echo "compiling"
+      echo built >> builds
+      work=${3#-Dlauncher=}
+      echo half > "$work/witan.jar"
+      while [ -e "$HOLD" ]; do sleep 0.05; done
+      [ -z "$BREAK" ] || exit 1
+      echo whole > "$work/witan.jar"
+      """;
+
+  @TempDir Path temp;
+  private Path checkout;
+  private Path tools;
+  private Path jar;
+
+  @BeforeEach
+  void copyTheCheckout() throws IOException {
+    checkout = Files.createDirectories(temp.toRealPath().resolve("my checkout"));
+    jar = checkout.resolve("target/witan.jar");
+    Files.createDirectories(checkout.resolve("src/main"));
+    Files.createFile(checkout.resolve("pom.xml"));
+    Files.createDirectory(checkout.resolve("bin"));
+    Files.copy(Path.of("bin/witan"), checkout.resolve("bin/witan"), COPY_ATTRIBUTES);
+
+    // PATH holds these alone, which also shows that the launcher needs nothing else.
+    tools = Files.createDirectory(temp.resolve("tools"));
+    for (String name :
+        List.of(
+            "dirname", "readlink", "sed", "find", "ln", "rm", "mkdir", "mv", "touch", "sleep")) {
+      script(name, "PATH=/usr/bin:/bin exec " + name + " \"$@\"");
+    }
+    script("java", JAVA);
+    script("mvn", MVN);
+  }
+
+  @Test
+  void buildsOnceThenBecomesTheJvmWithTheArgumentsIntact() throws IOException {
+    ProcessBuilder command = witan("server", "--name", "a b", "*");
+    command.environment().put("JAVA_OPTS", "-Xmx1g  -Dx=*");
+    Program first = Program.start(command);
+    Outcome outcome = first.awaitExit();
+
+    assertThat(outcome.out().lines())
+        .containsExactly(
+            "pid " + first.pid(),
+            "-XX:+ExitOnOutOfMemoryError",
+            "-Xmx1g",
+            "-Dx=*",
+            "-jar",
+            jar.toString(),
+            "server",
+            "--name",
+            "a b",
+            "*");
+    assertThat(outcome.err()).contains("compiling");
+    assertThat(Program.run(witan()).err()).isEmpty();
+    assertThat(builds()).isEqualTo(1);
+    assertThat(jar.getParent().toFile().list()).containsExactly("witan.jar");
+  }
+
+  @Test
+  void worksThroughAChainOfSymlinks() throws IOException {
+    Files.createSymbolicLink(tools.resolve("relative"), Path.of("../my checkout/bin/witan"));
+    Path link = Files.createSymbolicLink(temp.resolve("absolute"), tools.resolve("relative"));
+    assertThat(Program.run(witan().command(link.toString())).out()).contains(jar.toString());
+  }
+
+  @Test
+  void aStaleJarIsReplacedWithoutDisturbingWhoeverHasItOpen() throws IOException {
+    oldJar();
+    try (var open = Files.newBufferedReader(jar)) {
+      assertThat(Program.run(witan()).status()).isZero();
+      assertThat(open.readLine()).isEqualTo("old");
+    }
+    assertThat(jar).hasContent("whole");
+  }
+
+  @Test
+  void severalStartsShareOneBuild() throws IOException {
+    Path hold = Files.createFile(temp.resolve("hold"));
+    List<Program> starts =
+        Stream.generate(() -> Program.start(witanWith("HOLD", hold))).limit(4).toList();
+    starts
+        .get(0)
+        .awaitThat(
+            "three wait",
+            () -> starts.stream().filter(s -> s.err().contains("Waiting")).count() == 3);
+    Files.delete(hold);
+
+    assertThat(starts).allSatisfy(start -> assertThat(start.awaitExit().out()).contains("-jar"));
+    assertThat(builds()).isEqualTo(1);
+  }
+
+  @Test
+  void aKilledBuilderLeavesNoHalfJarAndBlocksNobody() throws IOException {
+    Path hold = Files.createFile(temp.resolve("hold"));
+    try (Program killed = Program.start(witanWith("HOLD", hold))) {
+      killed.awaitThat(
+          "it builds",
+          () -> Files.exists(jar.resolveSibling("launcher." + killed.pid() + "/witan.jar")));
+    }
+    assertThat(jar).doesNotExist();
+
+    assertThat(Program.run(witan()).status()).isZero();
+    assertThat(jar).hasContent("whole");
+  }
+
+  @Test
+  void aFailedBuildKeepsTheOldJarAndDoesNotRunIt() throws IOException {
+    oldJar();
+    assertRefuses(witanWith("BREAK", "yes"), "The build failed");
+    assertThat(jar).hasContent("old");
+    assertThat(jar.getParent().toFile().list()).containsExactly("witan.jar");
+  }
+
+  @Test
+  void anOldOrMissingToolIsNamed() throws IOException {
+    assertRefuses(witanWith("JAVA", "1.8.0_402"), "is Java 8. Install a JDK, 17 or newer");
+    assertRefuses(witanWith("JAVA", "11.0.2"), "is Java 11");
+    assertRefuses(witanWith("JAVA_HOME", temp), "Cannot find " + temp + "/bin/java");
+    assertRefuses(witanWith("MAVEN", "3.6.0"), "Maven 3.6.0. Install 3.6.3");
+    Files.delete(tools.resolve("mvn"));
+    assertRefuses(witan(), "Cannot find mvn");
+    Files.delete(tools.resolve("java"));
+    assertRefuses(witan(), "Cannot find java");
+  }
+
+  private static void assertRefuses(ProcessBuilder command, String message) {
+    Outcome outcome = Program.run(command);
+    assertThat(outcome.err()).contains(message);
+    assertThat(outcome.out()).isEmpty();
+    assertThat(outcome.status()).isEqualTo(1);
+  }
+
+  private ProcessBuilder witan(String... arguments) {
+    var command = new ArrayList<>(List.of(checkout.resolve("bin/witan").toString()));
+    command.addAll(List.of(arguments));
+    var builder = new ProcessBuilder(command).directory(temp.toFile());
+    builder.environment().clear();
+    builder.environment().put("PATH", tools.toString());
+    return builder;
+  }
+
+  private ProcessBuilder witanWith(String variable, Object value) {
+    ProcessBuilder builder = witan();
+    builder.environment().put(variable, value.toString());
+    return builder;
+  }
+
+  private void script(String name, String body) throws IOException {
+    Path script = Files.writeString(tools.resolve(name), "#!/bin/sh\n" + body);
+    assertThat(script.toFile().setExecutable(true)).isTrue();
+  }
+
+  private void oldJar() throws IOException {
+    Files.createDirectories(jar.getParent());
+    Files.setLastModifiedTime(Files.writeString(jar, "old"), FileTime.fromMillis(0));
+  }
+
+  private int builds() throws IOException {
+    return Files.readAllLines(checkout.resolve("builds")).size();
+  }
+}

@@ -1,0 +1,31 @@
+package dev.witan.support;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.util.ArrayList;
+import java.util.List;
+
+/** Runs the etcdctl on PATH against the given endpoints. For tests tagged "interop". */
+public record Etcdctl(List<String> endpoints) {
+  /** The output of a command that must succeed. */
+  public String run(String... arguments) {
+    return runWithInput("", arguments);
+  }
+
+  public String runWithInput(String input, String... arguments) {
+    Program.Outcome outcome = attempt(input, arguments);
+    assertThat(outcome.status()).as("etcdctl %s: %s", List.of(arguments), outcome.err()).isZero();
+    return outcome.out();
+  }
+
+  public Program.Outcome attempt(String input, String... arguments) {
+    var command =
+        new ArrayList<>(List.of("etcdctl", "--dial-timeout=20s", "--command-timeout=20s"));
+    command.add("--endpoints=" + String.join(",", endpoints));
+    command.addAll(List.of(arguments));
+    var builder = new ProcessBuilder(command);
+    builder.environment().keySet().removeIf(name -> name.startsWith("ETCDCTL_"));
+    builder.environment().put("ETCDCTL_API", "3");
+    return Program.start(builder, input).awaitExit();
+  }
+}
