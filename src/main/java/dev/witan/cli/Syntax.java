@@ -1,0 +1,100 @@
+package dev.witan.cli;
+
+import static java.util.Comparator.comparingInt;
+import static java.util.Objects.requireNonNullElse;
+
+import com.google.common.base.Strings;
+import java.util.List;
+import picocli.CommandLine;
+import picocli.CommandLine.MissingParameterException;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Model.OptionSpec;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.ParseResult;
+import picocli.CommandLine.UnmatchedArgumentException;
+
+/** The commands' flags and help, and the wording of mistakes in them. */
+final class Syntax {
+  private Syntax() {}
+
+  static CommandLine server() {
+    CommandLine command = command("witan", Flag.ALL.stream().map(Flag::option).toList());
+    command
+        .getCommandSpec()
+        .usageMessage()
+        .customSynopsis(
+            "witan [server] [FLAGS]   Run one member.",
+            "       witan dev [FLAGS]        Run a local cluster; see witan dev --help.")
+        .description("%nWitan is a replicated coordination store that speaks etcd's v3 protocol.")
+        .footer(
+            "%nA flag such as --data-dir may also be given as, in falling order of precedence,"
+                + " WITAN_DATA_DIR, ETCD_DATA_DIR, -Dwitan.data-dir in JAVA_OPTS, or"
+                + " witan.data-dir in the HOCON file named by%n-Dconfig.file.");
+    return command;
+  }
+
+  static CommandLine dev() {
+    CommandLine command = command("witan dev", DevCluster.options());
+    command
+        .getCommandSpec()
+        .usageMessage()
+        .customSynopsis("witan dev [FLAGS]")
+        .description("%nRun a cluster on localhost in one process, and print its endpoints.");
+    return command;
+  }
+
+  static ParseResult parse(CommandLine command, List<String> arguments) {
+    String help = command.getCommandName() + " --help";
+    try {
+      return command.parseArgs(arguments.toArray(String[]::new));
+    } catch (UnmatchedArgumentException e) {
+      String first = e.getUnmatched().get(0);
+      if (!first.startsWith("-")) {
+        throw new UsageException(
+            "Unexpected argument \"%s\". Put the command (server or dev) first, then only flags; see %s."
+                .formatted(first, help));
+      }
+      String typed = first.replaceFirst("(?s)=.*", "");
+      String guess =
+          command.getCommandSpec().options().stream()
+              .map(OptionSpec::longestName)
+              .min(comparingInt(flag -> difference(typed, flag)))
+              .filter(flag -> difference(typed, flag) <= 3)
+              .map(flag -> " Did you mean " + flag + "?")
+              .orElse("");
+      throw new UsageException("Unknown flag %s.%s See %s.".formatted(typed, guess, help));
+    } catch (MissingParameterException e) {
+      String flag = ((OptionSpec) e.getMissing().get(0)).longestName();
+      throw new UsageException("%s needs a value. Write it as %s=VALUE.".formatted(flag, flag));
+    } catch (ParameterException e) {
+      throw new UsageException("%s. See %s.".formatted(e.getMessage(), help));
+    }
+  }
+
+  /** How many characters lie between what two flags share at their starts and at their ends. */
+  private static int difference(String a, String b) {
+    int shared = Strings.commonPrefix(a, b).length() + Strings.commonSuffix(a, b).length();
+    return Math.max(a.length(), b.length()) - shared;
+  }
+
+  private static CommandLine command(String name, List<OptionSpec> options) {
+    String version = Syntax.class.getPackage().getImplementationVersion();
+    CommandSpec spec = CommandSpec.create().name(name).interpolateVariables(false);
+    spec.version("witan " + requireNonNullElse(version, "(unpackaged)"));
+    options.forEach(spec::addOption);
+    spec.addOption(
+        OptionSpec.builder("-h", "--help").usageHelp(true).description("Print this help.").build());
+    spec.addOption(
+        OptionSpec.builder("--version")
+            .versionHelp(true)
+            .description("Print the version.")
+            .build());
+    spec.usageMessage().width(100).sortOptions(false).optionListHeading("%nFlags:%n");
+    // As in etcd, the last of a repeated flag wins and a value may begin with @.
+    spec.parser()
+        .overwrittenOptionsAllowed(true)
+        .expandAtFiles(false)
+        .posixClusteredShortOptionsAllowed(false);
+    return new CommandLine(spec);
+  }
+}

@@ -1,0 +1,2 @@
+/** The {@code witan} command, and the only code that touches JVM-wide state. */
+package dev.witan.cli;
