@@ -73,6 +73,8 @@ final class Segment implements Closeable {
   static void read(Engine engine, Path folder, ObjLongConsumer<byte[]> events) throws IOException {
     try (DB db = engine.factory().open(folder.toFile(), options().createIfMissing(false));
         DBIterator all = db.iterator(new ReadOptions().verifyChecksums(true).fillCache(false))) {
+      // Opening has turned the log into a table, and neither engine syncs all the new names.
+      Disk.syncDirectory(folder);
       all.seekToFirst();
       while (all.hasNext()) {
         Map.Entry<byte[], byte[]> event = all.next();
