@@ -1,0 +1,63 @@
+package dev.witan.raft;
+
+import static java.util.Objects.requireNonNull;
+
+import java.util.Collection;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.Map;
+import java.util.function.ToLongFunction;
+import org.jspecify.annotations.Nullable;
+
+/** The leader's picture of all the others, kept in step with the configuration. */
+final class Followers {
+  private final Node node;
+  private final Map<Long, Progress> byId = new LinkedHashMap<>();
+
+  Followers(Node node) {
+    this.node = node;
+  }
+
+  /**
+   * A member is served until its removal commits, so that it does not stand for election meanwhile.
+   */
+  void follow(long presumedIndex) {
+    var ids = new LinkedHashSet<>(Configurations.ids(node.configuration()));
+    ids.addAll(Configurations.ids(node.settledConfiguration()));
+    ids.remove(node.id());
+    byId.keySet().retainAll(ids);
+    ids.forEach(id -> byId.computeIfAbsent(id, unused -> new Progress(node, id, presumedIndex)));
+  }
+
+  Collection<Progress> all() {
+    return byId.values();
+  }
+
+  @Nullable Progress find(long id) {
+    return byId.get(id);
+  }
+
+  Progress get(long id) {
+    return requireNonNull(byId.get(id));
+  }
+
+  /** The highest value that a majority of the voters has reached. */
+  long reachedByQuorum(long own, ToLongFunction<Progress> valueOf) {
+    return Configurations.reachedByQuorum(
+        node.configuration(), id -> id == node.id() ? own : valueOf.applyAsLong(get(id)));
+  }
+
+  boolean quorumIsOverdue() {
+    return !Configurations.isQuorum(
+        node.configuration(), id -> id == node.id() || !get(id).isOverdue());
+  }
+
+  /** The log after this index is still needed by a follower that answers. */
+  long neededAfter() {
+    return all().stream()
+        .filter(Progress::isLive)
+        .mapToLong(Progress::needsAfter)
+        .min()
+        .orElse(Long.MAX_VALUE);
+  }
+}

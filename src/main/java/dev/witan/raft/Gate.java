@@ -1,0 +1,88 @@
+package dev.witan.raft;
+
+import dev.witan.wire.log.Peer;
+import dev.witan.wire.peer.Envelope;
+import dev.witan.wire.peer.Refusal;
+import dev.witan.wire.peer.Refusal.Reason;
+
+/** Decides who is listened to, before any envelope can change a term or a log. */
+final class Gate {
+  private Gate() {}
+
+  static Admission judge(Node node, Envelope envelope) {
+    if (envelope.getFrom() == node.id()) return new Admission.Ignored();
+    if (envelope.hasRefusal()) return onRefusal(node, envelope);
+    return node.isFounding() ? judgeAsBlankFounder(node, envelope) : judgeAsMember(node, envelope);
+  }
+
+  private static Admission judgeAsBlankFounder(Node node, Envelope envelope) {
+    if (envelope.getClusterId() == 0) {
+      boolean sameFounders =
+          envelope.getTo() == node.id()
+              && (!envelope.hasVoteRequest()
+                  || envelope
+                      .getVoteRequest()
+                      .getFoundersList()
+                      .equals(Configurations.ids(node.configuration())));
+      return sameFounders
+          ? admitIfAddressed(node, envelope)
+          : refuse(node, envelope, Reason.OTHER_FOUNDERS);
+    }
+    // The cluster is ours only if its first entry names this very disk.
+    boolean named =
+        envelope.getTo() == node.id() && envelope.getToIncarnation() == node.self.incarnation();
+    if (named) return new Admission.Admitted();
+    if (envelope.getTo() == node.id()) node.effects.add(new Effect.Halt(Remedies.wiped(node)));
+    return new Admission.Ignored();
+  }
+
+  private static Admission judgeAsMember(Node node, Envelope envelope) {
+    boolean blank = envelope.getClusterId() == 0;
+    if (!blank && envelope.getClusterId() != node.clusterId()) {
+      return refuse(node, envelope, Reason.OTHER_CLUSTER);
+    }
+    // Only what is settled counts against a sender. Our log may lag, or hold what never commits.
+    long recorded =
+        Configurations.find(node.settledConfiguration(), envelope.getFrom())
+            .map(Peer::getIncarnation)
+            .orElse(0L);
+    if (recorded != 0 && recorded != envelope.getFromIncarnation()) {
+      return refuse(node, envelope, Reason.OTHER_INCARNATION);
+    }
+    if (blank && recorded == 0) {
+      // With an empty log we cannot tell a stranger from a founder that has yet to see entry 1.
+      return node.log.lastIndex() == 0
+          ? new Admission.Ignored()
+          : refuse(node, envelope, Reason.OTHER_CLUSTER);
+    }
+    return admitIfAddressed(node, envelope);
+  }
+
+  private static Admission admitIfAddressed(Node node, Envelope envelope) {
+    boolean addressed =
+        envelope.getTo() == node.id()
+            && (envelope.getToIncarnation() == 0
+                || envelope.getToIncarnation() == node.self.incarnation());
+    return addressed ? new Admission.Admitted() : new Admission.Ignored();
+  }
+
+  private static Admission refuse(Node node, Envelope envelope, Reason reason) {
+    var refusal = Refusal.newBuilder().setReason(reason).setAddressee(envelope.getTo());
+    return new Admission.Refused(node.replyTo(envelope).clearTerm().setRefusal(refusal).build());
+  }
+
+  private static Admission onRefusal(Node node, Envelope envelope) {
+    if (envelope.getToIncarnation() != node.self.incarnation()) return new Admission.Ignored();
+    long peer = envelope.getRefusal().getAddressee();
+    switch (envelope.getRefusal().getReason()) {
+      case OTHER_INCARNATION -> node.effects.add(new Effect.Halt(Remedies.wiped(node)));
+      case OTHER_FOUNDERS -> node.effects.add(new Effect.Warn(Remedies.otherFounders(node, peer)));
+      case OTHER_CLUSTER ->
+          // A stranger at one peer's address is no reason for a member with data to stop.
+          node.effects.add(
+              new Effect.Warn(Remedies.otherCluster(node, peer, envelope.getClusterId())));
+      default -> {}
+    }
+    return new Admission.Ignored();
+  }
+}

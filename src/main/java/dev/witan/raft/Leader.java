@@ -1,0 +1,144 @@
+package dev.witan.raft;
+
+import dev.witan.wire.log.Entry;
+import dev.witan.wire.log.Peer;
+import dev.witan.wire.log.Proposal;
+import dev.witan.wire.peer.Envelope;
+import dev.witan.wire.peer.HeartbeatReply;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.function.UnaryOperator;
+
+/** Orders proposals, replicates them and decides when they are committed. */
+final class Leader implements Role {
+  final Followers followers;
+
+  private final Node node;
+  private final ReadRounds reads;
+  private final long openingIndex;
+
+  /** Per origin, the highest sequence appended in this term. Anything at or below it is dropped. */
+  private final Map<Long, Long> appended = new HashMap<>();
+
+  private long nextBeat;
+
+  Leader(Node node, Entry.Builder openingEntry) {
+    this.node = node;
+    followers = new Followers(node);
+    reads = new ReadRounds(node);
+    node.append(openingEntry);
+    openingIndex = node.log.lastIndex();
+    followers.follow(openingIndex - 1);
+    amend(node.id(), self -> self.setProfile(node.self.profile()));
+    node.timer.heardLeader(node.now);
+  }
+
+  @Override
+  public long leader() {
+    return node.id();
+  }
+
+  @Override
+  public Role receive(Envelope envelope) {
+    if (envelope.getFrom() != node.id() && !onAnswer(envelope)) return this;
+    switch (envelope.getBodyCase()) {
+      case FORWARD -> envelope.getForward().getProposalsList().forEach(this::propose);
+      case READ_REQUEST -> reads.add(envelope);
+      default -> {}
+    }
+    return this;
+  }
+
+  @Override
+  public Role tick() {
+    if (followers.quorumIsOverdue()) {
+      node.timer.heardLeader(node.now);
+      return new Follower(node);
+    }
+    if (node.now >= nextBeat) {
+      nextBeat = node.now + node.tuning.heartbeatMillis();
+      for (Progress follower : followers.all()) {
+        follower.sendHeartbeat(reads.round());
+        follower.probeIfStalled();
+      }
+    }
+    return this;
+  }
+
+  /** Acts on all that has happened since the last call, so that messages go out in batches. */
+  void flush() {
+    advanceCommit();
+    followers.all().forEach(Progress::replicate);
+    // Until then the commit index may be below what an earlier leader acknowledged.
+    if (hasCommittedInOwnTerm()
+        && reads.advance(followers.reachedByQuorum(reads.round(), Progress::readRound))) {
+      followers.all().forEach(follower -> follower.sendHeartbeat(reads.round()));
+    }
+  }
+
+  private boolean hasCommittedInOwnTerm() {
+    return node.commit() >= openingIndex;
+  }
+
+  /** Notes what the envelope says about its sender. False if the sender is no member of ours. */
+  private boolean onAnswer(Envelope envelope) {
+    long from = envelope.getFrom();
+    Progress follower = followers.find(from);
+    if (follower == null) return false;
+    amend(
+        from,
+        member ->
+            member.getIncarnation() != 0
+                ? member
+                : member.setIncarnation(envelope.getFromIncarnation()));
+    // The gate knows only committed incarnations, and what one disk acknowledged binds no other.
+    if (Configurations.find(node.configuration(), from)
+        .filter(member -> member.getIncarnation() != envelope.getFromIncarnation())
+        .isPresent()) {
+      return false;
+    }
+    switch (envelope.getBodyCase()) {
+      case APPEND_ACCEPTED -> follower.accepted(envelope.getAppendAccepted().getIndex());
+      case APPEND_REJECTED -> follower.rejected(envelope.getAppendRejected());
+      case HEARTBEAT_REPLY -> {
+        HeartbeatReply reply = envelope.getHeartbeatReply();
+        follower.confirmed(reply.getReadRound());
+        if (reply.hasProfile()) amend(from, member -> member.setProfile(reply.getProfile()));
+      }
+      default -> {
+        // Only answers show that the follower hears us too.
+        return true;
+      }
+    }
+    follower.heard();
+    return true;
+  }
+
+  /** Records a fact about a member. No quorum changes, so this need not wait its turn. */
+  private void amend(long id, UnaryOperator<Peer.Builder> edit) {
+    Configurations.find(node.configuration(), id)
+        .ifPresent(
+            member -> {
+              Peer edited = edit.apply(member.toBuilder()).build();
+              if (edited.equals(member)) return;
+              node.append(
+                  Entry.newBuilder()
+                      .setConfiguration(Configurations.with(node.configuration(), edited)));
+            });
+  }
+
+  private void propose(Proposal proposal) {
+    // Dropping is safe: the origin sends again what it has not seen applied.
+    if (node.isBacklogged(node.log.lastIndex())) return;
+    if (proposal.getSequence() <= appended.getOrDefault(proposal.getOrigin(), 0L)) return;
+    appended.put(proposal.getOrigin(), proposal.getSequence());
+    node.append(Entry.newBuilder().setProposal(proposal));
+  }
+
+  private void advanceCommit() {
+    long replicated = followers.reachedByQuorum(node.disk.durableIndex(), Progress::match);
+    // A majority is not enough for an entry from an earlier term: a rival whose log ends in a later
+    // term could still win and overwrite it. Such entries commit only beneath one of ours.
+    if (replicated >= openingIndex) node.commitThrough(replicated);
+  }
+}

@@ -1,0 +1,218 @@
+package dev.witan.raft;
+
+import dev.witan.wire.log.Configuration;
+import dev.witan.wire.log.Entry;
+import dev.witan.wire.log.Proposal;
+import dev.witan.wire.peer.Envelope;
+import dev.witan.wire.peer.Forward;
+import dev.witan.wire.peer.HeartbeatReply;
+import dev.witan.wire.peer.ReadRequest;
+import dev.witan.wire.peer.VoteReply;
+import dev.witan.wire.peer.VoteRequest;
+import java.util.List;
+import java.util.random.RandomGenerator;
+
+/**
+ * One member's share of Raft. The host feeds it events, then calls {@link #drain} and performs the
+ * effects. All that is fed between two drains is batched.
+ */
+public final class Raft {
+  /** What this release understands. A new kind of entry waits until every member publishes it. */
+  public static final int PROTOCOL_VERSION = 1;
+
+  private final Node node;
+  private Role role;
+  private long lastWriteAt;
+
+  /**
+   * Resumes from what the disk holds.
+   *
+   * @param seed in force while the log is empty: the founders, or else just the id of the cluster
+   */
+  public Raft(
+      Identity self,
+      Tuning tuning,
+      RandomGenerator random,
+      DurableState state,
+      Configuration seed) {
+    node = new Node(self, tuning, random, state, seed);
+    boolean alone = Configurations.isQuorum(node.configuration(), id -> id == self.id());
+    role = alone ? Candidate.canvass(node) : new Follower(node);
+  }
+
+  public long term() {
+    return node.term();
+  }
+
+  /** The leader that this member believes to be alive, or 0. */
+  public long leader() {
+    return role.leader();
+  }
+
+  public long commitIndex() {
+    return node.commit();
+  }
+
+  /** The journal may forget entries through this index, as far as a synced snapshot covers them. */
+  public long releasableIndex() {
+    // Past the durable index the journal may hold replaced entries, which only what precedes them
+    // shows to be at odds with the snapshot.
+    return Math.min(node.log.baseIndex(), node.disk.durableIndex());
+  }
+
+  /** The configuration in effect, which may be uncommitted. */
+  public Configuration configuration() {
+    return node.configuration();
+  }
+
+  /** The latest configuration that cannot be taken back. */
+  public Configuration settledConfiguration() {
+    return node.settledConfiguration();
+  }
+
+  public void tick(long elapsedMillis) {
+    node.now += elapsedMillis;
+    role = role.tick();
+  }
+
+  /** A snapshot's offer is passed only once its bytes are verified and durable. */
+  public Admission receive(Envelope envelope) {
+    Admission admission = Gate.judge(node, envelope);
+    if (admission instanceof Admission.Admitted) step(envelope);
+    return admission;
+  }
+
+  /** Whether a snapshot under this envelope comes from our leader, and is worth storing. */
+  public boolean wantsSnapshot(Envelope offer) {
+    return Gate.judge(node, offer) instanceof Admission.Admitted && offer.getTerm() >= node.term();
+  }
+
+  /** Passes proposals to the leader of the given term, if that is still the present one. */
+  public void propose(long term, List<Proposal> proposals) {
+    if (term != node.term()) return;
+    toLeader(node.to(leader()).setForward(Forward.newBuilder().addAllProposals(proposals)));
+  }
+
+  /** Asks for a {@link Effect.ReadReady}. The id must not be one that an earlier start used. */
+  public void requestReadIndex(long id) {
+    toLeader(node.to(leader()).setReadRequest(ReadRequest.newBuilder().setId(id)));
+  }
+
+  /** Our connection to the peer closed and its port refuses another, so its process is gone. */
+  public void peerGone(long id) {
+    if (id != leader() || id == node.id()) return;
+    role = new Follower(node);
+    node.timer.hurry(node.now);
+  }
+
+  /** Cuts short the wait for a first leader. Pre-vote keeps this from unseating one. */
+  public void hurry() {
+    if (leader() == 0) node.timer.hurry(node.now);
+  }
+
+  public void written(long sequence) {
+    node.disk.written(sequence, node.effects);
+  }
+
+  public void applied(long index) {
+    node.applied = index;
+  }
+
+  public void snapshotEnded(Envelope offer) {
+    if (offer.getTerm() != node.term() || !(role instanceof Leader leader)) return;
+    Progress follower = leader.followers.find(offer.getTo());
+    if (follower != null) follower.snapshotEnded();
+  }
+
+  /**
+   * Forgets applied entries, but for a tail that spares slow followers a snapshot.
+   *
+   * @param maxHeldBytes how far the tail may grow for a follower that is catching up right now
+   */
+  public void trim(long tailEntries, long tailBytes, long maxHeldBytes) {
+    RaftLog log = node.log;
+    long done = Math.min(node.applied, node.disk.durableIndex());
+    if (done <= log.baseIndex()) return;
+    long through = Math.max(done - tailEntries, log.reachBack(done, tailBytes));
+    if (role instanceof Leader leader) {
+      long needed = Math.max(leader.followers.neededAfter(), log.reachBack(done, maxHeldBytes));
+      through = Math.min(through, needed);
+    }
+    if (through > log.baseIndex()) log.dropThrough(through);
+  }
+
+  public List<Effect> drain() {
+    if (role instanceof Leader leader) leader.flush();
+    // A lull is used to save the commit index, so that a restart without a quorum can serve it all.
+    boolean idle = node.now - lastWriteAt >= node.tuning.heartbeatMillis();
+    node.disk
+        .nextWrite(node, idle)
+        .ifPresent(
+            write -> {
+              lastWriteAt = node.now;
+              node.effects.add(write);
+            });
+    deliverCommitted();
+    List<Effect> effects = List.copyOf(node.effects);
+    node.effects.clear();
+    return effects;
+  }
+
+  private void deliverCommitted() {
+    while (node.delivered < node.commit()
+        && node.log.bytes(node.applied, node.delivered) < node.tuning.windowBytes()) {
+      List<Entry> entries = node.log.slice(node.delivered, node.commit(), node.tuning.batchBytes());
+      node.delivered += entries.size();
+      node.effects.add(new Effect.Apply(entries));
+    }
+  }
+
+  private void toLeader(Envelope.Builder envelope) {
+    if (role instanceof Leader) {
+      role = role.receive(envelope.build());
+    } else if (leader() != 0) {
+      node.send(envelope);
+    }
+  }
+
+  private void step(Envelope envelope) {
+    if (envelope.getTerm() > node.term() && !envelope.getVoteRequest().getPreVote()) {
+      if (role instanceof Leader) node.timer.heardLeader(node.now);
+      node.enterTerm(envelope.getTerm());
+      role = new Follower(node);
+    }
+    if (envelope.hasVoteRequest()) {
+      onVoteRequest(envelope);
+    } else if (envelope.getTerm() == node.term() || envelope.hasVoteReply()) {
+      // A pre-vote may be granted from an earlier term. The ballot tells whether it is fresh.
+      role = role.receive(envelope);
+    } else if (envelope.hasHeartbeat()) {
+      // Our term on the answer is how a deposed leader finds out.
+      node.send(node.replyTo(envelope).setHeartbeatReply(HeartbeatReply.getDefaultInstance()));
+    }
+  }
+
+  /** Our own configuration has no say here, since it may lag behind the candidate's. */
+  private void onVoteRequest(Envelope envelope) {
+    VoteRequest request = envelope.getVoteRequest();
+    boolean eligible =
+        envelope.getTerm() >= node.term()
+            && !node.log.isAheadOf(request.getLast())
+            && (request.getFoundersCount() == 0 || node.isFounding());
+    boolean free =
+        request.getPreVote()
+            ? leader() == 0
+            : node.vote() == 0 || node.vote() == envelope.getFromIncarnation();
+    if (eligible && free && !request.getPreVote()) {
+      node.voteFor(envelope.getFromIncarnation());
+      node.timer.restart(node.now);
+      role = role instanceof Candidate ? new Follower(node) : role;
+    }
+    var reply =
+        VoteReply.newBuilder()
+            .setBallot(request.getBallot())
+            .setGranted(eligible && free)
+            .setProfile(node.self.profile());
+    node.send(node.replyTo(envelope).setVoteReply(reply));
+  }
+}

@@ -1,0 +1,19 @@
+package dev.witan.raft;
+
+/**
+ * Times and bounds.
+ *
+ * @param batchBytes what one message, write or applied batch holds, unless a single entry is larger
+ * @param windowBytes what may be on its way to one follower, unacknowledged
+ * @param backlogBytes what may wait in the log to be written or applied before more is turned away
+ */
+public record Tuning(
+    long heartbeatMillis,
+    long electionMillis,
+    long batchBytes,
+    long windowBytes,
+    long backlogBytes) {
+  public static Tuning of(long heartbeatMillis, long electionMillis) {
+    return new Tuning(heartbeatMillis, electionMillis, 1 << 20, 4 << 20, 48 << 20);
+  }
+}
