@@ -14,4 +14,7 @@ public record MemberStatus(
     long leader,
     long commitIndex,
     long appliedIndex,
-    Configuration configuration) {}
+    Configuration configuration) {
+  static final MemberStatus UNKNOWN =
+      new MemberStatus(0, 0, 0, 0, 0, Configuration.getDefaultInstance());
+}

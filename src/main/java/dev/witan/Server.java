@@ -1,0 +1,196 @@
+package dev.witan;
+
+import static java.util.stream.Collectors.joining;
+
+import com.google.common.util.concurrent.ThreadFactoryBuilder;
+import com.google.common.util.concurrent.Uninterruptibles;
+import com.typesafe.config.Config;
+import com.typesafe.config.ConfigFactory;
+import dev.witan.api.Settings;
+import dev.witan.edge.ClientPortException;
+import dev.witan.edge.Edge;
+import dev.witan.journal.DataDirectory;
+import dev.witan.journal.StorageException;
+import dev.witan.member.Ending;
+import dev.witan.member.Member;
+import dev.witan.member.MemberException;
+import dev.witan.member.MemberLog;
+import dev.witan.member.MemberStatus;
+import dev.witan.member.Resources;
+import dev.witan.peer.PeerPortException;
+import dev.witan.peer.TcpTransport;
+import dev.witan.peer.Transport;
+import dev.witan.raft.Configurations;
+import java.net.URI;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.Collections;
+import java.util.Deque;
+import java.util.List;
+import java.util.concurrent.ArrayBlockingQueue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ThreadFactory;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
+import org.apache.pekko.actor.typed.ActorSystem;
+import org.apache.pekko.actor.typed.javadsl.Behaviors;
+
+/** One member with its ports, threads and data directory. Not public API. */
+public final class Server implements AutoCloseable {
+  /** Why the server stopped. The message is empty after {@link #close}. */
+  public record Exit(boolean failed, String message) {}
+
+  private static final Duration DRAIN = Duration.ofSeconds(2);
+  private static final Duration MIN_SILENCE = Duration.ofSeconds(2);
+
+  /** Above the largest request that any member may be set to take. */
+  private static final int MAX_PEER_FRAME_BYTES = 40 << 20;
+
+  private static final int MAX_WAITING_SCANS = 4096;
+
+  /** What has been opened, the latest first. */
+  private final Deque<Runnable> closers;
+
+  private final Member member;
+  private final CompletableFuture<Exit> exited = new CompletableFuture<>();
+
+  private Server(Deque<Runnable> closers, Member member) {
+    this.closers = closers;
+    this.member = member;
+  }
+
+  /** Blocks until the data is recovered and the ports are open. A failure leaves nothing open. */
+  public static Server start(Settings settings) throws StartupException {
+    var closers = new ArrayDeque<Runnable>();
+    try {
+      var server = new Server(closers, open(settings, closers));
+      var unused = server.member.ended().thenAccept(server::onEnded);
+      return server;
+    } catch (StorageException | PeerPortException | MemberException | ClientPortException e) {
+      closers.forEach(Runnable::run);
+      throw new StartupException(e);
+    }
+  }
+
+  /** Completes once the member has a leader. */
+  public CompletionStage<Void> ready() {
+    return member.ready();
+  }
+
+  /**
+   * Completes once everything is closed, whether by {@link #close} or because the member stopped.
+   */
+  public CompletionStage<Exit> exited() {
+    return exited.minimalCompletionStage();
+  }
+
+  public Member member() {
+    return member;
+  }
+
+  /** Lets the calls under way end, then stops. */
+  @Override
+  public synchronized void close() {
+    for (Runnable closer; (closer = closers.poll()) != null; ) closer.run();
+    Ending ending = join(member.ended());
+    exited.complete(new Exit(ending.failed(), ending.message()));
+  }
+
+  private void onEnded(Ending unused) {
+    // Closing waits for the actor system, so none of its threads can do it.
+    new Thread(this::close, "witan-close").start();
+  }
+
+  private static Member open(Settings settings, Deque<Runnable> closers)
+      throws StorageException, PeerPortException, MemberException, ClientPortException {
+    var log = new MemberLog(settings.name());
+    DataDirectory directory = DataDirectory.open(settings.dataDir());
+    closers.push(directory::close);
+    ExecutorService blocking = Executors.newCachedThreadPool(threads("blocking"));
+    closers.push(() -> shutDown(blocking));
+    int scanners = Math.max(1, Runtime.getRuntime().availableProcessors() / 2);
+    var bulk =
+        new ThreadPoolExecutor(
+            scanners + 1,
+            scanners + 1,
+            0,
+            TimeUnit.SECONDS,
+            new ArrayBlockingQueue<>(MAX_WAITING_SCANS),
+            threads("bulk"));
+    closers.push(() -> shutDown(bulk));
+
+    ActorSystem<Void> system =
+        ActorSystem.create(Behaviors.empty(), "witan", systemConfig(directory));
+    closers.push(
+        () -> {
+          system.terminate();
+          join(system.getWhenTerminated());
+        });
+    Duration silence =
+        Collections.max(List.of(MIN_SILENCE, settings.electionTimeout().multipliedBy(2)));
+    Transport transport =
+        TcpTransport.bind(
+            system, settings.listenPeerUrls(), silence, MAX_PEER_FRAME_BYTES, blocking);
+    closers.push(() -> join(transport.close()));
+
+    Member member =
+        Member.start(system, new Resources(settings, directory, transport, blocking, log));
+    closers.push(() -> join(member.stop()));
+    Duration requestTimeout =
+        Duration.ofSeconds(5).plus(settings.electionTimeout().multipliedBy(2));
+    var options =
+        new Edge.Options(
+            settings.listenClientUrls(),
+            settings.maxRequestBytes(),
+            settings.maxTxnOps(),
+            requestTimeout);
+    Edge edge = Edge.bind(system, member, options, bulk);
+    closers.push(() -> join(edge.close(DRAIN)));
+
+    MemberStatus status = member.status();
+    log.info(
+        "Member %s (%s) has %d committed entries in %s, on %s"
+            .formatted(
+                settings.name(),
+                Configurations.hex(status.id()),
+                status.commitIndex(),
+                directory.path(),
+                directory.engine()));
+    log.info(
+        "Serving clients on %s and peers on %s"
+            .formatted(urls(settings.listenClientUrls()), urls(settings.listenPeerUrls())));
+    member.begin();
+    return member;
+  }
+
+  /** Built from the libraries' defaults alone, so that a host program's settings stay out. */
+  private static Config systemConfig(DataDirectory directory) {
+    ClassLoader loader = Server.class.getClassLoader();
+    return directory
+        .journalConfig()
+        .withFallback(Edge.config())
+        .withFallback(ConfigFactory.parseResources(loader, "witan-system.conf"))
+        .withFallback(ConfigFactory.parseResources(loader, "reference.conf"))
+        .resolve();
+  }
+
+  private static ThreadFactory threads(String job) {
+    return new ThreadFactoryBuilder().setNameFormat("witan-" + job + "-%d").setDaemon(true).build();
+  }
+
+  private static void shutDown(ExecutorService executor) {
+    executor.shutdownNow();
+    var unused = Uninterruptibles.awaitTerminationUninterruptibly(executor, DRAIN);
+  }
+
+  private static String urls(List<URI> urls) {
+    return urls.stream().map(URI::toString).collect(joining(", "));
+  }
+
+  private static <T> T join(CompletionStage<T> stage) {
+    return stage.toCompletableFuture().join();
+  }
+}

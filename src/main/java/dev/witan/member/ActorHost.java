@@ -1,0 +1,176 @@
+package dev.witan.member;
+
+import static java.util.Objects.requireNonNull;
+
+import com.google.common.base.Throwables;
+import dev.witan.journal.DataDirectory;
+import dev.witan.journal.LogWriter;
+import dev.witan.journal.Snapshots;
+import dev.witan.journal.StorageException;
+import dev.witan.member.MemberProtocol.Command;
+import dev.witan.member.MemberProtocol.Internal;
+import dev.witan.raft.Configurations;
+import dev.witan.store.StoreView;
+import dev.witan.wire.log.LogWrite;
+import dev.witan.wire.log.SnapshotMeta;
+import dev.witan.wire.peer.Envelope;
+import java.util.List;
+import java.util.concurrent.Executor;
+import java.util.function.Consumer;
+import org.apache.pekko.actor.typed.ActorRef;
+import org.apache.pekko.actor.typed.javadsl.ActorContext;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Carries out a replica's work on real actors, sockets and disks. Called on the member's thread.
+ */
+final class ActorHost implements Host {
+  private interface DiskWork {
+    void run() throws StorageException;
+  }
+
+  private final ActorRef<Command> member;
+  private final Executor dispatcher;
+  private final Resources resources;
+  private final ActorRef<LogWriter.Command> writer;
+  private final ActorRef<Applier.Command> applier;
+  private final Peers peers;
+  private final SnapshotSchedule snapshots;
+  private final Consumer<String> warnings;
+  private long claimedCluster;
+  private @Nullable Ending ending;
+
+  ActorHost(
+      ActorContext<Command> context,
+      Resources resources,
+      Shared shared,
+      ActorRef<LogWriter.Command> writer,
+      Machine machine,
+      Peers peers,
+      Consumer<String> warnings) {
+    ActorRef<Command> self = context.getSelf();
+    member = self;
+    dispatcher = context.getExecutionContext();
+    this.resources = resources;
+    this.writer = writer;
+    this.peers = peers;
+    this.warnings = warnings;
+    snapshots =
+        new SnapshotSchedule(resources.settings().snapshotCount(), machine.applied().index());
+    claimedCluster = resources.directory().owner().orElseThrow().clusterId();
+    applier =
+        context.spawn(
+            Applier.create(
+                machine, shared, applied -> self.tell(new Internal.FromApplier(applied))),
+            "applier");
+    context.watchWith(applier, new Internal.Fail(MemberActor.FAULT));
+  }
+
+  /** Set once the replica has asked to stop. */
+  @Nullable Ending ending() {
+    return ending;
+  }
+
+  @Override
+  public void send(Envelope envelope) {
+    peers.send(envelope);
+  }
+
+  @Override
+  public void write(long sequence, LogWrite write) {
+    writer.tell(new LogWriter.Write(sequence, write));
+  }
+
+  @Override
+  public void apply(List<Committed> batch) {
+    for (Committed committed : batch) snapshots.logGrew(committed.entry().getSerializedSize());
+    applier.tell(new Applier.Apply(batch));
+  }
+
+  @Override
+  public void restore(Machine machine) {
+    resources
+        .log()
+        .info(
+            "Caught up to entry %d by a snapshot from the leader"
+                .formatted(machine.applied().index()));
+    snapshots.covered(machine.applied().index());
+    applier.tell(new Applier.Restore(machine));
+  }
+
+  @Override
+  public void sendSnapshot(Envelope offer, StoreView state) {
+    SnapshotMeta meta = offer.getSnapshot().getMeta();
+    String receiver = Configurations.describe(meta.getConfiguration(), offer.getTo());
+    var unused =
+        resources
+            .transport()
+            .sendSnapshot(offer, out -> Snapshots.encode(meta, state::writeTo, out))
+            .whenComplete(
+                (done, failure) -> {
+                  if (failure == null) {
+                    resources.log().info("Sent a snapshot to " + receiver);
+                  } else {
+                    resources
+                        .log()
+                        .warn(
+                            "Could not send a snapshot to %s: %s"
+                                .formatted(
+                                    receiver, Throwables.getRootCause(failure).getMessage()));
+                  }
+                  member.tell(new Internal.SnapshotSent(offer));
+                });
+  }
+
+  @Override
+  public void answer(List<Runnable> answers) {
+    dispatcher.execute(() -> answers.forEach(Runnable::run));
+  }
+
+  @Override
+  public void warn(String message) {
+    warnings.accept(message);
+  }
+
+  @Override
+  public void halt(String message) {
+    ending = new Ending(true, message);
+  }
+
+  /** Brings the data directory up to date with what is applied, where that is due. */
+  void save(Applied applied, long term) {
+    DataDirectory directory = resources.directory();
+    long cluster = applied.configuration().getClusterId();
+    if (cluster != 0 && cluster != claimedCluster) {
+      claimedCluster = cluster;
+      DataDirectory.Owner owner = directory.owner().orElseThrow();
+      onDisk(
+          () -> directory.claim(new DataDirectory.Owner(owner.name(), owner.memberId(), cluster)));
+    }
+    if (snapshots.begin(applied.index(), applied.view().bytes())) {
+      onDisk(
+          () -> {
+            directory.snapshots().save(applied.meta(term), applied.view()::writeTo);
+            member.tell(new Internal.SnapshotSaved(applied.index()));
+          });
+    }
+  }
+
+  void snapshotSaved(long releasedIndex) {
+    snapshots.saved();
+    writer.tell(new LogWriter.Release(releasedIndex));
+  }
+
+  private void onDisk(DiskWork work) {
+    resources
+        .blocking()
+        .execute(
+            () -> {
+              try {
+                work.run();
+              } catch (StorageException e) {
+                member.tell(new Internal.Fail(requireNonNull(e.getMessage())));
+              }
+            });
+  }
+}

@@ -1,0 +1,89 @@
+package dev.witan.member;
+
+import static java.util.Objects.requireNonNull;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Consumer;
+import org.apache.pekko.actor.typed.Behavior;
+import org.apache.pekko.actor.typed.javadsl.AbstractBehavior;
+import org.apache.pekko.actor.typed.javadsl.ActorContext;
+import org.apache.pekko.actor.typed.javadsl.Behaviors;
+import org.apache.pekko.actor.typed.javadsl.Receive;
+import org.jspecify.annotations.Nullable;
+
+/** Runs the {@link Machine}, so that a long transaction holds up no heartbeat. */
+final class Applier extends AbstractBehavior<Applier.Command> {
+  sealed interface Command {}
+
+  record Apply(List<Committed> batch) implements Command {}
+
+  record Restore(Machine machine) implements Command {}
+
+  private record Sweep() implements Command {}
+
+  private final Shared shared;
+  private final Consumer<Applied> report;
+  private Machine machine;
+  private boolean sweeping;
+
+  static Behavior<Command> create(Machine machine, Shared shared, Consumer<Applied> report) {
+    // The behavior outlives this state, and must not pin it once a snapshot has replaced it.
+    var first = new AtomicReference<@Nullable Machine>(machine);
+    return Behaviors.setup(
+        context -> new Applier(context, requireNonNull(first.getAndSet(null)), shared, report));
+  }
+
+  private Applier(
+      ActorContext<Command> context, Machine machine, Shared shared, Consumer<Applied> report) {
+    super(context);
+    this.machine = machine;
+    this.shared = shared;
+    this.report = report;
+  }
+
+  @Override
+  public Receive<Command> createReceive() {
+    return newReceiveBuilder()
+        .onMessage(Apply.class, this::onApply)
+        .onMessage(Restore.class, this::onRestore)
+        .onMessage(Sweep.class, sweep -> onSweep())
+        .build();
+  }
+
+  private Behavior<Command> onApply(Apply apply) {
+    long compacted = machine.applied().view().compactRevision();
+    var answers = new ArrayList<Runnable>();
+    machine.apply(apply.batch(), answers::add);
+    publish();
+    if (!answers.isEmpty())
+      getContext().getExecutionContext().execute(() -> answers.forEach(Runnable::run));
+    if (!sweeping && machine.applied().view().compactRevision() != compacted) sweepLater();
+    return this;
+  }
+
+  private Behavior<Command> onRestore(Restore restore) {
+    machine = restore.machine();
+    publish();
+    return this;
+  }
+
+  private Behavior<Command> onSweep() {
+    sweeping = false;
+    if (machine.sweep()) sweepLater();
+    publish();
+    return this;
+  }
+
+  /** Each slice queues behind the entries that came meanwhile. */
+  private void sweepLater() {
+    sweeping = true;
+    getContext().getSelf().tell(new Sweep());
+  }
+
+  private void publish() {
+    shared.view = machine.applied().view();
+    report.accept(machine.applied());
+  }
+}

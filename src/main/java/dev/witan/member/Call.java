@@ -1,0 +1,21 @@
+package dev.witan.member;
+
+import dev.witan.wire.Result;
+import dev.witan.wire.RpcError;
+import java.util.concurrent.CompletableFuture;
+
+/**
+ * A caller who waits for an answer.
+ *
+ * @param deadline on the clock that {@link Replica#tick} is given
+ */
+record Call<T>(long deadline, CompletableFuture<Result<T>> answer) {
+  /** Completing runs the caller's code, which belongs on no actor's thread. */
+  Runnable end(Result<T> result) {
+    return () -> answer.complete(result);
+  }
+
+  Runnable fail(RpcError error) {
+    return end(Result.failed(error));
+  }
+}

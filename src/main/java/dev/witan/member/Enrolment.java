@@ -1,0 +1,90 @@
+package dev.witan.member;
+
+import dev.witan.api.Settings;
+import dev.witan.journal.DataDirectory;
+import dev.witan.journal.DataDirectory.Owner;
+import dev.witan.journal.StorageException;
+import dev.witan.raft.Configurations;
+import dev.witan.raft.DurableState;
+import dev.witan.raft.Identity;
+import dev.witan.raft.Raft;
+import dev.witan.raft.Tuning;
+import dev.witan.wire.log.Configuration;
+import dev.witan.wire.log.Profile;
+import java.net.URI;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+
+/** Settles who a starting member is: from its data directory if that says, else from the flags. */
+final class Enrolment {
+  private Enrolment() {}
+
+  static Replica.Start resolve(Resources resources, DurableState state)
+      throws MemberException, StorageException {
+    Settings settings = resources.settings();
+    DataDirectory directory = resources.directory();
+    Optional<Owner> enrolled =
+        directory.owner().filter(owner -> owner.clusterId() != 0 || state.lastIndex() > 0);
+    if (enrolled.isPresent()) {
+      Owner owner = enrolled.get();
+      if (!owner.name().equals(settings.name())) {
+        throw new MemberException(
+            ("Cannot start member %s: the data in %s belongs to member %s. "
+                    + "Start with --name %3$s, or give this member its own --data-dir.")
+                .formatted(settings.name(), directory.path(), owner.name()));
+      }
+      return start(
+          resources,
+          owner.memberId(),
+          Configuration.newBuilder().setClusterId(owner.clusterId()).build());
+    }
+    requireListed(settings);
+    if (settings.joinsExistingCluster()) {
+      throw new MemberException(
+          "--initial-cluster-state is existing, but %s holds no member's data. Point --data-dir at this member's own directory."
+              .formatted(directory.path()));
+    }
+    var urls = new HashMap<String, List<String>>();
+    settings.initialCluster().forEach((name, uris) -> urls.put(name, strings(uris)));
+    long id =
+        Configurations.founderId(
+            strings(settings.initialAdvertisePeerUrls()), settings.initialClusterToken());
+    directory.claim(new Owner(settings.name(), id, 0));
+    return start(resources, id, Configurations.founders(urls, settings.initialClusterToken()));
+  }
+
+  private static void requireListed(Settings settings) throws MemberException {
+    List<URI> listed = settings.initialCluster().get(settings.name());
+    if (listed == null) {
+      throw new MemberException(
+          "--initial-cluster names %s, but not this member, %s. Add it there, or correct --name."
+              .formatted(String.join(", ", settings.initialCluster().keySet()), settings.name()));
+    }
+    if (!Set.copyOf(listed).equals(Set.copyOf(settings.initialAdvertisePeerUrls()))) {
+      throw new MemberException(
+          "--initial-cluster gives member %s the peer URLs %s, but --initial-advertise-peer-urls is %s. Make them the same."
+              .formatted(settings.name(), listed, settings.initialAdvertisePeerUrls()));
+    }
+  }
+
+  private static Replica.Start start(Resources resources, long id, Configuration seed) {
+    Settings settings = resources.settings();
+    Profile profile =
+        Profile.newBuilder()
+            .setName(settings.name())
+            .addAllClientUrls(strings(settings.advertiseClientUrls()))
+            .setProtocolVersion(Raft.PROTOCOL_VERSION)
+            .build();
+    return new Replica.Start(
+        new Identity(id, resources.directory().incarnation(), profile),
+        Tuning.of(settings.heartbeatInterval().toMillis(), settings.electionTimeout().toMillis()),
+        settings.snapshotCatchupEntries(),
+        seed);
+  }
+
+  private static List<String> strings(List<URI> urls) {
+    return urls.stream().map(URI::toString).toList();
+  }
+}

@@ -1,0 +1,32 @@
+package dev.witan.member;
+
+import dev.witan.store.StoreView;
+import dev.witan.wire.log.LogWrite;
+import dev.witan.wire.peer.Envelope;
+import java.util.List;
+
+/**
+ * The world outside a {@link Replica}: actors and sockets in a server, a model in the simulation.
+ */
+interface Host {
+  void send(Envelope envelope);
+
+  /** To be answered with {@link Replica#written}. */
+  void write(long sequence, LogWrite write);
+
+  /** To be answered with {@link Replica#applied}. */
+  void apply(List<Committed> batch);
+
+  /** Replaces the state by a snapshot's. To be answered with {@link Replica#applied}. */
+  void restore(Machine machine);
+
+  /** To be answered with {@link Replica#snapshotEnded}. */
+  void sendSnapshot(Envelope offer, StoreView state);
+
+  /** Runs the tasks that complete callers' futures. */
+  void answer(List<Runnable> answers);
+
+  void warn(String message);
+
+  void halt(String message);
+}

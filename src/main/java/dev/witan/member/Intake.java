@@ -1,0 +1,57 @@
+package dev.witan.member;
+
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Consumer;
+
+/**
+ * Where callers' threads hand calls to the member actor. It is bounded, so overload is refused
+ * before it is proposed, and one message wakes the actor for any number of calls.
+ */
+final class Intake {
+  static final int MAX_CALLS = 1 << 16;
+  static final long MAX_BYTES = 32 << 20;
+
+  private record Arrival(Call<?> call, Consumer<Replica> delivery) {}
+
+  private final Queue<Arrival> arrivals = new ConcurrentLinkedQueue<>();
+  private final AtomicBoolean awake = new AtomicBoolean();
+  private final AtomicInteger calls = new AtomicInteger();
+  private final AtomicLong bytes = new AtomicLong();
+  private volatile boolean closed;
+
+  /** Returns whether the actor must be woken. */
+  <T> boolean offer(Call<T> call, int size, Consumer<Replica> delivery) {
+    boolean tooMany = calls.incrementAndGet() > MAX_CALLS;
+    // The size itself is left out, so that the largest request allowed fits an idle member.
+    boolean tooLarge = size > 0 && bytes.getAndAdd(size) >= MAX_BYTES;
+    var unused =
+        call.answer()
+            .thenRun(
+                () -> {
+                  calls.decrementAndGet();
+                  if (size > 0) bytes.addAndGet(-size);
+                });
+    if (tooMany || tooLarge) {
+      call.fail(MemberErrors.OVERLOADED).run();
+      return false;
+    }
+    arrivals.add(new Arrival(call, delivery));
+    if (closed) close();
+    return !awake.getAndSet(true);
+  }
+
+  void deliverTo(Replica replica) {
+    awake.set(false);
+    for (Arrival arrival; (arrival = arrivals.poll()) != null; ) arrival.delivery().accept(replica);
+  }
+
+  void close() {
+    closed = true;
+    for (Arrival arrival; (arrival = arrivals.poll()) != null; )
+      arrival.call().fail(MemberErrors.STOPPED).run();
+  }
+}

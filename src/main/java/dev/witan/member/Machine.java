@@ -1,0 +1,64 @@
+package dev.witan.member;
+
+import com.google.protobuf.InvalidProtocolBufferException;
+import com.google.protobuf.Message;
+import dev.witan.store.Store;
+import dev.witan.wire.Result;
+import dev.witan.wire.log.Configuration;
+import dev.witan.wire.log.Entry;
+import dev.witan.wire.log.Position;
+import dev.witan.wire.log.SnapshotMeta;
+import dev.witan.wire.store.Command;
+import java.util.List;
+import java.util.function.Consumer;
+
+/** Applies committed entries to the store. */
+final class Machine {
+  private final Store store;
+  private Applied applied;
+
+  Machine(SnapshotMeta snapshot, Store store) {
+    this.store = store;
+    applied = new Applied(snapshot.getPosition(), snapshot.getConfiguration(), store.view());
+  }
+
+  Applied applied() {
+    return applied;
+  }
+
+  /**
+   * The answers are to be given only after {@link #applied} is published, so callers read their
+   * writes.
+   */
+  void apply(List<Committed> batch, Consumer<Runnable> answers) {
+    Configuration configuration = applied.configuration();
+    for (Committed committed : batch) {
+      Entry entry = committed.entry();
+      if (entry.hasConfiguration()) configuration = entry.getConfiguration();
+      if (!entry.hasProposal()) continue;
+      Result<Message> result = store.apply(commandOf(entry));
+      Call<Message> caller = committed.caller();
+      if (caller != null) answers.accept(caller.end(result));
+    }
+    Entry last = batch.get(batch.size() - 1).entry();
+    var position = Position.newBuilder().setIndex(last.getIndex()).setTerm(last.getTerm()).build();
+    applied = new Applied(position, configuration, store.view());
+  }
+
+  /** Frees one slice of compacted history, and tells whether more remains. */
+  boolean sweep() {
+    boolean more = store.sweep();
+    applied = new Applied(applied.position(), applied.configuration(), store.view());
+    return more;
+  }
+
+  private static Command commandOf(Entry entry) {
+    try {
+      return Command.parseFrom(entry.getProposal().getCommand());
+    } catch (InvalidProtocolBufferException e) {
+      // Skipping it could leave this replica different from the others.
+      throw new IllegalStateException(
+          "Entry " + entry.getIndex() + " holds no readable command", e);
+    }
+  }
+}

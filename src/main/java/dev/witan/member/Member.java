@@ -1,0 +1,133 @@
+package dev.witan.member;
+
+import static java.util.Objects.requireNonNull;
+import static org.awaitility.Awaitility.await;
+
+import com.google.protobuf.ByteString;
+import com.google.protobuf.Message;
+import dev.witan.journal.Snapshots;
+import dev.witan.journal.StorageException;
+import dev.witan.member.MemberProtocol.Internal;
+import dev.witan.raft.DurableState;
+import dev.witan.store.Store;
+import dev.witan.store.StoreView;
+import dev.witan.wire.Result;
+import dev.witan.wire.log.LogWrite;
+import dev.witan.wire.log.SnapshotMeta;
+import dev.witan.wire.store.Command;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.CompletionStage;
+import java.util.function.Consumer;
+import org.apache.pekko.actor.typed.ActorRef;
+import org.apache.pekko.actor.typed.ActorSystem;
+import org.apache.pekko.actor.typed.Props;
+
+/** Starts a member actor, and is the handle to it. */
+public final class Member implements LocalMember {
+  private final ActorRef<MemberProtocol.Command> actor;
+  private final Shared shared;
+
+  private Member(ActorRef<MemberProtocol.Command> actor, Shared shared) {
+    this.actor = actor;
+    this.shared = shared;
+  }
+
+  /** Blocks until the member has recovered its data. The system needs the journal's settings. */
+  public static Member start(ActorSystem<?> system, Resources resources)
+      throws MemberException, StorageException {
+    var shared = new Shared();
+    var actor = system.systemActorOf(Recovering.create(resources, shared), "member", Props.empty());
+    // The journal replays on its own thread meanwhile.
+    Snapshots.Loaded<Store> snapshot =
+        resources
+            .directory()
+            .snapshots()
+            .loadLatest(Store::readFrom)
+            .orElseGet(
+                () -> new Snapshots.Loaded<>(SnapshotMeta.getDefaultInstance(), new Store()));
+    List<LogWrite> writes = await(shared.recovered);
+    DurableState state = replay(snapshot.meta(), writes, resources.directory().path());
+    writes.clear();
+    Replica.Start start = Enrolment.resolve(resources, state);
+    actor.tell(new Internal.Begin(start, state, new Machine(snapshot.meta(), snapshot.state())));
+    await(shared.begun);
+    return new Member(actor, shared);
+  }
+
+  /** Lets the member act. Until then a start that fails has founded nothing. */
+  public void begin() {
+    actor.tell(new Internal.Go());
+  }
+
+  /** Completes once the member knows its cluster and a leader, and fails if it stops before. */
+  public CompletionStage<Void> ready() {
+    return shared.ready.minimalCompletionStage();
+  }
+
+  public CompletionStage<Ending> ended() {
+    return shared.ended.minimalCompletionStage();
+  }
+
+  public CompletionStage<Ending> stop() {
+    actor.tell(new Internal.Stop());
+    return ended();
+  }
+
+  @Override
+  public CompletionStage<Result<Message>> write(Command command, Duration timeout) {
+    ByteString bytes = command.toByteString();
+    Call<Message> call = callWithin(timeout);
+    return submit(call, bytes.size(), replica -> replica.write(bytes, call));
+  }
+
+  @Override
+  public CompletionStage<Result<StoreView>> linearizableView(Duration timeout) {
+    Call<StoreView> call = callWithin(timeout);
+    return submit(call, 0, replica -> replica.read(call));
+  }
+
+  @Override
+  public StoreView localView() {
+    return shared.view;
+  }
+
+  @Override
+  public MemberStatus status() {
+    return shared.status;
+  }
+
+  private static <T> Call<T> callWithin(Duration timeout) {
+    return new Call<>(Shared.now() + timeout.toMillis(), new CompletableFuture<>());
+  }
+
+  private <T> CompletionStage<Result<T>> submit(
+      Call<T> call, int size, Consumer<Replica> delivery) {
+    if (shared.intake.offer(call, size, delivery)) actor.tell(new Internal.CallsArrived());
+    return call.answer();
+  }
+
+  private static DurableState replay(SnapshotMeta snapshot, List<LogWrite> writes, Path directory)
+      throws MemberException {
+    try {
+      return DurableState.replay(snapshot, writes);
+    } catch (DurableState.GapException e) {
+      throw new MemberException(
+          ("The data in %s is incomplete: %s. Put the missing snapshot back. "
+                  + "If it is lost, remove this member from the cluster "
+                  + "and add it anew with an empty directory.")
+              .formatted(directory, e.getMessage()));
+    }
+  }
+
+  private static <T> T await(CompletableFuture<T> step) throws MemberException {
+    try {
+      return step.join();
+    } catch (CompletionException e) {
+      throw (MemberException) requireNonNull(e.getCause());
+    }
+  }
+}

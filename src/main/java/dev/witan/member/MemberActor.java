@@ -1,0 +1,232 @@
+package dev.witan.member;
+
+import dev.witan.api.Retention;
+import dev.witan.journal.LogWriter;
+import dev.witan.member.MemberProtocol.Command;
+import dev.witan.member.MemberProtocol.Internal;
+import dev.witan.peer.Transport.Lane;
+import dev.witan.raft.Admission;
+import dev.witan.store.StoreView;
+import dev.witan.wire.etcd.CompactionRequest;
+import dev.witan.wire.log.Configuration;
+import dev.witan.wire.peer.Envelope;
+import java.security.SecureRandom;
+import java.time.Duration;
+import java.util.SplittableRandom;
+import java.util.concurrent.CompletableFuture;
+import org.apache.pekko.actor.typed.ActorRef;
+import org.apache.pekko.actor.typed.Behavior;
+import org.apache.pekko.actor.typed.PostStop;
+import org.apache.pekko.actor.typed.javadsl.AbstractBehavior;
+import org.apache.pekko.actor.typed.javadsl.ActorContext;
+import org.apache.pekko.actor.typed.javadsl.Behaviors;
+import org.apache.pekko.actor.typed.javadsl.Receive;
+import org.apache.pekko.actor.typed.javadsl.TimerScheduler;
+
+/** Feeds a {@link Replica} with what happens, one event at a time, and lets it act in batches. */
+final class MemberActor extends AbstractBehavior<Command> {
+  static final String FAULT =
+      "The member stopped on an internal fault, logged above. Its data is intact: start it again, and report the fault.";
+
+  private static final long MIN_TICK_MILLIS = 10;
+
+  private final TimerScheduler<Command> timers;
+  private final Resources resources;
+  private final Shared shared;
+  private final Peers peers;
+  private final Chronicle chronicle;
+  private final ActorHost host;
+  private final Replica replica;
+  private final AutoCompaction compaction;
+  private final long patientUntil;
+  private boolean flushQueued;
+  private Ending ending = new Ending(true, FAULT);
+
+  static Behavior<Command> create(
+      Resources resources,
+      Shared shared,
+      ActorRef<LogWriter.Command> writer,
+      Internal.Begin begin) {
+    return Behaviors.withTimers(
+        timers ->
+            Behaviors.setup(
+                context -> new MemberActor(context, timers, resources, shared, writer, begin)));
+  }
+
+  private MemberActor(
+      ActorContext<Command> context,
+      TimerScheduler<Command> timers,
+      Resources resources,
+      Shared shared,
+      ActorRef<LogWriter.Command> writer,
+      Internal.Begin begin) {
+    super(context);
+    this.timers = timers;
+    this.resources = resources;
+    this.shared = shared;
+    long now = Shared.now();
+    Applied applied = begin.machine().applied();
+    peers = new Peers(begin.start().self().id(), resources.transport());
+    chronicle = new Chronicle(resources.log());
+    host =
+        new ActorHost(
+            context,
+            resources,
+            shared,
+            writer,
+            begin.machine(),
+            peers,
+            warning -> chronicle.warn(warning, Shared.now()));
+    replica =
+        new Replica(
+            begin.start(),
+            begin.state(),
+            applied,
+            new SplittableRandom(new SecureRandom().nextLong()),
+            now,
+            host);
+    compaction =
+        new AutoCompaction(resources.settings().autoCompaction().orElse(new Retention.Off()), now);
+    patientUntil = now + 3 * begin.start().tuning().electionMillis();
+    shared.view = applied.view();
+    shared.status = replica.status();
+    shared.begun.complete(null);
+  }
+
+  @Override
+  public Receive<Command> createReceive() {
+    return newReceiveBuilder()
+        .onMessage(Internal.Flush.class, flush -> onFlush())
+        .onMessage(Internal.FromPeer.class, this::onPeer)
+        .onMessage(Internal.CallsArrived.class, arrived -> flushSoon())
+        .onMessage(Internal.FromJournal.class, this::onJournal)
+        .onMessage(Internal.FromApplier.class, this::onApplied)
+        .onMessage(Internal.Tick.class, tick -> onTick())
+        .onMessage(Internal.Connected.class, this::onConnected)
+        .onMessage(Internal.PeerGone.class, this::onPeerGone)
+        .onMessage(Internal.SnapshotOffered.class, this::onSnapshotOffered)
+        .onMessage(Internal.SnapshotReceived.class, this::onSnapshotReceived)
+        .onMessage(Internal.SnapshotSent.class, this::onSnapshotSent)
+        .onMessage(Internal.SnapshotSaved.class, this::onSnapshotSaved)
+        .onMessage(Internal.Go.class, go -> onGo())
+        .onMessage(Internal.Fail.class, fail -> stop(new Ending(true, fail.message())))
+        .onMessage(Internal.Stop.class, stop -> stop(new Ending(false, "")))
+        .onSignal(PostStop.class, signal -> onStopped())
+        .build();
+  }
+
+  private Behavior<Command> onGo() {
+    long tick = Math.max(resources.settings().heartbeatInterval().toMillis() / 5, MIN_TICK_MILLIS);
+    timers.startTimerWithFixedDelay(new Internal.Tick(), Duration.ofMillis(tick));
+    resources.transport().start(new PeerListener(getContext().getSelf(), resources));
+    return flushSoon();
+  }
+
+  private Behavior<Command> flushSoon() {
+    if (!flushQueued) getContext().getSelf().tell(new Internal.Flush());
+    flushQueued = true;
+    return this;
+  }
+
+  private Behavior<Command> onFlush() {
+    flushQueued = false;
+    shared.intake.deliverTo(replica);
+    replica.flush();
+    MemberStatus status = replica.status();
+    shared.status = status;
+    peers.dial(status.configuration(), replica.raft().configuration());
+    chronicle.observe(status);
+    if (status.leader() != 0 && status.commitIndex() > 0) shared.ready.complete(null);
+    Ending halted = host.ending();
+    return halted == null ? this : stop(halted);
+  }
+
+  private Behavior<Command> onPeer(Internal.FromPeer message) {
+    for (Envelope envelope : message.envelopes()) {
+      Admission admission = replica.receive(envelope);
+      if (admission instanceof Admission.Admitted) peers.heard(envelope.getFrom(), message.link());
+      if (admission instanceof Admission.Refused refused)
+        message.link().send(refused.answer(), Lane.CONTROL);
+    }
+    message.taken().complete(null);
+    return flushSoon();
+  }
+
+  private Behavior<Command> onJournal(Internal.FromJournal message) {
+    if (message.report() instanceof LogWriter.Failed failed)
+      return stop(new Ending(true, failed.message()));
+    replica.written(((LogWriter.Written) message.report()).sequence());
+    return flushSoon();
+  }
+
+  private Behavior<Command> onApplied(Internal.FromApplier message) {
+    replica.applied(message.applied());
+    host.save(message.applied(), replica.raft().term());
+    return flushSoon();
+  }
+
+  private Behavior<Command> onTick() {
+    long now = Shared.now();
+    replica.tick(now);
+    compactIfDue(now);
+    Configuration configuration = replica.raft().configuration();
+    if (configuration.getClusterId() == 0 && now >= patientUntil) {
+      chronicle.awaitFounders(peers.unreached(configuration), now);
+    }
+    return flushSoon();
+  }
+
+  private void compactIfDue(long now) {
+    StoreView view = shared.view;
+    long revision = compaction.due(now, view.revision()).orElse(Long.MIN_VALUE);
+    if (revision <= view.compactRevision() || replica.raft().leader() != shared.status.id()) return;
+    var command =
+        dev.witan.wire.store.Command.newBuilder()
+            .setCompact(CompactionRequest.newBuilder().setRevision(revision));
+    // Nobody waits for this: if it fails, the next one covers it.
+    replica.write(
+        command.build().toByteString(), new Call<>(now + 10_000, new CompletableFuture<>()));
+  }
+
+  private Behavior<Command> onConnected(Internal.Connected connected) {
+    peers.connected(connected.peer());
+    replica.connected(connected.peer());
+    return flushSoon();
+  }
+
+  private Behavior<Command> onPeerGone(Internal.PeerGone gone) {
+    replica.raft().peerGone(gone.peer());
+    return flushSoon();
+  }
+
+  private Behavior<Command> onSnapshotOffered(Internal.SnapshotOffered offered) {
+    offered.wanted().complete(replica.raft().wantsSnapshot(offered.offer()));
+    return this;
+  }
+
+  private Behavior<Command> onSnapshotReceived(Internal.SnapshotReceived received) {
+    replica.receiveSnapshot(received.offer(), received.store());
+    return flushSoon();
+  }
+
+  private Behavior<Command> onSnapshotSent(Internal.SnapshotSent sent) {
+    replica.snapshotEnded(sent.offer());
+    return flushSoon();
+  }
+
+  private Behavior<Command> onSnapshotSaved(Internal.SnapshotSaved saved) {
+    host.snapshotSaved(Math.min(saved.index(), replica.raft().releasableIndex()));
+    return this;
+  }
+
+  private Behavior<Command> stop(Ending why) {
+    ending = why;
+    return Behaviors.stopped();
+  }
+
+  private Behavior<Command> onStopped() {
+    replica.stop();
+    shared.end(ending);
+    return this;
+  }
+}

@@ -1,0 +1,27 @@
+package dev.witan.member;
+
+import dev.witan.wire.RpcError;
+import io.grpc.Status.Code;
+
+/** How a call fails for reasons other than its content. */
+public final class MemberErrors {
+  /** A write that ends so may still take effect. */
+  public static final RpcError TIMED_OUT = RpcError.etcd(Code.UNAVAILABLE, "request timed out");
+
+  /** A snapshot replaced the entries among which the write would have been seen. */
+  public static final RpcError OUTCOME_HIDDEN =
+      RpcError.etcd(Code.UNAVAILABLE, "request timed out, possibly due to connection lost");
+
+  /** No leader appeared in time, so the write went nowhere. */
+  public static final RpcError NEVER_PROPOSED =
+      new RpcError(Code.DEADLINE_EXCEEDED, "context deadline exceeded");
+
+  /** Refused before it was proposed. */
+  public static final RpcError OVERLOADED =
+      RpcError.etcd(Code.RESOURCE_EXHAUSTED, "too many requests");
+
+  /** A write that ends so may still take effect. */
+  public static final RpcError STOPPED = RpcError.etcd(Code.UNAVAILABLE, "server stopped");
+
+  private MemberErrors() {}
+}

@@ -1,0 +1,55 @@
+package dev.witan.member;
+
+import dev.witan.journal.LogWriter;
+import dev.witan.peer.Transport.Link;
+import dev.witan.raft.DurableState;
+import dev.witan.store.Store;
+import dev.witan.wire.peer.Envelope;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+
+/** The member actor's messages. */
+public interface MemberProtocol {
+  sealed interface Command {}
+
+  /** What only this package sends. */
+  final class Internal {
+    private Internal() {}
+
+    /** Follows the journal's recovery. */
+    record Begin(Replica.Start start, DurableState state, Machine machine) implements Command {}
+
+    /** The ports are open, so the start can no longer fail and the member may act. */
+    record Go() implements Command {}
+
+    record Stop() implements Command {}
+
+    record Fail(String message) implements Command {}
+
+    record Tick() implements Command {}
+
+    /** Queued behind whatever has arrived, so that all of it goes into one batch. */
+    record Flush() implements Command {}
+
+    record CallsArrived() implements Command {}
+
+    record FromJournal(LogWriter.Report report) implements Command {}
+
+    record FromApplier(Applied applied) implements Command {}
+
+    record FromPeer(List<Envelope> envelopes, Link link, CompletableFuture<?> taken)
+        implements Command {}
+
+    record Connected(long peer) implements Command {}
+
+    record PeerGone(long peer) implements Command {}
+
+    record SnapshotOffered(Envelope offer, CompletableFuture<Boolean> wanted) implements Command {}
+
+    record SnapshotReceived(Envelope offer, Store store) implements Command {}
+
+    record SnapshotSent(Envelope offer) implements Command {}
+
+    record SnapshotSaved(long index) implements Command {}
+  }
+}

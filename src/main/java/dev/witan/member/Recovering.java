@@ -1,0 +1,48 @@
+package dev.witan.member;
+
+import dev.witan.journal.LogWriter;
+import dev.witan.member.MemberProtocol.Command;
+import dev.witan.member.MemberProtocol.Internal;
+import java.util.ArrayList;
+import org.apache.pekko.actor.typed.Behavior;
+import org.apache.pekko.actor.typed.PostStop;
+import org.apache.pekko.actor.typed.javadsl.Behaviors;
+
+/** The member actor until its journal is replayed and it knows who it is. */
+final class Recovering {
+  private Recovering() {}
+
+  static Behavior<Command> create(Resources resources, Shared shared) {
+    return Behaviors.setup(
+        context -> {
+          var reports = context.messageAdapter(LogWriter.Report.class, Internal.FromJournal::new);
+          var writer =
+              context.spawn(
+                  LogWriter.create(resources.directory(), reports), "log", LogWriter.props());
+          context.watchWith(writer, new Internal.Fail(MemberActor.FAULT));
+          return Behaviors.receive(Command.class)
+              .onMessage(Internal.FromJournal.class, message -> onReport(message.report(), shared))
+              .onMessage(
+                  Internal.Begin.class,
+                  begin -> MemberActor.create(resources, shared, writer, begin))
+              .onMessage(
+                  Internal.Fail.class, fail -> stop(shared, new Ending(true, fail.message())))
+              .onMessage(Internal.Stop.class, stop -> stop(shared, new Ending(false, "")))
+              .onSignal(PostStop.class, signal -> stop(shared, new Ending(true, MemberActor.FAULT)))
+              .build();
+        });
+  }
+
+  private static Behavior<Command> onReport(LogWriter.Report report, Shared shared) {
+    if (report instanceof LogWriter.Failed failed)
+      return stop(shared, new Ending(true, failed.message()));
+    // A copy that the starter can empty, since the future would pin the writes for good.
+    shared.recovered.complete(new ArrayList<>(((LogWriter.Recovered) report).writes()));
+    return Behaviors.same();
+  }
+
+  private static Behavior<Command> stop(Shared shared, Ending ending) {
+    shared.end(ending);
+    return Behaviors.stopped();
+  }
+}

@@ -1,0 +1,187 @@
+package dev.witan.member;
+
+import static java.util.Objects.requireNonNull;
+
+import com.google.protobuf.ByteString;
+import com.google.protobuf.Message;
+import dev.witan.raft.Admission;
+import dev.witan.raft.DurableState;
+import dev.witan.raft.Effect;
+import dev.witan.raft.Identity;
+import dev.witan.raft.Raft;
+import dev.witan.raft.Tuning;
+import dev.witan.store.Store;
+import dev.witan.store.StoreView;
+import dev.witan.wire.log.Configuration;
+import dev.witan.wire.peer.Envelope;
+import dev.witan.wire.peer.SnapshotOffer;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.random.RandomGenerator;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * All of a member's decisions: Raft, and the calls that wait on it. It has no clock or thread, so
+ * the actor and the simulation drive the same code. Events are fed in, then {@link #flush} acts.
+ */
+final class Replica {
+  /** Bounds the tail kept for slow followers, which the settings count in entries of any size. */
+  private static final long TAIL_BYTES = 32 << 20;
+
+  private final Identity self;
+  private final Raft raft;
+  private final Tuning tuning;
+  private final long tailEntries;
+  private final Host host;
+  private final Proposals proposals;
+  private final Reads reads;
+  private final List<Runnable> answers = new ArrayList<>();
+
+  private Applied applied;
+  private long now;
+  private long knownLeader;
+  private long knownTerm;
+
+  /** What a start is made from. The seed is as {@link Raft} takes it. */
+  record Start(Identity self, Tuning tuning, long tailEntries, Configuration seed) {}
+
+  Replica(
+      Start start,
+      DurableState state,
+      Applied applied,
+      RandomGenerator random,
+      long now,
+      Host host) {
+    self = start.self();
+    tuning = start.tuning();
+    tailEntries = start.tailEntries();
+    this.applied = applied;
+    this.now = now;
+    this.host = host;
+    raft = new Raft(self, tuning, random, state, start.seed());
+    proposals = new Proposals(random.nextLong() | 1, tuning, answers::add);
+    reads = new Reads(random.nextLong(), tuning, answers::add);
+  }
+
+  Raft raft() {
+    return raft;
+  }
+
+  MemberStatus status() {
+    return new MemberStatus(
+        self.id(),
+        raft.term(),
+        raft.leader(),
+        raft.commitIndex(),
+        applied.index(),
+        raft.settledConfiguration());
+  }
+
+  void write(ByteString command, Call<Message> call) {
+    proposals.add(command, call);
+  }
+
+  void read(Call<StoreView> call) {
+    reads.add(call);
+  }
+
+  void tick(long time) {
+    // A pause of our own, such as a long collection, says nothing about the others' health.
+    raft.tick(Math.min(time - now, tuning.heartbeatMillis()));
+    now = time;
+    proposals.expire(now);
+    reads.expire(now);
+    // A follower that takes in a large snapshot needs the entries that arrive meanwhile.
+    raft.trim(tailEntries, TAIL_BYTES, Math.max(2 * TAIL_BYTES, applied.view().bytes() / 2));
+  }
+
+  Admission receive(Envelope envelope) {
+    // An offer means something only together with the snapshot's bytes.
+    return envelope.hasSnapshot() ? new Admission.Ignored() : raft.receive(envelope);
+  }
+
+  /** Takes a snapshot that is verified and on disk. */
+  void receiveSnapshot(Envelope offer, Store store) {
+    raft.receive(offer);
+    perform(raft.drain(), store);
+  }
+
+  void connected(long peer) {
+    if (peer == raft.leader()) resend();
+  }
+
+  void written(long sequence) {
+    raft.written(sequence);
+  }
+
+  void applied(Applied state) {
+    applied = state;
+    raft.applied(state.index());
+    proposals.appliedThrough(state.index());
+  }
+
+  void snapshotEnded(Envelope offer) {
+    raft.snapshotEnded(offer);
+  }
+
+  void flush() {
+    if (raft.leader() != knownLeader || raft.term() != knownTerm) {
+      knownLeader = raft.leader();
+      knownTerm = raft.term();
+      resend();
+    }
+    List<Effect> effects;
+    do {
+      proposals.flush(raft, now);
+      reads.flush(raft, now);
+      effects = raft.drain();
+      perform(effects, null);
+    } while (!effects.isEmpty());
+    reads.serve(applied);
+    giveAnswers();
+  }
+
+  /** Ends every waiting call. */
+  void stop() {
+    proposals.failAll(MemberErrors.STOPPED);
+    reads.failAll(MemberErrors.STOPPED);
+    giveAnswers();
+  }
+
+  private void resend() {
+    proposals.resend();
+    reads.resend();
+  }
+
+  private void giveAnswers() {
+    if (answers.isEmpty()) return;
+    host.answer(List.copyOf(answers));
+    answers.clear();
+  }
+
+  private void perform(List<Effect> effects, @Nullable Store offered) {
+    for (Effect effect : effects) {
+      if (effect instanceof Effect.Send send) {
+        host.send(send.envelope());
+      } else if (effect instanceof Effect.Write write) {
+        host.write(write.sequence(), write.write());
+      } else if (effect instanceof Effect.Apply apply) {
+        host.apply(proposals.claim(apply.entries(), now));
+      } else if (effect instanceof Effect.ReadReady read) {
+        reads.onIndex(read.id(), read.index());
+      } else if (effect instanceof Effect.Restore restore) {
+        proposals.skippedThrough(restore.meta().getPosition().getTerm());
+        host.restore(new Machine(restore.meta(), requireNonNull(offered)));
+      } else if (effect instanceof Effect.SendSnapshot send) {
+        var offer = SnapshotOffer.newBuilder().setMeta(applied.meta(raft.term()));
+        host.sendSnapshot(send.envelope().toBuilder().setSnapshot(offer).build(), applied.view());
+      } else if (effect instanceof Effect.Warn warn) {
+        host.warn(warn.message());
+      } else if (effect instanceof Effect.Halt halt) {
+        host.halt(halt.message());
+      } else {
+        throw new AssertionError("Unhandled effect: " + effect);
+      }
+    }
+  }
+}

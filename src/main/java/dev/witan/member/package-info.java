@@ -1,0 +1,2 @@
+/** The member actor and its children, and the pure bookkeeping that they drive. */
+package dev.witan.member;
