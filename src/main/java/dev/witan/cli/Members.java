@@ -1,0 +1,72 @@
+package dev.witan.cli;
+
+import dev.witan.Server;
+import dev.witan.StartupException;
+import dev.witan.api.Settings;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import org.slf4j.MDC;
+
+/** Runs this process's members until a signal comes, one fails, or all have stopped. */
+final class Members {
+  private static final Logger log = LoggerFactory.getLogger(Members.class);
+
+  private final CompletableFuture<Boolean> over = new CompletableFuture<>();
+  private final AtomicBoolean failed = new AtomicBoolean();
+  private final AtomicInteger remaining;
+
+  private Members(int count) {
+    remaining = new AtomicInteger(count);
+  }
+
+  /** Blocks, and returns the exit status. {@code onReady} runs once every member has a leader. */
+  static int run(List<Settings> settings, Runnable onReady) {
+    return new Members(settings.size()).serve(settings, onReady);
+  }
+
+  private int serve(List<Settings> settings, Runnable onReady) {
+    Signals.onStop(() -> over.complete(true));
+    var servers = new ArrayList<Server>();
+    try {
+      for (Settings member : settings) {
+        if (over.isDone()) break;
+        MDC.put(Logging.MEMBER, member.name());
+        Server server = Server.start(member);
+        servers.add(server);
+        server.exited().thenAccept(exit -> onExit(member.name(), exit));
+      }
+      for (Server server : servers) {
+        // A member that stops before it is ready says why through its exit.
+        CompletableFuture.anyOf(server.ready().toCompletableFuture(), over)
+            .exceptionally(stopped -> over.join())
+            .join();
+      }
+      if (!over.isDone()) onReady.run();
+      over.join();
+    } catch (StartupException e) {
+      log.error("{}", e.getMessage());
+      failed.set(true);
+    } finally {
+      MDC.remove(Logging.MEMBER);
+      servers.forEach(Server::close);
+    }
+    return failed.get() ? 1 : 0;
+  }
+
+  private void onExit(String name, Server.Exit exit) {
+    MDC.put(Logging.MEMBER, name);
+    if (exit.failed()) {
+      log.error("{}", exit.message());
+      failed.set(true);
+    } else if (!exit.message().isEmpty()) {
+      log.info("{}", exit.message());
+    }
+    MDC.remove(Logging.MEMBER);
+    if (remaining.decrementAndGet() == 0 || exit.failed()) over.complete(true);
+  }
+}
