@@ -1,0 +1,199 @@
+package dev.witan.member;
+
+import com.google.common.collect.Iterables;
+import com.google.protobuf.ByteString;
+import com.google.protobuf.Message;
+import dev.witan.raft.Configurations;
+import dev.witan.raft.Tuning;
+import dev.witan.store.StoreView;
+import dev.witan.wire.Result;
+import dev.witan.wire.etcd.PutRequest;
+import dev.witan.wire.log.Configuration;
+import dev.witan.wire.store.Command;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
+
+/** Members, a network and clients in simulated time. Every step is held to the {@link Checker}. */
+final class SimulatedCluster {
+  static final int HEARTBEAT = 20;
+  static final int ELECTION = 200;
+  static final int REQUEST_TIMEOUT = 7 * ELECTION;
+  static final int PATIENCE = 60 * ELECTION;
+
+  final Timeline time;
+  final SimulatedNetwork network;
+  final Checker checker = new Checker();
+  final Configuration founders;
+
+  Tuning tuning = Tuning.of(HEARTBEAT, ELECTION);
+  long tailEntries = 5000;
+  long snapshotEvery = Long.MAX_VALUE;
+  int maxSyncMillis = 2;
+
+  /** A planted bug: writes are confirmed before they are synced. */
+  boolean disksLie;
+
+  int restores;
+  Consumer<SimulatedMember> onElected = member -> {};
+
+  private final List<SimulatedMember> members = new ArrayList<>();
+  private long highestLedTerm;
+  private int writes;
+
+  SimulatedCluster(Timeline time, List<String> names) {
+    this.time = time;
+    network = new SimulatedNetwork(time);
+    var urls = new TreeMap<String, List<String>>();
+    names.forEach(name -> urls.put(name, List.of(SimulatedMember.url(name))));
+    founders = Configurations.founders(urls, "token");
+    for (String name : names) add(name, Configurations.founderId(urls.get(name), "token"), 0);
+  }
+
+  /** Founders that have not been started. */
+  static SimulatedCluster blank(String... names) {
+    return new SimulatedCluster(new Timeline(1, line -> {}), List.of(names));
+  }
+
+  /** A cluster that has elected a leader and settled. */
+  static SimulatedCluster of(String... names) {
+    return blank(names).startAll();
+  }
+
+  SimulatedCluster startAll() {
+    members.forEach(SimulatedMember::start);
+    converge();
+    return this;
+  }
+
+  SimulatedMember add(String name, long id, long clusterId) {
+    members.add(new SimulatedMember(this, name, id, clusterId));
+    return Iterables.getLast(members);
+  }
+
+  List<SimulatedMember> members() {
+    return members;
+  }
+
+  List<SimulatedMember> running() {
+    return members.stream().filter(SimulatedMember::isUp).toList();
+  }
+
+  SimulatedMember byId(long id) {
+    for (SimulatedMember member : members) {
+      if (member.id() == id) return member;
+    }
+    throw new AssertionError("No member " + id);
+  }
+
+  Optional<SimulatedMember> latestLeader() {
+    return members.stream()
+        .filter(SimulatedMember::leads)
+        .max(Comparator.comparingLong(member -> member.status().term()));
+  }
+
+  SimulatedMember leader() {
+    runUntil("a leader", () -> latestLeader().isPresent());
+    return latestLeader().orElseThrow();
+  }
+
+  List<SimulatedMember> followers() {
+    SimulatedMember leader = leader();
+    return running().stream().filter(member -> member != leader).toList();
+  }
+
+  void isolate(SimulatedMember member) {
+    partition(List.of(member));
+  }
+
+  void partition(List<SimulatedMember> side) {
+    time.note("partition " + side.stream().map(member -> member.name).toList());
+    for (SimulatedMember outside : members) {
+      if (side.contains(outside)) continue;
+      for (SimulatedMember inside : side) {
+        network.cut(inside, outside);
+        network.cut(outside, inside);
+      }
+    }
+  }
+
+  /** Writes a value that no other write has. */
+  CompletableFuture<Result<Message>> put(SimulatedMember via) {
+    var put =
+        PutRequest.newBuilder()
+            .setKey(ByteString.copyFromUtf8("k" + writes % 5))
+            .setValue(ByteString.copyFromUtf8("v" + writes++));
+    ByteString command = Command.newBuilder().setPut(put).build().toByteString();
+    Call<Message> call = call(result -> checker.wrote(command, result));
+    via.tell(replica -> replica.write(command, call));
+    return call.answer();
+  }
+
+  CompletableFuture<Result<StoreView>> read(SimulatedMember via) {
+    long shown = checker.shownRevision();
+    Call<StoreView> call =
+        call(
+            result -> {
+              if (result instanceof Result.Ok<StoreView> ok) checker.read(shown, ok.value());
+            });
+    via.tell(replica -> replica.read(call));
+    return call.answer();
+  }
+
+  private <T> Call<T> call(Consumer<Result<T>> check) {
+    var answer = new CompletableFuture<Result<T>>();
+    // A future would swallow the checker's error, so the check runs as an event of its own.
+    var unused = answer.thenAccept(result -> time.after(0, () -> check.accept(result)));
+    return new Call<>(time.now() + REQUEST_TIMEOUT, answer);
+  }
+
+  <T> T await(CompletableFuture<T> answer) {
+    runUntil("an answer", answer::isDone);
+    time.run(0);
+    return answer.join();
+  }
+
+  void runUntil(String what, BooleanSupplier done) {
+    if (!time.runUntil(done, PATIENCE))
+      throw new AssertionError("No progress to " + what + ": " + members);
+  }
+
+  /** Waits until all running members follow one leader and hold exactly the checker's state. */
+  void converge() {
+    runUntil(
+        "agreement",
+        () ->
+            latestLeader()
+                .filter(leader -> running().stream().allMatch(member -> isLevel(member, leader)))
+                .isPresent());
+    byte[] expected = SimulatedDisk.bytesOf(checker.state());
+    for (SimulatedMember member : running()) {
+      Checker.require(
+          Arrays.equals(SimulatedDisk.bytesOf(member.process.machine.applied().view()), expected),
+          "a replica diverged");
+    }
+  }
+
+  private boolean isLevel(SimulatedMember member, SimulatedMember leader) {
+    MemberStatus status = member.status();
+    return status.leader() == leader.id()
+        && status.appliedIndex() == checker.log().size()
+        && member.process.machine.applied().position().getTerm() == status.term();
+  }
+
+  void observe(SimulatedMember member) {
+    if (!member.leads()) return;
+    long term = member.status().term();
+    checker.leads(term, member.disk.incarnation);
+    if (term <= highestLedTerm) return;
+    highestLedTerm = term;
+    time.note(member.name + " leads in term " + term);
+    onElected.accept(member);
+  }
+}

@@ -1,0 +1,82 @@
+package dev.witan.member;
+
+import com.google.common.collect.Iterables;
+import dev.witan.raft.DurableState;
+import dev.witan.store.Store;
+import dev.witan.store.StoreView;
+import dev.witan.wire.log.LogWrite;
+import dev.witan.wire.log.SnapshotMeta;
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.ArrayList;
+import java.util.List;
+
+/** What survives a crash: synced writes and the latest snapshot. */
+final class SimulatedDisk {
+  final long incarnation;
+  long memberId;
+  long clusterId;
+
+  private final List<LogWrite> journal = new ArrayList<>();
+  private SnapshotMeta snapshot = SnapshotMeta.getDefaultInstance();
+  private byte[] snapshotBytes = bytesOf(new Store().view());
+
+  SimulatedDisk(long incarnation, long memberId, long clusterId) {
+    this.incarnation = incarnation;
+    this.memberId = memberId;
+    this.clusterId = clusterId;
+  }
+
+  static byte[] bytesOf(StoreView view) {
+    try {
+      var out = new ByteArrayOutputStream();
+      view.writeTo(out);
+      return out.toByteArray();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  static Store storeOf(byte[] bytes) {
+    try {
+      return Store.readFrom(new ByteArrayInputStream(bytes));
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  void sync(LogWrite write) {
+    journal.add(write);
+  }
+
+  LogWrite lastWrite() {
+    return journal.isEmpty() ? LogWrite.getDefaultInstance() : Iterables.getLast(journal);
+  }
+
+  void saveSnapshot(SnapshotMeta meta, byte[] bytes) {
+    if (meta.getPosition().getIndex() < snapshot.getPosition().getIndex()) return;
+    snapshot = meta;
+    snapshotBytes = bytes;
+  }
+
+  void release(long index) {
+    while (journal.size() > 1
+        && journal.get(0).getEntriesList().stream().allMatch(entry -> entry.getIndex() <= index)) {
+      journal.remove(0);
+    }
+  }
+
+  DurableState recover() {
+    try {
+      return DurableState.replay(snapshot, journal);
+    } catch (DurableState.GapException e) {
+      throw new AssertionError(e);
+    }
+  }
+
+  Machine machine() {
+    return new Machine(snapshot, storeOf(snapshotBytes));
+  }
+}

@@ -1,0 +1,98 @@
+package dev.witan.member;
+
+import dev.witan.wire.peer.Envelope;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Consumer;
+
+/** A machine that runs one member: its disk, and the process that is up, if any. */
+final class SimulatedMember {
+  final String name;
+  SimulatedDisk disk;
+  SimulatedProcess process;
+
+  /** Why it last stopped by itself, or null. */
+  String halted;
+
+  final List<String> warnings = new ArrayList<>();
+  private final SimulatedCluster cluster;
+
+  SimulatedMember(SimulatedCluster cluster, String name, long id, long clusterId) {
+    this.cluster = cluster;
+    this.name = name;
+    disk = new SimulatedDisk(cluster.time.random.nextLong(), id, clusterId);
+  }
+
+  static String url(String name) {
+    return "http://" + name + ":2380";
+  }
+
+  long id() {
+    return disk.memberId;
+  }
+
+  boolean isUp() {
+    return process != null;
+  }
+
+  boolean leads() {
+    return isUp() && status().leader() == id();
+  }
+
+  MemberStatus status() {
+    return process.replica.status();
+  }
+
+  void start() {
+    if (isUp()) return;
+    cluster.time.note("start " + name);
+    halted = null;
+    process = new SimulatedProcess(cluster, this);
+    process.run();
+  }
+
+  void crash() {
+    if (!isUp()) return;
+    cluster.time.note("crash " + name);
+    process.crash();
+    process = null;
+  }
+
+  /** A crash that the peers notice at once, as when the process dies and its machine does not. */
+  void kill() {
+    crash();
+    long id = id();
+    for (SimulatedMember other : cluster.members()) {
+      cluster.network.carry(
+          this,
+          other,
+          Envelope.getDefaultInstance(),
+          () -> other.tell(replica -> replica.raft().peerGone(id)));
+    }
+  }
+
+  /** Loses the disk, and will start from the founders' flags again. */
+  void wipe() {
+    crash();
+    cluster.time.note("wipe " + name);
+    disk = new SimulatedDisk(cluster.time.random.nextLong(), id(), 0);
+  }
+
+  void tell(Consumer<Replica> event) {
+    if (isUp()) process.tell(event);
+  }
+
+  @Override
+  public String toString() {
+    if (!isUp()) return name + " is down" + (halted == null ? "" : ": " + halted);
+    MemberStatus status = status();
+    return "%s %x term=%d leader=%x commit=%d applied=%d"
+        .formatted(
+            name,
+            id(),
+            status.term(),
+            status.leader(),
+            status.commitIndex(),
+            status.appliedIndex());
+  }
+}

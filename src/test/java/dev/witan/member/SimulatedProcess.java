@@ -1,0 +1,242 @@
+package dev.witan.member;
+
+import dev.witan.raft.Admission;
+import dev.witan.raft.Identity;
+import dev.witan.store.StoreView;
+import dev.witan.wire.log.Configuration;
+import dev.witan.wire.log.LogWrite;
+import dev.witan.wire.log.Profile;
+import dev.witan.wire.peer.Envelope;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.OptionalLong;
+import java.util.function.Consumer;
+
+/** One run of a member, from a start to a crash: a real replica and store on a modelled host. */
+final class SimulatedProcess implements Host {
+  final Replica replica;
+  Machine machine;
+
+  private final SimulatedCluster cluster;
+  private final Timeline time;
+  private final SimulatedMember member;
+  private final SimulatedDisk disk;
+  private final SnapshotSchedule snapshots;
+  private final Lane mailbox = new Lane();
+  private final Lane journal = new Lane();
+  private final Lane applier = new Lane();
+  private final List<LogWrite> unsynced = new ArrayList<>();
+  private boolean flushQueued;
+  private boolean crashed;
+
+  /** A thread: it does its tasks in order, and none after a crash. */
+  private final class Lane {
+    long freeAt;
+
+    void after(long delay, Runnable task) {
+      freeAt = Math.max(freeAt, time.now() + delay);
+      later(freeAt - time.now(), task);
+    }
+  }
+
+  SimulatedProcess(SimulatedCluster cluster, SimulatedMember member) {
+    this.cluster = cluster;
+    this.member = member;
+    time = cluster.time;
+    disk = member.disk;
+    machine = disk.machine();
+    snapshots =
+        new SnapshotSchedule(OptionalLong.of(cluster.snapshotEvery), machine.applied().index());
+    var self =
+        new Identity(
+            member.id(),
+            disk.incarnation,
+            Profile.newBuilder().setName(member.name).setProtocolVersion(1).build());
+    Configuration seed =
+        disk.clusterId == 0
+            ? cluster.founders
+            : Configuration.newBuilder().setClusterId(disk.clusterId).build();
+    var start = new Replica.Start(self, cluster.tuning, cluster.tailEntries, seed);
+    replica =
+        new Replica(
+            start, disk.recover(), machine.applied(), time.random.split(), time.now(), this);
+  }
+
+  void run() {
+    tell(
+        ticked -> {
+          ticked.tick(time.now());
+          later(SimulatedCluster.HEARTBEAT / 2 + time.random.nextInt(3), this::run);
+        });
+  }
+
+  void crash() {
+    crashed = true;
+    // The write under way may have reached the disk without being confirmed.
+    if (!unsynced.isEmpty() && time.chance(0.3)) disk.sync(unsynced.get(0));
+  }
+
+  void freeze(long millis) {
+    mailbox.after(millis, () -> {});
+  }
+
+  void stallDisk(long millis) {
+    journal.after(millis, () -> {});
+  }
+
+  void stallApplier(long millis) {
+    applier.after(millis, () -> {});
+  }
+
+  void tell(Consumer<Replica> event) {
+    mailbox.after(
+        0,
+        () -> {
+          event.accept(replica);
+          if (!flushQueued) mailbox.after(0, this::flush);
+          flushQueued = true;
+        });
+  }
+
+  private void flush() {
+    flushQueued = false;
+    replica.flush();
+    if (!crashed) cluster.observe(member);
+  }
+
+  private void later(long delay, Runnable task) {
+    time.after(
+        delay,
+        () -> {
+          if (!crashed) task.run();
+        });
+  }
+
+  @Override
+  public void send(Envelope envelope) {
+    cluster.checker.sent(disk, envelope);
+    SimulatedMember to = cluster.byId(envelope.getTo());
+    cluster.network.carry(member, to, envelope, () -> deliver(member, to, envelope));
+  }
+
+  private void deliver(SimulatedMember from, SimulatedMember to, Envelope envelope) {
+    to.tell(
+        receiver -> {
+          if (receiver.receive(envelope) instanceof Admission.Refused refused) {
+            cluster.network.carry(
+                to, from, refused.answer(), () -> deliver(to, from, refused.answer()));
+          }
+        });
+  }
+
+  @Override
+  public void write(long sequence, LogWrite write) {
+    unsynced.add(write);
+    if (cluster.disksLie) tell(told -> told.written(sequence));
+    journal.after(
+        1L + time.random.nextInt(cluster.maxSyncMillis),
+        () -> {
+          disk.sync(unsynced.remove(0));
+          if (!cluster.disksLie) tell(told -> told.written(sequence));
+        });
+  }
+
+  @Override
+  public void apply(List<Committed> batch) {
+    batch.forEach(committed -> cluster.checker.committed(committed.entry()));
+    applier.after(
+        time.random.nextInt(2),
+        () -> {
+          var answers = new ArrayList<Runnable>();
+          machine.apply(batch, answers::add);
+          answer(answers);
+          report(machine.applied());
+        });
+  }
+
+  @Override
+  public void restore(Machine restored) {
+    cluster.restores++;
+    snapshots.covered(restored.applied().index());
+    applier.after(
+        0,
+        () -> {
+          machine = restored;
+          report(machine.applied());
+        });
+  }
+
+  private void report(Applied applied) {
+    cluster.checker.applied(applied);
+    tell(
+        told -> {
+          told.applied(applied);
+          disk.clusterId = applied.configuration().getClusterId();
+          if (snapshots.begin(applied.index(), 0)) save(applied, told.raft().term());
+        });
+  }
+
+  private void save(Applied applied, long term) {
+    later(
+        time.random.nextInt(20),
+        () -> {
+          disk.saveSnapshot(applied.meta(term), SimulatedDisk.bytesOf(applied.view()));
+          tell(
+              told -> {
+                snapshots.saved();
+                long index = Math.min(applied.index(), told.raft().releasableIndex());
+                journal.after(0, () -> disk.release(index));
+              });
+        });
+  }
+
+  @Override
+  public void sendSnapshot(Envelope offer, StoreView state) {
+    SimulatedMember to = cluster.byId(offer.getTo());
+    byte[] bytes = SimulatedDisk.bytesOf(state);
+    cluster.network.carry(
+        member,
+        to,
+        offer,
+        () -> {
+          if (to.isUp()) to.process.takeSnapshot(offer, bytes);
+        });
+    later(
+        time.random.nextInt(SimulatedCluster.ELECTION),
+        () -> tell(told -> told.snapshotEnded(offer)));
+  }
+
+  private void takeSnapshot(Envelope offer, byte[] bytes) {
+    tell(
+        told -> {
+          if (!told.raft().wantsSnapshot(offer)) return;
+          later(
+              time.random.nextInt(30),
+              () -> {
+                disk.saveSnapshot(offer.getSnapshot().getMeta(), bytes);
+                later(
+                    time.random.nextInt(10),
+                    () ->
+                        tell(taker -> taker.receiveSnapshot(offer, SimulatedDisk.storeOf(bytes))));
+              });
+        });
+  }
+
+  @Override
+  public void answer(List<Runnable> answers) {
+    answers.forEach(Runnable::run);
+  }
+
+  @Override
+  public void warn(String message) {
+    member.warnings.add(message);
+  }
+
+  @Override
+  public void halt(String message) {
+    if (crashed) return;
+    replica.stop();
+    member.crash();
+    member.halted = message;
+  }
+}

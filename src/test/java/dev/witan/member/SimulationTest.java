@@ -1,0 +1,64 @@
+package dev.witan.member;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import java.util.ArrayList;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+
+/**
+ * Runs seeded {@link Storm}s. {@code -Dsimulation.seeds=N} runs more, and {@code
+ * -Dsimulation.seed=N} replays one with a trace.
+ */
+class SimulationTest {
+  @Test
+  void theGuaranteesHoldUnderEveryStorm() {
+    Long replay = Long.getLong("simulation.seed");
+    if (replay != null) {
+      new Storm(replay, System.out::println).run();
+      return;
+    }
+    long restores = 0;
+    long commits = 0;
+    long seeds = Long.getLong("simulation.seeds", 1000);
+    for (long seed = 1; seed <= seeds; seed++) {
+      var storm = new Storm(seed, line -> {});
+      try {
+        storm.run();
+      } catch (AssertionError | RuntimeException e) {
+        throw new AssertionError(
+            "%s. Replay with: mvn test -Dtest=SimulationTest -Dsimulation.seed=%d"
+                .formatted(e.getMessage(), seed),
+            e);
+      }
+      restores += storm.cluster.restores;
+      commits += storm.cluster.checker.log().size();
+    }
+    // Storms so fierce that nothing happens would prove nothing.
+    assertThat(commits / seeds).isGreaterThan(50);
+    assertThat(restores).isGreaterThan(seeds / 4);
+  }
+
+  @Test
+  void aSeedReplaysExactly() {
+    assertThat(story(7)).hasSizeGreaterThan(50).isEqualTo(story(7)).isNotEqualTo(story(8));
+  }
+
+  @Test
+  void theCheckerCatchesADiskThatConfirmsBeforeItSyncs() {
+    var cluster = SimulatedCluster.of("ada", "bo", "cy");
+    cluster.disksLie = true;
+
+    assertThatThrownBy(() -> cluster.await(cluster.put(cluster.leader())))
+        .hasMessageContaining("before they were durable");
+  }
+
+  private static List<Object> story(long seed) {
+    var story = new ArrayList<Object>();
+    var storm = new Storm(seed, story::add);
+    storm.run();
+    story.addAll(storm.cluster.checker.log());
+    return story;
+  }
+}

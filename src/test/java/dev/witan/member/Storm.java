@@ -1,0 +1,176 @@
+package dev.witan.member;
+
+import static dev.witan.member.SimulatedCluster.ELECTION;
+import static dev.witan.member.SimulatedCluster.HEARTBEAT;
+
+import dev.witan.raft.Tuning;
+import dev.witan.wire.Result;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Consumer;
+
+/** One seeded run: clients work while faults strike, then all is healed and must come right. */
+final class Storm {
+  private static final List<String> NAMES = List.of("ada", "bo", "cy", "di", "ed");
+
+  final SimulatedCluster cluster;
+  private final Timeline time;
+  private final List<Runnable> faults = new ArrayList<>();
+  private boolean raging = true;
+
+  Storm(long seed, Consumer<String> trace) {
+    time = new Timeline(seed, trace);
+    cluster =
+        new SimulatedCluster(time, NAMES.subList(0, time.pick(List.of(1, 2, 3, 3, 3, 3, 4, 5, 5))));
+    // Tiny bounds make the rare paths common: split batches, full windows, snapshots.
+    long batch = time.pick(List.of(1L, 300L, 100_000L));
+    cluster.tuning =
+        new Tuning(
+            HEARTBEAT,
+            ELECTION,
+            batch,
+            batch * time.pick(List.of(1, 4, 500)),
+            time.pick(List.of(2_000L, 1_000_000L)));
+    cluster.tailEntries = time.pick(List.of(0L, 5L, 5000L));
+    cluster.snapshotEvery = time.pick(List.of(3L, 30L, 5000L));
+    cluster.maxSyncMillis = time.pick(List.of(2, 10, 40));
+    cluster.network.loss = time.pick(List.of(0.0, 0.02, 0.15));
+    cluster.network.duplication = time.pick(List.of(0.0, 0.05));
+    cluster.network.stragglers = time.pick(List.of(0.0, 0.01, 0.1));
+    cluster.network.maxDelay = time.pick(List.of(2, 10, 30));
+    // Each run leaves some faults out, which lets the others go deeper.
+    List<Runnable> all =
+        List.of(
+            this::crash,
+            this::crashAll,
+            this::partition,
+            this::cutOneWay,
+            this::freeze,
+            this::stall,
+            this::falseAlarm,
+            cluster.network::heal);
+    all.stream().filter(fault -> time.chance(0.7)).forEach(faults::add);
+    faults.add(cluster.network::heal);
+    if (time.chance(0.5)) cluster.onElected = this::ambush;
+  }
+
+  void run() {
+    cluster.members().forEach(member -> time.after(time.random.nextInt(ELECTION), member::start));
+    repeat(time.pick(List.of(20, 80)), this::callMember);
+    repeat(time.pick(List.of(ELECTION / 2, 2 * ELECTION)), () -> time.pick(faults).run());
+    time.run(30L * ELECTION);
+
+    raging = false;
+    time.note("calm");
+    cluster.network.calm();
+    cluster.maxSyncMillis = 2;
+    time.run(5L * ELECTION);
+    cluster.members().forEach(SimulatedMember::start);
+    cluster.converge();
+    for (SimulatedMember member : cluster.members()) {
+      Checker.require(member.isUp(), member.toString());
+      Checker.require(
+          cluster.await(cluster.put(member)) instanceof Result.Ok, "a write failed after healing");
+      Checker.require(
+          cluster.await(cluster.read(member)) instanceof Result.Ok, "a read failed after healing");
+    }
+    cluster.converge();
+  }
+
+  private void repeat(int maxPause, Runnable action) {
+    time.after(
+        time.random.nextInt(maxPause),
+        () -> {
+          if (!raging) return;
+          action.run();
+          repeat(maxPause, action);
+        });
+  }
+
+  private void callMember() {
+    var unused = time.chance(0.5) ? cluster.put(anyone()) : cluster.read(anyone());
+  }
+
+  private SimulatedMember anyone() {
+    return time.pick(cluster.members());
+  }
+
+  private SimulatedMember victim() {
+    return cluster.latestLeader().filter(leader -> time.chance(0.5)).orElseGet(this::anyone);
+  }
+
+  /** A leader that falls just after its election leaves the logs at their most tangled. */
+  private void ambush(SimulatedMember leader) {
+    if (!raging || time.chance(0.4)) return;
+    time.after(
+        time.random.nextInt(3 * HEARTBEAT),
+        () -> {
+          if (!raging) return;
+          cluster.network.heal();
+          if (time.chance(0.5)) {
+            cluster.isolate(leader);
+          } else {
+            crash(leader);
+          }
+        });
+  }
+
+  private void crash() {
+    crash(victim());
+  }
+
+  private void crash(SimulatedMember member) {
+    Checker.require(member.halted == null, member.toString());
+    if (time.chance(0.5)) {
+      member.crash();
+    } else {
+      member.kill();
+    }
+    time.after(time.random.nextInt(time.chance(0.5) ? HEARTBEAT : 4 * ELECTION), member::start);
+  }
+
+  private void crashAll() {
+    if (time.chance(0.3)) cluster.running().forEach(this::crash);
+  }
+
+  private void partition() {
+    cluster.network.heal();
+    SimulatedMember victim = victim();
+    cluster.partition(
+        cluster.members().stream()
+            .filter(member -> member == victim || time.chance(0.25))
+            .toList());
+  }
+
+  private void cutOneWay() {
+    SimulatedMember victim = victim();
+    if (time.chance(0.5)) {
+      cluster.network.cut(victim, anyone());
+    } else {
+      cluster.network.cut(anyone(), victim);
+    }
+  }
+
+  private void freeze() {
+    SimulatedMember victim = victim();
+    if (victim.isUp()) victim.process.freeze(time.random.nextInt(4 * ELECTION));
+  }
+
+  private void stall() {
+    SimulatedMember victim = victim();
+    if (!victim.isUp()) return;
+    if (time.chance(0.7)) {
+      victim.process.stallDisk(time.random.nextInt(3 * ELECTION));
+    } else {
+      victim.process.stallApplier(time.random.nextInt(3 * ELECTION));
+    }
+  }
+
+  /** Members take a live leader for dead, as a firewall's resets would make them. */
+  private void falseAlarm() {
+    long accused = victim().id();
+    for (SimulatedMember member : cluster.running()) {
+      if (time.chance(0.7)) member.tell(replica -> replica.raft().peerGone(accused));
+    }
+  }
+}
