@@ -45,7 +45,6 @@ class ArchitectureTest {
         .resideInAPackage("dev.witan." + user + "..")
         .should()
         .dependOnClassesThat(resideInAPackage("dev.witan..").and(resideOutsideOfPackages(packages)))
-        .allowEmptyShould(true)
         .check(PRODUCT);
   }
 
@@ -78,7 +77,6 @@ class ArchitectureTest {
         .haveNameMatching(
             "java\\.io\\.(RandomAccess)?File.*|java\\.nio\\.(file|channels)\\..*"
                 + "|java\\.net\\..*(Socket|Address).*|org\\.apache\\.pekko\\..*")
-        .allowEmptyShould(true)
         .check(PRODUCT);
   }
 
