@@ -1,5 +1,13 @@
 package dev.witan.member;
 
+import java.util.Comparator;
+import dev.witan.wire.log.Configuration;
+import dev.witan.raft.Configurations;
+import dev.witan.raft.DurableState;
+import com.google.common.collect.Iterables;
+import com.google.common.collect.Lists;
+import dev.witan.wire.log.Peer;
+import dev.witan.wire.log.Position;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.InvalidProtocolBufferException;
 import com.google.protobuf.Message;
@@ -20,6 +28,9 @@ import java.util.Set;
 
 /** The guarantees, checked at each step against one log and one store that know no faults. */
 final class Checker {
+  private static final Comparator<Position> BY_RECENCY =
+      Comparator.comparingLong(Position::getTerm).thenComparingLong(Position::getIndex);
+
   private final Map<Long, Long> leaderOfTerm = new HashMap<>();
   private final Map<List<Long>, Entry> entryAt = new HashMap<>();
   private final List<Entry> log = new ArrayList<>();
@@ -27,6 +38,9 @@ final class Checker {
   private final List<Long> revisionAfter = new ArrayList<>();
   private final Map<ByteString, Result<Message>> results = new HashMap<>();
   private final Set<ByteString> disowned = new HashSet<>();
+
+  private final Set<Long> realBallots = new HashSet<>();
+  private final Map<List<Long>, Long> voteOf = new HashMap<>();
 
   /** The highest revision that any client has been shown. */
   private long shown;
@@ -56,6 +70,13 @@ final class Checker {
           envelope.getTerm() <= disk.recover().term(),
           "a message went before its term was durable");
     }
+    if (envelope.hasVoteRequest() && !envelope.getVoteRequest().getPreVote()) {
+      realBallots.add(envelope.getVoteRequest().getBallot());
+      voted(envelope, envelope.getFromIncarnation());
+    }
+    if (envelope.getVoteReply().getGranted() && realBallots.contains(envelope.getVoteReply().getBallot())) {
+      voted(envelope, envelope.getToIncarnation());
+    }
     for (Entry entry : envelope.getAppend().getEntriesList()) {
       Entry first = entryAt.putIfAbsent(List.of(entry.getIndex(), entry.getTerm()), entry);
       require(first == null || first.equals(entry), "two entries at one index and term");
@@ -65,6 +86,41 @@ final class Checker {
           envelope.getAppendAccepted().getIndex() <= disk.recover().lastIndex(),
           "entries were acknowledged before they were durable");
     }
+  }
+
+  private void voted(Envelope envelope, long candidate) {
+    var voter = List.of(envelope.getFromIncarnation(), envelope.getTerm());
+    require(voteOf.computeIfAbsent(voter, unused -> candidate) == candidate, "two votes in one term");
+  }
+
+  /** Were every member to restart now, none that lacks the entry could win an election. */
+  void cannotBeOverwritten(Entry entry, List<SimulatedDisk> disks) {
+    var logs = new HashMap<Long, DurableState>();
+    disks.forEach(disk -> logs.put(disk.incarnation, disk.recover()));
+    for (DurableState rival : logs.values()) {
+      boolean holds = rival.base().getIndex() >= entry.getIndex() || rival.entries().contains(entry);
+      if (holds) continue;
+      List<Peer> voters = Configurations.voters(latestConfiguration(rival));
+      long support =
+          voters.stream()
+              .map(voter -> logs.get(voter.getIncarnation()))
+              .filter(voter -> voter != null && BY_RECENCY.compare(end(voter), end(rival)) <= 0)
+              .count();
+      require(2 * support <= voters.size(), "an entry was committed that a rival could overwrite");
+    }
+  }
+
+  private static Position end(DurableState log) {
+    if (log.entries().isEmpty()) return log.base();
+    return Position.newBuilder().setIndex(log.lastIndex()).setTerm(Iterables.getLast(log.entries()).getTerm()).build();
+  }
+
+  private static Configuration latestConfiguration(DurableState log) {
+    return Lists.reverse(log.entries()).stream()
+        .filter(Entry::hasConfiguration)
+        .map(Entry::getConfiguration)
+        .findFirst()
+        .orElse(log.snapshot().getConfiguration());
   }
 
   void committed(Entry entry) {

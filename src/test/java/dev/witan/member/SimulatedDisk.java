@@ -22,6 +22,7 @@ final class SimulatedDisk {
   private final List<LogWrite> journal = new ArrayList<>();
   private SnapshotMeta snapshot = SnapshotMeta.getDefaultInstance();
   private byte[] snapshotBytes = bytesOf(new Store().view());
+  private DurableState recovered;
 
   SimulatedDisk(long incarnation, long memberId, long clusterId) {
     this.incarnation = incarnation;
@@ -49,6 +50,7 @@ final class SimulatedDisk {
 
   void sync(LogWrite write) {
     journal.add(write);
+    recovered = null;
   }
 
   LogWrite lastWrite() {
@@ -59,18 +61,21 @@ final class SimulatedDisk {
     if (meta.getPosition().getIndex() < snapshot.getPosition().getIndex()) return;
     snapshot = meta;
     snapshotBytes = bytes;
+    recovered = null;
   }
 
   void release(long index) {
     while (journal.size() > 1
         && journal.get(0).getEntriesList().stream().allMatch(entry -> entry.getIndex() <= index)) {
       journal.remove(0);
+      recovered = null;
     }
   }
 
   DurableState recover() {
     try {
-      return DurableState.replay(snapshot, journal);
+      if (recovered == null) recovered = DurableState.replay(snapshot, journal);
+      return recovered;
     } catch (DurableState.GapException e) {
       throw new AssertionError(e);
     }

@@ -1,5 +1,7 @@
 package dev.witan.member;
 
+import dev.witan.wire.log.Entry;
+import com.google.common.collect.Iterables;
 import dev.witan.raft.Admission;
 import dev.witan.raft.Identity;
 import dev.witan.store.StoreView;
@@ -143,6 +145,10 @@ final class SimulatedProcess implements Host {
 
   @Override
   public void apply(List<Committed> batch) {
+    Entry last = Iterables.getLast(batch).entry();
+    if (last.getIndex() > cluster.checker.log().size()) {
+      cluster.checker.cannotBeOverwritten(last, cluster.members().stream().map(other -> other.disk).toList());
+    }
     batch.forEach(committed -> cluster.checker.committed(committed.entry()));
     applier.after(
         time.random.nextInt(2),
