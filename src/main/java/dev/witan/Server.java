@@ -1,5 +1,6 @@
 package dev.witan;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import com.google.common.util.concurrent.ThreadFactoryBuilder;
@@ -21,12 +22,14 @@ import dev.witan.peer.PeerPortException;
 import dev.witan.peer.TcpTransport;
 import dev.witan.peer.Transport;
 import dev.witan.raft.Configurations;
+import dev.witan.raft.Remedies;
 import java.net.URI;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Collections;
 import java.util.Deque;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
@@ -35,6 +38,7 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.apache.pekko.actor.typed.ActorSystem;
 import org.apache.pekko.actor.typed.javadsl.Behaviors;
 
@@ -72,6 +76,9 @@ public final class Server implements AutoCloseable {
     } catch (StorageException | PeerPortException | MemberException | ClientPortException e) {
       closers.forEach(Runnable::run);
       throw new StartupException(e);
+    } catch (StartupException | RuntimeException e) {
+      closers.forEach(Runnable::run);
+      throw e;
     }
   }
 
@@ -91,7 +98,7 @@ public final class Server implements AutoCloseable {
     return member;
   }
 
-  /** Lets the calls under way end, then stops. */
+  /** Hands over the lead, lets the calls under way end, then stops. */
   @Override
   public synchronized void close() {
     for (Runnable closer; (closer = closers.poll()) != null; ) closer.run();
@@ -105,10 +112,22 @@ public final class Server implements AutoCloseable {
   }
 
   private static Member open(Settings settings, Deque<Runnable> closers)
-      throws StorageException, PeerPortException, MemberException, ClientPortException {
+      throws StartupException,
+          StorageException,
+          PeerPortException,
+          MemberException,
+          ClientPortException {
     var log = new MemberLog(settings.name());
     DataDirectory directory = DataDirectory.open(settings.dataDir());
     closers.push(directory::close);
+    Optional<DataDirectory.Owner> removed =
+        directory.owner().filter(owner -> owner.standing() == DataDirectory.Standing.REMOVED);
+    if (removed.isPresent()) throw new StartupException(Remedies.removed(removed.get().memberId()));
+    var dataUnwanted = new AtomicBoolean();
+    closers.push(
+        () -> {
+          if (dataUnwanted.get()) erase(directory, log);
+        });
     ExecutorService blocking = Executors.newCachedThreadPool(threads("blocking"));
     closers.push(() -> shutDown(blocking));
     int scanners = Math.max(1, Runtime.getRuntime().availableProcessors() / 2);
@@ -138,7 +157,11 @@ public final class Server implements AutoCloseable {
 
     Member member =
         Member.start(system, new Resources(settings, directory, transport, blocking, log));
-    closers.push(() -> join(member.stop()));
+    closers.push(
+        () -> {
+          join(member.stop());
+          dataUnwanted.set(member.isDataUnwanted());
+        });
     Duration requestTimeout =
         Duration.ofSeconds(5).plus(settings.electionTimeout().multipliedBy(2));
     var options =
@@ -149,6 +172,7 @@ public final class Server implements AutoCloseable {
             requestTimeout);
     Edge edge = Edge.bind(system, member, options, bulk);
     closers.push(() -> join(edge.close(DRAIN)));
+    closers.push(() -> join(member.handOver(settings.electionTimeout().multipliedBy(2))));
 
     MemberStatus status = member.status();
     log.info(
@@ -164,6 +188,15 @@ public final class Server implements AutoCloseable {
             .formatted(urls(settings.listenClientUrls()), urls(settings.listenPeerUrls())));
     member.begin();
     return member;
+  }
+
+  private static void erase(DataDirectory directory, MemberLog log) {
+    try {
+      directory.erase();
+      log.info("Deleted the data in " + directory.path());
+    } catch (StorageException e) {
+      log.warn(requireNonNull(e.getMessage()));
+    }
   }
 
   /** Built from the libraries' defaults alone, so that a host program's settings stay out. */

@@ -5,4 +5,13 @@ public final class StartupException extends Exception {
   StartupException(Exception cause) {
     super(cause.getMessage(), cause);
   }
+
+  StartupException(String removal) {
+    super(removal);
+  }
+
+  /** Whether nothing went wrong, and the member only has no cluster to return to. */
+  public boolean isRemoved() {
+    return getCause() == null;
+  }
 }

@@ -51,6 +51,15 @@ record Setting(Config config, String name) {
     return choice;
   }
 
+  /** Takes Go's spellings and HOCON's. */
+  boolean isOn() {
+    return switch (Ascii.toLowerCase(text())) {
+      case "true", "t", "1", "yes", "on" -> true;
+      case "false", "f", "0", "no", "off" -> false;
+      default -> throw invalid("it is neither true nor false. Give one of those.");
+    };
+  }
+
   long number(long min, long max) {
     Long number = Longs.tryParse(text());
     if (number == null || number < min || number > max) {

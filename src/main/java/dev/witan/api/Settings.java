@@ -43,6 +43,10 @@ public final class Settings {
   private final Map<String, List<URI>> initialCluster;
   private final boolean joinsExistingCluster;
   private final String initialClusterToken;
+  private final boolean initialElectionTickAdvance;
+  private final boolean strictReconfigCheck;
+  private final int maxLearners;
+  private final boolean forceNewCluster;
   private final Duration heartbeatInterval;
   private final Duration electionTimeout;
   private final OptionalLong snapshotCount;
@@ -68,6 +72,10 @@ public final class Settings {
     joinsExistingCluster =
         setting("initial-cluster-state").oneOf("new", "existing").equals("existing");
     initialClusterToken = setting("initial-cluster-token").text();
+    initialElectionTickAdvance = setting("initial-election-tick-advance").isOn();
+    strictReconfigCheck = setting("strict-reconfig-check").isOn();
+    maxLearners = (int) setting("max-learners").number(0, Integer.MAX_VALUE);
+    forceNewCluster = setting("force-new-cluster").isOn();
 
     heartbeatInterval = readHeartbeat(setting("heartbeat-interval"));
     electionTimeout = readElectionTimeout(setting("election-timeout"), heartbeatInterval);
@@ -161,6 +169,22 @@ public final class Settings {
 
   public String initialClusterToken() {
     return initialClusterToken;
+  }
+
+  public boolean initialElectionTickAdvance() {
+    return initialElectionTickAdvance;
+  }
+
+  public boolean strictReconfigCheck() {
+    return strictReconfigCheck;
+  }
+
+  public int maxLearners() {
+    return maxLearners;
+  }
+
+  public boolean forceNewCluster() {
+    return forceNewCluster;
   }
 
   public Duration heartbeatInterval() {

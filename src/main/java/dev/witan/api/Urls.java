@@ -17,6 +17,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Function;
 
 /** Reads the settings that hold URLs into one spelling, so that equal URLs compare equal. */
 final class Urls {
@@ -25,7 +26,8 @@ final class Urls {
   private Urls() {}
 
   static List<URI> list(Setting setting) {
-    List<URI> urls = setting.items().stream().map(url -> parse(setting, url)).distinct().toList();
+    List<URI> urls =
+        setting.items().stream().map(url -> parse(url, setting::invalid)).distinct().toList();
     if (urls.isEmpty()) throw setting.invalid("it holds no URL. Give one as http://host:port.");
     return urls;
   }
@@ -38,7 +40,7 @@ final class Urls {
       if (pair.size() < 2 || pair.get(0).isEmpty()) {
         throw setting.invalid(item + " has no name. Write each member as name=http://host:port.");
       }
-      URI url = parse(setting, pair.get(1));
+      URI url = parse(pair.get(1), setting::invalid);
       if (!seen.add(url)) {
         throw setting.invalid(url + " is listed twice. Give each member a peer URL of its own.");
       }
@@ -56,34 +58,34 @@ final class Urls {
         .toList();
   }
 
-  private static URI parse(Setting setting, String text) {
+  static URI parse(String text, Function<String, RuntimeException> complaint) {
     String lower = Ascii.toLowerCase(text);
     if (lower.startsWith("https://")) {
-      throw setting.invalid("TLS is not supported. Use http:// in place of https://.");
+      throw complaint.apply("TLS is not supported. Use http:// in place of https://.");
     }
     if (lower.startsWith("unix:") || lower.startsWith("unixs:")) {
-      throw setting.invalid("Unix sockets are not supported. Use http://localhost:port.");
+      throw complaint.apply("Unix sockets are not supported. Use http://localhost:port.");
     }
     if (!lower.startsWith("http://")) {
-      throw setting.invalid("a URL must begin with http://. Write it as http://host:port.");
+      throw complaint.apply("a URL must begin with http://. Write it as http://host:port.");
     }
     URI url;
     try {
       url = new URI(lower).parseServerAuthority();
     } catch (URISyntaxException e) {
-      throw setting.invalid(
+      throw complaint.apply(
           "%s is not a URL (%s). Write it as http://host:port, with commas between URLs."
               .formatted(text, Ascii.toLowerCase(e.getReason())));
     }
     if (url.getHost() == null) {
-      throw setting.invalid(text + " has no host. Write it as http://host:port.");
+      throw complaint.apply(text + " has no host. Write it as http://host:port.");
     }
     if (url.getPort() < 1 || url.getPort() > 65535) {
-      throw setting.invalid(text + " needs a port. End it with one from :1 to :65535.");
+      throw complaint.apply(text + " needs a port. End it with one from :1 to :65535.");
     }
     URI plain = http(url.getHost(), url.getPort());
     if (!url.equals(plain) && !url.equals(plain.resolve("/"))) {
-      throw setting.invalid(text + " has more than a host and a port. Write it as " + plain + ".");
+      throw complaint.apply(text + " has more than a host and a port. Write it as " + plain + ".");
     }
     return plain;
   }

@@ -1,5 +1,7 @@
 package dev.witan.cli;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.witan.Server;
 import dev.witan.StartupException;
 import dev.witan.api.Settings;
@@ -49,8 +51,7 @@ final class Members {
       if (!over.isDone()) onReady.run();
       over.join();
     } catch (StartupException e) {
-      log.error("{}", e.getMessage());
-      failed.set(true);
+      report(new Server.Exit(!e.isRemoved(), requireNonNull(e.getMessage())));
     } finally {
       MDC.remove(Logging.MEMBER);
       servers.forEach(Server::close);
@@ -60,13 +61,17 @@ final class Members {
 
   private void onExit(String name, Server.Exit exit) {
     MDC.put(Logging.MEMBER, name);
+    report(exit);
+    MDC.remove(Logging.MEMBER);
+    if (remaining.decrementAndGet() == 0 || exit.failed()) over.complete(true);
+  }
+
+  private void report(Server.Exit exit) {
     if (exit.failed()) {
       log.error("{}", exit.message());
       failed.set(true);
     } else if (!exit.message().isEmpty()) {
-      log.info("{}", exit.message());
+      log.warn("{}", exit.message());
     }
-    MDC.remove(Logging.MEMBER);
-    if (remaining.decrementAndGet() == 0 || exit.failed()) over.complete(true);
   }
 }

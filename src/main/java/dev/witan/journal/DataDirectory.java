@@ -1,5 +1,7 @@
 package dev.witan.journal;
 
+import com.google.common.io.MoreFiles;
+import com.google.common.io.RecursiveDeleteOption;
 import com.typesafe.config.Config;
 import com.typesafe.config.ConfigFactory;
 import java.io.IOException;
@@ -14,13 +16,34 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.function.LongSupplier;
+import java.util.function.UnaryOperator;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** One member's locked directory. Close it only after the member's actor system has terminated. */
 public final class DataDirectory implements AutoCloseable {
   /** The member that the directory belongs to. The cluster id is 0 until it is known. */
-  public record Owner(String name, long memberId, long clusterId) {}
+  public record Owner(String name, long memberId, long clusterId, Standing standing) {
+    public Owner(String name, long memberId, long clusterId) {
+      this(name, memberId, clusterId, Standing.MEMBER);
+    }
+
+    public Owner inCluster(long id) {
+      return new Owner(name, memberId, id, standing);
+    }
+
+    public Owner as(Standing next) {
+      return new Owner(name, memberId, clusterId, next);
+    }
+  }
+
+  /** What the next start must know of the owner. */
+  public enum Standing {
+    MEMBER,
+    /** It forced a new cluster, and has not been started without that setting since. */
+    FORCED,
+    REMOVED
+  }
 
   private static final Logger log = LoggerFactory.getLogger(DataDirectory.class);
   private static final String JOURNAL = "journal";
@@ -177,6 +200,27 @@ public final class DataDirectory implements AutoCloseable {
       throw StorageException.cannot("write " + Identity.FILE, path, e);
     }
     identity = claimed;
+  }
+
+  /** Changes the recorded owner, whatever other threads change meanwhile. */
+  public synchronized void amend(UnaryOperator<Owner> change) throws StorageException {
+    Owner present = owner().orElseThrow();
+    Owner changed = change.apply(present);
+    if (!changed.equals(present)) claim(changed);
+  }
+
+  /** Deletes a removed member's log and snapshots. Its identity stays, to tell why it is empty. */
+  public void erase() throws StorageException {
+    amend(owner -> owner.as(Standing.REMOVED));
+    snapshots.close();
+    try {
+      MoreFiles.deleteDirectoryContents(
+          path.resolve(JOURNAL), RecursiveDeleteOption.ALLOW_INSECURE);
+      MoreFiles.deleteDirectoryContents(
+          path.resolve(SNAPSHOTS), RecursiveDeleteOption.ALLOW_INSECURE);
+    } catch (IOException e) {
+      throw StorageException.cannot("delete the data", path, e);
+    }
   }
 
   public Snapshots snapshots() {

@@ -6,6 +6,7 @@ import com.google.common.base.Splitter;
 import com.google.common.hash.Hashing;
 import com.google.common.primitives.Ints;
 import dev.witan.journal.DataDirectory.Owner;
+import dev.witan.journal.DataDirectory.Standing;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.URLDecoder;
@@ -52,6 +53,7 @@ record Identity(long incarnation, Optional<Owner> owner) {
           "name: %s\nmember: %016x\ncluster: %016x\n"
               .formatted(
                   URLEncoder.encode(claim.name(), UTF_8), claim.memberId(), claim.clusterId());
+      if (claim.standing() != Standing.MEMBER) text += "standing: " + claim.standing() + "\n";
     }
     return text + "checksum: %08x\n".formatted(Hashing.crc32c().hashString(text, UTF_8).asInt());
   }
@@ -67,10 +69,12 @@ record Identity(long incarnation, Optional<Owner> owner) {
 
   private static Optional<Identity> parse(Map<String, String> fields) {
     try {
+      Standing standing = Standing.valueOf(fields.getOrDefault("standing", "MEMBER"));
       Optional<Owner> owner =
           Optional.ofNullable(fields.get("name"))
               .map(name -> URLDecoder.decode(name, UTF_8))
-              .map(name -> new Owner(name, hex(fields, "member"), hex(fields, "cluster")));
+              .map(
+                  name -> new Owner(name, hex(fields, "member"), hex(fields, "cluster"), standing));
       return Optional.of(new Identity(hex(fields, "incarnation"), owner));
     } catch (IllegalArgumentException malformed) {
       return Optional.empty();

@@ -34,6 +34,7 @@ final class ActorHost implements Host {
   private final Resources resources;
   private final ActorRef<LogWriter.Command> writer;
   private final ActorRef<Applier.Command> applier;
+  private final Shared shared;
   private final Peers peers;
   private final SnapshotSchedule snapshots;
   private final Consumer<String> warnings;
@@ -53,6 +54,7 @@ final class ActorHost implements Host {
     dispatcher = context.getExecutionContext();
     this.resources = resources;
     this.writer = writer;
+    this.shared = shared;
     this.peers = peers;
     this.warnings = warnings;
     snapshots =
@@ -128,6 +130,11 @@ final class ActorHost implements Host {
   }
 
   @Override
+  public void publish(MemberStatus status) {
+    shared.status = status;
+  }
+
+  @Override
   public void warn(String message) {
     warnings.accept(message);
   }
@@ -138,14 +145,11 @@ final class ActorHost implements Host {
   }
 
   /** Brings the data directory up to date with what is applied, where that is due. */
-  void save(Applied applied, long term) {
+  void save(Applied applied, long term, long cluster) {
     DataDirectory directory = resources.directory();
-    long cluster = applied.configuration().getClusterId();
-    if (cluster != 0 && cluster != claimedCluster) {
+    if (cluster != claimedCluster) {
       claimedCluster = cluster;
-      DataDirectory.Owner owner = directory.owner().orElseThrow();
-      onDisk(
-          () -> directory.claim(new DataDirectory.Owner(owner.name(), owner.memberId(), cluster)));
+      onDisk(() -> directory.amend(owner -> owner.inCluster(cluster)));
     }
     if (snapshots.begin(applied.index(), applied.view().bytes())) {
       onDisk(
@@ -154,6 +158,10 @@ final class ActorHost implements Host {
             member.tell(new Internal.SnapshotSaved(applied.index()));
           });
     }
+  }
+
+  void saveRemoval() {
+    onDisk(() -> resources.directory().amend(owner -> owner.as(DataDirectory.Standing.REMOVED)));
   }
 
   void snapshotSaved(long releasedIndex) {

@@ -4,6 +4,7 @@ import dev.witan.api.Settings;
 import dev.witan.journal.DataDirectory;
 import dev.witan.journal.DataDirectory.Owner;
 import dev.witan.journal.StorageException;
+import dev.witan.raft.ChangeRules;
 import dev.witan.raft.Configurations;
 import dev.witan.raft.DurableState;
 import dev.witan.raft.Identity;
@@ -40,11 +41,13 @@ final class Enrolment {
           owner.memberId(),
           Configuration.newBuilder().setClusterId(owner.clusterId()).build());
     }
+    if (settings.forceNewCluster()) throw Forcing.nothingToKeep(directory);
     requireListed(settings);
     if (settings.joinsExistingCluster()) {
-      throw new MemberException(
-          "--initial-cluster-state is existing, but %s holds no member's data. Point --data-dir at this member's own directory."
-              .formatted(directory.path()));
+      Configuration cluster = Joining.findCluster(resources);
+      long id = Joining.ownEntry(settings, cluster).orElseThrow().getId();
+      directory.claim(new Owner(settings.name(), id, cluster.getClusterId()));
+      return start(resources, id, cluster);
     }
     var urls = new HashMap<String, List<String>>();
     settings.initialCluster().forEach((name, uris) -> urls.put(name, strings(uris)));
@@ -80,11 +83,13 @@ final class Enrolment {
     return new Replica.Start(
         new Identity(id, resources.directory().incarnation(), profile),
         Tuning.of(settings.heartbeatInterval().toMillis(), settings.electionTimeout().toMillis()),
+        new ChangeRules(settings.maxLearners(), settings.strictReconfigCheck()),
         settings.snapshotCatchupEntries(),
+        settings.initialElectionTickAdvance(),
         seed);
   }
 
-  private static List<String> strings(List<URI> urls) {
+  static List<String> strings(List<URI> urls) {
     return urls.stream().map(URI::toString).toList();
   }
 }

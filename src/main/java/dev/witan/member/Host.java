@@ -26,6 +26,8 @@ interface Host {
   /** Runs the tasks that complete callers' futures. */
   void answer(List<Runnable> answers);
 
+  void publish(MemberStatus status);
+
   void warn(String message);
 
   void halt(String message);

@@ -1,6 +1,8 @@
 package dev.witan.member;
 
 import com.google.protobuf.Message;
+import dev.witan.api.MembershipOutcome;
+import dev.witan.api.MembershipRequest;
 import dev.witan.store.StoreView;
 import dev.witan.wire.Result;
 import dev.witan.wire.store.Command;
@@ -22,6 +24,14 @@ public interface LocalMember {
 
   /** What this member has applied, which may lag. */
   StoreView localView();
+
+  /**
+   * Makes a membership call.
+   *
+   * @param patient whether to wait out refusals that pass by themselves, for callers that cannot
+   *     see a reason
+   */
+  CompletionStage<MembershipOutcome> changeMembership(MembershipRequest request, boolean patient);
 
   MemberStatus status();
 }

@@ -1,10 +1,12 @@
 package dev.witan.member;
 
 import static java.util.Objects.requireNonNull;
-import static org.awaitility.Awaitility.await;
 
 import com.google.protobuf.ByteString;
 import com.google.protobuf.Message;
+import dev.witan.api.MembershipChange;
+import dev.witan.api.MembershipOutcome;
+import dev.witan.api.MembershipRequest;
 import dev.witan.journal.Snapshots;
 import dev.witan.journal.StorageException;
 import dev.witan.member.MemberProtocol.Internal;
@@ -18,10 +20,11 @@ import dev.witan.wire.store.Command;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.CompletionStage;
-import java.util.function.Consumer;
 import org.apache.pekko.actor.typed.ActorRef;
 import org.apache.pekko.actor.typed.ActorSystem;
 import org.apache.pekko.actor.typed.Props;
@@ -51,8 +54,16 @@ public final class Member implements LocalMember {
                 () -> new Snapshots.Loaded<>(SnapshotMeta.getDefaultInstance(), new Store()));
     List<LogWrite> writes = await(shared.recovered);
     DurableState state = replay(snapshot.meta(), writes, resources.directory().path());
-    writes.clear();
     Replica.Start start = Enrolment.resolve(resources, state);
+    Optional<LogWrite> forcing = Forcing.plan(resources, start, state);
+    if (forcing.isPresent()) {
+      actor.tell(new Internal.Prepend(forcing.get()));
+      await(shared.prepended);
+      Forcing.done(resources);
+      writes.add(forcing.get());
+      state = replay(snapshot.meta(), writes, resources.directory().path());
+    }
+    writes.clear();
     actor.tell(new Internal.Begin(start, state, new Machine(snapshot.meta(), snapshot.state())));
     await(shared.begun);
     return new Member(actor, shared);
@@ -72,22 +83,45 @@ public final class Member implements LocalMember {
     return shared.ended.minimalCompletionStage();
   }
 
+  /** Whether the member, now ended, left its cluster and asked for its data to be deleted. */
+  public boolean isDataUnwanted() {
+    return shared.dataUnwanted;
+  }
+
+  /** The member's typed protocol. */
+  public ActorRef<MemberProtocol.Command> actor() {
+    return actor;
+  }
+
+  /** Passes the lead on, if this member has it and another can take it in time. */
+  public CompletionStage<MembershipOutcome> handOver(Duration timeout) {
+    var transfer =
+        MembershipRequest.of(new MembershipChange.TransferLeadership(OptionalLong.empty()));
+    return changeMembership(transfer.withTimeout(timeout).withoutForwarding(), true);
+  }
+
   public CompletionStage<Ending> stop() {
-    actor.tell(new Internal.Stop());
+    actor.tell(new Internal.Stop(""));
     return ended();
   }
 
   @Override
   public CompletionStage<Result<Message>> write(Command command, Duration timeout) {
     ByteString bytes = command.toByteString();
-    Call<Message> call = callWithin(timeout);
-    return submit(call, bytes.size(), replica -> replica.write(bytes, call));
+    Call<Message> call = Shared.callWithin(timeout);
+    return shared.submit(actor, call, bytes.size(), replica -> replica.write(bytes, call));
   }
 
   @Override
   public CompletionStage<Result<StoreView>> linearizableView(Duration timeout) {
-    Call<StoreView> call = callWithin(timeout);
-    return submit(call, 0, replica -> replica.read(call));
+    Call<StoreView> call = Shared.callWithin(timeout);
+    return shared.submit(actor, call, 0, replica -> replica.read(call));
+  }
+
+  @Override
+  public CompletionStage<MembershipOutcome> changeMembership(
+      MembershipRequest request, boolean patient) {
+    return shared.changeMembership(actor, request, patient);
   }
 
   @Override
@@ -98,16 +132,6 @@ public final class Member implements LocalMember {
   @Override
   public MemberStatus status() {
     return shared.status;
-  }
-
-  private static <T> Call<T> callWithin(Duration timeout) {
-    return new Call<>(Shared.now() + timeout.toMillis(), new CompletableFuture<>());
-  }
-
-  private <T> CompletionStage<Result<T>> submit(
-      Call<T> call, int size, Consumer<Replica> delivery) {
-    if (shared.intake.offer(call, size, delivery)) actor.tell(new Internal.CallsArrived());
-    return call.answer();
   }
 
   private static DurableState replay(SnapshotMeta snapshot, List<LogWrite> writes, Path directory)

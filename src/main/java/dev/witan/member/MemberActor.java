@@ -6,9 +6,9 @@ import dev.witan.member.MemberProtocol.Command;
 import dev.witan.member.MemberProtocol.Internal;
 import dev.witan.peer.Transport.Lane;
 import dev.witan.raft.Admission;
+import dev.witan.raft.Remedies;
 import dev.witan.store.StoreView;
 import dev.witan.wire.etcd.CompactionRequest;
-import dev.witan.wire.log.Configuration;
 import dev.witan.wire.peer.Envelope;
 import java.security.SecureRandom;
 import java.time.Duration;
@@ -28,6 +28,7 @@ final class MemberActor extends AbstractBehavior<Command> {
   static final String FAULT =
       "The member stopped on an internal fault, logged above. Its data is intact: start it again, and report the fault.";
 
+  private static final Duration LINGER = Duration.ofSeconds(4);
   private static final long MIN_TICK_MILLIS = 10;
 
   private final TimerScheduler<Command> timers;
@@ -40,6 +41,7 @@ final class MemberActor extends AbstractBehavior<Command> {
   private final AutoCompaction compaction;
   private final long patientUntil;
   private boolean flushQueued;
+  private boolean lingering;
   private Ending ending = new Ending(true, FAULT);
 
   static Behavior<Command> create(
@@ -102,6 +104,7 @@ final class MemberActor extends AbstractBehavior<Command> {
         .onMessage(Internal.FromJournal.class, this::onJournal)
         .onMessage(Internal.FromApplier.class, this::onApplied)
         .onMessage(Internal.Tick.class, tick -> onTick())
+        .onMessage(MemberProtocol.ChangeMembership.class, this::onChangeMembership)
         .onMessage(Internal.Connected.class, this::onConnected)
         .onMessage(Internal.PeerGone.class, this::onPeerGone)
         .onMessage(Internal.SnapshotOffered.class, this::onSnapshotOffered)
@@ -110,7 +113,7 @@ final class MemberActor extends AbstractBehavior<Command> {
         .onMessage(Internal.SnapshotSaved.class, this::onSnapshotSaved)
         .onMessage(Internal.Go.class, go -> onGo())
         .onMessage(Internal.Fail.class, fail -> stop(new Ending(true, fail.message())))
-        .onMessage(Internal.Stop.class, stop -> stop(new Ending(false, "")))
+        .onMessage(Internal.Stop.class, stop -> stop(new Ending(false, stop.message())))
         .onSignal(PostStop.class, signal -> onStopped())
         .build();
   }
@@ -132,8 +135,8 @@ final class MemberActor extends AbstractBehavior<Command> {
     flushQueued = false;
     shared.intake.deliverTo(replica);
     replica.flush();
-    MemberStatus status = replica.status();
-    shared.status = status;
+    MemberStatus status = shared.status;
+    if (status.isRemoved() && !lingering) linger(status.id());
     peers.dial(status.configuration(), replica.raft().configuration());
     chronicle.observe(status);
     if (status.leader() != 0 && status.commitIndex() > 0) shared.ready.complete(null);
@@ -141,12 +144,32 @@ final class MemberActor extends AbstractBehavior<Command> {
     return halted == null ? this : stop(halted);
   }
 
+  /**
+   * Callers whose answer was lost, or who are about to repeat their leave, still get an outcome.
+   */
+  private void linger(long id) {
+    lingering = true;
+    host.saveRemoval();
+    resources
+        .log()
+        .info("This member was removed, and stops in %d seconds".formatted(LINGER.toSeconds()));
+    timers.startSingleTimer(new Internal.Stop(Remedies.removed(id)), LINGER);
+  }
+
+  private Behavior<Command> onChangeMembership(MemberProtocol.ChangeMembership message) {
+    var unused =
+        shared
+            .changeMembership(getContext().getSelf(), message.request(), false)
+            .thenAccept(message.replyTo()::tell);
+    return this;
+  }
+
   private Behavior<Command> onPeer(Internal.FromPeer message) {
     for (Envelope envelope : message.envelopes()) {
       Admission admission = replica.receive(envelope);
       if (admission instanceof Admission.Admitted) peers.heard(envelope.getFrom(), message.link());
-      if (admission instanceof Admission.Refused refused)
-        message.link().send(refused.answer(), Lane.CONTROL);
+      if (admission instanceof Admission.Answered answered)
+        message.link().send(answered.answer(), Lane.CONTROL);
     }
     message.taken().complete(null);
     return flushSoon();
@@ -161,7 +184,7 @@ final class MemberActor extends AbstractBehavior<Command> {
 
   private Behavior<Command> onApplied(Internal.FromApplier message) {
     replica.applied(message.applied());
-    host.save(message.applied(), replica.raft().term());
+    host.save(message.applied(), replica.raft().term(), replica.raft().clusterId());
     return flushSoon();
   }
 
@@ -169,10 +192,8 @@ final class MemberActor extends AbstractBehavior<Command> {
     long now = Shared.now();
     replica.tick(now);
     compactIfDue(now);
-    Configuration configuration = replica.raft().configuration();
-    if (configuration.getClusterId() == 0 && now >= patientUntil) {
-      chronicle.awaitFounders(peers.unreached(configuration), now);
-    }
+    if (replica.raft().clusterId() == 0 && now >= patientUntil)
+      chronicle.awaitFounders(replica.unreachedVoters(), now);
     return flushSoon();
   }
 
@@ -189,7 +210,6 @@ final class MemberActor extends AbstractBehavior<Command> {
   }
 
   private Behavior<Command> onConnected(Internal.Connected connected) {
-    peers.connected(connected.peer());
     replica.connected(connected.peer());
     return flushSoon();
   }
@@ -226,6 +246,7 @@ final class MemberActor extends AbstractBehavior<Command> {
 
   private Behavior<Command> onStopped() {
     replica.stop();
+    shared.dataUnwanted = replica.isDataUnwanted();
     shared.end(ending);
     return this;
   }

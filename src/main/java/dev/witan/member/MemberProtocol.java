@@ -1,20 +1,31 @@
 package dev.witan.member;
 
+import dev.witan.api.MembershipOutcome;
+import dev.witan.api.MembershipRequest;
 import dev.witan.journal.LogWriter;
 import dev.witan.peer.Transport.Link;
 import dev.witan.raft.DurableState;
 import dev.witan.store.Store;
+import dev.witan.wire.log.LogWrite;
 import dev.witan.wire.peer.Envelope;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import org.apache.pekko.actor.typed.ActorRef;
 
 /** The member actor's messages. */
 public interface MemberProtocol {
   sealed interface Command {}
 
+  /** Answered with exactly one outcome, by the request's timeout. */
+  record ChangeMembership(MembershipRequest request, ActorRef<MembershipOutcome> replyTo)
+      implements Command {}
+
   /** What only this package sends. */
   final class Internal {
     private Internal() {}
+
+    /** Writes to the journal before the member begins. */
+    record Prepend(LogWrite write) implements Command {}
 
     /** Follows the journal's recovery. */
     record Begin(Replica.Start start, DurableState state, Machine machine) implements Command {}
@@ -22,7 +33,7 @@ public interface MemberProtocol {
     /** The ports are open, so the start can no longer fail and the member may act. */
     record Go() implements Command {}
 
-    record Stop() implements Command {}
+    record Stop(String message) implements Command {}
 
     record Fail(String message) implements Command {}
 

@@ -17,4 +17,8 @@ public record MemberStatus(
     Configuration configuration) {
   static final MemberStatus UNKNOWN =
       new MemberStatus(0, 0, 0, 0, 0, Configuration.getDefaultInstance());
+
+  public boolean isRemoved() {
+    return configuration.getRemovedList().contains(id);
+  }
 }

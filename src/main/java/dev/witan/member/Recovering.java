@@ -3,7 +3,9 @@ package dev.witan.member;
 import dev.witan.journal.LogWriter;
 import dev.witan.member.MemberProtocol.Command;
 import dev.witan.member.MemberProtocol.Internal;
+import dev.witan.wire.log.LogWrite;
 import java.util.ArrayList;
+import org.apache.pekko.actor.typed.ActorRef;
 import org.apache.pekko.actor.typed.Behavior;
 import org.apache.pekko.actor.typed.PostStop;
 import org.apache.pekko.actor.typed.javadsl.Behaviors;
@@ -22,12 +24,14 @@ final class Recovering {
           context.watchWith(writer, new Internal.Fail(MemberActor.FAULT));
           return Behaviors.receive(Command.class)
               .onMessage(Internal.FromJournal.class, message -> onReport(message.report(), shared))
+              .onMessage(Internal.Prepend.class, prepend -> write(writer, prepend.write()))
               .onMessage(
                   Internal.Begin.class,
                   begin -> MemberActor.create(resources, shared, writer, begin))
               .onMessage(
                   Internal.Fail.class, fail -> stop(shared, new Ending(true, fail.message())))
-              .onMessage(Internal.Stop.class, stop -> stop(shared, new Ending(false, "")))
+              .onMessage(
+                  Internal.Stop.class, stop -> stop(shared, new Ending(false, stop.message())))
               .onSignal(PostStop.class, signal -> stop(shared, new Ending(true, MemberActor.FAULT)))
               .build();
         });
@@ -36,8 +40,17 @@ final class Recovering {
   private static Behavior<Command> onReport(LogWriter.Report report, Shared shared) {
     if (report instanceof LogWriter.Failed failed)
       return stop(shared, new Ending(true, failed.message()));
-    // A copy that the starter can empty, since the future would pin the writes for good.
-    shared.recovered.complete(new ArrayList<>(((LogWriter.Recovered) report).writes()));
+    if (report instanceof LogWriter.Recovered recovered) {
+      // A copy that the starter can empty, since the future would pin the writes for good.
+      shared.recovered.complete(new ArrayList<>(recovered.writes()));
+    } else {
+      shared.prepended.complete(null);
+    }
+    return Behaviors.same();
+  }
+
+  private static Behavior<Command> write(ActorRef<LogWriter.Command> writer, LogWrite write) {
+    writer.tell(new LogWriter.Write(0, write));
     return Behaviors.same();
   }
 

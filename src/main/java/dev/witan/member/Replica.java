@@ -4,7 +4,11 @@ import static java.util.Objects.requireNonNull;
 
 import com.google.protobuf.ByteString;
 import com.google.protobuf.Message;
+import dev.witan.api.MembershipOutcome;
+import dev.witan.api.MembershipRequest;
 import dev.witan.raft.Admission;
+import dev.witan.raft.ChangeRules;
+import dev.witan.raft.Configurations;
 import dev.witan.raft.DurableState;
 import dev.witan.raft.Effect;
 import dev.witan.raft.Identity;
@@ -13,10 +17,13 @@ import dev.witan.raft.Tuning;
 import dev.witan.store.Store;
 import dev.witan.store.StoreView;
 import dev.witan.wire.log.Configuration;
+import dev.witan.wire.log.Peer;
 import dev.witan.wire.peer.Envelope;
 import dev.witan.wire.peer.SnapshotOffer;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
 
@@ -35,15 +42,26 @@ final class Replica {
   private final Host host;
   private final Proposals proposals;
   private final Reads reads;
+  private final LeaderCalls calls;
+  private final MembershipCalls membership;
+  private final Set<Long> reached = new HashSet<>();
   private final List<Runnable> answers = new ArrayList<>();
 
   private Applied applied;
+  private boolean mayAdvance;
+  private @Nullable Configuration removal;
   private long now;
   private long knownLeader;
   private long knownTerm;
 
   /** What a start is made from. The seed is as {@link Raft} takes it. */
-  record Start(Identity self, Tuning tuning, long tailEntries, Configuration seed) {}
+  record Start(
+      Identity self,
+      Tuning tuning,
+      ChangeRules rules,
+      long tailEntries,
+      boolean tickAdvance,
+      Configuration seed) {}
 
   Replica(
       Start start,
@@ -58,9 +76,12 @@ final class Replica {
     this.applied = applied;
     this.now = now;
     this.host = host;
-    raft = new Raft(self, tuning, random, state, start.seed());
+    raft = new Raft(self, tuning, start.rules(), random, state, start.seed());
     proposals = new Proposals(random.nextLong() | 1, tuning, answers::add);
     reads = new Reads(random.nextLong(), tuning, answers::add);
+    calls = new LeaderCalls(self.id(), random.nextLong(), tuning);
+    membership = new MembershipCalls(self.id(), calls, raft::settledConfiguration, answers::add);
+    mayAdvance = start.tickAdvance();
   }
 
   Raft raft() {
@@ -74,7 +95,24 @@ final class Replica {
         raft.leader(),
         raft.commitIndex(),
         applied.index(),
-        raft.settledConfiguration());
+        removal == null ? raft.settledConfiguration() : removal);
+  }
+
+  /** Whether this member's own leave, now committed, asked for its data to be deleted. */
+  boolean isDataUnwanted() {
+    return membership.isDataUnwanted();
+  }
+
+  /** The voters to which no connection has come up since the start. */
+  List<Peer> unreachedVoters() {
+    return Configurations.voters(raft.configuration()).stream()
+        .filter(voter -> voter.getId() != self.id() && !reached.contains(voter.getId()))
+        .toList();
+  }
+
+  /** The request must have an id. */
+  void changeMembership(MembershipRequest request, boolean patient, Call<MembershipOutcome> call) {
+    membership.add(request, patient, call);
   }
 
   void write(ByteString command, Call<Message> call) {
@@ -91,6 +129,7 @@ final class Replica {
     now = time;
     proposals.expire(now);
     reads.expire(now);
+    calls.expire(now);
     // A follower that takes in a large snapshot needs the entries that arrive meanwhile.
     raft.trim(tailEntries, TAIL_BYTES, Math.max(2 * TAIL_BYTES, applied.view().bytes() / 2));
   }
@@ -108,6 +147,16 @@ final class Replica {
 
   void connected(long peer) {
     if (peer == raft.leader()) resend();
+    reached.add(peer);
+    int absent = unreachedVoters().size();
+    boolean electable =
+        raft.clusterId() == 0
+            ? absent == 0
+            : 2 * absent < Configurations.voters(raft.configuration()).size();
+    if (mayAdvance && electable) {
+      mayAdvance = false;
+      raft.hurry();
+    }
   }
 
   void written(long sequence) {
@@ -128,29 +177,43 @@ final class Replica {
     if (raft.leader() != knownLeader || raft.term() != knownTerm) {
       knownLeader = raft.leader();
       knownTerm = raft.term();
+      mayAdvance &= knownLeader == 0;
       resend();
     }
     List<Effect> effects;
     do {
       proposals.flush(raft, now);
       reads.flush(raft, now);
+      if (removal == null) calls.flush(raft, now);
       effects = raft.drain();
       perform(effects, null);
     } while (!effects.isEmpty());
     reads.serve(applied);
+    if (removal != null) {
+      membership.concludeBy(removal);
+      failAll();
+    }
+    // Before the answers, so that a caller who then asks for the members sees its own change.
+    host.publish(status());
     giveAnswers();
   }
 
   /** Ends every waiting call. */
   void stop() {
+    failAll();
+    giveAnswers();
+  }
+
+  private void failAll() {
     proposals.failAll(MemberErrors.STOPPED);
     reads.failAll(MemberErrors.STOPPED);
-    giveAnswers();
+    calls.expire(Long.MAX_VALUE);
   }
 
   private void resend() {
     proposals.resend();
     reads.resend();
+    calls.resend();
   }
 
   private void giveAnswers() {
@@ -175,6 +238,10 @@ final class Replica {
       } else if (effect instanceof Effect.SendSnapshot send) {
         var offer = SnapshotOffer.newBuilder().setMeta(applied.meta(raft.term()));
         host.sendSnapshot(send.envelope().toBuilder().setSnapshot(offer).build(), applied.view());
+      } else if (effect instanceof Effect.Answered answered) {
+        calls.onReply(answered.reply(), now);
+      } else if (effect instanceof Effect.Removed removed) {
+        removal = removed.proof();
       } else if (effect instanceof Effect.Warn warn) {
         host.warn(warn.message());
       } else if (effect instanceof Effect.Halt halt) {

@@ -1,19 +1,29 @@
 package dev.witan.member;
 
+import dev.witan.api.MembershipOutcome;
+import dev.witan.api.MembershipRequest;
 import dev.witan.store.Store;
 import dev.witan.store.StoreView;
+import dev.witan.wire.Result;
 import dev.witan.wire.log.LogWrite;
+import java.time.Duration;
 import java.util.List;
+import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import java.util.function.Consumer;
+import org.apache.pekko.actor.typed.ActorRef;
 
 /** What the member's actors and its callers' threads both touch. */
 final class Shared {
   final Intake intake = new Intake();
   final CompletableFuture<List<LogWrite>> recovered = new CompletableFuture<>();
+  final CompletableFuture<Void> prepended = new CompletableFuture<>();
   final CompletableFuture<Void> begun = new CompletableFuture<>();
   final CompletableFuture<Void> ready = new CompletableFuture<>();
   final CompletableFuture<Ending> ended = new CompletableFuture<>();
 
+  volatile boolean dataUnwanted;
   volatile StoreView view = new Store().view();
   volatile MemberStatus status = MemberStatus.UNKNOWN;
 
@@ -22,10 +32,34 @@ final class Shared {
     return System.nanoTime() / 1_000_000;
   }
 
+  static <T> Call<T> callWithin(Duration timeout) {
+    return new Call<>(now() + timeout.toMillis(), new CompletableFuture<>());
+  }
+
+  <T> CompletionStage<Result<T>> submit(
+      ActorRef<MemberProtocol.Command> actor, Call<T> call, int size, Consumer<Replica> delivery) {
+    if (intake.offer(call, size, delivery)) actor.tell(new MemberProtocol.Internal.CallsArrived());
+    return call.answer();
+  }
+
+  CompletionStage<MembershipOutcome> changeMembership(
+      ActorRef<MemberProtocol.Command> actor, MembershipRequest given, boolean patient) {
+    MembershipRequest request =
+        given.requestId().isPresent() ? given : given.withRequestId(UUID.randomUUID().toString());
+    Call<MembershipOutcome> call = callWithin(MembershipRequests.boundedTimeout(request));
+    return submit(actor, call, 0, replica -> replica.changeMembership(request, patient, call))
+        .thenApply(
+            result ->
+                result instanceof Result.Ok<MembershipOutcome> ok
+                    ? ok.value()
+                    : MembershipRequests.undelivered(request, status.id()));
+  }
+
   void end(Ending ending) {
     intake.close();
     var cause = new MemberException(ending.message());
     recovered.completeExceptionally(cause);
+    prepended.completeExceptionally(cause);
     begun.completeExceptionally(cause);
     ready.completeExceptionally(cause);
     ended.complete(ending);

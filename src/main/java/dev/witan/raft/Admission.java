@@ -8,6 +8,6 @@ public sealed interface Admission {
 
   record Ignored() implements Admission {}
 
-  /** The answer must go back on the envelope's own connection: the sender's id is not its own. */
-  record Refused(Envelope answer) implements Admission {}
+  /** The answer must go back on the envelope's own connection, since the sender is no member. */
+  record Answered(Envelope answer) implements Admission {}
 }

@@ -4,22 +4,27 @@ import dev.witan.wire.log.Configuration;
 import dev.witan.wire.log.Entry;
 import dev.witan.wire.log.Peer;
 import dev.witan.wire.log.Profile;
+import dev.witan.wire.peer.Change;
 import dev.witan.wire.peer.Envelope;
+import dev.witan.wire.peer.Probe;
 import dev.witan.wire.peer.VoteReply;
 import dev.witan.wire.peer.VoteRequest;
 import java.util.HashMap;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /** Asks for votes: first whether they would be granted, which disturbs nobody, then in earnest. */
 final class Candidate implements Role {
   private final Node node;
   private final boolean preVote;
   private final long ballot;
+  private final @Nullable Change inherited;
 
   /** The supporters, each as it describes itself. */
   private final Map<Long, Peer> granted = new HashMap<>();
 
-  private Candidate(Node node, boolean preVote) {
+  private Candidate(Node node, boolean preVote, @Nullable Change inherited) {
+    this.inherited = inherited;
     this.node = node;
     this.preVote = preVote;
     ballot = node.random.nextLong();
@@ -31,14 +36,19 @@ final class Candidate implements Role {
     boolean mayLead =
         Configurations.isVoter(node.configuration(), node.id())
             || Configurations.isVoter(node.settledConfiguration(), node.id());
-    return mayLead ? new Candidate(node, true).ask() : new Follower(node);
+    if (mayLead) return new Candidate(node, true, null).ask();
+    for (long other : Configurations.ids(node.configuration())) {
+      if (other != node.id()) node.send(node.to(other).setProbe(Probe.getDefaultInstance()));
+    }
+    return new Follower(node);
   }
 
-  static Role stand(Node node) {
+  /** Starts an election. The change, if any, is the removal of the leader that is handing over. */
+  static Role stand(Node node, @Nullable Change inherited) {
     node.enterTerm(node.term() + 1);
     node.voteFor(node.self.incarnation());
     node.timer.restart(node.now);
-    return new Candidate(node, false).ask();
+    return new Candidate(node, false, inherited).ask();
   }
 
   @Override
@@ -81,7 +91,7 @@ final class Candidate implements Role {
             ? granted.size() == configuration.getMembersCount()
             : Configurations.isQuorum(configuration, granted::containsKey);
     if (!won) return this;
-    return preVote ? stand(node) : new Leader(node, openingEntry());
+    return preVote ? stand(node, null) : new Leader(node, openingEntry(), inherited);
   }
 
   private Entry.Builder openingEntry() {

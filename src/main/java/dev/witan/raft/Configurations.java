@@ -42,7 +42,7 @@ public final class Configurations {
   }
 
   /** Never 0, which stands for "none". */
-  static long digest(byte[] bytes) {
+  public static long digest(byte[] bytes) {
     long digest = Hashing.sha256().hashBytes(bytes).asLong();
     return digest == 0 ? 1 : digest;
   }
@@ -91,6 +91,12 @@ public final class Configurations {
     configuration.getMembersList().forEach(other -> members.put(other.getId(), other));
     members.put(member.getId(), member);
     return configuration.toBuilder().clearMembers().addAllMembers(members.values()).build();
+  }
+
+  static Configuration without(Configuration configuration, long id) {
+    var members =
+        configuration.getMembersList().stream().filter(member -> member.getId() != id).toList();
+    return configuration.toBuilder().clearMembers().addAllMembers(members).addRemoved(id).build();
   }
 
   /** An id as etcdctl prints it. */

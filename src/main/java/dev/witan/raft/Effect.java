@@ -1,9 +1,11 @@
 package dev.witan.raft;
 
+import dev.witan.wire.log.Configuration;
 import dev.witan.wire.log.Entry;
 import dev.witan.wire.log.LogWrite;
 import dev.witan.wire.log.SnapshotMeta;
 import dev.witan.wire.peer.Envelope;
+import dev.witan.wire.peer.LeaderReply;
 import java.util.List;
 
 /** Work for the host, to be started in the order given. */
@@ -28,6 +30,12 @@ public sealed interface Effect {
 
   /** Reads that began before the request with this id are fresh once the index is applied. */
   record ReadReady(long id, long index) implements Effect {}
+
+  /** The answer to an attempt made with {@link Raft#call}. */
+  record Answered(LeaderReply reply) implements Effect {}
+
+  /** This member is out, as the committed configuration proves. It takes no further part. */
+  record Removed(Configuration proof) implements Effect {}
 
   /** Something for the operator to mend, while the member carries on. */
   record Warn(String message) implements Effect {}

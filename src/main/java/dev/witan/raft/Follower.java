@@ -8,6 +8,7 @@ import dev.witan.wire.peer.Append;
 import dev.witan.wire.peer.AppendAccepted;
 import dev.witan.wire.peer.AppendRejected;
 import dev.witan.wire.peer.Envelope;
+import dev.witan.wire.peer.HandOver;
 import dev.witan.wire.peer.Heartbeat;
 import dev.witan.wire.peer.HeartbeatReply;
 import java.util.Optional;
@@ -23,7 +24,10 @@ final class Follower implements Role {
   }
 
   static boolean isFromLeader(Envelope envelope) {
-    return envelope.hasHeartbeat() || envelope.hasAppend() || envelope.hasSnapshot();
+    return envelope.hasHandOver()
+        || envelope.hasHeartbeat()
+        || envelope.hasAppend()
+        || envelope.hasSnapshot();
   }
 
   @Override
@@ -46,6 +50,10 @@ final class Follower implements Role {
           node.effects.add(
               new Effect.ReadReady(
                   envelope.getReadReply().getId(), envelope.getReadReply().getIndex()));
+      case HAND_OVER -> {
+        HandOver handOver = envelope.getHandOver();
+        return Candidate.stand(node, handOver.hasRemoval() ? handOver.getRemoval() : null);
+      }
       default -> {}
     }
     return this;

@@ -3,9 +3,12 @@ package dev.witan.raft;
 import static java.util.Objects.requireNonNull;
 
 import java.util.Collection;
+import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.Map;
+import java.util.Optional;
+import java.util.function.LongPredicate;
 import java.util.function.ToLongFunction;
 import org.jspecify.annotations.Nullable;
 
@@ -45,6 +48,13 @@ final class Followers {
   long reachedByQuorum(long own, ToLongFunction<Progress> valueOf) {
     return Configurations.reachedByQuorum(
         node.configuration(), id -> id == node.id() ? own : valueOf.applyAsLong(get(id)));
+  }
+
+  /** The voter with the longest log among those that qualify. */
+  Optional<Long> bestVoter(LongPredicate qualifies) {
+    return byId.keySet().stream()
+        .filter(id -> Configurations.isVoter(node.configuration(), id) && qualifies.test(id))
+        .max(Comparator.comparingLong(id -> get(id).match()));
   }
 
   boolean quorumIsOverdue() {

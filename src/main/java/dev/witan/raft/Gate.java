@@ -1,7 +1,9 @@
 package dev.witan.raft;
 
+import dev.witan.wire.log.Configuration;
 import dev.witan.wire.log.Peer;
 import dev.witan.wire.peer.Envelope;
+import dev.witan.wire.peer.MembersReply;
 import dev.witan.wire.peer.Refusal;
 import dev.witan.wire.peer.Refusal.Reason;
 
@@ -9,7 +11,15 @@ import dev.witan.wire.peer.Refusal.Reason;
 final class Gate {
   private Gate() {}
 
-  static Admission judge(Node node, Envelope envelope) {
+  static Admission judge(Node node, long leader, Envelope envelope) {
+    if (envelope.hasMembersQuery()) {
+      var reply =
+          MembersReply.newBuilder()
+              .setConfiguration(node.settledConfiguration())
+              .setCommit(node.commit())
+              .setLeader(leader);
+      return new Admission.Answered(node.replyTo(envelope).setMembersReply(reply).build());
+    }
     if (envelope.getFrom() == node.id()) return new Admission.Ignored();
     if (envelope.hasRefusal()) return onRefusal(node, envelope);
     return node.isFounding() ? judgeAsBlankFounder(node, envelope) : judgeAsMember(node, envelope);
@@ -32,20 +42,22 @@ final class Gate {
     boolean named =
         envelope.getTo() == node.id() && envelope.getToIncarnation() == node.self.incarnation();
     if (named) return new Admission.Admitted();
-    if (envelope.getTo() == node.id()) node.effects.add(new Effect.Halt(Remedies.wiped(node)));
+    if (envelope.getTo() == node.id()) node.effects.add(new Effect.Halt(Remedies.wiped(node.id())));
     return new Admission.Ignored();
   }
 
   private static Admission judgeAsMember(Node node, Envelope envelope) {
     boolean blank = envelope.getClusterId() == 0;
+    Configuration settled = node.settledConfiguration();
     if (!blank && envelope.getClusterId() != node.clusterId()) {
-      return refuse(node, envelope, Reason.OTHER_CLUSTER);
+      boolean former = settled.getFormerClusterIdsList().contains(envelope.getClusterId());
+      return refuse(node, envelope, former ? Reason.SUPERSEDED : Reason.OTHER_CLUSTER);
     }
+    if (node.provesRemoval(settled, envelope.getFrom()))
+      return refuse(node, envelope, Reason.REMOVED);
     // Only what is settled counts against a sender. Our log may lag, or hold what never commits.
     long recorded =
-        Configurations.find(node.settledConfiguration(), envelope.getFrom())
-            .map(Peer::getIncarnation)
-            .orElse(0L);
+        Configurations.find(settled, envelope.getFrom()).map(Peer::getIncarnation).orElse(0L);
     if (recorded != 0 && recorded != envelope.getFromIncarnation()) {
       return refuse(node, envelope, Reason.OTHER_INCARNATION);
     }
@@ -67,15 +79,32 @@ final class Gate {
   }
 
   private static Admission refuse(Node node, Envelope envelope, Reason reason) {
-    var refusal = Refusal.newBuilder().setReason(reason).setAddressee(envelope.getTo());
-    return new Admission.Refused(node.replyTo(envelope).clearTerm().setRefusal(refusal).build());
+    Refusal refusal = refusal(node, reason, envelope.getTo());
+    return new Admission.Answered(node.replyTo(envelope).clearTerm().setRefusal(refusal).build());
+  }
+
+  static Refusal refusal(Node node, Reason reason, long addressee) {
+    return Refusal.newBuilder()
+        .setReason(reason)
+        .setAddressee(addressee)
+        .setConfiguration(node.settledConfiguration())
+        .build();
   }
 
   private static Admission onRefusal(Node node, Envelope envelope) {
     if (envelope.getToIncarnation() != node.self.incarnation()) return new Admission.Ignored();
     long peer = envelope.getRefusal().getAddressee();
+    Configuration proof = envelope.getRefusal().getConfiguration();
     switch (envelope.getRefusal().getReason()) {
-      case OTHER_INCARNATION -> node.effects.add(new Effect.Halt(Remedies.wiped(node)));
+      case REMOVED -> {
+        if (node.isFounding()) node.effects.add(new Effect.Halt(Remedies.removed(node.id())));
+        node.leaveIfRemovedIn(proof);
+      }
+      case SUPERSEDED -> {
+        if (proof.getFormerClusterIdsList().contains(node.clusterId()))
+          node.effects.add(new Effect.Halt(Remedies.superseded(proof)));
+      }
+      case OTHER_INCARNATION -> node.effects.add(new Effect.Halt(Remedies.wiped(node.id())));
       case OTHER_FOUNDERS -> node.effects.add(new Effect.Warn(Remedies.otherFounders(node, peer)));
       case OTHER_CLUSTER ->
           // A stranger at one peer's address is no reason for a member with data to stop.

@@ -1,13 +1,19 @@
 package dev.witan.raft;
 
+import dev.witan.wire.log.Configuration;
 import dev.witan.wire.log.Entry;
 import dev.witan.wire.log.Peer;
 import dev.witan.wire.log.Proposal;
+import dev.witan.wire.peer.Change;
 import dev.witan.wire.peer.Envelope;
+import dev.witan.wire.peer.HandOver;
 import dev.witan.wire.peer.HeartbeatReply;
+import dev.witan.wire.peer.LeaderCall;
+import dev.witan.wire.peer.Refusal;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
 
 /** Orders proposals, replicates them and decides when they are committed. */
 final class Leader implements Role {
@@ -15,20 +21,27 @@ final class Leader implements Role {
 
   private final Node node;
   private final ReadRounds reads;
+  private final Changes changes;
   private final long openingIndex;
 
   /** Per origin, the highest sequence appended in this term. Anything at or below it is dropped. */
   private final Map<Long, Long> appended = new HashMap<>();
 
+  /** Per origin, the latest attempt at a call. An earlier one may have been given up since. */
+  private final Map<Long, Long> attempted = new HashMap<>();
+
+  private Configuration settled;
   private long nextBeat;
 
-  Leader(Node node, Entry.Builder openingEntry) {
+  Leader(Node node, Entry.Builder openingEntry, @Nullable Change inherited) {
     this.node = node;
     followers = new Followers(node);
     reads = new ReadRounds(node);
     node.append(openingEntry);
     openingIndex = node.log.lastIndex();
     followers.follow(openingIndex - 1);
+    settled = node.settledConfiguration();
+    changes = new Changes(node, followers, reads, openingIndex, inherited);
     amend(node.id(), self -> self.setProfile(node.self.profile()));
     node.timer.heardLeader(node.now);
   }
@@ -44,6 +57,7 @@ final class Leader implements Role {
     switch (envelope.getBodyCase()) {
       case FORWARD -> envelope.getForward().getProposalsList().forEach(this::propose);
       case READ_REQUEST -> reads.add(envelope);
+      case CALL -> onCall(envelope);
       default -> {}
     }
     return this;
@@ -59,7 +73,7 @@ final class Leader implements Role {
       nextBeat = node.now + node.tuning.heartbeatMillis();
       for (Progress follower : followers.all()) {
         follower.sendHeartbeat(reads.round());
-        follower.probeIfStalled();
+        follower.beat();
       }
     }
     return this;
@@ -68,12 +82,48 @@ final class Leader implements Role {
   /** Acts on all that has happened since the last call, so that messages go out in batches. */
   void flush() {
     advanceCommit();
+    // News of a commit goes ahead of the answers that it allows.
     followers.all().forEach(Progress::replicate);
+    dismissRemoved();
+    if (changes.advance()) {
+      followers.follow(node.log.lastIndex() - 1);
+      flush();
+      return;
+    }
     // Until then the commit index may be below what an earlier leader acknowledged.
     if (hasCommittedInOwnTerm()
         && reads.advance(followers.reachedByQuorum(reads.round(), Progress::readRound))) {
       followers.all().forEach(follower -> follower.sendHeartbeat(reads.round()));
     }
+  }
+
+  /**
+   * A leader that was elected only to commit its own removal spares the rest an election timeout.
+   */
+  void abdicate() {
+    followers
+        .bestVoter(id -> true)
+        .ifPresent(id -> node.send(node.to(id).setHandOver(HandOver.getDefaultInstance())));
+  }
+
+  private void dismissRemoved() {
+    Configuration before = settled;
+    settled = node.settledConfiguration();
+    if (settled.equals(before)) return;
+    for (Peer member : before.getMembersList()) {
+      if (member.getId() == node.id() || !node.provesRemoval(settled, member.getId())) continue;
+      Refusal proof = Gate.refusal(node, Refusal.Reason.REMOVED, node.id());
+      node.send(
+          node.to(member.getId()).setToIncarnation(member.getIncarnation()).setRefusal(proof));
+    }
+    followers.follow(node.log.lastIndex());
+  }
+
+  private void onCall(Envelope envelope) {
+    LeaderCall call = envelope.getCall();
+    if (call.getAttempt() <= attempted.getOrDefault(call.getOrigin(), 0L)) return;
+    attempted.put(call.getOrigin(), call.getAttempt());
+    if (call.hasChange()) changes.take(envelope);
   }
 
   private boolean hasCommittedInOwnTerm() {
@@ -129,7 +179,7 @@ final class Leader implements Role {
 
   private void propose(Proposal proposal) {
     // Dropping is safe: the origin sends again what it has not seen applied.
-    if (node.isBacklogged(node.log.lastIndex())) return;
+    if (changes.isHandingOver() || node.isBacklogged(node.log.lastIndex())) return;
     if (proposal.getSequence() <= appended.getOrDefault(proposal.getOrigin(), 0L)) return;
     appended.put(proposal.getOrigin(), proposal.getSequence());
     node.append(Entry.newBuilder().setProposal(proposal));

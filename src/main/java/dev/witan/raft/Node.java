@@ -6,6 +6,7 @@ import dev.witan.wire.log.Configuration;
 import dev.witan.wire.log.Entry;
 import dev.witan.wire.log.Peer;
 import dev.witan.wire.peer.Envelope;
+import dev.witan.wire.peer.LeaderReply;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.random.RandomGenerator;
@@ -14,6 +15,7 @@ import java.util.random.RandomGenerator;
 final class Node {
   final Identity self;
   final Tuning tuning;
+  final ChangeRules rules;
   final RandomGenerator random;
   final RaftLog log;
   final Durability disk;
@@ -28,6 +30,8 @@ final class Node {
 
   long applied;
 
+  private final long seedClusterId;
+  private boolean removed;
   private long term;
   private long vote;
   private long commit;
@@ -35,12 +39,15 @@ final class Node {
   Node(
       Identity self,
       Tuning tuning,
+      ChangeRules rules,
       RandomGenerator random,
       DurableState state,
       Configuration seed) {
     this.self = self;
     this.tuning = tuning;
+    this.rules = rules;
     this.random = random;
+    seedClusterId = seed.getClusterId();
     log = new RaftLog(state, seed);
     disk = new Durability(state);
     timer = new ElectionTimer(tuning, random);
@@ -77,8 +84,41 @@ final class Node {
     return log.configurationAt(Math.max(commit, 1));
   }
 
+  /**
+   * A joiner's log may begin in a cluster that its own was forced out of, so the log alone cannot
+   * say.
+   */
   long clusterId() {
-    return configuration().getClusterId();
+    Configuration latest = configuration();
+    boolean logKnowsBetter =
+        seedClusterId == 0
+            || (latest.getClusterId() != seedClusterId
+                && latest.getFormerClusterIdsList().contains(seedClusterId));
+    return logKnowsBetter ? latest.getClusterId() : seedClusterId;
+  }
+
+  boolean isRemoved() {
+    return removed;
+  }
+
+  /** Whether the committed configuration shows that the member is out of our cluster. */
+  boolean provesRemoval(Configuration committed, long member) {
+    return committed.getClusterId() == clusterId() && committed.getRemovedList().contains(member);
+  }
+
+  void leaveIfRemovedIn(Configuration committed) {
+    if (removed || !provesRemoval(committed, id())) return;
+    removed = true;
+    effects.add(new Effect.Removed(committed));
+  }
+
+  void answer(Envelope call, LeaderReply.Builder reply) {
+    reply.setOrigin(call.getCall().getOrigin()).setAttempt(call.getCall().getAttempt());
+    if (call.getFrom() == id()) {
+      effects.add(new Effect.Answered(reply.build()));
+    } else {
+      send(replyTo(call).setCallReply(reply));
+    }
   }
 
   boolean isFounding() {

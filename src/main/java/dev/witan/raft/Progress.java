@@ -29,6 +29,8 @@ final class Progress {
 
   private long sentCommit;
   private long matchAtLastBeat;
+  private long commitAtLastBeat;
+  private long commitTwoBeatsAgo;
   private long readRound;
   private long heardAt;
   private boolean heard;
@@ -41,6 +43,8 @@ final class Progress {
     sent = presumed;
     windowStart = presumed;
     heardAt = node.now;
+    commitAtLastBeat = node.commit();
+    commitTwoBeatsAgo = node.commit();
   }
 
   long match() {
@@ -58,6 +62,13 @@ final class Progress {
 
   boolean isLive() {
     return heard && !isOverdue();
+  }
+
+  /**
+   * Under load a follower always trails a little, so it is held to a commit index two beats old.
+   */
+  boolean isCaughtUp() {
+    return isLive() && mode == Mode.STREAMING && match > 0 && match >= commitTwoBeatsAgo;
   }
 
   /** The log after this index is what the follower still needs. */
@@ -114,11 +125,13 @@ final class Progress {
    * Called once a heartbeat. An empty probe finds lost appends and lost acknowledgements alike,
    * without sending entries twice to a follower that is only slow.
    */
-  void probeIfStalled() {
+  void beat() {
     boolean stalled =
         mode == Mode.PROBING
             || (mode == Mode.STREAMING && match < sent && match == matchAtLastBeat);
     matchAtLastBeat = match;
+    commitTwoBeatsAgo = commitAtLastBeat;
+    commitAtLastBeat = node.commit();
     if (stalled && !isOverdue()) probe();
   }
 

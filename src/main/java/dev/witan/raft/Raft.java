@@ -6,6 +6,8 @@ import dev.witan.wire.log.Proposal;
 import dev.witan.wire.peer.Envelope;
 import dev.witan.wire.peer.Forward;
 import dev.witan.wire.peer.HeartbeatReply;
+import dev.witan.wire.peer.LeaderCall;
+import dev.witan.wire.peer.LeaderReply;
 import dev.witan.wire.peer.ReadRequest;
 import dev.witan.wire.peer.VoteReply;
 import dev.witan.wire.peer.VoteRequest;
@@ -32,10 +34,11 @@ public final class Raft {
   public Raft(
       Identity self,
       Tuning tuning,
+      ChangeRules rules,
       RandomGenerator random,
       DurableState state,
       Configuration seed) {
-    node = new Node(self, tuning, random, state, seed);
+    node = new Node(self, tuning, rules, random, state, seed);
     boolean alone = Configurations.isQuorum(node.configuration(), id -> id == self.id());
     role = alone ? Candidate.canvass(node) : new Follower(node);
   }
@@ -47,6 +50,11 @@ public final class Raft {
   /** The leader that this member believes to be alive, or 0. */
   public long leader() {
     return role.leader();
+  }
+
+  /** 0 until the founders have elected a leader. */
+  public long clusterId() {
+    return node.clusterId();
   }
 
   public long commitIndex() {
@@ -72,19 +80,20 @@ public final class Raft {
 
   public void tick(long elapsedMillis) {
     node.now += elapsedMillis;
-    role = role.tick();
+    if (!node.isRemoved()) role = role.tick();
   }
 
   /** A snapshot's offer is passed only once its bytes are verified and durable. */
   public Admission receive(Envelope envelope) {
-    Admission admission = Gate.judge(node, envelope);
-    if (admission instanceof Admission.Admitted) step(envelope);
+    Admission admission = Gate.judge(node, leader(), envelope);
+    if (admission instanceof Admission.Admitted && !node.isRemoved()) step(envelope);
     return admission;
   }
 
   /** Whether a snapshot under this envelope comes from our leader, and is worth storing. */
   public boolean wantsSnapshot(Envelope offer) {
-    return Gate.judge(node, offer) instanceof Admission.Admitted && offer.getTerm() >= node.term();
+    return Gate.judge(node, leader(), offer) instanceof Admission.Admitted
+        && offer.getTerm() >= node.term();
   }
 
   /** Passes proposals to the leader of the given term, if that is still the present one. */
@@ -96,6 +105,16 @@ public final class Raft {
   /** Asks for a {@link Effect.ReadReady}. The id must not be one that an earlier start used. */
   public void requestReadIndex(long id) {
     toLeader(node.to(leader()).setReadRequest(ReadRequest.newBuilder().setId(id)));
+  }
+
+  /** Makes one attempt at a call on the member taken for the leader, which may be this one. */
+  public void call(long presumedLeader, LeaderCall call) {
+    Envelope.Builder envelope = node.to(presumedLeader).setCall(call);
+    if (presumedLeader == node.id()) {
+      step(envelope.build());
+    } else {
+      node.send(envelope);
+    }
   }
 
   /** Our connection to the peer closed and its port refuses another, so its process is gone. */
@@ -143,6 +162,11 @@ public final class Raft {
 
   public List<Effect> drain() {
     if (role instanceof Leader leader) leader.flush();
+    node.leaveIfRemovedIn(node.settledConfiguration());
+    if (node.isRemoved()) {
+      if (role instanceof Leader leader) leader.abdicate();
+      role = new Follower(node);
+    }
     // A lull is used to save the commit index, so that a restart without a quorum can serve it all.
     boolean idle = node.now - lastWriteAt >= node.tuning.heartbeatMillis();
     node.disk
@@ -183,6 +207,12 @@ public final class Raft {
     }
     if (envelope.hasVoteRequest()) {
       onVoteRequest(envelope);
+    } else if (envelope.hasCallReply()) {
+      node.effects.add(new Effect.Answered(envelope.getCallReply()));
+      node.leaveIfRemovedIn(envelope.getCallReply().getMembers());
+    } else if (envelope.hasCall()
+        && !(role instanceof Leader && envelope.getTerm() == node.term())) {
+      node.answer(envelope, LeaderReply.newBuilder().setRedirect(leader()));
     } else if (envelope.getTerm() == node.term() || envelope.hasVoteReply()) {
       // A pre-vote may be granted from an earlier term. The ballot tells whether it is fresh.
       role = role.receive(envelope);

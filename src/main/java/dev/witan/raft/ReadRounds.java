@@ -5,15 +5,17 @@ import dev.witan.wire.peer.ReadReply;
 import java.util.LinkedHashMap;
 import java.util.Map;
 
-/** Proves, by rounds of heartbeats, that the leader still led after a read arrived. */
+/** Proves, by rounds of heartbeats, that the leader still led after a request arrived. */
 final class ReadRounds {
   private final Node node;
 
-  /** Each member has one request open at a time, so a newer one replaces the older. */
-  private Map<Long, Envelope> waiting = new LinkedHashMap<>();
+  /** Each member has one read open at a time, so under its id a newer one replaces the older. */
+  private Map<Object, Runnable> waiting = new LinkedHashMap<>();
 
-  private Map<Long, Envelope> inRound = Map.of();
+  private Map<Object, Runnable> inRound = Map.of();
+  private long awaitedRound;
   private long round;
+  private boolean demanded;
 
   ReadRounds(Node node) {
     this.node = node;
@@ -23,8 +25,19 @@ final class ReadRounds {
     return round;
   }
 
+  /** Has a round begin whatever else is under way, and returns its number. */
+  long demandRound() {
+    demanded = true;
+    return round + 1;
+  }
+
+  /** Runs the answer once the commit index is known to cover all that was committed before now. */
+  void whenCurrent(Object request, Runnable answer) {
+    waiting.put(request, answer);
+  }
+
   void add(Envelope request) {
-    waiting.put(request.getFrom(), request);
+    whenCurrent(request.getFrom(), () -> answer(request));
   }
 
   /**
@@ -33,23 +46,28 @@ final class ReadRounds {
    * @return whether a new round has begun, whose heartbeats are to be sent
    */
   boolean advance(long confirmedByQuorum) {
-    if (confirmedByQuorum >= round) {
-      inRound.values().forEach(this::answer);
+    if (confirmedByQuorum >= awaitedRound) {
+      inRound.values().forEach(Runnable::run);
       inRound = Map.of();
     }
-    for (var requests = waiting.values().iterator(); requests.hasNext(); ) {
-      Envelope request = requests.next();
-      // The request itself shows that its sender was still in this term after its readers arrived.
+    for (var requests = waiting.entrySet().iterator(); requests.hasNext(); ) {
+      var request = requests.next();
+      // A read request itself shows that its sender was still in this term after its readers came.
       if (Configurations.isQuorum(
-          node.configuration(), id -> id == node.id() || id == request.getFrom())) {
-        answer(request);
+          node.configuration(), id -> id == node.id() || request.getKey().equals(id))) {
+        request.getValue().run();
         requests.remove();
       }
     }
-    if (waiting.isEmpty() || !inRound.isEmpty()) return false;
-    inRound = waiting;
-    waiting = new LinkedHashMap<>();
+    boolean readersWait = !waiting.isEmpty() && inRound.isEmpty();
+    if (!readersWait && !demanded) return false;
+    demanded = false;
     round++;
+    if (readersWait) {
+      awaitedRound = round;
+      inRound = waiting;
+      waiting = new LinkedHashMap<>();
+    }
     return true;
   }
 

@@ -3,22 +3,37 @@ package dev.witan.raft;
 import static dev.witan.raft.Configurations.describe;
 import static dev.witan.raft.Configurations.hex;
 
+import dev.witan.wire.log.Configuration;
+
 /** What the operator is told when a member and its peers disagree about who it is. */
-final class Remedies {
+public final class Remedies {
+  private static final String REJOIN =
+      "run 'etcdctl member add' there, then start on an empty directory with --initial-cluster-state existing.";
+
   private Remedies() {}
 
-  static String wiped(Node node) {
+  public static String removed(long id) {
+    return "Member %s was removed from its cluster. To rejoin, %s".formatted(hex(id), REJOIN);
+  }
+
+  static String superseded(Configuration forced) {
+    return ("This member's cluster was replaced by cluster %s through --force-new-cluster. "
+            + "The data here is untouched. To join the new cluster, %s")
+        .formatted(hex(forced.getClusterId()), REJOIN);
+  }
+
+  public static String wiped(long id) {
     return "The cluster knows member %s by another data directory, so this one cannot take its place. "
-            .formatted(hex(node.id()))
+            .formatted(hex(id))
         + "Put the member's own directory back. If that is lost, "
-        + replace(node);
+        + replace(id);
   }
 
   static String rolledBack(Node node, long acknowledged) {
     return ("This member acknowledged entry %d, but its log ends at %d: its data directory is an older copy. "
                 + "Put the current one back. If that is lost, ")
             .formatted(acknowledged, node.log.lastIndex())
-        + replace(node);
+        + replace(node.id());
   }
 
   static String otherFounders(Node node, long peer) {
@@ -29,14 +44,13 @@ final class Remedies {
 
   static String otherCluster(Node node, long peer, long clusterId) {
     return ("The peer URL of %s is answered by cluster %s, to which this member does not belong. "
-            + "Check the peer URLs and both data directories. To join that cluster, run 'etcdctl member add' "
-            + "there, then start on an empty directory with --initial-cluster-state existing.")
-        .formatted(describe(node.configuration(), peer), hex(clusterId));
+            + "Check the peer URLs and both data directories. To join that cluster, %s")
+        .formatted(describe(node.configuration(), peer), hex(clusterId), REJOIN);
   }
 
-  private static String replace(Node node) {
+  private static String replace(long id) {
     return ("run 'etcdctl member remove %s' and 'etcdctl member add', then start on an empty directory "
             + "with --initial-cluster-state existing.")
-        .formatted(hex(node.id()));
+        .formatted(hex(id));
   }
 }

@@ -53,6 +53,12 @@ final class Keyspace {
     bytes += version.bytes();
   }
 
+  /** Passes over revisions without a write, and returns the one reached. */
+  long skip(long revisions) {
+    revision += revisions;
+    return revision;
+  }
+
   void compact(long upTo) {
     compactRevision = upTo;
     // Deletions at exactly the previous compact revision were kept, and can now go.

@@ -41,6 +41,7 @@ public final class Store {
       case DELETE_RANGE -> Result.ok(new Writes(keyspace).delete(command.getDeleteRange()));
       case TXN -> TxnPath.choose(keyspace.peek(), command.getTxn()).map(new Writes(keyspace)::txn);
       case COMPACT -> compact(command.getCompact().getRevision());
+      case BUMP_REVISION -> compact(keyspace.skip(command.getBumpRevision()));
       case ACTION_NOT_SET -> Result.failed(StoreErrors.UNKNOWN_COMMAND);
     };
   }

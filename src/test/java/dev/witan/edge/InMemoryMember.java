@@ -3,6 +3,8 @@ package dev.witan.edge;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import com.google.protobuf.Message;
+import dev.witan.api.MembershipOutcome;
+import dev.witan.api.MembershipRequest;
 import dev.witan.member.LocalMember;
 import dev.witan.member.MemberStatus;
 import dev.witan.store.Store;
@@ -72,5 +74,11 @@ final class InMemoryMember implements LocalMember {
   @Override
   public MemberStatus status() {
     return new MemberStatus(id, TERM, leader, 12, 11, CONFIGURATION);
+  }
+
+  @Override
+  public CompletionStage<MembershipOutcome> changeMembership(
+      MembershipRequest request, boolean patient) {
+    throw new UnsupportedOperationException();
   }
 }

@@ -1,25 +1,25 @@
 package dev.witan.member;
 
-import java.util.Comparator;
-import dev.witan.wire.log.Configuration;
-import dev.witan.raft.Configurations;
-import dev.witan.raft.DurableState;
 import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
-import dev.witan.wire.log.Peer;
-import dev.witan.wire.log.Position;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.InvalidProtocolBufferException;
 import com.google.protobuf.Message;
+import dev.witan.raft.Configurations;
+import dev.witan.raft.DurableState;
 import dev.witan.store.Store;
 import dev.witan.store.StoreView;
 import dev.witan.wire.Result;
 import dev.witan.wire.etcd.PutResponse;
+import dev.witan.wire.log.Configuration;
 import dev.witan.wire.log.Entry;
 import dev.witan.wire.log.LogWrite;
+import dev.witan.wire.log.Peer;
+import dev.witan.wire.log.Position;
 import dev.witan.wire.peer.Envelope;
 import dev.witan.wire.store.Command;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -74,7 +74,8 @@ final class Checker {
       realBallots.add(envelope.getVoteRequest().getBallot());
       voted(envelope, envelope.getFromIncarnation());
     }
-    if (envelope.getVoteReply().getGranted() && realBallots.contains(envelope.getVoteReply().getBallot())) {
+    if (envelope.getVoteReply().getGranted()
+        && realBallots.contains(envelope.getVoteReply().getBallot())) {
       voted(envelope, envelope.getToIncarnation());
     }
     for (Entry entry : envelope.getAppend().getEntriesList()) {
@@ -90,7 +91,8 @@ final class Checker {
 
   private void voted(Envelope envelope, long candidate) {
     var voter = List.of(envelope.getFromIncarnation(), envelope.getTerm());
-    require(voteOf.computeIfAbsent(voter, unused -> candidate) == candidate, "two votes in one term");
+    require(
+        voteOf.computeIfAbsent(voter, unused -> candidate) == candidate, "two votes in one term");
   }
 
   /** Were every member to restart now, none that lacks the entry could win an election. */
@@ -98,7 +100,8 @@ final class Checker {
     var logs = new HashMap<Long, DurableState>();
     disks.forEach(disk -> logs.put(disk.incarnation, disk.recover()));
     for (DurableState rival : logs.values()) {
-      boolean holds = rival.base().getIndex() >= entry.getIndex() || rival.entries().contains(entry);
+      boolean holds =
+          rival.base().getIndex() >= entry.getIndex() || rival.entries().contains(entry);
       if (holds) continue;
       List<Peer> voters = Configurations.voters(latestConfiguration(rival));
       long support =
@@ -112,7 +115,10 @@ final class Checker {
 
   private static Position end(DurableState log) {
     if (log.entries().isEmpty()) return log.base();
-    return Position.newBuilder().setIndex(log.lastIndex()).setTerm(Iterables.getLast(log.entries()).getTerm()).build();
+    return Position.newBuilder()
+        .setIndex(log.lastIndex())
+        .setTerm(Iterables.getLast(log.entries()).getTerm())
+        .build();
   }
 
   private static Configuration latestConfiguration(DurableState log) {

@@ -3,6 +3,7 @@ package dev.witan.member;
 import com.google.common.collect.Iterables;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.Message;
+import dev.witan.raft.ChangeRules;
 import dev.witan.raft.Configurations;
 import dev.witan.raft.Tuning;
 import dev.witan.store.StoreView;
@@ -33,6 +34,8 @@ final class SimulatedCluster {
   final Configuration founders;
 
   Tuning tuning = Tuning.of(HEARTBEAT, ELECTION);
+  ChangeRules rules = new ChangeRules(1, true);
+  boolean tickAdvance = true;
   long tailEntries = 5000;
   long snapshotEvery = Long.MAX_VALUE;
   int maxSyncMillis = 2;

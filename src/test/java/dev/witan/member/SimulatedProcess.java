@@ -1,11 +1,11 @@
 package dev.witan.member;
 
-import dev.witan.wire.log.Entry;
 import com.google.common.collect.Iterables;
 import dev.witan.raft.Admission;
 import dev.witan.raft.Identity;
 import dev.witan.store.StoreView;
 import dev.witan.wire.log.Configuration;
+import dev.witan.wire.log.Entry;
 import dev.witan.wire.log.LogWrite;
 import dev.witan.wire.log.Profile;
 import dev.witan.wire.peer.Envelope;
@@ -58,7 +58,9 @@ final class SimulatedProcess implements Host {
         disk.clusterId == 0
             ? cluster.founders
             : Configuration.newBuilder().setClusterId(disk.clusterId).build();
-    var start = new Replica.Start(self, cluster.tuning, cluster.tailEntries, seed);
+    var start =
+        new Replica.Start(
+            self, cluster.tuning, cluster.rules, cluster.tailEntries, cluster.tickAdvance, seed);
     replica =
         new Replica(
             start, disk.recover(), machine.applied(), time.random.split(), time.now(), this);
@@ -103,7 +105,6 @@ final class SimulatedProcess implements Host {
   private void flush() {
     flushQueued = false;
     replica.flush();
-    if (!crashed) cluster.observe(member);
   }
 
   private void later(long delay, Runnable task) {
@@ -124,7 +125,7 @@ final class SimulatedProcess implements Host {
   private void deliver(SimulatedMember from, SimulatedMember to, Envelope envelope) {
     to.tell(
         receiver -> {
-          if (receiver.receive(envelope) instanceof Admission.Refused refused) {
+          if (receiver.receive(envelope) instanceof Admission.Answered refused) {
             cluster.network.carry(
                 to, from, refused.answer(), () -> deliver(to, from, refused.answer()));
           }
@@ -147,7 +148,8 @@ final class SimulatedProcess implements Host {
   public void apply(List<Committed> batch) {
     Entry last = Iterables.getLast(batch).entry();
     if (last.getIndex() > cluster.checker.log().size()) {
-      cluster.checker.cannotBeOverwritten(last, cluster.members().stream().map(other -> other.disk).toList());
+      cluster.checker.cannotBeOverwritten(
+          last, cluster.members().stream().map(other -> other.disk).toList());
     }
     batch.forEach(committed -> cluster.checker.committed(committed.entry()));
     applier.after(
@@ -231,6 +233,11 @@ final class SimulatedProcess implements Host {
   @Override
   public void answer(List<Runnable> answers) {
     answers.forEach(Runnable::run);
+  }
+
+  @Override
+  public void publish(MemberStatus status) {
+    if (!crashed) cluster.observe(member);
   }
 
   @Override

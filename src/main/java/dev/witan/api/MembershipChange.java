@@ -1,0 +1,43 @@
+package dev.witan.api;
+
+import java.util.List;
+import java.util.OptionalLong;
+
+/** What a membership call asks for. */
+public sealed interface MembershipChange {
+  /** Adds a learner that the leader promotes once it has started and caught up. */
+  record AddVoter(List<String> peerUrls) implements MembershipChange {
+    public AddVoter {
+      peerUrls = List.copyOf(peerUrls);
+    }
+  }
+
+  record AddLearner(List<String> peerUrls) implements MembershipChange {
+    public AddLearner {
+      peerUrls = List.copyOf(peerUrls);
+    }
+  }
+
+  record Promote(long memberId) implements MembershipChange {}
+
+  record Remove(long memberId) implements MembershipChange {}
+
+  /**
+   * Removes the member that is asked.
+   *
+   * @param deleteData whether it also deletes its log and snapshots, once the removal is committed
+   */
+  record Leave(boolean deleteData) implements MembershipChange {}
+
+  record UpdatePeerUrls(long memberId, List<String> peerUrls) implements MembershipChange {
+    public UpdatePeerUrls {
+      peerUrls = List.copyOf(peerUrls);
+    }
+  }
+
+  /** Makes the given voter the leader, or else the best placed one that does not lead now. */
+  record TransferLeadership(OptionalLong memberId) implements MembershipChange {}
+
+  /** Changes nothing, and shows every change that was committed before the call. */
+  record ListMembers() implements MembershipChange {}
+}

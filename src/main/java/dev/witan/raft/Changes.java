@@ -1,0 +1,155 @@
+package dev.witan.raft;
+
+import static dev.witan.raft.ChangeRules.deny;
+
+import dev.witan.wire.log.Entry;
+import dev.witan.wire.log.Peer;
+import dev.witan.wire.peer.Change;
+import dev.witan.wire.peer.Denial;
+import dev.witan.wire.peer.Denial.Reason;
+import dev.witan.wire.peer.Envelope;
+import dev.witan.wire.peer.LeaderReply;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/** The leader's side of membership calls: one change at a time, and an answer for each caller. */
+final class Changes {
+  private final Node node;
+  private final Followers followers;
+  private final ReadRounds rounds;
+  private final long openingIndex;
+
+  /** Calls whose change is having its turn, or is in the log and uncommitted. */
+  private final List<Envelope> waiting = new ArrayList<>();
+
+  /** Requests that a successor was asked to take over, and might still, however late. */
+  private final Set<String> handedOver = new HashSet<>();
+
+  private @Nullable Turn turn;
+  private long lastChangeIndex;
+  private long nextPromotion;
+
+  /**
+   * The inherited removal has the first turn, so that leavers cannot pass the lead back and forth.
+   */
+  Changes(
+      Node node,
+      Followers followers,
+      ReadRounds rounds,
+      long openingIndex,
+      @Nullable Change inherited) {
+    this.node = node;
+    this.followers = followers;
+    this.rounds = rounds;
+    this.openingIndex = openingIndex;
+    if (inherited != null) turn = new Turn(node, followers, rounds, inherited);
+  }
+
+  boolean isHandingOver() {
+    return turn != null && turn.isHandingOver();
+  }
+
+  void take(Envelope call) {
+    Change change = call.getCall().getChange();
+    boolean known =
+        ChangeRules.decision(node.configuration(), change.getRequestId()).isPresent()
+            || (turn != null && turn.change.getRequestId().equals(change.getRequestId()));
+    if (change.getKind() == Change.Kind.LIST || leadsAsAsked(change)) {
+      rounds.whenCurrent(call, () -> accept(call));
+    } else if (known) {
+      if (ChangeRules.isDecided(node.configuration(), change)
+          || (turn != null && turn.change.equals(change))) {
+        waiting.add(call);
+      } else {
+        refuse(call, ChangeRules.reusedRequestId());
+      }
+    } else if (!isReady()) {
+      refuse(call, deny(Reason.LEADER_NOT_READY, "The leader was only just elected. Try again."));
+    } else if (!isFree()) {
+      refuse(
+          call,
+          deny(Reason.CHANGE_IN_PROGRESS, "Another change of members is under way. Try again."));
+    } else {
+      turn = new Turn(node, followers, rounds, change);
+      waiting.add(call);
+    }
+  }
+
+  /** Returns whether a configuration was appended. */
+  boolean advance() {
+    if (!waiting.isEmpty())
+      answer(change -> ChangeRules.isDecided(node.settledConfiguration(), change), this::accept);
+    // Before that, a change of an earlier term may still be about to commit or to be overwritten.
+    if (!isReady()) return false;
+    if (isFree() && node.now >= nextPromotion) promoteWhoeverIsReady();
+    if (turn == null) return false;
+
+    Change change = turn.change;
+    Turn.Step step = turn.advance();
+    if (turn.isHandingOver()) handedOver.add(change.getRequestId());
+    if (step instanceof Turn.Waiting) return false;
+    turn = null;
+    if (step instanceof Turn.Append append) {
+      node.append(Entry.newBuilder().setConfiguration(append.next()));
+      lastChangeIndex = node.log.lastIndex();
+      return true;
+    }
+    // An abandoned handover may yet succeed, so its callers get no answer, and ask again.
+    answer(
+        change::equals,
+        step instanceof Turn.Denied denied ? call -> refuse(call, denied.denial()) : call -> {});
+    return false;
+  }
+
+  private boolean isReady() {
+    return node.commit() >= openingIndex && Configurations.isVoter(node.configuration(), node.id());
+  }
+
+  private boolean isFree() {
+    return turn == null && lastChangeIndex <= node.commit();
+  }
+
+  private boolean leadsAsAsked(Change change) {
+    boolean self = change.getTarget() == node.id();
+    return (change.getKind() == Change.Kind.TRANSFER && self)
+        || (change.getKind() == Change.Kind.STEP_DOWN && !self);
+  }
+
+  private void promoteWhoeverIsReady() {
+    nextPromotion = node.now + node.tuning.heartbeatMillis();
+    for (Peer member : node.configuration().getMembersList()) {
+      if (member.getPromoteWhenReady() && followers.get(member.getId()).isCaughtUp()) {
+        Change promotion =
+            Change.newBuilder().setKind(Change.Kind.PROMOTE).setTarget(member.getId()).build();
+        turn = new Turn(node, followers, rounds, promotion);
+        return;
+      }
+    }
+  }
+
+  private void answer(Predicate<Change> which, Consumer<Envelope> how) {
+    List<Envelope> calls =
+        waiting.stream().filter(call -> which.test(call.getCall().getChange())).toList();
+    waiting.removeAll(calls);
+    calls.forEach(how);
+  }
+
+  private void accept(Envelope call) {
+    node.answer(
+        call,
+        LeaderReply.newBuilder().setMembers(node.settledConfiguration()).setLeader(node.id()));
+  }
+
+  private void refuse(Envelope call, Denial denial) {
+    boolean conclusive =
+        node.commit() >= openingIndex
+            && !handedOver.contains(call.getCall().getChange().getRequestId());
+    node.answer(
+        call, LeaderReply.newBuilder().setDenial(denial.toBuilder().setConclusive(conclusive)));
+  }
+}

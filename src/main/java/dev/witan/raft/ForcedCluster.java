@@ -1,0 +1,53 @@
+package dev.witan.raft;
+
+import com.google.protobuf.ByteString;
+import dev.witan.wire.log.Configuration;
+import dev.witan.wire.log.Entry;
+import dev.witan.wire.log.LogWrite;
+import dev.witan.wire.log.Peer;
+import dev.witan.wire.log.Proposal;
+import java.util.stream.Stream;
+
+/** Turns one member's log into that of a new cluster, of which it is the only member. */
+public final class ForcedCluster {
+  private ForcedCluster() {}
+
+  /** The members as the log last knew them, committed or not. */
+  public static Configuration former(DurableState state) {
+    return new RaftLog(state, Configuration.getDefaultInstance()).latestConfiguration();
+  }
+
+  /**
+   * One atomic write that keeps and commits the whole log, then adds the new configuration and a
+   * command. Uncommitted entries are kept because the lost majority may have acknowledged them.
+   */
+  public static LogWrite write(
+      DurableState state, Peer survivor, long formerClusterId, long clusterId, ByteString command) {
+    Configuration former = former(state);
+    var configuration =
+        Configuration.newBuilder()
+            .setClusterId(clusterId)
+            .addMembers(survivor)
+            .addAllFormerClusterIds(former.getFormerClusterIdsList())
+            .addFormerClusterIds(formerClusterId);
+    Stream.concat(former.getRemovedList().stream(), Configurations.ids(former).stream())
+        .filter(id -> id != survivor.getId())
+        .forEach(configuration::addRemoved);
+
+    long term = state.term() + 1;
+    long last = state.lastIndex();
+    var write =
+        LogWrite.newBuilder()
+            .setTerm(term)
+            .setCommit(last + 2)
+            .addEntries(
+                Entry.newBuilder().setIndex(last + 1).setTerm(term).setConfiguration(configuration))
+            .addEntries(
+                Entry.newBuilder()
+                    .setIndex(last + 2)
+                    .setTerm(term)
+                    .setProposal(Proposal.newBuilder().setCommand(command)));
+    if (state.journalIsStale()) write.setRestartAfter(state.base());
+    return write.build();
+  }
+}
