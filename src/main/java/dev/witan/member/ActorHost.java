@@ -96,7 +96,7 @@ final class ActorHost implements Host {
         .info(
             "Caught up to entry %d by a snapshot from the leader"
                 .formatted(machine.applied().index()));
-    snapshots.covered(machine.applied().index());
+    snapshots.restored(machine.applied().index());
     applier.tell(new Applier.Restore(machine));
   }
 

@@ -21,9 +21,9 @@ final class SnapshotSchedule {
     logBytes += bytes;
   }
 
-  void covered(long index) {
+  /** Only a snapshot of our own releases the journal, so what it holds still counts. */
+  void restored(long index) {
     coveredIndex = index;
-    logBytes = 0;
   }
 
   /** If true, a snapshot of this state is to be saved, and {@link #saved} called after. */
@@ -33,7 +33,8 @@ final class SnapshotSchedule {
             || index - coveredIndex >= everyEntries.orElse(Long.MAX_VALUE);
     if (saving || index <= coveredIndex || !due) return false;
     saving = true;
-    covered(index);
+    coveredIndex = index;
+    logBytes = 0;
     return true;
   }
 

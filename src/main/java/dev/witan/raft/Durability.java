@@ -18,6 +18,7 @@ final class Durability {
   private final List<Held> held = new ArrayList<>();
   private long issued;
   private long confirmed;
+  private long issuedAt;
 
   /** The write that carries, or will carry, the present term and vote. */
   private long voteSequence;
@@ -40,6 +41,11 @@ final class Durability {
 
   long durableIndex() {
     return durableIndex;
+  }
+
+  /** For how long the write in flight has been so, or 0. */
+  long busyFor(long now) {
+    return issued > confirmed ? now - issuedAt : 0;
   }
 
   void voteChanged() {
@@ -75,12 +81,14 @@ final class Durability {
   }
 
   /** One write is in flight at a time, so that all that happens meanwhile shares the next sync. */
-  Optional<Effect.Write> nextWrite(Node node, boolean forCommitAlone) {
+  Optional<Effect.Write> nextWrite(Node node) {
+    // A lull is used to save the commit index, so that a restart without a quorum can serve it all.
+    boolean idle = node.now - issuedAt >= node.tuning.heartbeatMillis();
     boolean due =
         voteSequence > issued
             || restartAfter != null
             || node.log.lastIndex() > issuedIndex
-            || (forCommitAlone && node.commit() > issuedCommit);
+            || (idle && node.commit() > issuedCommit);
     if (!due || issued > confirmed) return Optional.empty();
 
     List<Entry> entries =
@@ -96,6 +104,7 @@ final class Durability {
             .addAllEntries(entries);
     if (restartAfter != null) write.setRestartAfter(restartAfter);
     restartAfter = null;
+    issuedAt = node.now;
     return Optional.of(new Effect.Write(++issued, write.build()));
   }
 

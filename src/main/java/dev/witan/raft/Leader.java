@@ -17,6 +17,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Orders proposals, replicates them and decides when they are committed. */
 final class Leader implements Role {
+  private static final int HUNG_DISK_TIMEOUTS = 3;
+
   final Followers followers;
 
   private final Node node;
@@ -66,6 +68,17 @@ final class Leader implements Role {
   @Override
   public Role tick() {
     if (followers.quorumIsOverdue()) {
+      node.timer.heardLeader(node.now);
+      return new Follower(node);
+    }
+    // Heartbeats would hold off an election while the backlog grew until it refused every write.
+    long busy = node.disk.busyFor(node.now);
+    if (busy > HUNG_DISK_TIMEOUTS * node.tuning.electionMillis()
+        && node.commit() > node.disk.durableIndex()) {
+      node.effects.add(
+          new Effect.Warn(
+              "Giving up the lead, because the disk has stopped answering. Check the volume."));
+      abdicate();
       node.timer.heardLeader(node.now);
       return new Follower(node);
     }

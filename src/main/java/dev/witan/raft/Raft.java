@@ -24,7 +24,6 @@ public final class Raft {
 
   private final Node node;
   private Role role;
-  private long lastWriteAt;
 
   /**
    * Resumes from what the disk holds.
@@ -167,15 +166,7 @@ public final class Raft {
       if (role instanceof Leader leader) leader.abdicate();
       role = new Follower(node);
     }
-    // A lull is used to save the commit index, so that a restart without a quorum can serve it all.
-    boolean idle = node.now - lastWriteAt >= node.tuning.heartbeatMillis();
-    node.disk
-        .nextWrite(node, idle)
-        .ifPresent(
-            write -> {
-              lastWriteAt = node.now;
-              node.effects.add(write);
-            });
+    node.disk.nextWrite(node).ifPresent(node.effects::add);
     deliverCommitted();
     List<Effect> effects = List.copyOf(node.effects);
     node.effects.clear();

@@ -54,6 +54,19 @@ class RaftScenariosTest {
   }
 
   @Test
+  void aLeaderWhoseDiskHangsGivesUpTheLead() {
+    var cluster = SimulatedCluster.of("ada", "bo", "cy");
+    var stuck = cluster.leader();
+    stuck.process.stallDisk(100L * ELECTION);
+    cluster.await(cluster.put(stuck));
+
+    cluster.time.run(10L * ELECTION);
+
+    assertThat(cluster.leader()).isNotSameAs(stuck);
+    assertThat(stuck.warnings).singleElement().asString().contains("disk");
+  }
+
+  @Test
   void aLeadersDeathCostsOtherMembersClientsNoError() {
     var cluster = SimulatedCluster.of("ada", "bo", "cy");
     var follower = cluster.followers().get(0);

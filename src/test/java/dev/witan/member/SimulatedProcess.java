@@ -165,7 +165,7 @@ final class SimulatedProcess implements Host {
   @Override
   public void restore(Machine restored) {
     cluster.restores++;
-    snapshots.covered(restored.applied().index());
+    snapshots.restored(restored.applied().index());
     applier.after(
         0,
         () -> {
