@@ -51,6 +51,9 @@ final class Gate {
     Configuration settled = node.settledConfiguration();
     if (!blank && envelope.getClusterId() != node.clusterId()) {
       boolean former = settled.getFormerClusterIdsList().contains(envelope.getClusterId());
+      // A lone founder that lost its disk needs nobody's vote to found again under its old id.
+      if (!former && envelope.getTo() == node.id())
+        node.effects.add(new Effect.Warn(Remedies.claimedBy(envelope.getClusterId(), node.id())));
       return refuse(node, envelope, former ? Reason.SUPERSEDED : Reason.OTHER_CLUSTER);
     }
     if (node.provesRemoval(settled, envelope.getFrom()))

@@ -110,9 +110,7 @@ final class Leader implements Role {
     }
   }
 
-  /**
-   * A leader that was elected only to commit its own removal spares the rest an election timeout.
-   */
+  /** A leader that cannot go on spares the rest an election timeout. */
   void abdicate() {
     followers
         .bestVoter(id -> true)

@@ -29,6 +29,13 @@ public final class Remedies {
         + replace(id);
   }
 
+  static String claimedBy(long otherCluster, long id) {
+    return "Cluster %s takes this member for one of its own, but the data here is another cluster's. "
+            .formatted(hex(otherCluster))
+        + "If this member lost its data, stop it, and in that cluster "
+        + replace(id);
+  }
+
   static String rolledBack(Node node, long acknowledged) {
     return ("This member acknowledged entry %d, but its log ends at %d: its data directory is an older copy. "
                 + "Put the current one back. If that is lost, ")

@@ -2,9 +2,12 @@ package dev.witan.member;
 
 import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
+import com.google.common.collect.Sets;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.InvalidProtocolBufferException;
 import com.google.protobuf.Message;
+import dev.witan.api.MembershipChange;
+import dev.witan.api.MembershipOutcome;
 import dev.witan.raft.Configurations;
 import dev.witan.raft.DurableState;
 import dev.witan.store.Store;
@@ -25,6 +28,8 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** The guarantees, checked at each step against one log and one store that know no faults. */
 final class Checker {
@@ -41,6 +46,13 @@ final class Checker {
 
   private final Set<Long> realBallots = new HashSet<>();
   private final Map<List<Long>, Long> voteOf = new HashMap<>();
+
+  private final Set<String> decided = new HashSet<>();
+
+  /** Per request id, the calls that have not ended in "nothing changed". */
+  private final Map<String, Integer> mayTakeEffect = new HashMap<>();
+
+  private Configuration configuration = Configuration.getDefaultInstance();
 
   /** The highest revision that any client has been shown. */
   private long shown;
@@ -136,6 +148,7 @@ final class Checker {
     }
     require(entry.getIndex() == log.size() + 1, "an entry was skipped");
     log.add(entry);
+    if (entry.hasConfiguration()) reconfigured(entry.getConfiguration());
     if (entry.hasProposal()) {
       ByteString command = entry.getProposal().getCommand();
       require(!disowned.contains(command), "a write reported as never proposed was applied");
@@ -144,6 +157,73 @@ final class Checker {
           "a proposal was applied twice");
     }
     revisionAfter.add(store.view().revision());
+  }
+
+  Configuration configuration() {
+    return configuration;
+  }
+
+  private void reconfigured(Configuration next) {
+    require(!voterIds(next).isEmpty(), "the last voter left");
+    require(
+        log.size() == 1
+            || Sets.symmetricDifference(voterIds(configuration), voterIds(next)).size() <= 1,
+        "two voters changed at once");
+    for (Peer member : next.getMembersList()) {
+      require(!configuration.getRemovedList().contains(member.getId()), "a removed id came back");
+      require(!member.getVoter() || member.getIncarnation() != 0, "a voter has no incarnation");
+      long before =
+          Configurations.find(configuration, member.getId()).map(Peer::getIncarnation).orElse(0L);
+      require(before == 0 || before == member.getIncarnation(), "a member changed its incarnation");
+    }
+    if (!next.getDecisionsList().equals(configuration.getDecisionsList())) {
+      String requestId = Iterables.getLast(next.getDecisionsList()).getRequestId();
+      require(decided.add(requestId), "a change was applied twice");
+      require(
+          mayTakeEffect.get(requestId) > 0,
+          "a change was applied after its caller was told that nothing changed");
+    }
+    configuration = next;
+  }
+
+  private static Set<Long> voterIds(Configuration configuration) {
+    return Configurations.voters(configuration).stream()
+        .map(Peer::getId)
+        .collect(Collectors.toSet());
+  }
+
+  void asked(String requestId) {
+    mayTakeEffect.merge(requestId, 1, Integer::sum);
+  }
+
+  void ended(MembershipChange change, MembershipOutcome outcome, int committedBefore) {
+    String requestId = outcome.requestId();
+    if (outcome instanceof MembershipOutcome.LeaderGone) return;
+    if (!(outcome instanceof MembershipOutcome.Ok ok)) {
+      boolean possible = mayTakeEffect.merge(requestId, -1, Integer::sum) > 0;
+      require(
+          possible || !decided.contains(requestId),
+          "a caller was told that nothing changed, but it had");
+    } else if (change instanceof MembershipChange.ListMembers) {
+      require(
+          configurationsSince(committedBefore)
+              .map(MembershipRequests::members)
+              .anyMatch(ok.members()::equals),
+          "a list of members was stale");
+    } else if (!(change instanceof MembershipChange.TransferLeadership)) {
+      // A leave is also done if another request removed the member.
+      boolean done =
+          decided.contains(requestId) || configuration.getRemovedList().contains(ok.memberId());
+      require(done, "a change was reported as committed before it was");
+    }
+  }
+
+  private Stream<Configuration> configurationsSince(int index) {
+    int from = Math.max(index - 1, 0);
+    while (!log.get(from).hasConfiguration()) from--;
+    return log.subList(from, log.size()).stream()
+        .filter(Entry::hasConfiguration)
+        .map(Entry::getConfiguration);
   }
 
   void applied(Applied applied) {

@@ -3,6 +3,9 @@ package dev.witan.member;
 import com.google.common.collect.Iterables;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.Message;
+import dev.witan.api.MembershipChange;
+import dev.witan.api.MembershipOutcome;
+import dev.witan.api.MembershipRequest;
 import dev.witan.raft.ChangeRules;
 import dev.witan.raft.Configurations;
 import dev.witan.raft.Tuning;
@@ -11,6 +14,7 @@ import dev.witan.wire.Result;
 import dev.witan.wire.etcd.PutRequest;
 import dev.witan.wire.log.Configuration;
 import dev.witan.wire.store.Command;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
@@ -47,12 +51,15 @@ final class SimulatedCluster {
   Consumer<SimulatedMember> onElected = member -> {};
 
   private final List<SimulatedMember> members = new ArrayList<>();
+  private final SimulatedMember nobody;
   private long highestLedTerm;
+  private int requests;
   private int writes;
 
   SimulatedCluster(Timeline time, List<String> names) {
     this.time = time;
     network = new SimulatedNetwork(time);
+    nobody = new SimulatedMember(this, "nobody", 0, 0);
     var urls = new TreeMap<String, List<String>>();
     names.forEach(name -> urls.put(name, List.of(SimulatedMember.url(name))));
     founders = Configurations.founders(urls, "token");
@@ -84,15 +91,20 @@ final class SimulatedCluster {
     return members;
   }
 
+  /** Up, and not known to have been removed. */
   List<SimulatedMember> running() {
-    return members.stream().filter(SimulatedMember::isUp).toList();
+    List<Long> removed = checker.configuration().getRemovedList();
+    return members.stream()
+        .filter(member -> member.isUp() && !removed.contains(member.id()))
+        .toList();
   }
 
   SimulatedMember byId(long id) {
     for (SimulatedMember member : members) {
       if (member.id() == id) return member;
     }
-    throw new AssertionError("No member " + id);
+    // Added, and not yet given a machine.
+    return nobody;
   }
 
   Optional<SimulatedMember> latestLeader() {
@@ -147,6 +159,47 @@ final class SimulatedCluster {
             });
     via.tell(replica -> replica.read(call));
     return call.answer();
+  }
+
+  CompletableFuture<MembershipOutcome> change(SimulatedMember via, MembershipChange change) {
+    return change(via, request(change), false);
+  }
+
+  MembershipRequest request(MembershipChange change) {
+    return MembershipRequest.of(change)
+        .withRequestId("r" + requests++)
+        .withTimeout(Duration.ofMillis(5L * ELECTION));
+  }
+
+  CompletableFuture<MembershipOutcome> change(
+      SimulatedMember via, MembershipRequest request, boolean patient) {
+    time.note(via.name + " is asked " + request);
+    var ended = new CompletableFuture<MembershipOutcome>();
+    var call =
+        new Call<MembershipOutcome>(
+            time.now() + request.timeout().toMillis(), new CompletableFuture<>());
+    int committedBefore = checker.log().size();
+    checker.asked(request.requestId().orElseThrow());
+    var unused =
+        call.answer()
+            .thenAccept(
+                result ->
+                    time.after(
+                        0,
+                        () -> {
+                          MembershipOutcome outcome =
+                              ((Result.Ok<MembershipOutcome>) result).value();
+                          time.note(via.name + " answers " + outcome);
+                          checker.ended(request.change(), outcome, committedBefore);
+                          ended.complete(outcome);
+                        }));
+    via.tell(replica -> replica.changeMembership(request, patient, call));
+    return ended;
+  }
+
+  /** Gives an added member a machine with a blank disk, as its join would leave it. */
+  SimulatedMember machineFor(String name, long id) {
+    return add(name, id, checker.configuration().getClusterId());
   }
 
   private <T> Call<T> call(Consumer<Result<T>> check) {

@@ -1,5 +1,6 @@
 package dev.witan.member;
 
+import dev.witan.raft.Configurations;
 import dev.witan.wire.peer.Envelope;
 import java.util.ArrayList;
 import java.util.List;
@@ -13,6 +14,8 @@ final class SimulatedMember {
 
   /** Why it last stopped by itself, or null. */
   String halted;
+
+  boolean wiped;
 
   final List<String> warnings = new ArrayList<>();
   private final SimulatedCluster cluster;
@@ -71,11 +74,15 @@ final class SimulatedMember {
     }
   }
 
-  /** Loses the disk, and will start from the founders' flags again. */
+  /**
+   * Loses the disk. A founder will start from its flags again, a later member as if it had joined.
+   */
   void wipe() {
     crash();
     cluster.time.note("wipe " + name);
-    disk = new SimulatedDisk(cluster.time.random.nextLong(), id(), 0);
+    wiped = true;
+    boolean founder = Configurations.find(cluster.founders, id()).isPresent();
+    disk = new SimulatedDisk(cluster.time.random.nextLong(), id(), founder ? 0 : disk.clusterId);
   }
 
   void tell(Consumer<Replica> event) {

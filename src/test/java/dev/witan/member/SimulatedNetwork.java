@@ -56,6 +56,7 @@ final class SimulatedNetwork {
     do {
       int bound = time.chance(stragglers) ? 3 * SimulatedCluster.ELECTION : maxDelay;
       time.after(1L + extra + time.random.nextInt(bound), arrival);
-    } while (time.chance(duplication));
+      // The transport delivers at most once, and only the truth of "not_leader" rests on that.
+    } while (!envelope.hasCall() && time.chance(duplication));
   }
 }

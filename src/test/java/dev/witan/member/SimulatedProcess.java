@@ -1,5 +1,7 @@
 package dev.witan.member;
 
+import static java.util.Objects.requireNonNull;
+
 import com.google.common.collect.Iterables;
 import dev.witan.raft.Admission;
 import dev.witan.raft.Identity;
@@ -10,7 +12,9 @@ import dev.witan.wire.log.LogWrite;
 import dev.witan.wire.log.Profile;
 import dev.witan.wire.peer.Envelope;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.OptionalLong;
 import java.util.function.Consumer;
 
@@ -28,7 +32,12 @@ final class SimulatedProcess implements Host {
   private final Lane journal = new Lane();
   private final Lane applier = new Lane();
   private final List<LogWrite> unsynced = new ArrayList<>();
+
+  /** The entries that this process has read, written or sent, which include all that it commits. */
+  private final Map<Long, Entry> held = new HashMap<>();
+
   private boolean flushQueued;
+  private boolean lingering;
   private boolean crashed;
 
   /** A thread: it does its tasks in order, and none after a crash. */
@@ -58,6 +67,7 @@ final class SimulatedProcess implements Host {
         disk.clusterId == 0
             ? cluster.founders
             : Configuration.newBuilder().setClusterId(disk.clusterId).build();
+    hold(disk.recover().entries());
     var start =
         new Replica.Start(
             self, cluster.tuning, cluster.rules, cluster.tailEntries, cluster.tickAdvance, seed);
@@ -107,6 +117,10 @@ final class SimulatedProcess implements Host {
     replica.flush();
   }
 
+  private void hold(List<Entry> entries) {
+    entries.forEach(entry -> held.put(entry.getIndex(), entry));
+  }
+
   private void later(long delay, Runnable task) {
     time.after(
         delay,
@@ -118,6 +132,7 @@ final class SimulatedProcess implements Host {
   @Override
   public void send(Envelope envelope) {
     cluster.checker.sent(disk, envelope);
+    hold(envelope.getAppend().getEntriesList());
     SimulatedMember to = cluster.byId(envelope.getTo());
     cluster.network.carry(member, to, envelope, () -> deliver(member, to, envelope));
   }
@@ -135,6 +150,7 @@ final class SimulatedProcess implements Host {
   @Override
   public void write(long sequence, LogWrite write) {
     unsynced.add(write);
+    hold(write.getEntriesList());
     if (cluster.disksLie) tell(told -> told.written(sequence));
     journal.after(
         1L + time.random.nextInt(cluster.maxSyncMillis),
@@ -146,11 +162,7 @@ final class SimulatedProcess implements Host {
 
   @Override
   public void apply(List<Committed> batch) {
-    Entry last = Iterables.getLast(batch).entry();
-    if (last.getIndex() > cluster.checker.log().size()) {
-      cluster.checker.cannotBeOverwritten(
-          last, cluster.members().stream().map(other -> other.disk).toList());
-    }
+    learnCommit(replica.raft().commitIndex());
     batch.forEach(committed -> cluster.checker.committed(committed.entry()));
     applier.after(
         time.random.nextInt(2),
@@ -179,7 +191,7 @@ final class SimulatedProcess implements Host {
     tell(
         told -> {
           told.applied(applied);
-          disk.clusterId = applied.configuration().getClusterId();
+          disk.clusterId = told.raft().clusterId();
           if (snapshots.begin(applied.index(), 0)) save(applied, told.raft().term());
         });
   }
@@ -237,7 +249,23 @@ final class SimulatedProcess implements Host {
 
   @Override
   public void publish(MemberStatus status) {
-    if (!crashed) cluster.observe(member);
+    if (crashed) return;
+    cluster.observe(member);
+    learnCommit(status.commitIndex());
+    if (status.isRemoved() && !lingering)
+      later(5L * SimulatedCluster.ELECTION, () -> halt("removed"));
+    lingering = status.isRemoved();
+  }
+
+  /** The checker hears of a commit when it is decided, however far behind the applier is. */
+  private void learnCommit(long commit) {
+    Checker checker = cluster.checker;
+    if (commit <= checker.log().size()) return;
+    for (long index = checker.log().size() + 1L; index <= commit; index++)
+      checker.committed(requireNonNull(held.get(index)));
+    checker.cannotBeOverwritten(
+        Iterables.getLast(checker.log()),
+        cluster.members().stream().map(other -> other.disk).toList());
   }
 
   @Override
@@ -248,6 +276,10 @@ final class SimulatedProcess implements Host {
   @Override
   public void halt(String message) {
     if (crashed) return;
+    time.note(member.name + " halts: " + message);
+    boolean expected =
+        member.wiped || cluster.checker.configuration().getRemovedList().contains(member.id());
+    Checker.require(expected, "a sound member stopped: " + message);
     replica.stop();
     member.crash();
     member.halted = message;

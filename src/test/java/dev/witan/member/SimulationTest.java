@@ -21,6 +21,7 @@ class SimulationTest {
     }
     long restores = 0;
     long commits = 0;
+    long removals = 0;
     long seeds = Long.getLong("simulation.seeds", 1000);
     for (long seed = 1; seed <= seeds; seed++) {
       var storm = new Storm(seed, line -> {});
@@ -33,10 +34,12 @@ class SimulationTest {
             e);
       }
       restores += storm.cluster.restores;
+      removals += storm.cluster.checker.configuration().getRemovedCount();
       commits += storm.cluster.checker.log().size();
     }
     // Storms so fierce that nothing happens would prove nothing.
     assertThat(commits / seeds).isGreaterThan(50);
+    assertThat(removals).isGreaterThan(seeds / 4);
     assertThat(restores).isGreaterThan(seeds / 4);
   }
 

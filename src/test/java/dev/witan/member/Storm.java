@@ -16,12 +16,14 @@ final class Storm {
   final SimulatedCluster cluster;
   private final Timeline time;
   private final List<Runnable> faults = new ArrayList<>();
+  private final Churn churn;
   private boolean raging = true;
 
   Storm(long seed, Consumer<String> trace) {
     time = new Timeline(seed, trace);
     cluster =
         new SimulatedCluster(time, NAMES.subList(0, time.pick(List.of(1, 2, 3, 3, 3, 3, 4, 5, 5))));
+    churn = new Churn(cluster);
     // Tiny bounds make the rare paths common: split batches, full windows, snapshots.
     long batch = time.pick(List.of(1L, 300L, 100_000L));
     cluster.tuning =
@@ -58,17 +60,18 @@ final class Storm {
     cluster.members().forEach(member -> time.after(time.random.nextInt(ELECTION), member::start));
     repeat(time.pick(List.of(20, 80)), this::callMember);
     repeat(time.pick(List.of(ELECTION / 2, 2 * ELECTION)), () -> time.pick(faults).run());
+    if (time.chance(0.6)) repeat(time.pick(List.of(ELECTION / 2, 2 * ELECTION)), churn::strike);
     time.run(30L * ELECTION);
 
     raging = false;
     time.note("calm");
     cluster.network.calm();
     cluster.maxSyncMillis = 2;
-    time.run(5L * ELECTION);
+    churn.end();
+    time.run(8L * ELECTION);
     cluster.members().forEach(SimulatedMember::start);
-    cluster.converge();
-    for (SimulatedMember member : cluster.members()) {
-      Checker.require(member.isUp(), member.toString());
+    churn.settle();
+    for (SimulatedMember member : cluster.running()) {
       Checker.require(
           cluster.await(cluster.put(member)) instanceof Result.Ok, "a write failed after healing");
       Checker.require(
@@ -92,7 +95,8 @@ final class Storm {
   }
 
   private SimulatedMember anyone() {
-    return time.pick(cluster.members());
+    List<SimulatedMember> running = cluster.running();
+    return time.pick(running.isEmpty() || time.chance(0.1) ? cluster.members() : running);
   }
 
   private SimulatedMember victim() {
@@ -120,7 +124,6 @@ final class Storm {
   }
 
   private void crash(SimulatedMember member) {
-    Checker.require(member.halted == null, member.toString());
     if (time.chance(0.5)) {
       member.crash();
     } else {
