@@ -71,6 +71,10 @@ class LauncherTest {
         .containsExactly(
             "pid " + first.pid(),
             "-XX:+ExitOnOutOfMemoryError",
+            "-XX:FreqInlineSize=50",
+            "-XX:MaxInlineLevel=3",
+            "-XX:InlineSmallCode=400",
+            "-XX:MaxInlineSize=20",
             "-Xmx1g",
             "-Dx=*",
             "-jar",
