@@ -4,9 +4,11 @@ import static java.nio.file.StandardOpenOption.WRITE;
 
 import com.google.common.collect.Iterables;
 import com.google.common.primitives.Longs;
+import java.io.BufferedInputStream;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;
 import java.util.function.ObjLongConsumer;
@@ -69,12 +71,22 @@ final class Segment implements Closeable {
     return used >= capacity;
   }
 
-  /** Passes on the events that LevelDB finds. It skips damaged log records without a word. */
-  static void read(Engine engine, Path folder, ObjLongConsumer<byte[]> events) throws IOException {
-    try (DB db = engine.factory().open(folder.toFile(), options().createIfMissing(false));
+  /**
+   * Passes on the events that LevelDB finds, using a copy in an empty folder. Opening skips the log
+   * records that it cannot read, without a word, and then deletes the log.
+   */
+  static void read(Engine engine, Path folder, Path copy, ObjLongConsumer<byte[]> events)
+      throws IOException {
+    for (String name : Disk.names(folder)) {
+      try (FileChannel file = FileChannel.open(folder.resolve(name), WRITE)) {
+        // A killed process may have left a write unsynced, on which the member will now build.
+        file.force(true);
+      }
+      Files.copy(folder.resolve(name), copy.resolve(name));
+    }
+    try (DB db = engine.factory().open(copy.toFile(), options().createIfMissing(false));
         DBIterator all = db.iterator(new ReadOptions().verifyChecksums(true).fillCache(false))) {
-      // Opening has turned the log into a table, and neither engine syncs all the new names.
-      Disk.syncDirectory(folder);
+
       all.seekToFirst();
       while (all.hasNext()) {
         Map.Entry<byte[], byte[]> event = all.next();
@@ -85,7 +97,20 @@ final class Segment implements Closeable {
 
   /** True of a segment whose creation was cut short, which LevelDB may be unable to open. */
   static boolean hasNoData(Path folder) throws IOException {
-    return Disk.names(folder).stream().noneMatch(n -> n.endsWith(".log") || n.endsWith(".sst"));
+    for (String name : Disk.names(folder)) {
+      if (name.endsWith(".sst") || (name.endsWith(".log") && !isBlank(folder.resolve(name))))
+        return false;
+    }
+    return true;
+  }
+
+  /** Both engines extend a log with zeros before they write to it. */
+  private static boolean isBlank(Path log) throws IOException {
+    try (var bytes = new BufferedInputStream(Files.newInputStream(log))) {
+      int next = 0;
+      while (next == 0) next = bytes.read();
+      return next < 0;
+    }
   }
 
   private static Options options() {

@@ -42,7 +42,7 @@ final class Segments implements Closeable {
     }
     if (!firsts.isEmpty()) {
       highest = firsts.last() - 1;
-      Segment.read(engine, path(firsts.last()), (event, number) -> highest = number);
+      read(firsts.last(), (event, number) -> highest = number);
     }
   }
 
@@ -65,7 +65,17 @@ final class Segments implements Closeable {
   void read(ObjLongConsumer<byte[]> events) throws IOException {
     close();
     for (long first : firsts) {
-      Segment.read(engine, path(first), events);
+      read(first, events);
+    }
+  }
+
+  private void read(long first, ObjLongConsumer<byte[]> events) throws IOException {
+    Path copy = folder.resolve("copy" + RELEASED);
+    Disk.createDirectories(copy);
+    try {
+      Segment.read(engine, path(first), copy, events);
+    } finally {
+      deleteTree(copy);
     }
   }
 

@@ -37,18 +37,14 @@ class JournalDamageTest {
     }
   }
 
-  @TempDir static Path originals;
+  @TempDir static Path original;
   @TempDir Path scratch;
 
   @BeforeAll
-  static void writeOneJournalOfLogsAndOneOfTables() throws Exception {
-    try (var writer = new RunningWriter(originals.resolve("log"), Engine.NATIVE)) {
+  static void writeTheJournal() throws Exception {
+    try (var writer = new RunningWriter(original, Engine.NATIVE)) {
       writer.recovered();
       writer.write(writes(1, 12));
-    }
-    TestFiles.copy(originals.resolve("log"), originals.resolve("sst"));
-    try (var writer = new RunningWriter(originals.resolve("sst"), Engine.NATIVE)) {
-      assertThat(writer.recovered()).isEqualTo(writes(1, 12));
     }
   }
 
@@ -56,10 +52,8 @@ class JournalDamageTest {
     List<Arguments> all = new ArrayList<>();
     for (Engine engine : Engine.values()) {
       for (Place place : Place.values()) {
-        for (String kind : List.of("log", "sst")) {
-          all.add(Arguments.of(engine, place, kind, true));
-          all.add(Arguments.of(engine, place, kind, false));
-        }
+        all.add(Arguments.of(engine, place, true));
+        all.add(Arguments.of(engine, place, false));
       }
     }
     return all;
@@ -67,33 +61,34 @@ class JournalDamageTest {
 
   @ParameterizedTest
   @MethodSource("damage")
-  void aFlippedByteOrACutIsRefusedEachTime(Engine engine, Place place, String kind, boolean cut)
+  void aFlippedByteOrACutIsRefusedAndTheFilesStayAsTheyAre(Engine engine, Place place, boolean cut)
       throws Exception {
-    Path data = copyOf(kind);
-    Path file = TestFiles.ending(data, "." + kind).get(place.segment);
+    Path data = copy();
+    Path file = TestFiles.ending(data, ".log").get(place.segment);
     long offset = (long) (Files.size(file) * place.within);
     if (cut) {
       TestFiles.truncate(file, offset);
     } else {
       TestFiles.flip(file, offset);
     }
+    var before = TestFiles.fingerprint(data.resolve("journal"));
+
     assertRefused(data, engine);
-    assertRefused(data, engine);
+    assertThat(TestFiles.fingerprint(data.resolve("journal"))).isEqualTo(before);
   }
 
   @ParameterizedTest
   @CsvSource({
-    "NATIVE, log, 0000000000000000001",
-    "NATIVE, log, 0000000000000000005",
-    "NATIVE, log, 0000000000000000009",
-    "NATIVE, log, .log",
-    "NATIVE, sst, .sst",
-    "NATIVE, sst, CURRENT",
-    "JAVA, sst, .sst",
-    "JAVA, sst, CURRENT"
+    "NATIVE, 0000000000000000001",
+    "NATIVE, 0000000000000000005",
+    "NATIVE, 0000000000000000009",
+    "NATIVE, .log",
+    "NATIVE, CURRENT",
+    "JAVA, .log",
+    "JAVA, CURRENT"
   })
-  void aMissingFileIsRefused(Engine engine, String kind, String missing) throws Exception {
-    Path data = copyOf(kind);
+  void aMissingFileIsRefused(Engine engine, String missing) throws Exception {
+    Path data = copy();
     for (Path path : TestFiles.ending(data.resolve("journal"), missing)) {
       if (Files.isRegularFile(path) || path.endsWith(missing)) {
         MoreFiles.deleteRecursively(path, RecursiveDeleteOption.ALLOW_INSECURE);
@@ -106,7 +101,7 @@ class JournalDamageTest {
   @CsvSource({"NATIVE, 11, 35000", "JAVA, 11, 35000", "NATIVE, 8, 5000", "JAVA, 8, 5000"})
   void aTornWriteThatWasNeverAcknowledgedIsDropped(Engine engine, int synced, int cutAt)
       throws Exception {
-    Path data = copyOf("log");
+    Path data = copy();
     TestFiles.truncate(TestFiles.ending(data, ".log").get(2), cutAt);
     Files.write(data.resolve(SyncNote.FILE), new SyncNote(1, synced, 0).bytes());
     List<LogWrite> expected = new ArrayList<>(writes(1, synced));
@@ -123,10 +118,12 @@ class JournalDamageTest {
   @ParameterizedTest
   @EnumSource
   void whatAPowerCutLeavesHalfDoneIsMadeGood(Engine engine) throws Exception {
-    Path data = copyOf("log");
+    Path data = copy();
     Files.write(data.resolve(SyncNote.FILE), new SyncNote(1, 3, 0).bytes());
     Path halfMade = Files.createDirectory(data.resolve("journal/0000000000000000013"));
-    Files.createFile(halfMade.resolve("CURRENT"));
+    Files.writeString(halfMade.resolve("CURRENT"), "MANIFEST-000002\n");
+    Files.createFile(halfMade.resolve("MANIFEST-000002"));
+    Files.write(halfMade.resolve("000003.log"), new byte[65_536]);
     Path halfGone = Files.createDirectory(data.resolve("journal/0000000000000000000.released"));
     try (var writer = new RunningWriter(data, engine)) {
       assertThat(writer.recovered()).isEqualTo(writes(1, 12));
@@ -140,7 +137,7 @@ class JournalDamageTest {
   void anotherDirectorysJournalIsRefused() throws Exception {
     DataDirectory.open(scratch).close();
     Files.delete(scratch.resolve("journal"));
-    TestFiles.copy(originals.resolve("log/journal"), scratch.resolve("journal"));
+    TestFiles.copy(original.resolve("journal"), scratch.resolve("journal"));
     assertRefused(scratch, Engine.NATIVE);
   }
 
@@ -155,9 +152,9 @@ class JournalDamageTest {
     assertThatThrownBy(() -> reader.replay(2, second)).hasMessageContaining("does not follow");
   }
 
-  private Path copyOf(String kind) throws IOException {
+  private Path copy() throws IOException {
     Path data = scratch.resolve("data");
-    TestFiles.copy(originals.resolve(kind), data);
+    TestFiles.copy(original, data);
     return data;
   }
 

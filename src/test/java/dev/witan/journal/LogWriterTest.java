@@ -24,7 +24,7 @@ class LogWriterTest {
 
   @ParameterizedTest
   @CsvSource({"NATIVE, JAVA", "JAVA, NATIVE"})
-  void eachEngineReadsTheOthersLogsAndTables(Engine one, Engine other, @TempDir Path copies)
+  void eachEngineReadsTheOthersFiles(Engine one, Engine other, @TempDir Path copies)
       throws Exception {
     Path killed = copies.resolve("killed");
     try (var writer = new RunningWriter(data, one)) {
@@ -33,12 +33,12 @@ class LogWriterTest {
       // The files of a running writer are what kill -9 leaves.
       TestFiles.copy(data, killed);
     }
-    assertThat(TestFiles.ending(killed, ".sst")).isEmpty();
+
     try (var writer = new RunningWriter(killed, other)) {
       assertThat(writer.recovered()).isEqualTo(writes(1, 6));
       writer.write(writes(7, 9));
     }
-    assertThat(TestFiles.ending(killed, ".sst")).hasSize(2);
+
     try (var writer = new RunningWriter(killed, one)) {
       assertThat(writer.recovered()).isEqualTo(writes(1, 9));
     }
