@@ -28,11 +28,6 @@ final class EdgeErrors {
       internal("grpc: compressed flag set with identity or empty encoding");
   static final RpcError BAD_GZIP =
       internal("grpc: failed to decompress the received message: it is not valid gzip");
-  static final RpcError NESTED_TOO_DEEPLY =
-      new RpcError(
-          Code.INVALID_ARGUMENT,
-          "witan: request is nested too deeply: keep transactions within %d levels"
-              .formatted(RequestDecoder.MAX_TXN_LEVELS));
   static final RpcError BUG = internal("witan: the call failed unexpectedly: see the member's log");
 
   private static final int MAX_QUOTED_CHARS = 200;

@@ -4,6 +4,8 @@ import com.google.protobuf.CodedInputStream;
 import com.google.protobuf.DiscardUnknownFieldsParser;
 import com.google.protobuf.InvalidProtocolBufferException;
 import com.google.protobuf.Message;
+import dev.witan.store.KvRequests;
+import dev.witan.store.StoreErrors;
 import dev.witan.wire.Result;
 import dev.witan.wire.RpcError;
 import java.io.ByteArrayInputStream;
@@ -15,12 +17,6 @@ import org.apache.pekko.util.ByteString;
 /** Reads a unary call's body: a compressed flag, a 4-byte length, and one message. */
 final class RequestDecoder {
   static final int PREFIX_BYTES = 5;
-
-  /**
-   * A transaction takes two of protobuf's 100 levels. One that parsed here with none to spare would
-   * fail on every replica, inside its command, and so would its response in the client.
-   */
-  static final int MAX_TXN_LEVELS = 32;
 
   /** As in etcd, so that a write just over the limit gets the error that clients recognise. */
   private static final int SLACK_BYTES = 512 * 1024;
@@ -92,7 +88,7 @@ final class RequestDecoder {
 
   private static <Q extends Message> Result<Q> parse(byte[] message, Method<Q> method) {
     var input = CodedInputStream.newInstance(message);
-    input.setRecursionLimit(2 * MAX_TXN_LEVELS);
+    input.setRecursionLimit(2 * KvRequests.MAX_TXN_LEVELS);
     try {
       // Unknown fields must not reach the log: a later release would act on them during replay.
       Q request = DiscardUnknownFieldsParser.wrap(method.parser()).parseFrom(input);
@@ -102,7 +98,7 @@ final class RequestDecoder {
     } catch (InvalidProtocolBufferException e) {
       return Result.failed(
           String.valueOf(e.getMessage()).contains("levels of nesting")
-              ? EdgeErrors.NESTED_TOO_DEEPLY
+              ? StoreErrors.NESTED_TOO_DEEPLY
               : EdgeErrors.malformed(method.prototype().getDescriptorForType().getFullName()));
     }
   }

@@ -18,7 +18,7 @@ public final class KvRequests {
    * Protobuf parses 100 levels of messages, and each nested txn takes two. Without room to spare, a
    * request could parse on arrival and no longer once it is wrapped in a log entry.
    */
-  static final int MAX_NESTING = 40;
+  public static final int MAX_TXN_LEVELS = 32;
 
   private KvRequests() {}
 
@@ -66,7 +66,7 @@ public final class KvRequests {
   }
 
   static boolean isTooDeep(TxnRequest request) {
-    return nestsBeyond(request, MAX_NESTING);
+    return nestsBeyond(request, MAX_TXN_LEVELS - 1);
   }
 
   private static boolean nestsBeyond(TxnRequest request, int levels) {

@@ -23,7 +23,8 @@ public final class StoreErrors {
   public static final RpcError NESTED_TOO_DEEPLY =
       new RpcError(
           Code.INVALID_ARGUMENT,
-          "witan: txn is nested more than " + KvRequests.MAX_NESTING + " levels deep; flatten it");
+          "witan: request is nested too deeply: keep transactions within %d levels"
+              .formatted(KvRequests.MAX_TXN_LEVELS));
   public static final RpcError NOT_READ_ONLY =
       new RpcError(Code.INTERNAL, "witan: a txn that may write was run as a read");
   public static final RpcError UNKNOWN_COMMAND =

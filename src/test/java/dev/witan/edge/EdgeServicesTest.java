@@ -4,6 +4,7 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.protobuf.UnknownFieldSet;
+import dev.witan.store.KvRequests;
 import dev.witan.wire.RpcError;
 import dev.witan.wire.etcd.CompactionRequest;
 import dev.witan.wire.etcd.CompactionResponse;
@@ -157,12 +158,12 @@ class EdgeServicesTest extends EdgeFixture {
   @Test
   void theDeepestTxnAcceptedParsesAgainAsCommandAndAsResponse() throws Exception {
     put(putOf("a", "1"));
-    TxnRequest deepest = nested(RequestDecoder.MAX_TXN_LEVELS);
+    TxnRequest deepest = nested(KvRequests.MAX_TXN_LEVELS);
 
     assertThat(txn(deepest).getHeader()).isEqualTo(header(3));
     assertThat(Command.parseFrom(member.lastCommand.toByteString()).getTxn()).isEqualTo(deepest);
 
-    for (int levels : new int[] {RequestDecoder.MAX_TXN_LEVELS + 1, 100}) {
+    for (int levels : new int[] {KvRequests.MAX_TXN_LEVELS + 1, 100}) {
       assertThat(errorOf(() -> txn(nested(levels))))
           .isEqualTo(
               new RpcError(

@@ -106,7 +106,7 @@ class KvRequestsTest {
   @Test
   void theDeepestTxnAllowedStillParsesInsideACommand() throws IOException {
     var deepest = txn(put("a", "v"));
-    for (int i = 0; i < KvRequests.MAX_NESTING; i++) deepest = txn(deepest);
+    for (int i = 1; i < KvRequests.MAX_TXN_LEVELS; i++) deepest = txn(deepest);
     Command command = command(deepest.build());
 
     assertThat(check(deepest)).isEmpty();
