@@ -43,7 +43,9 @@ public final class Member implements LocalMember {
   public static Member start(ActorSystem<?> system, Resources resources)
       throws MemberException, StorageException {
     var shared = new Shared();
-    var actor = system.systemActorOf(Recovering.create(resources, shared), "member", Props.empty());
+    // Unique, so that members can share a system.
+    String name = "member-" + Long.toHexString(resources.directory().incarnation());
+    var actor = system.systemActorOf(Recovering.create(resources, shared), name, Props.empty());
     // The journal replays on its own thread meanwhile.
     Snapshots.Loaded<Store> snapshot =
         resources

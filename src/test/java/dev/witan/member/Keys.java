@@ -1,0 +1,64 @@
+package dev.witan.member;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.google.protobuf.ByteString;
+import com.google.protobuf.Message;
+import dev.witan.store.StoreView;
+import dev.witan.support.JvmCluster;
+import dev.witan.wire.Result;
+import dev.witan.wire.etcd.KeyValue;
+import dev.witan.wire.etcd.PutRequest;
+import dev.witan.wire.etcd.RangeRequest;
+import dev.witan.wire.etcd.RangeResponse;
+import dev.witan.wire.store.Command;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.concurrent.CompletionStage;
+import java.util.stream.IntStream;
+
+/** Writes and reads keys whose value is their own name. */
+final class Keys {
+  private Keys() {}
+
+  static PutRequest request(String key) {
+    ByteString bytes = ByteString.copyFromUtf8(key);
+    return PutRequest.newBuilder().setKey(bytes).setValue(bytes).build();
+  }
+
+  static CompletionStage<Result<Message>> put(LocalMember member, String key) {
+    return member.write(Command.newBuilder().setPut(request(key)).build(), JvmCluster.PATIENCE);
+  }
+
+  /** Writes one entry after another, and returns the keys. */
+  static List<String> putMany(LocalMember member, String prefix, int count) {
+    List<String> keys = IntStream.range(0, count).mapToObj(i -> prefix + i).toList();
+    keys.forEach(key -> JvmCluster.ok(put(member, key)));
+    return keys;
+  }
+
+  static StoreView current(LocalMember member) {
+    return JvmCluster.ok(member.linearizableView(JvmCluster.PATIENCE));
+  }
+
+  /** Every key, once for each time that it was written, so that a doubled write shows. */
+  static List<String> writesIn(StoreView view) {
+    ByteString zero = ByteString.copyFrom(new byte[1]);
+    var all = RangeRequest.newBuilder().setKey(zero).setRangeEnd(zero).build();
+    var writes = new ArrayList<String>();
+    for (KeyValue pair : ((Result.Ok<RangeResponse>) view.range(all)).value().getKvsList()) {
+      assertThat(pair.getValue()).isEqualTo(pair.getKey());
+      writes.addAll(Collections.nCopies((int) pair.getVersion(), pair.getKey().toStringUtf8()));
+    }
+    return writes;
+  }
+
+  /** The whole store with its history. */
+  static ByteString image(StoreView view) throws IOException {
+    ByteString.Output out = ByteString.newOutput();
+    view.writeTo(out);
+    return out.toByteString();
+  }
+}

@@ -1,0 +1,132 @@
+package dev.witan.member;
+
+import static dev.witan.support.JvmCluster.eventually;
+import static dev.witan.support.JvmCluster.get;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.witan.api.MemberInfo;
+import dev.witan.api.MembershipChange;
+import dev.witan.support.JvmCluster;
+import dev.witan.support.JvmCluster.Node;
+import dev.witan.wire.etcd.KVClient;
+import java.nio.file.Path;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Queue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class ResizeTest {
+  private final ExecutorService threads = Executors.newCachedThreadPool();
+  private final Map<Node, Client> clients = new LinkedHashMap<>();
+  private final Queue<String> acknowledged = new ConcurrentLinkedQueue<>();
+
+  @AfterEach
+  void stopClients() {
+    threads.shutdownNow();
+  }
+
+  @Test
+  void aClusterGrowsIsReplacedAndShrinksWithoutFailingOrLosingAWrite(@TempDir Path directory) {
+    try (var cluster = JvmCluster.start(directory, 1)) {
+      attachClient(cluster, cluster.leader());
+      for (int i = 0; i < 4; i++) attachClient(cluster, cluster.grow());
+      List<Node> originals = cluster.members();
+      assertVoters(cluster, 5);
+
+      for (Node original : originals) {
+        attachClient(cluster, cluster.grow());
+        retire(original, original);
+      }
+      assertVoters(cluster, 5);
+      assertThat(cluster.members()).doesNotContainAnyElementsOf(originals);
+
+      // The leader is the hardest to lose. In turns it leaves, and is removed by another.
+      for (int i = 0; i < 4; i++) {
+        Node leader = cluster.leader();
+        retire(leader, i % 2 == 0 ? leader : cluster.followers().get(0));
+      }
+      assertVoters(cluster, 1);
+
+      Node last = cluster.leader();
+      clients.remove(last).finish();
+      assertThat(Keys.writesIn(Keys.current(last.member())))
+          .isEqualTo(acknowledged.stream().sorted().toList());
+      last.restart();
+      assertThat(Keys.writesIn(Keys.current(last.member())))
+          .isEqualTo(acknowledged.stream().sorted().toList());
+      assertThat(originals)
+          .allSatisfy(node -> assertThat(get(node.server().exited()).failed()).isFalse());
+    }
+  }
+
+  private void attachClient(JvmCluster cluster, Node node) {
+    clients.put(
+        node, new Client(KVClient.create(node.clientSettings(), cluster.system()), node.name()));
+    awaitWrites();
+  }
+
+  private void retire(Node leaver, Node asked) {
+    clients.remove(leaver).finish();
+    asked.change(
+        asked == leaver
+            ? new MembershipChange.Leave(false)
+            : new MembershipChange.Remove(leaver.id()));
+    eventually(leaver + " hearing of its removal").until(() -> leaver.status().isRemoved());
+    awaitWrites();
+  }
+
+  /** Every client writes under every configuration. */
+  private void awaitWrites() {
+    clients.values().forEach(Client::awaitWrite);
+  }
+
+  private static void assertVoters(JvmCluster cluster, int count) {
+    assertThat(cluster.leader().change(new MembershipChange.ListMembers()).members())
+        .hasSize(count)
+        .allMatch(member -> member.role() == MemberInfo.Role.VOTER)
+        .extracting(MemberInfo::name)
+        .containsExactlyInAnyOrderElementsOf(cluster.members().stream().map(Node::name).toList());
+  }
+
+  /** Puts new keys through one member's client port, and never retries. */
+  private final class Client {
+    private final KVClient kv;
+    private final AtomicInteger written = new AtomicInteger();
+    private final CompletableFuture<Void> running;
+    private volatile boolean finishing;
+
+    Client(KVClient kv, String name) {
+      this.kv = kv;
+      running = CompletableFuture.runAsync(() -> write(name), threads);
+    }
+
+    private void write(String name) {
+      while (!finishing) {
+        String key = name + "/" + written.get();
+        get(kv.put(Keys.request(key)));
+        acknowledged.add(key);
+        written.incrementAndGet();
+      }
+    }
+
+    void awaitWrite() {
+      int before = written.get();
+      eventually("a write").until(() -> written.get() > before || running.isDone());
+      if (running.isDone()) running.join();
+    }
+
+    void finish() {
+      finishing = true;
+      get(running);
+      get(kv.close());
+    }
+  }
+}
