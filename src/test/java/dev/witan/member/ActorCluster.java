@@ -47,9 +47,11 @@ final class ActorCluster implements AutoCloseable {
     String founders = names.stream().map(name -> name + "=" + url(name)).collect(joining(","));
     Settings common = TICKS.with("initial-cluster", founders);
     for (String name : names) {
+      // On one scheduler all would stand at the same tick, and spend most of a test on split votes.
+      boolean standsFirst = name.equals(names.get(0));
       var resources =
           new Resources(
-              common.with("name", name),
+              common.with("name", name).with("initial-election-tick-advance", standsFirst),
               DataDirectory.open(directory.resolve(name)),
               network.bind(url(name)),
               blocking,

@@ -18,9 +18,11 @@ import dev.witan.wire.log.Peer;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Random;
 import java.util.SplittableRandom;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.Executors;
@@ -100,7 +102,9 @@ class EveryoneLeavesTest {
   /** Repeats each member's leave until its outcome is final, and returns those that must stay. */
   private List<Member> leaveAll(ActorCluster cluster, List<Member> members) {
     boolean leaversVanish = random.nextBoolean();
-    members.forEach(member -> leave(member, 0));
+    var callers = new ArrayList<>(members);
+    Collections.shuffle(callers, new Random(random.nextLong()));
+    callers.forEach(member -> leave(member, 0));
     var stayers = new ArrayList<Member>();
     long deadline = System.nanoTime() + PATIENCE.toNanos();
     while (!calling.isEmpty()) {

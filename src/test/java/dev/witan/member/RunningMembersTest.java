@@ -82,8 +82,12 @@ class RunningMembersTest {
         // A snapshot begins only once the one before it has released the journal.
         for (int snapshot = 0; snapshot < 3; snapshot++) {
           List<Path> before = snapshots(node);
-          Keys.putMany(node.member(), "key/", 40);
-          eventually("a new snapshot").until(() -> !before.containsAll(snapshots(node)));
+          eventually("a new snapshot")
+              .until(
+                  () -> {
+                    Keys.putMany(node.member(), "key/", 7);
+                    return !before.containsAll(snapshots(node));
+                  });
         }
         ByteString image = Keys.image(Keys.current(node.member()));
         node.restart();
