@@ -101,6 +101,15 @@
       <artifactId>protobuf-java</artifactId>
     </dependency>
     <dependency>
+      <groupId>com.google.protobuf</groupId>
+      <artifactId>protobuf-java-util</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>com.google.code.gson</groupId>
+      <artifactId>gson</artifactId>
+      <version>2.14.0</version>
+    </dependency>
+    <dependency>
       <groupId>com.google.guava</groupId>
       <artifactId>guava</artifactId>
       <version>33.5.0-jre</version>
@@ -176,6 +185,7 @@
           <language>Java</language>
           <!-- The edge routes calls from one table of methods, in place of generated handlers. -->
           <generateServer>false</generateServer>
+          <includeStdTypes>true</includeStdTypes>
           <protoPaths>
             <protoPath>src/main/proto</protoPath>
           </protoPaths>

@@ -169,7 +169,8 @@ public final class Server implements AutoCloseable {
             settings.listenClientUrls(),
             settings.maxRequestBytes(),
             settings.maxTxnOps(),
-            requestTimeout);
+            requestTimeout,
+            settings.electionTimeout());
     Edge edge = Edge.bind(system, member, options, bulk);
     closers.push(() -> join(edge.close(DRAIN)));
     closers.push(() -> join(member.handOver(settings.electionTimeout().multipliedBy(2))));

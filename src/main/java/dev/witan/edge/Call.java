@@ -4,9 +4,12 @@ import dev.witan.wire.Result;
 import dev.witan.wire.RpcError;
 import io.grpc.Status.Code;
 import java.time.Duration;
+import java.util.Collections;
+import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import org.apache.pekko.http.javadsl.model.HttpHeader;
+import org.apache.pekko.http.javadsl.model.HttpRequest;
 
 /** What a call carries besides its request: a deadline and metadata. */
 final class Call {
@@ -20,35 +23,55 @@ final class Call {
     TimeUnit.HOURS
   };
 
-  private final Iterable<HttpHeader> headers;
-  private final long deadlineNanos;
-  private final boolean deadlineIsCallers;
+  private final HttpRequest request;
+  private final String prefix;
+  private final long callersNanos;
+  private final long timeoutNanos;
+  private final long startNanos = System.nanoTime();
 
-  private Call(Iterable<HttpHeader> headers, long timeoutNanos, boolean deadlineIsCallers) {
-    this.headers = headers;
-    this.deadlineNanos = System.nanoTime() + timeoutNanos;
-    this.deadlineIsCallers = deadlineIsCallers;
+  private Call(HttpRequest request, String prefix, long callersNanos, long limitNanos) {
+    this.request = request;
+    this.prefix = prefix;
+    this.callersNanos = callersNanos;
+    timeoutNanos = Math.min(callersNanos, limitNanos);
   }
 
   /** A call that starts now, and ends by the earlier of its own timeout and the server's. */
-  static Result<Call> start(Iterable<HttpHeader> headers, Duration requestTimeout) {
-    long limit = requestTimeout.toNanos();
-    long asked = find(headers, "grpc-timeout").map(Call::timeoutNanos).orElse(Long.MAX_VALUE);
+  static Result<Call> start(HttpRequest request, String metadataPrefix, Duration requestTimeout) {
+    long asked = find(request, "grpc-timeout").map(Call::timeoutNanos).orElse(Long.MAX_VALUE);
     return asked < 0
         ? Result.failed(EdgeErrors.MALFORMED_TIMEOUT)
-        : Result.ok(new Call(headers, Math.min(asked, limit), asked <= limit));
+        : Result.ok(new Call(request, metadataPrefix, asked, requestTimeout.toNanos()));
   }
 
   Optional<String> metadata(String lowercaseName) {
-    return find(headers, lowercaseName);
+    return find(request, prefix.isEmpty() ? lowercaseName : prefix + lowercaseName);
+  }
+
+  boolean needsLeader() {
+    return metadata("hasleader").orElse("").equals("true");
+  }
+
+  ClientConnection connection() {
+    return ClientConnection.of(request);
   }
 
   Duration timeLeft() {
-    return Duration.ofNanos(Math.max(0, deadlineNanos - System.nanoTime()));
+    return Duration.ofNanos(Math.max(0, timeoutNanos - elapsedNanos()));
+  }
+
+  /** Shortens a timeout, so that the answer given at its end still finds the caller waiting. */
+  Duration beforeCallerGivesUp(Duration timeout) {
+    long left = Math.max(0, callersNanos - elapsedNanos());
+    return Collections.min(List.of(timeout, Duration.ofNanos(left - left / 10)));
   }
 
   boolean isExpired() {
-    return deadlineNanos - System.nanoTime() <= 0;
+    return elapsedNanos() >= timeoutNanos;
+  }
+
+  private long elapsedNanos() {
+    return System.nanoTime() - startNanos;
   }
 
   /** Clients retry Unavailable, which is pointless once their own deadline has passed. */
@@ -56,11 +79,11 @@ final class Call {
     boolean timedOut =
         error.code() == Code.UNAVAILABLE
             && error.message().startsWith(EdgeErrors.TIMED_OUT.message());
-    return timedOut && deadlineIsCallers ? EdgeErrors.DEADLINE_EXCEEDED : error;
+    return timedOut && callersNanos == timeoutNanos ? EdgeErrors.DEADLINE_EXCEEDED : error;
   }
 
-  private static Optional<String> find(Iterable<HttpHeader> headers, String lowercaseName) {
-    for (HttpHeader header : headers) {
+  private static Optional<String> find(HttpRequest request, String lowercaseName) {
+    for (HttpHeader header : request.getHeaders()) {
       if (header.is(lowercaseName)) {
         return Optional.of(header.value());
       }

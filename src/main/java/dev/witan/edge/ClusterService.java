@@ -1,17 +1,35 @@
 package dev.witan.edge;
 
+import com.google.common.collect.Lists;
 import com.google.protobuf.Message;
+import dev.witan.api.MemberInfo;
+import dev.witan.api.MembershipChange;
+import dev.witan.api.MembershipOutcome;
+import dev.witan.api.MembershipRequest;
 import dev.witan.member.LocalMember;
-import dev.witan.member.MemberStatus;
 import dev.witan.wire.Result;
 import dev.witan.wire.etcd.Member;
+import dev.witan.wire.etcd.MemberAddRequest;
+import dev.witan.wire.etcd.MemberAddResponse;
 import dev.witan.wire.etcd.MemberListRequest;
 import dev.witan.wire.etcd.MemberListResponse;
-import dev.witan.wire.log.Peer;
+import dev.witan.wire.etcd.MemberPromoteRequest;
+import dev.witan.wire.etcd.MemberPromoteResponse;
+import dev.witan.wire.etcd.MemberRemoveRequest;
+import dev.witan.wire.etcd.MemberRemoveResponse;
+import dev.witan.wire.etcd.MemberUpdateRequest;
+import dev.witan.wire.etcd.MemberUpdateResponse;
+import dev.witan.wire.etcd.MoveLeaderRequest;
+import dev.witan.wire.etcd.MoveLeaderResponse;
+import dev.witan.wire.etcd.ResponseHeader;
+import java.net.URI;
 import java.util.List;
+import java.util.OptionalLong;
 import java.util.concurrent.CompletionStage;
+import java.util.function.Function;
+import java.util.stream.Stream;
 
-/** etcd's Cluster service. */
+/** etcd's Cluster service, and MoveLeader. */
 final class ClusterService {
   private final LocalMember member;
 
@@ -20,34 +38,139 @@ final class ClusterService {
   }
 
   List<Method<?>> methods() {
-    return List.of(
-        new Method<>(
-            "etcdserverpb.Cluster/MemberList",
-            MemberListRequest.getDefaultInstance(),
-            MemberListRequest.parser(),
-            this::memberList));
+    return Stream.<Method<?>>of(
+            Method.unary(
+                    "etcdserverpb.Cluster/MemberList",
+                    MemberListRequest.getDefaultInstance(),
+                    this::list)
+                .at("/v3/cluster/member/list"),
+            Method.unary(
+                    "etcdserverpb.Cluster/MemberAdd",
+                    MemberAddRequest.getDefaultInstance(),
+                    this::add)
+                .at("/v3/cluster/member/add"),
+            Method.unary(
+                    "etcdserverpb.Cluster/MemberPromote",
+                    MemberPromoteRequest.getDefaultInstance(),
+                    this::promote)
+                .at("/v3/cluster/member/promote"),
+            Method.unary(
+                    "etcdserverpb.Cluster/MemberRemove",
+                    MemberRemoveRequest.getDefaultInstance(),
+                    this::remove)
+                .at("/v3/cluster/member/remove"),
+            Method.unary(
+                    "etcdserverpb.Cluster/MemberUpdate",
+                    MemberUpdateRequest.getDefaultInstance(),
+                    this::update)
+                .at("/v3/cluster/member/update"),
+            Method.unary(
+                    "etcdserverpb.Maintenance/MoveLeader",
+                    MoveLeaderRequest.getDefaultInstance(),
+                    this::moveLeader)
+                .at("/v3/maintenance/transfer-leadership"))
+        .<Method<?>>map(Method::alsoOnLearners)
+        .toList();
   }
 
-  private CompletionStage<Result<Message>> memberList(MemberListRequest request, Call call) {
+  private CompletionStage<Result<Message>> list(MemberListRequest request, Call call) {
+    Function<List<MemberInfo>, Message> response =
+        members ->
+            MemberListResponse.newBuilder()
+                .setHeader(header())
+                .addAllMembers(toWire(members))
+                .build();
     return request.getLinearizable()
-        ? member
-            .linearizableView(call.timeLeft())
-            .thenApply(read -> read.map(caughtUp -> members()))
-        : Stages.ok(members());
+        ? change(new MembershipChange.ListMembers(), call, ok -> response.apply(ok.members()))
+        : Stages.ok(response.apply(member.status().members()));
   }
 
-  private MemberListResponse members() {
-    MemberStatus status = member.status();
-    var response = MemberListResponse.newBuilder().setHeader(ResponseHeaders.of(status, 0));
-    for (Peer peer : status.configuration().getMembersList()) {
-      response.addMembers(
-          Member.newBuilder()
-              .setID(peer.getId())
-              .setName(peer.getProfile().getName())
-              .addAllPeerURLs(peer.getPeerUrlsList())
-              .addAllClientURLs(peer.getProfile().getClientUrlsList())
-              .setIsLearner(!peer.getVoter()));
-    }
-    return response.build();
+  private CompletionStage<Result<Message>> add(MemberAddRequest request, Call call) {
+    List<String> urls = request.getPeerURLsList();
+    return change(
+        request.getIsLearner()
+            ? new MembershipChange.AddLearner(urls)
+            : new MembershipChange.AddVoter(urls),
+        call,
+        ok ->
+            MemberAddResponse.newBuilder()
+                .setHeader(header())
+                .setMember(
+                    Member.newBuilder()
+                        .setID(ok.memberId())
+                        .addAllPeerURLs(urls)
+                        .setIsLearner(request.getIsLearner()))
+                .addAllMembers(toWire(ok.members()))
+                .build());
+  }
+
+  private CompletionStage<Result<Message>> promote(MemberPromoteRequest request, Call call) {
+    return change(
+        new MembershipChange.Promote(request.getID()),
+        call,
+        ok ->
+            MemberPromoteResponse.newBuilder()
+                .setHeader(header())
+                .addAllMembers(toWire(ok.members()))
+                .build());
+  }
+
+  private CompletionStage<Result<Message>> remove(MemberRemoveRequest request, Call call) {
+    return change(
+        new MembershipChange.Remove(request.getID()),
+        call,
+        ok ->
+            MemberRemoveResponse.newBuilder()
+                .setHeader(header())
+                .addAllMembers(toWire(ok.members()))
+                .build());
+  }
+
+  private CompletionStage<Result<Message>> update(MemberUpdateRequest request, Call call) {
+    return change(
+        new MembershipChange.UpdatePeerUrls(request.getID(), request.getPeerURLsList()),
+        call,
+        ok ->
+            MemberUpdateResponse.newBuilder()
+                .setHeader(header())
+                .addAllMembers(toWire(ok.members()))
+                .build());
+  }
+
+  private CompletionStage<Result<Message>> moveLeader(MoveLeaderRequest request, Call call) {
+    return change(
+        new MembershipChange.TransferLeadership(OptionalLong.of(request.getTargetID())),
+        call,
+        ok -> MoveLeaderResponse.getDefaultInstance());
+  }
+
+  private CompletionStage<Result<Message>> change(
+      MembershipChange change, Call call, Function<MembershipOutcome.Ok, Message> response) {
+    return member
+        .changeMembership(
+            MembershipRequest.of(change).withTimeout(call.beforeCallerGivesUp(call.timeLeft())),
+            true)
+        .thenApply(
+            outcome ->
+                outcome instanceof MembershipOutcome.Ok ok
+                    ? Result.ok(response.apply(ok))
+                    : Result.failed(ClusterErrors.of(change, outcome)));
+  }
+
+  private ResponseHeader header() {
+    return ResponseHeaders.of(member.status(), 0);
+  }
+
+  private static List<Member> toWire(List<MemberInfo> members) {
+    return Lists.transform(
+        members,
+        info ->
+            Member.newBuilder()
+                .setID(info.id())
+                .setName(info.name())
+                .addAllPeerURLs(Lists.transform(info.peerUrls(), URI::toString))
+                .addAllClientURLs(Lists.transform(info.clientUrls(), URI::toString))
+                .setIsLearner(info.role() != MemberInfo.Role.VOTER)
+                .build());
   }
 }

@@ -1,5 +1,6 @@
 package dev.witan.edge;
 
+import java.net.UnknownHostException;
 import org.apache.pekko.NotUsed;
 import org.apache.pekko.actor.ActorSystem;
 import org.apache.pekko.http.impl.engine.http2.TelemetrySpi;
@@ -18,7 +19,7 @@ final class ConnectionHooks implements TelemetrySpi {
   @Override
   public org.apache.pekko.stream.scaladsl.Flow<IncomingConnection, IncomingConnection, NotUsed>
       serverBinding() {
-    return Flow.of(IncomingConnection.class).map(ConnectionHooks::repaired).asScala();
+    return Flow.of(IncomingConnection.class).map(ConnectionHooks::adopt).asScala();
   }
 
   @Override
@@ -32,11 +33,20 @@ final class ConnectionHooks implements TelemetrySpi {
     return BidiFlow.identity();
   }
 
-  private static IncomingConnection repaired(IncomingConnection connection) {
+  private static IncomingConnection adopt(IncomingConnection connection)
+      throws UnknownHostException {
+    var client = new ClientConnection();
     var repair = new AuthorityRepair();
     Flow<ByteString, ByteString, NotUsed> bytes =
-        Flow.fromGraph(connection.flow()).map(repair::accept).filter(ByteString::nonEmpty);
+        Flow.fromGraph(connection.flow())
+            .map(repair::accept)
+            .filter(ByteString::nonEmpty)
+            .watchTermination(
+                (unused, ended) -> {
+                  var ignored = ended.whenComplete((done, failure) -> client.closed());
+                  return unused;
+                });
     return new IncomingConnection(
-        connection.localAddress(), connection.remoteAddress(), bytes.asScala());
+        connection.localAddress(), client.register(connection.remoteAddress()), bytes.asScala());
   }
 }

@@ -27,15 +27,21 @@ public final class Edge {
    * @param requestTimeout the longest a call may take, whatever its own deadline
    */
   public record Options(
-      List<URI> listenUrls, int maxRequestBytes, int maxTxnOps, Duration requestTimeout) {
+      List<URI> listenUrls,
+      int maxRequestBytes,
+      int maxTxnOps,
+      Duration requestTimeout,
+      Duration electionTimeout) {
     public Options {
       listenUrls = List.copyOf(listenUrls);
     }
   }
 
   private final List<ServerBinding> bindings;
+  private final OpenStreams streams;
 
-  private Edge(List<ServerBinding> bindings) {
+  private Edge(List<ServerBinding> bindings, OpenStreams streams) {
+    this.streams = streams;
     this.bindings = List.copyOf(bindings);
   }
 
@@ -58,21 +64,25 @@ public final class Edge {
       addresses.putIfAbsent(address.socket(), address);
     }
 
-    var router = new Router(system, methods(member, options, bulk), member, options, bulk);
+    var streams = new OpenStreams(member, options.electionTimeout());
+    var calls = new Calls(system, member, options, bulk, streams);
+    var router =
+        new Router(system, methods(member, options, bulk), calls, options.maxRequestBytes());
     var bindings = new ArrayList<ServerBinding>();
     try {
       for (ListenAddress address : addresses.values()) {
         bindings.add(open(system, address, router));
       }
     } catch (ClientPortException e) {
-      new Edge(bindings).close(Duration.ZERO).toCompletableFuture().join();
+      new Edge(bindings, streams).close(Duration.ZERO).toCompletableFuture().join();
       throw e;
     }
-    return new Edge(bindings);
+    return new Edge(bindings, streams);
   }
 
   /** Stops listening, sends GOAWAY, and gives the calls under way {@code grace} to end. */
   public CompletionStage<Void> close(Duration grace) {
+    streams.endAll();
     // Pekko refuses a deadline of zero.
     Duration deadline = Duration.ofMillis(Math.max(1, grace.toMillis()));
     return CompletableFuture.allOf(
@@ -89,6 +99,7 @@ public final class Edge {
     return Stream.of(
             new KvService(member, options, bulk).methods(),
             new ClusterService(member).methods(),
+            new MembershipService(member).methods(),
             new MaintenanceService(member).methods())
         .flatMap(List::stream)
         .toList();

@@ -11,6 +11,8 @@ final class EdgeErrors {
   static final RpcError WRITE_TOO_LARGE =
       RpcError.etcd(Code.INVALID_ARGUMENT, "request is too large");
   static final RpcError OVERLOADED = RpcError.etcd(Code.RESOURCE_EXHAUSTED, "too many requests");
+  static final RpcError NOT_FOR_LEARNERS =
+      RpcError.etcd(Code.FAILED_PRECONDITION, "rpc not supported for learner");
   static final RpcError DEADLINE_EXCEEDED =
       new RpcError(Code.DEADLINE_EXCEEDED, "context deadline exceeded");
   static final RpcError CANCELLED = new RpcError(Code.CANCELLED, "context canceled");
@@ -59,6 +61,20 @@ final class EdgeErrors {
 
   static RpcError malformed(String typeName) {
     return internal("grpc: error unmarshalling request: it is not a valid " + typeName);
+  }
+
+  static RpcError jsonTooLarge(int limit) {
+    return new RpcError(
+        Code.RESOURCE_EXHAUSTED,
+        "witan: the JSON request is larger than %d bytes: send less, or raise --max-request-bytes"
+            .formatted(limit));
+  }
+
+  static RpcError malformedJson(String cause) {
+    return new RpcError(
+        Code.INVALID_ARGUMENT,
+        "witan: the request is not valid JSON for this call: "
+            + shorten(cause.lines().findFirst().orElse("")));
   }
 
   private static RpcError internal(String message) {

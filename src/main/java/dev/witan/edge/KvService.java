@@ -41,25 +41,21 @@ final class KvService {
 
   List<Method<?>> methods() {
     return List.of(
-        new Method<>(
-            "etcdserverpb.KV/Range",
-            RangeRequest.getDefaultInstance(),
-            RangeRequest.parser(),
-            this::range),
-        new Method<>(
-            "etcdserverpb.KV/Put", PutRequest.getDefaultInstance(), PutRequest.parser(), this::put),
-        new Method<>(
-            "etcdserverpb.KV/DeleteRange",
-            DeleteRangeRequest.getDefaultInstance(),
-            DeleteRangeRequest.parser(),
-            this::deleteRange),
-        new Method<>(
-            "etcdserverpb.KV/Txn", TxnRequest.getDefaultInstance(), TxnRequest.parser(), this::txn),
-        new Method<>(
-            "etcdserverpb.KV/Compact",
-            CompactionRequest.getDefaultInstance(),
-            CompactionRequest.parser(),
-            this::compact));
+        Method.unary("etcdserverpb.KV/Range", RangeRequest.getDefaultInstance(), this::range)
+            .at("/v3/kv/range")
+            .alsoOnLearners(RangeRequest::getSerializable),
+        Method.unary("etcdserverpb.KV/Put", PutRequest.getDefaultInstance(), this::put)
+            .at("/v3/kv/put"),
+        Method.unary(
+                "etcdserverpb.KV/DeleteRange",
+                DeleteRangeRequest.getDefaultInstance(),
+                this::deleteRange)
+            .at("/v3/kv/deleterange"),
+        Method.unary("etcdserverpb.KV/Txn", TxnRequest.getDefaultInstance(), this::txn)
+            .at("/v3/kv/txn"),
+        Method.unary(
+                "etcdserverpb.KV/Compact", CompactionRequest.getDefaultInstance(), this::compact)
+            .at("/v3/kv/compaction"));
   }
 
   private CompletionStage<Result<Message>> range(RangeRequest request, Call call) {

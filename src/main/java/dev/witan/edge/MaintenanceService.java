@@ -20,11 +20,12 @@ final class MaintenanceService {
 
   List<Method<?>> methods() {
     return List.of(
-        new Method<>(
-            "etcdserverpb.Maintenance/Status",
-            StatusRequest.getDefaultInstance(),
-            StatusRequest.parser(),
-            (request, call) -> Stages.ok(status())));
+        Method.unary(
+                "etcdserverpb.Maintenance/Status",
+                StatusRequest.getDefaultInstance(),
+                (request, call) -> Stages.ok(status()))
+            .at("/v3/maintenance/status")
+            .alsoOnLearners());
   }
 
   private StatusResponse status() {

@@ -3,17 +3,76 @@ package dev.witan.edge;
 import com.google.protobuf.Message;
 import com.google.protobuf.Parser;
 import dev.witan.wire.Result;
+import java.util.List;
 import java.util.concurrent.CompletionStage;
+import java.util.function.Predicate;
+import org.apache.pekko.stream.javadsl.Source;
 
 /**
  * One row of the table of methods.
  *
  * @param name as gRPC spells it, such as {@code etcdserverpb.KV/Put}
- * @param prototype any instance of the request's type
+ * @param prototype the default instance of the request's type
+ * @param routes the paths that take it as JSON
+ * @param onLearners which of its requests a learner serves; a stream is judged by the prototype
  */
-record Method<Q extends Message>(String name, Q prototype, Parser<Q> parser, Handler<Q> handler) {
-  /** Answers a unary call. It runs on the shared dispatcher, so it must be brief. */
-  interface Handler<Q> {
+record Method<Q extends Message>(
+    String name, Q prototype, Handler<Q> handler, List<String> routes, Predicate<Q> onLearners) {
+  /** Handlers run on the shared dispatcher, so they must be brief. */
+  sealed interface Handler<Q> {}
+
+  non-sealed interface Unary<Q> extends Handler<Q> {
     CompletionStage<Result<Message>> handle(Q request, Call call);
+  }
+
+  /** A unary call with no deadline of ours. Only as a stream does it see its caller give up. */
+  non-sealed interface Waiting<Q> extends Handler<Q> {
+    Source<? extends Message, ?> await(Q request, Call call);
+  }
+
+  non-sealed interface ServerStream<Q> extends Handler<Q> {
+    Source<? extends Message, ?> open(Q request, Call call);
+  }
+
+  non-sealed interface BidiStream<Q> extends Handler<Q> {
+    Source<? extends Message, ?> open(Source<Q, ?> requests, Call call);
+  }
+
+  static <Q extends Message> Method<Q> unary(String name, Q prototype, Unary<Q> handler) {
+    return of(name, prototype, handler);
+  }
+
+  static <Q extends Message> Method<Q> waiting(String name, Q prototype, Waiting<Q> handler) {
+    return of(name, prototype, handler);
+  }
+
+  static <Q extends Message> Method<Q> serverStream(
+      String name, Q prototype, ServerStream<Q> handler) {
+    return of(name, prototype, handler);
+  }
+
+  static <Q extends Message> Method<Q> bidiStream(String name, Q prototype, BidiStream<Q> handler) {
+    return of(name, prototype, handler);
+  }
+
+  private static <Q extends Message> Method<Q> of(String name, Q prototype, Handler<Q> handler) {
+    return new Method<>(name, prototype, handler, List.of(), request -> false);
+  }
+
+  Method<Q> at(String... paths) {
+    return new Method<>(name, prototype, handler, List.of(paths), onLearners);
+  }
+
+  Method<Q> alsoOnLearners() {
+    return alsoOnLearners(request -> true);
+  }
+
+  Method<Q> alsoOnLearners(Predicate<Q> which) {
+    return new Method<>(name, prototype, handler, routes, which);
+  }
+
+  @SuppressWarnings("unchecked") // A message's parser makes messages of its own type.
+  Parser<Q> parser() {
+    return (Parser<Q>) prototype.getParserForType();
   }
 }

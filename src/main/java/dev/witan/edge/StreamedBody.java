@@ -12,22 +12,20 @@ import org.apache.pekko.util.ByteString;
 
 /**
  * Collects a unary call's body that spans several frames, within the size limit and the deadline.
- *
- * <p>What follows a refusal is read and dropped. Cancelling would reset the stream before the
- * status is sent, and Pekko does not return the window of frames that arrive for a reset stream.
+ * What follows a refusal is read and dropped, as in {@link Bodies}.
  */
 final class StreamedBody {
-  private final RequestDecoder decoder;
+  private final Encoding encoding;
   private final CompletableFuture<Result<ByteString>> outcome = new CompletableFuture<>();
   private ByteString received = ByteString.emptyByteString();
 
-  private StreamedBody(RequestDecoder decoder) {
-    this.decoder = decoder;
+  private StreamedBody(Encoding encoding) {
+    this.encoding = encoding;
   }
 
   static CompletionStage<Result<ByteString>> read(
-      HttpEntity entity, RequestDecoder decoder, Duration timeout, ActorSystem<?> system) {
-    var body = new StreamedBody(decoder);
+      HttpEntity entity, Encoding encoding, Duration timeout, ActorSystem<?> system) {
+    var body = new StreamedBody(encoding);
     Cancellable timer =
         system
             .scheduler()
@@ -53,7 +51,7 @@ final class StreamedBody {
     if (!outcome.isDone()) {
       // A chunk is a slice of a whole network read, which it would otherwise keep alive.
       received = received.concat(chunk.compact());
-      decoder.checkStart(received).ifPresent(this::refuse);
+      encoding.checkStart(received).ifPresent(this::refuse);
     }
   }
 

@@ -1,6 +1,9 @@
 package dev.witan.member;
 
+import dev.witan.api.MemberInfo;
 import dev.witan.wire.log.Configuration;
+import dev.witan.wire.log.Peer;
+import java.util.List;
 
 /**
  * One member's picture of the cluster.
@@ -20,5 +23,17 @@ public record MemberStatus(
 
   public boolean isRemoved() {
     return configuration.getRemovedList().contains(id);
+  }
+
+  /** A member that was added as a voter serves everything from the start, as its clients expect. */
+  public boolean isPlainLearner() {
+    for (Peer peer : configuration.getMembersList()) {
+      if (peer.getId() == id) return !peer.getVoter() && !peer.getPromoteWhenReady();
+    }
+    return false;
+  }
+
+  public List<MemberInfo> members() {
+    return MembershipRequests.members(configuration);
   }
 }

@@ -23,4 +23,17 @@ public sealed interface Result<T> {
   default <U> Result<U> map(Function<? super T, ? extends U> change) {
     return flatMap(value -> ok(change.apply(value)));
   }
+
+  default <U> U fold(
+      Function<? super T, ? extends U> ifOk, Function<RpcError, ? extends U> ifFailed) {
+    return this instanceof Ok<T> ok
+        ? ifOk.apply(ok.value())
+        : ifFailed.apply(((Failed<T>) this).error());
+  }
+
+  /** For streams, which end by failing. */
+  default T orThrow() {
+    if (this instanceof Ok<T> ok) return ok.value();
+    throw new RpcException(((Failed<T>) this).error());
+  }
 }

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.catchThrowableOfType;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.Message;
 import com.typesafe.config.ConfigFactory;
+import dev.witan.support.Json;
 import dev.witan.wire.RpcError;
 import dev.witan.wire.etcd.PutRequest;
 import dev.witan.wire.etcd.PutResponse;
@@ -82,7 +83,8 @@ abstract class EdgeFixture {
             List.of(urls).stream().map(URI::create).toList(),
             MAX_REQUEST_BYTES,
             128,
-            REQUEST_TIMEOUT);
+            REQUEST_TIMEOUT,
+            Duration.ofMillis(50));
     return Edge.bind(kit.system(), member, options, this::runBulk);
   }
 
@@ -153,5 +155,9 @@ abstract class EdgeFixture {
     }
     Status status = ((StatusRuntimeException) failure.getCause()).getStatus();
     return new RpcError(status.getCode(), status.getDescription());
+  }
+
+  Json json() {
+    return new Json("http://127.0.0.1:" + port);
   }
 }

@@ -1,5 +1,8 @@
 package dev.witan.edge;
 
+import dev.witan.api.MembershipOutcome;
+import java.util.Optional;
+
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -89,7 +92,8 @@ class EdgeServicesTest extends EdgeFixture {
     assertThat(errorOf(() -> range(GET))).isEqualTo(TIMED_OUT);
     assertThat(errorOf(() -> txn(txnOf(RequestOp.newBuilder().setRequestRange(GET)))))
         .isEqualTo(TIMED_OUT);
-    assertThat(errorOf(() -> members(true))).isEqualTo(TIMED_OUT);
+    member.outcome = new MembershipOutcome.NotLeader("r", 0, Optional.empty());
+assertThat(errorOf(() -> members(true))).isEqualTo(EdgeErrors.NO_LEADER);
     assertThat(member.lastCommand).isNull();
   }
 

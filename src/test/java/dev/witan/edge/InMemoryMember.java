@@ -49,6 +49,11 @@ final class InMemoryMember implements LocalMember {
   /** Writes are answered once this completes. */
   volatile CompletableFuture<Void> gate = completedFuture(null);
 
+  /** If set, how every membership call ends. */
+  volatile MembershipOutcome outcome;
+
+  volatile MembershipRequest lastRequest;
+  volatile boolean lastWasPatient;
   volatile Command lastCommand;
   volatile Duration lastTimeout;
 
@@ -79,6 +84,9 @@ final class InMemoryMember implements LocalMember {
   @Override
   public CompletionStage<MembershipOutcome> changeMembership(
       MembershipRequest request, boolean patient) {
-    throw new UnsupportedOperationException();
+    lastRequest = request;
+    lastWasPatient = patient;
+    return completedFuture(
+        outcome != null ? outcome : new MembershipOutcome.Ok("r", 9, status().members()));
   }
 }

@@ -3,6 +3,7 @@ package dev.witan.support;
 import static java.util.stream.Collectors.joining;
 import static org.awaitility.Awaitility.await;
 
+import com.google.common.collect.Iterables;
 import com.google.common.io.MoreFiles;
 import com.google.common.io.RecursiveDeleteOption;
 import com.typesafe.config.ConfigFactory;
@@ -21,6 +22,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.apache.pekko.actor.ActorSystem;
 import org.apache.pekko.grpc.GrpcClientSettings;
@@ -44,7 +46,10 @@ public final class ProcessCluster implements AutoCloseable, AfterTestExecutionCa
   private ProcessCluster(int size, List<String> extraFlags) throws IOException {
     this.directory = Files.createTempDirectory("witan-cluster-");
     this.extraFlags = extraFlags;
-    this.members = IntStream.rangeClosed(1, size).mapToObj(i -> new Member("m" + i)).toList();
+    this.members =
+        IntStream.rangeClosed(1, size)
+            .mapToObj(i -> new Member("m" + i))
+            .collect(Collectors.toCollection(ArrayList::new));
     var quiet = ConfigFactory.parseString("pekko { loglevel = off, stdout-loglevel = off }");
     this.system = ActorSystem.create("clients", quiet);
   }
@@ -68,6 +73,12 @@ public final class ProcessCluster implements AutoCloseable, AfterTestExecutionCa
 
   public List<Member> members() {
     return members;
+  }
+
+  /** Gives a name and ports to a member that has yet to be added and started. */
+  public Member newMember() {
+    members.add(new Member("m" + (members.size() + 1)));
+    return Iterables.getLast(members);
   }
 
   public List<String> endpoints() {
@@ -222,16 +233,30 @@ public final class ProcessCluster implements AutoCloseable, AfterTestExecutionCa
     }
 
     /** Starts the member again, killing it first if it runs, and waits for its client port. */
-    public void restart() {
-      launch();
+    public void restart(String... flags) {
+      launch(flags);
       connect();
     }
 
-    private String peerUrl() {
+    /** Starts the member, which is expected to stop by itself. */
+    public Program.Outcome runToExit(String... flags) {
+      launch(flags);
+      return awaitExit();
+    }
+
+    public Program.Outcome awaitExit() {
+      return program.awaitExit();
+    }
+
+    public Json json() {
+      return new Json(endpoint());
+    }
+
+    public String peerUrl() {
       return "http://127.0.0.1:" + peerPort;
     }
 
-    private void launch() {
+    private void launch(String... flags) {
       kill();
       String founders = members.stream().map(m -> m.name + "=" + m.peerUrl()).collect(joining(","));
       var arguments = new ArrayList<>(List.of("server", "--name", name));
@@ -240,6 +265,7 @@ public final class ProcessCluster implements AutoCloseable, AfterTestExecutionCa
       arguments.add("--listen-peer-urls=" + peerUrl());
       arguments.add("--initial-cluster=" + founders);
       arguments.addAll(extraFlags);
+      arguments.addAll(List.of(flags));
       program = Program.start(Program.witan(directory, arguments));
       runs.add(program);
     }

@@ -8,23 +8,50 @@ import dev.witan.store.KvRequests;
 import dev.witan.store.StoreErrors;
 import dev.witan.wire.Result;
 import dev.witan.wire.RpcError;
+import dev.witan.wire.RpcException;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Optional;
 import java.util.zip.GZIPInputStream;
+import org.apache.pekko.NotUsed;
+import org.apache.pekko.japi.Pair;
+import org.apache.pekko.stream.javadsl.Flow;
 import org.apache.pekko.util.ByteString;
 
-/** Reads a unary call's body: a compressed flag, a 4-byte length, and one message. */
-final class RequestDecoder {
+/** Reads gRPC's requests: a compressed flag, a 4-byte length, and one message. */
+final class GrpcDecoder {
   static final int PREFIX_BYTES = 5;
-
-  /** As in etcd, so that a write just over the limit gets the error that clients recognise. */
-  private static final int SLACK_BYTES = 512 * 1024;
 
   private final int maxMessageBytes;
 
-  RequestDecoder(int maxRequestBytes) {
-    maxMessageBytes = (int) Math.min((long) maxRequestBytes + SLACK_BYTES, Integer.MAX_VALUE - 16);
+  GrpcDecoder(int maxMessageBytes) {
+    this.maxMessageBytes = maxMessageBytes;
+  }
+
+  Flow<ByteString, ByteString, NotUsed> framing() {
+    return Flow.of(ByteString.class)
+        .statefulMap(
+            ByteString::emptyByteString,
+            (held, chunk) -> split(held.concat(chunk.compact())),
+            held -> held.isEmpty() ? Optional.empty() : Optional.of(List.of(held)))
+        .mapConcat(messages -> messages);
+  }
+
+  /** What is left over, and the whole messages before it. */
+  private Pair<ByteString, List<ByteString>> split(ByteString bytes) {
+    var messages = new ArrayList<ByteString>();
+    while (bytes.length() >= PREFIX_BYTES) {
+      long declared = declaredLength(bytes);
+      if (declared > maxMessageBytes)
+        throw new RpcException(EdgeErrors.messageTooLarge(declared, maxMessageBytes));
+      int size = PREFIX_BYTES + (int) declared;
+      if (bytes.length() < size) break;
+      messages.add(bytes.take(size));
+      bytes = bytes.drop(size);
+    }
+    return Pair.create(bytes, messages);
   }
 
   /** Why a body that starts like this must be refused, whatever follows. */

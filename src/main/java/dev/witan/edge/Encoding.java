@@ -1,0 +1,36 @@
+package dev.witan.edge;
+
+import com.google.protobuf.Message;
+import dev.witan.wire.Result;
+import dev.witan.wire.RpcError;
+import java.util.Optional;
+import java.util.concurrent.CompletionStage;
+import org.apache.pekko.NotUsed;
+import org.apache.pekko.http.javadsl.model.HttpResponse;
+import org.apache.pekko.stream.javadsl.Flow;
+import org.apache.pekko.stream.javadsl.Source;
+import org.apache.pekko.util.ByteString;
+
+/** How requests and answers travel in HTTP bodies: as gRPC or as JSON. */
+interface Encoding {
+  /** What precedes a metadata key in the name of its header. */
+  String metadataPrefix();
+
+  /** Why a unary body that starts like this must be refused, whatever follows. */
+  Optional<RpcError> checkStart(ByteString start);
+
+  <Q extends Message> Result<Q> decode(ByteString body, Method<Q> method, Call call);
+
+  /** Cuts a streamed body into pieces that each decode like a unary one. */
+  Flow<ByteString, ByteString, NotUsed> framing();
+
+  HttpResponse respond(Message message);
+
+  HttpResponse respond(RpcError error);
+
+  /** The answer to a unary call that comes as a stream's only element. */
+  CompletionStage<HttpResponse> respondLater(Source<Result<Message>, ?> answer);
+
+  /** In the stream, a failure is the last element. */
+  CompletionStage<HttpResponse> stream(Source<Result<Message>, ?> answers);
+}

@@ -1,0 +1,125 @@
+package dev.witan.edge;
+
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
+import com.google.protobuf.CodedOutputStream;
+import com.google.protobuf.Message;
+import dev.witan.wire.Result;
+import dev.witan.wire.RpcError;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletionStage;
+import org.apache.pekko.NotUsed;
+import org.apache.pekko.grpc.scaladsl.headers.Status$minusMessage;
+import org.apache.pekko.http.javadsl.model.AttributeKeys;
+import org.apache.pekko.http.javadsl.model.ContentType;
+import org.apache.pekko.http.javadsl.model.ContentTypes;
+import org.apache.pekko.http.javadsl.model.HttpEntities;
+import org.apache.pekko.http.javadsl.model.HttpResponse;
+import org.apache.pekko.http.javadsl.model.Trailer;
+import org.apache.pekko.http.scaladsl.model.HttpEntity.Chunk;
+import org.apache.pekko.http.scaladsl.model.HttpEntity.ChunkStreamPart;
+import org.apache.pekko.http.scaladsl.model.HttpEntity.Chunked;
+import org.apache.pekko.http.scaladsl.model.HttpEntity.LastChunk;
+import org.apache.pekko.http.scaladsl.model.HttpHeader;
+import org.apache.pekko.http.scaladsl.model.headers.RawHeader;
+import org.apache.pekko.stream.javadsl.Flow;
+import org.apache.pekko.stream.javadsl.Source;
+import org.apache.pekko.util.ByteString;
+import scala.jdk.javaapi.CollectionConverters;
+
+/** gRPC. A unary answer is a strict entity, so Pekko runs no stream to send it. */
+final class GrpcEncoding implements Encoding {
+  private static final ContentType GRPC = ContentTypes.parse("application/grpc");
+  private static final RawHeader STATUS_OK = new RawHeader("grpc-status", "0");
+  private static final HttpResponse OK =
+      HttpResponse.create()
+          .addAttribute(AttributeKeys.trailer, Trailer.create().addHeader(STATUS_OK));
+  private static final HttpResponse TRAILERS_ONLY =
+      HttpResponse.create()
+          .addHeader(new RawHeader("grpc-accept-encoding", "gzip"))
+          .withEntity(HttpEntities.create(GRPC, ByteString.emptyByteString()));
+
+  private final GrpcDecoder decoder;
+
+  GrpcEncoding(int maxMessageBytes) {
+    decoder = new GrpcDecoder(maxMessageBytes);
+  }
+
+  @Override
+  public String metadataPrefix() {
+    return "";
+  }
+
+  @Override
+  public Optional<RpcError> checkStart(ByteString start) {
+    return decoder.checkStart(start);
+  }
+
+  @Override
+  public <Q extends Message> Result<Q> decode(ByteString body, Method<Q> method, Call call) {
+    return decoder.decode(body, method, call);
+  }
+
+  @Override
+  public Flow<ByteString, ByteString, NotUsed> framing() {
+    return decoder.framing();
+  }
+
+  @Override
+  public HttpResponse respond(Message message) {
+    return OK.withEntity(HttpEntities.create(GRPC, frame(message)));
+  }
+
+  @Override
+  public HttpResponse respond(RpcError error) {
+    return TRAILERS_ONLY.addHeaders(List.copyOf(status(error)));
+  }
+
+  @Override
+  public CompletionStage<HttpResponse> respondLater(Source<Result<Message>, ?> answer) {
+    return stream(answer);
+  }
+
+  @Override
+  public CompletionStage<HttpResponse> stream(Source<Result<Message>, ?> answers) {
+    Source<ChunkStreamPart, Object> parts =
+        answers
+            .map(GrpcEncoding::part)
+            .concatLazy(Source.single(trailers(List.of(STATUS_OK))))
+            .takeWhile(part -> !part.isLastChunk(), true)
+            .mapMaterializedValue(unused -> NotUsed.getInstance());
+    var type = (org.apache.pekko.http.scaladsl.model.ContentType) GRPC;
+    return completedFuture(HttpResponse.create().withEntity(new Chunked(type, parts.asScala())));
+  }
+
+  private static ChunkStreamPart part(Result<Message> answer) {
+    return answer.fold(message -> new Chunk(frame(message), ""), error -> trailers(status(error)));
+  }
+
+  private static ChunkStreamPart trailers(List<HttpHeader> headers) {
+    return new LastChunk("", CollectionConverters.asScala(headers).toList());
+  }
+
+  private static List<HttpHeader> status(RpcError error) {
+    return List.of(
+        new RawHeader("grpc-status", Integer.toString(error.code().value())),
+        // The constructor percent-encodes. Pekko's factories decode first, which garbles text.
+        new Status$minusMessage(error.message()));
+  }
+
+  private static ByteString frame(Message message) {
+    int size = message.getSerializedSize();
+    byte[] frame = new byte[GrpcDecoder.PREFIX_BYTES + size];
+    ByteBuffer.wrap(frame).putInt(1, size);
+    try {
+      message.writeTo(CodedOutputStream.newInstance(frame, GrpcDecoder.PREFIX_BYTES, size));
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+    return ByteString.fromArrayUnsafe(frame);
+  }
+}

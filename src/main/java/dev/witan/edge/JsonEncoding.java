@@ -1,0 +1,179 @@
+package dev.witan.edge;
+
+import com.google.common.base.Throwables;
+import com.google.gson.JsonObject;
+import com.google.protobuf.InvalidProtocolBufferException;
+import com.google.protobuf.Message;
+import com.google.protobuf.util.JsonFormat;
+import dev.witan.store.StoreErrors;
+import dev.witan.wire.Result;
+import dev.witan.wire.RpcError;
+import dev.witan.wire.RpcException;
+import java.io.UncheckedIOException;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletionStage;
+import org.apache.pekko.NotUsed;
+import org.apache.pekko.actor.typed.ActorSystem;
+import org.apache.pekko.http.javadsl.model.ContentTypes;
+import org.apache.pekko.http.javadsl.model.HttpEntities;
+import org.apache.pekko.http.javadsl.model.HttpResponse;
+import org.apache.pekko.http.javadsl.model.StatusCode;
+import org.apache.pekko.http.javadsl.model.StatusCodes;
+import org.apache.pekko.stream.javadsl.Flow;
+import org.apache.pekko.stream.javadsl.JsonFraming;
+import org.apache.pekko.stream.javadsl.Sink;
+import org.apache.pekko.stream.javadsl.Source;
+import org.apache.pekko.util.ByteString;
+
+/** JSON as etcd's gateway writes it. Errors have the fields of both 3.4 and 3.6. */
+final class JsonEncoding implements Encoding {
+  private static final JsonFormat.Printer PRINTER =
+      JsonFormat.printer().preservingProtoFieldNames().omittingInsignificantWhitespace();
+
+  private final ActorSystem<?> system;
+  private final int maxMessageBytes;
+  private final int maxBodyBytes;
+
+  JsonEncoding(ActorSystem<?> system, int maxMessageBytes) {
+    this.system = system;
+    this.maxMessageBytes = maxMessageBytes;
+    // Base64 takes a third more, and names and white space get the rest.
+    maxBodyBytes = 2 * maxMessageBytes;
+  }
+
+  @Override
+  public String metadataPrefix() {
+    return "grpc-metadata-";
+  }
+
+  @Override
+  public Optional<RpcError> checkStart(ByteString start) {
+    return start.length() > maxBodyBytes
+        ? Optional.of(EdgeErrors.jsonTooLarge(maxBodyBytes))
+        : Optional.empty();
+  }
+
+  @Override
+  @SuppressWarnings("unchecked") // A message's builder makes messages of its own type.
+  public <Q extends Message> Result<Q> decode(ByteString body, Method<Q> method, Call call) {
+    if (body.length() > maxBodyBytes) return Result.failed(EdgeErrors.jsonTooLarge(maxBodyBytes));
+    String json = body.utf8String();
+    if (json.isBlank()) return Result.ok(method.prototype());
+    // etcd skips unknown fields. In our own calls, a misspelt one must not pass for a default.
+    JsonFormat.Parser parser =
+        method.name().startsWith("witan.")
+            ? JsonFormat.parser()
+            : JsonFormat.parser().ignoringUnknownFields();
+    Message.Builder request = method.prototype().newBuilderForType();
+    try {
+      parser.merge(json, request);
+    } catch (InvalidProtocolBufferException e) {
+      return Result.failed(
+          EdgeErrors.malformedJson(String.valueOf(Throwables.getRootCause(e).getMessage())));
+    } catch (StackOverflowError e) {
+      // The parser counts its own levels, but quotes a misplaced value by printing all of it.
+      return Result.failed(StoreErrors.NESTED_TOO_DEEPLY);
+    }
+    Q built = (Q) request.build();
+    return built.getSerializedSize() > maxMessageBytes
+        ? Result.failed(EdgeErrors.messageTooLarge(built.getSerializedSize(), maxMessageBytes))
+        : Result.ok(built);
+  }
+
+  @Override
+  public Flow<ByteString, ByteString, NotUsed> framing() {
+    return JsonFraming.objectScanner(maxBodyBytes)
+        .mapError(
+            org.apache.pekko.stream.scaladsl.Framing.FramingException.class,
+            e ->
+                new RpcException(
+                    EdgeErrors.malformedJson(
+                        "send whole objects of up to %d bytes".formatted(maxBodyBytes))));
+  }
+
+  @Override
+  public HttpResponse respond(Message message) {
+    return HttpResponse.create().withEntity(ContentTypes.APPLICATION_JSON, print(message));
+  }
+
+  @Override
+  public HttpResponse respond(RpcError error) {
+    var body = new JsonObject();
+    body.addProperty("error", error.message());
+    body.addProperty("code", error.code().value());
+    body.addProperty("message", error.message());
+    return HttpResponse.create()
+        .withStatus(statusOf(error))
+        .withEntity(ContentTypes.APPLICATION_JSON, body.toString());
+  }
+
+  @Override
+  public CompletionStage<HttpResponse> respondLater(Source<Result<Message>, ?> answer) {
+    return answer
+        .map(result -> result.<HttpResponse>fold(this::respond, this::respond))
+        .runWith(Sink.head(), system);
+  }
+
+  /** Waits for the first answer, because clients tell a failed renewal by the HTTP status. */
+  @Override
+  public CompletionStage<HttpResponse> stream(Source<Result<Message>, ?> answers) {
+    return answers
+        .prefixAndTail(1)
+        .map(split -> respond(split.first(), split.second()))
+        .runWith(Sink.head(), system);
+  }
+
+  private static HttpResponse respond(
+      List<Result<Message>> first, Source<Result<Message>, ?> rest) {
+    StatusCode status =
+        first.isEmpty()
+            ? StatusCodes.OK
+            : first.get(0).fold(message -> StatusCodes.OK, JsonEncoding::statusOf);
+    var lines =
+        Source.from(first).concat(rest).map(answer -> ByteString.fromString(line(answer) + "\n"));
+    return HttpResponse.create()
+        .withStatus(status)
+        .withEntity(HttpEntities.createChunked(ContentTypes.APPLICATION_JSON, lines));
+  }
+
+  /** One element of a stream. */
+  static String line(Result<Message> answer) {
+    return answer.fold(
+        message -> "{\"result\":" + print(message) + "}",
+        error -> "{\"error\":" + streamError(error) + "}");
+  }
+
+  private static JsonObject streamError(RpcError error) {
+    var fields = new JsonObject();
+    fields.addProperty("grpc_code", error.code().value());
+    fields.addProperty("http_code", statusOf(error).intValue());
+    fields.addProperty("message", error.message());
+    fields.addProperty("http_status", statusOf(error).reason());
+    fields.addProperty("code", error.code().value());
+    return fields;
+  }
+
+  private static String print(Message message) {
+    try {
+      return PRINTER.print(message);
+    } catch (InvalidProtocolBufferException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  private static StatusCode statusOf(RpcError error) {
+    return switch (error.code()) {
+      case INVALID_ARGUMENT, OUT_OF_RANGE, FAILED_PRECONDITION -> StatusCodes.BAD_REQUEST;
+      case UNAUTHENTICATED -> StatusCodes.UNAUTHORIZED;
+      case PERMISSION_DENIED -> StatusCodes.FORBIDDEN;
+      case NOT_FOUND -> StatusCodes.NOT_FOUND;
+      case CANCELLED -> StatusCodes.REQUEST_TIMEOUT;
+      case RESOURCE_EXHAUSTED -> StatusCodes.TOO_MANY_REQUESTS;
+      case UNIMPLEMENTED -> StatusCodes.NOT_IMPLEMENTED;
+      case UNAVAILABLE -> StatusCodes.SERVICE_UNAVAILABLE;
+      case DEADLINE_EXCEEDED -> StatusCodes.GATEWAY_TIMEOUT;
+      default -> StatusCodes.INTERNAL_SERVER_ERROR;
+    };
+  }
+}

@@ -1,0 +1,17 @@
+package dev.witan.wire;
+
+/** Carries a status out of a stream. It is an expected ending, so it has no stack trace. */
+public final class RpcException extends RuntimeException {
+  private static final long serialVersionUID = 1;
+
+  private final transient RpcError error;
+
+  public RpcException(RpcError error) {
+    super(error.message(), null, false, false);
+    this.error = error;
+  }
+
+  public RpcError error() {
+    return error;
+  }
+}
