@@ -45,7 +45,7 @@ final class Members {
       for (Server server : servers) {
         // A member that stops before it is ready says why through its exit.
         CompletableFuture.anyOf(server.ready().toCompletableFuture(), over)
-            .exceptionally(stopped -> over.join())
+            .exceptionallyCompose(stopped -> CompletableFuture.anyOf(over))
             .join();
       }
       if (!over.isDone()) onReady.run();
