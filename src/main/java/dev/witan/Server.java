@@ -11,6 +11,7 @@ import dev.witan.api.Settings;
 import dev.witan.edge.ClientPortException;
 import dev.witan.edge.Edge;
 import dev.witan.journal.DataDirectory;
+import dev.witan.journal.DataDirectory.Standing;
 import dev.witan.journal.StorageException;
 import dev.witan.member.Ending;
 import dev.witan.member.Member;
@@ -29,7 +30,6 @@ import java.util.ArrayDeque;
 import java.util.Collections;
 import java.util.Deque;
 import java.util.List;
-import java.util.Optional;
 import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
@@ -120,9 +120,11 @@ public final class Server implements AutoCloseable {
     var log = new MemberLog(settings.name());
     DataDirectory directory = DataDirectory.open(settings.dataDir());
     closers.push(directory::close);
-    Optional<DataDirectory.Owner> removed =
-        directory.owner().filter(owner -> owner.standing() == DataDirectory.Standing.REMOVED);
-    if (removed.isPresent()) throw new StartupException(Remedies.removed(removed.get().memberId()));
+    Standing standing =
+        directory.owner().map(DataDirectory.Owner::standing).orElse(Standing.MEMBER);
+    if (standing == Standing.DISCARDED) directory.erase();
+    if (standing == Standing.DISCARDED || standing == Standing.REMOVED)
+      throw new StartupException(Remedies.removed(directory.owner().orElseThrow().memberId()));
     var dataUnwanted = new AtomicBoolean();
     closers.push(
         () -> {

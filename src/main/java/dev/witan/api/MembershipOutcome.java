@@ -5,7 +5,9 @@ import java.util.Optional;
 
 /** How a membership call ended. There is always exactly one of these, whoever leaves meanwhile. */
 public sealed interface MembershipOutcome {
-  /** The caller's, or the one minted for it. A retry with this id never applies a change twice. */
+  /**
+   * The caller's, or the one minted for it. A retry with this id never changes the members twice.
+   */
   String requestId();
 
   /** The member that the call is about, or 0 if there is none. For an addition, its new id. */

@@ -42,7 +42,9 @@ public final class DataDirectory implements AutoCloseable {
     MEMBER,
     /** It forced a new cluster, and has not been started without that setting since. */
     FORCED,
-    REMOVED
+    REMOVED,
+    /** Removed, and its data is to be deleted. */
+    DISCARDED
   }
 
   private static final Logger log = LoggerFactory.getLogger(DataDirectory.class);
@@ -211,7 +213,7 @@ public final class DataDirectory implements AutoCloseable {
 
   /** Deletes a removed member's log and snapshots. Its identity stays, to tell why it is empty. */
   public void erase() throws StorageException {
-    amend(owner -> owner.as(Standing.REMOVED));
+    amend(owner -> owner.as(Standing.DISCARDED));
     snapshots.close();
     try {
       MoreFiles.deleteDirectoryContents(

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import com.google.common.base.Throwables;
 import dev.witan.journal.DataDirectory;
+import dev.witan.journal.DataDirectory.Standing;
 import dev.witan.journal.LogWriter;
 import dev.witan.journal.Snapshots;
 import dev.witan.journal.StorageException;
@@ -39,6 +40,7 @@ final class ActorHost implements Host {
   private final SnapshotSchedule snapshots;
   private final Consumer<String> warnings;
   private long claimedCluster;
+  private Standing savedStanding = Standing.MEMBER;
   private @Nullable Ending ending;
 
   ActorHost(
@@ -160,8 +162,17 @@ final class ActorHost implements Host {
     }
   }
 
-  void saveRemoval() {
-    onDisk(() -> resources.directory().amend(owner -> owner.as(DataDirectory.Standing.REMOVED)));
+  void saveRemoval(boolean dataUnwanted) {
+    Standing standing = dataUnwanted ? Standing.DISCARDED : Standing.REMOVED;
+    if (standing == savedStanding) return;
+    savedStanding = standing;
+    // The two writes may reach the disk in either order.
+    onDisk(
+        () ->
+            resources
+                .directory()
+                .amend(
+                    owner -> owner.standing() == Standing.DISCARDED ? owner : owner.as(standing)));
   }
 
   void snapshotSaved(long releasedIndex) {

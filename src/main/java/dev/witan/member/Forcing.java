@@ -1,5 +1,6 @@
 package dev.witan.member;
 
+import com.google.common.collect.Maps;
 import com.google.protobuf.ByteString;
 import dev.witan.journal.DataDirectory;
 import dev.witan.journal.DataDirectory.Standing;
@@ -14,6 +15,9 @@ import dev.witan.wire.peer.MembersReply;
 import dev.witan.wire.store.Command;
 import java.net.URI;
 import java.security.SecureRandom;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 
 /** Decides whether a start forces a new cluster. */
@@ -41,35 +45,24 @@ final class Forcing {
     if (state.lastIndex() == 0) throw nothingToKeep(directory);
 
     Configuration former = ForcedCluster.former(state);
-    long formerId = former.getClusterId();
-    var peers =
-        former.getMembersList().stream()
-            .flatMap(member -> member.getPeerUrlsList().stream())
-            .map(URI::create);
-    for (MembersReply reply : Survey.of(resources, peers)) {
-      Configuration theirs = reply.getConfiguration();
-      boolean related =
-          theirs.getClusterId() == formerId || theirs.getFormerClusterIdsList().contains(formerId);
-      if (related && reply.getLeader() != 0) {
-        throw new MemberException(
-            ("Cannot force a new cluster while %s leads cluster %s: the two would diverge. Start without --force-new-cluster, "
-                    + "and remove dead members with 'etcdctl member remove'.")
-                .formatted(
-                    Configurations.describe(theirs, reply.getLeader()),
-                    Configurations.hex(theirs.getClusterId())));
-      }
-    }
+    // A joiner's log may not yet have reached the cluster that it joined.
+    long joinedId = directory.owner().orElseThrow().clusterId();
+    requireQuorumLost(resources, former, joinedId, start.self().id());
+    List<String> peerUrls =
+        Configurations.find(former, start.self().id())
+            .<List<String>>map(Peer::getPeerUrlsList)
+            .orElse(Enrolment.strings(resources.settings().initialAdvertisePeerUrls()));
     Peer survivor =
         Peer.newBuilder()
             .setId(start.self().id())
             .setIncarnation(start.self().incarnation())
-            .addAllPeerUrls(Enrolment.strings(resources.settings().initialAdvertisePeerUrls()))
+            .addAllPeerUrls(peerUrls)
             .setVoter(true)
             .setProfile(start.self().profile())
             .build();
     ByteString bump = Command.newBuilder().setBumpRevision(REVISION_BUMP).build().toByteString();
     return Optional.of(
-        ForcedCluster.write(state, survivor, formerId, new SecureRandom().nextLong() | 1, bump));
+        ForcedCluster.write(state, survivor, joinedId, new SecureRandom().nextLong() | 1, bump));
   }
 
   /**
@@ -88,5 +81,42 @@ final class Forcing {
     return new MemberException(
         "--force-new-cluster needs a survivor's data, but %s holds none. Point --data-dir at that, or leave the flag out."
             .formatted(directory.path()));
+  }
+
+  private static void requireQuorumLost(
+      Resources resources, Configuration former, long joinedId, long self) throws MemberException {
+    var urls =
+        former.getMembersList().stream()
+            .filter(member -> member.getId() != self)
+            .flatMap(member -> member.getPeerUrlsList().stream())
+            .map(URI::create);
+    var ours = List.of(former.getClusterId(), joinedId);
+    Map<Long, MembersReply> related =
+        Maps.filterValues(
+            Survey.of(resources, urls),
+            reply ->
+                ours.contains(reply.getConfiguration().getClusterId())
+                    || !Collections.disjoint(
+                        ours, reply.getConfiguration().getFormerClusterIdsList()));
+    for (MembersReply reply : related.values()) {
+      Configuration theirs = reply.getConfiguration();
+      if (reply.getLeader() != 0)
+        throw stillAlive(
+            "%s leads cluster %s"
+                .formatted(
+                    Configurations.describe(theirs, reply.getLeader()),
+                    Configurations.hex(theirs.getClusterId())));
+    }
+    // They may be between leaders, and hold writes that this member lacks.
+    if (!related.isEmpty()
+        && Configurations.isQuorum(former, id -> id == self || related.containsKey(id)))
+      throw stillAlive("a quorum of the old one answers");
+  }
+
+  private static MemberException stillAlive(String evidence) {
+    return new MemberException(
+        ("Cannot force a new cluster while %s: the two would diverge. Start without --force-new-cluster, "
+                + "and remove dead members with 'etcdctl member remove'.")
+            .formatted(evidence));
   }
 }

@@ -29,11 +29,15 @@ final class Joining {
     while (true) {
       Optional<Configuration> cluster =
           Survey.of(resources, settings.initialCluster().values().stream().flatMap(List::stream))
+              .values()
               .stream()
               .max(Comparator.comparingLong(MembersReply::getCommit))
               .map(MembersReply::getConfiguration);
       Optional<Peer> own = cluster.flatMap(found -> ownEntry(settings, found));
-      if (own.isPresent() && own.get().getIncarnation() == 0) return cluster.orElseThrow();
+      // A founder that voted, and stopped before it got entry 1, is on record with this directory.
+      long recorded = own.map(Peer::getIncarnation).orElse(0L);
+      if (own.isPresent() && (recorded == 0 || recorded == resources.directory().incarnation()))
+        return cluster.orElseThrow();
       if (Shared.now() >= deadline) {
         throw new MemberException(
             own.map(taken -> Remedies.wiped(taken.getId()))

@@ -136,7 +136,7 @@ final class LeaderCalls {
       call.ifNothingMore = new Unaccepted(reply.getRedirect());
     } else if (reply.hasDenial()) {
       Denial denial = reply.getDenial();
-      call.inDoubt &= !denial.getConclusive();
+      call.inDoubt = denial.getHandedOver() || (call.inDoubt && !denial.getConclusive());
       call.ifNothingMore = new Answered(reply);
       boolean waitOut = call.request.patient() && PASSING.contains(denial.getReason());
       if (!call.inDoubt && !waitOut) end(call, new Answered(reply));

@@ -27,14 +27,21 @@ import java.util.concurrent.CompletionException;
 import java.util.concurrent.CompletionStage;
 import org.apache.pekko.actor.typed.ActorRef;
 import org.apache.pekko.actor.typed.ActorSystem;
+import org.apache.pekko.actor.typed.Behavior;
 import org.apache.pekko.actor.typed.Props;
+import org.apache.pekko.actor.typed.javadsl.Behaviors;
 
 /** Starts a member actor, and is the handle to it. */
 public final class Member implements LocalMember {
   private final ActorRef<MemberProtocol.Command> actor;
+  private final ActorRef<MemberProtocol.Command> front;
   private final Shared shared;
 
-  private Member(ActorRef<MemberProtocol.Command> actor, Shared shared) {
+  private Member(
+      ActorRef<MemberProtocol.Command> actor,
+      ActorRef<MemberProtocol.Command> front,
+      Shared shared) {
+    this.front = front;
     this.actor = actor;
     this.shared = shared;
   }
@@ -68,7 +75,10 @@ public final class Member implements LocalMember {
     writes.clear();
     actor.tell(new Internal.Begin(start, state, new Machine(snapshot.meta(), snapshot.state())));
     await(shared.begun);
-    return new Member(actor, shared);
+    return new Member(
+        actor,
+        system.systemActorOf(front(actor, shared), actor.path().name() + "-front", Props.empty()),
+        shared);
   }
 
   /** Lets the member act. Until then a start that fails has founded nothing. */
@@ -92,7 +102,7 @@ public final class Member implements LocalMember {
 
   /** The member's typed protocol. */
   public ActorRef<MemberProtocol.Command> actor() {
-    return actor;
+    return front;
   }
 
   /** Passes the lead on, if this member has it and another can take it in time. */
@@ -134,6 +144,22 @@ public final class Member implements LocalMember {
   @Override
   public MemberStatus status() {
     return shared.status;
+  }
+
+  /** Outlives the member, so that a call which meets its end still gets an outcome. */
+  private static Behavior<MemberProtocol.Command> front(
+      ActorRef<MemberProtocol.Command> actor, Shared shared) {
+    return Behaviors.receive(MemberProtocol.Command.class)
+        .onMessage(
+            MemberProtocol.ChangeMembership.class,
+            message -> {
+              var unused =
+                  shared
+                      .changeMembership(actor, message.request(), false)
+                      .thenAccept(message.replyTo()::tell);
+              return Behaviors.same();
+            })
+        .build();
   }
 
   private static DurableState replay(SnapshotMeta snapshot, List<LogWrite> writes, Path directory)

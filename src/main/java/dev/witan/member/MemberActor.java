@@ -104,7 +104,6 @@ final class MemberActor extends AbstractBehavior<Command> {
         .onMessage(Internal.FromJournal.class, this::onJournal)
         .onMessage(Internal.FromApplier.class, this::onApplied)
         .onMessage(Internal.Tick.class, tick -> onTick())
-        .onMessage(MemberProtocol.ChangeMembership.class, this::onChangeMembership)
         .onMessage(Internal.Connected.class, this::onConnected)
         .onMessage(Internal.PeerGone.class, this::onPeerGone)
         .onMessage(Internal.SnapshotOffered.class, this::onSnapshotOffered)
@@ -137,6 +136,7 @@ final class MemberActor extends AbstractBehavior<Command> {
     replica.flush();
     MemberStatus status = shared.status;
     if (status.isRemoved() && !lingering) linger(status.id());
+    if (lingering) host.saveRemoval(replica.isDataUnwanted());
     peers.dial(status.configuration(), replica.raft().configuration());
     chronicle.observe(status);
     if (status.leader() != 0 && status.commitIndex() > 0) shared.ready.complete(null);
@@ -149,19 +149,11 @@ final class MemberActor extends AbstractBehavior<Command> {
    */
   private void linger(long id) {
     lingering = true;
-    host.saveRemoval();
+
     resources
         .log()
         .info("This member was removed, and stops in %d seconds".formatted(LINGER.toSeconds()));
     timers.startSingleTimer(new Internal.Stop(Remedies.removed(id)), LINGER);
-  }
-
-  private Behavior<Command> onChangeMembership(MemberProtocol.ChangeMembership message) {
-    var unused =
-        shared
-            .changeMembership(getContext().getSelf(), message.request(), false)
-            .thenAccept(message.replyTo()::tell);
-    return this;
   }
 
   private Behavior<Command> onPeer(Internal.FromPeer message) {

@@ -51,8 +51,19 @@ final class Peers {
         envelope.hasAppend() || envelope.hasForward() || envelope.hasCallReply()
             ? Lane.BULK
             : Lane.CONTROL;
-    if (transport.send(envelope, lane)) return;
     Link link = links.get(envelope.getTo());
+    if ((link == null || !isReply(envelope)) && transport.send(envelope, lane)) return;
     if (link != null) link.send(envelope, lane);
+  }
+
+  /**
+   * These go back the way that their request came. The address on record may be another member's by
+   * now, and only by getting through can this member learn the new one.
+   */
+  private static boolean isReply(Envelope envelope) {
+    return switch (envelope.getBodyCase()) {
+      case HEARTBEAT_REPLY, APPEND_ACCEPTED, APPEND_REJECTED, VOTE_REPLY -> true;
+      default -> false;
+    };
   }
 }

@@ -5,7 +5,8 @@ import dev.witan.wire.peer.MembersQuery;
 import dev.witan.wire.peer.MembersReply;
 import java.net.URI;
 import java.time.Duration;
-import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** Asks peers what they know of their cluster, before this member has begun. */
@@ -14,8 +15,8 @@ final class Survey {
 
   private Survey() {}
 
-  /** Blocks, and leaves out those who do not answer in time. */
-  static List<MembersReply> of(Resources resources, Stream<URI> peers) {
+  /** Blocks. The answers are by member id, and leave out those who do not answer in time. */
+  static Map<Long, MembersReply> of(Resources resources, Stream<URI> peers) {
     Envelope query =
         Envelope.newBuilder().setMembersQuery(MembersQuery.getDefaultInstance()).build();
     var answers =
@@ -29,8 +30,9 @@ final class Survey {
                         .exceptionally(silence -> Envelope.getDefaultInstance()))
             .toList();
     return answers.stream()
-        .map(answer -> answer.toCompletableFuture().join().getMembersReply())
-        .filter(reply -> reply.getConfiguration().getClusterId() != 0)
-        .toList();
+        .map(answer -> answer.toCompletableFuture().join())
+        .filter(answer -> answer.getMembersReply().getConfiguration().getClusterId() != 0)
+        .collect(
+            Collectors.toMap(Envelope::getFrom, Envelope::getMembersReply, (one, other) -> one));
   }
 }

@@ -33,10 +33,8 @@ final class Candidate implements Role {
   /** Starts a pre-vote, if this member may lead. */
   static Role canvass(Node node) {
     // One whose removal is uncommitted may hold the only log that can win, so it still stands.
-    boolean mayLead =
-        Configurations.isVoter(node.configuration(), node.id())
-            || Configurations.isVoter(node.settledConfiguration(), node.id());
-    if (mayLead) return new Candidate(node, true, null).ask();
+    // So may a learner, if a candidate's log promotes it and its own has overwritten that entry.
+    if (node.isVoterOrWas() || node.outranksCandidate) return new Candidate(node, true, null).ask();
     for (long other : Configurations.ids(node.configuration())) {
       if (other != node.id()) node.send(node.to(other).setProbe(Probe.getDefaultInstance()));
     }

@@ -146,10 +146,11 @@ final class Changes {
   }
 
   private void refuse(Envelope call, Denial denial) {
-    boolean conclusive =
-        node.commit() >= openingIndex
-            && !handedOver.contains(call.getCall().getChange().getRequestId());
+    boolean inOtherHands = handedOver.contains(call.getCall().getChange().getRequestId());
+    boolean conclusive = node.commit() >= openingIndex && !inOtherHands;
     node.answer(
-        call, LeaderReply.newBuilder().setDenial(denial.toBuilder().setConclusive(conclusive)));
+        call,
+        LeaderReply.newBuilder()
+            .setDenial(denial.toBuilder().setConclusive(conclusive).setHandedOver(inOtherHands)));
   }
 }

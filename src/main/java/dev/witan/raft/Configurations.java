@@ -66,7 +66,7 @@ public final class Configurations {
     return configuration.getMembersList().stream().map(Peer::getId).toList();
   }
 
-  static boolean isQuorum(Configuration configuration, LongPredicate counts) {
+  public static boolean isQuorum(Configuration configuration, LongPredicate counts) {
     int margin = 0;
     for (Peer member : configuration.getMembersList()) {
       if (member.getVoter()) margin += counts.test(member.getId()) ? 1 : -1;

@@ -40,6 +40,7 @@ final class Follower implements Role {
     if (isFromLeader(envelope)) {
       leader = envelope.getFrom();
       heardAt = node.now;
+      node.outranksCandidate = false;
       node.timer.heardLeader(node.now);
     }
     switch (envelope.getBodyCase()) {

@@ -6,6 +6,7 @@ import dev.witan.wire.log.Entry;
 import dev.witan.wire.log.LogWrite;
 import dev.witan.wire.log.Peer;
 import dev.witan.wire.log.Proposal;
+import java.util.stream.LongStream;
 import java.util.stream.Stream;
 
 /** Turns one member's log into that of a new cluster, of which it is the only member. */
@@ -22,14 +23,16 @@ public final class ForcedCluster {
    * command. Uncommitted entries are kept because the lost majority may have acknowledged them.
    */
   public static LogWrite write(
-      DurableState state, Peer survivor, long formerClusterId, long clusterId, ByteString command) {
+      DurableState state, Peer survivor, long joinedClusterId, long clusterId, ByteString command) {
     Configuration former = former(state);
     var configuration =
         Configuration.newBuilder()
             .setClusterId(clusterId)
             .addMembers(survivor)
-            .addAllFormerClusterIds(former.getFormerClusterIdsList())
-            .addFormerClusterIds(formerClusterId);
+            .addAllFormerClusterIds(former.getFormerClusterIdsList());
+    LongStream.of(former.getClusterId(), joinedClusterId)
+        .filter(id -> id != 0 && !configuration.getFormerClusterIdsList().contains(id))
+        .forEach(configuration::addFormerClusterIds);
     Stream.concat(former.getRemovedList().stream(), Configurations.ids(former).stream())
         .filter(id -> id != survivor.getId())
         .forEach(configuration::addRemoved);

@@ -46,6 +46,7 @@ final class Leader implements Role {
     changes = new Changes(node, followers, reads, openingIndex, inherited);
     amend(node.id(), self -> self.setProfile(node.self.profile()));
     node.timer.heardLeader(node.now);
+    node.outranksCandidate = false;
   }
 
   @Override
@@ -68,6 +69,12 @@ final class Leader implements Role {
   @Override
   public Role tick() {
     if (followers.quorumIsOverdue()) {
+      node.timer.heardLeader(node.now);
+      return new Follower(node);
+    }
+    if (hasCommittedInOwnTerm() && !node.isVoterOrWas()) {
+      // A learner leads only until the voters' logs agree.
+      abdicate();
       node.timer.heardLeader(node.now);
       return new Follower(node);
     }

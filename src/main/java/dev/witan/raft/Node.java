@@ -22,6 +22,9 @@ final class Node {
   final ElectionTimer timer;
   final List<Effect> effects = new ArrayList<>();
 
+  /** A candidate needed this member's vote, and lacked entries that it has. Reset by a leader. */
+  boolean outranksCandidate;
+
   /** Milliseconds of running since the start, as the host's ticks tell them. */
   long now;
 
@@ -95,6 +98,12 @@ final class Node {
             || (latest.getClusterId() != seedClusterId
                 && latest.getFormerClusterIdsList().contains(seedClusterId));
     return logKnowsBetter ? latest.getClusterId() : seedClusterId;
+  }
+
+  /** Whether this member votes, or did before a change that is not yet committed. */
+  boolean isVoterOrWas() {
+    return Configurations.isVoter(configuration(), id())
+        || Configurations.isVoter(settledConfiguration(), id());
   }
 
   boolean isRemoved() {

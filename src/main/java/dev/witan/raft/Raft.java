@@ -220,6 +220,7 @@ public final class Raft {
         envelope.getTerm() >= node.term()
             && !node.log.isAheadOf(request.getLast())
             && (request.getFoundersCount() == 0 || node.isFounding());
+    node.outranksCandidate |= leader() == 0 && node.log.isAheadOf(request.getLast());
     boolean free =
         request.getPreVote()
             ? leader() == 0

@@ -25,7 +25,7 @@ final class Turn {
 
   record Append(Configuration next) implements Step {}
 
-  /** The successor was asked to take over, and has not done so in time. */
+  /** The successor has not taken over in time, or no quorum has confirmed a refusal. */
   record Abandoned() implements Step {}
 
   final Change change;
@@ -52,14 +52,20 @@ final class Turn {
 
   Step advance() {
     if (isHandingOver()) return handOver();
-    Optional<Denial> denial = node.rules.check(node.configuration(), change);
-    if (denial.isPresent()) return new Denied(denial.get());
+
     if (rollCall == 0) {
       rollCall = rounds.demandRound();
       deadline = node.now + node.tuning.electionMillis();
     }
-    Configuration next = ChangeRules.apply(node.configuration(), change);
     LongPredicate present = id -> followers.get(id).readRound() >= rollCall;
+    Optional<Denial> denial = node.rules.check(node.configuration(), change);
+    if (denial.isPresent()) {
+      // A deposed leader would refuse for good on the strength of a stale configuration.
+      if (Configurations.isQuorum(node.configuration(), id -> id == node.id() || present.test(id)))
+        return new Denied(denial.get());
+      return node.now >= deadline ? new Abandoned() : new Waiting();
+    }
+    Configuration next = ChangeRules.apply(node.configuration(), change);
     LongPredicate fit = id -> present.test(id) && followers.get(id).isCaughtUp();
     Optional<Denial> obstacle = obstacle(next, present, fit);
     if (obstacle.isPresent()) {

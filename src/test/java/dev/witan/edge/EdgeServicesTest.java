@@ -1,12 +1,10 @@
 package dev.witan.edge;
 
-import dev.witan.api.MembershipOutcome;
-import java.util.Optional;
-
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.protobuf.UnknownFieldSet;
+import dev.witan.api.MembershipOutcome;
 import dev.witan.store.KvRequests;
 import dev.witan.wire.RpcError;
 import dev.witan.wire.etcd.CompactionRequest;
@@ -28,6 +26,7 @@ import dev.witan.wire.etcd.TxnResponse;
 import dev.witan.wire.store.Command;
 import io.grpc.Status.Code;
 import java.time.Duration;
+import java.util.Optional;
 import org.junit.jupiter.api.Test;
 
 class EdgeServicesTest extends EdgeFixture {
@@ -93,7 +92,7 @@ class EdgeServicesTest extends EdgeFixture {
     assertThat(errorOf(() -> txn(txnOf(RequestOp.newBuilder().setRequestRange(GET)))))
         .isEqualTo(TIMED_OUT);
     member.outcome = new MembershipOutcome.NotLeader("r", 0, Optional.empty());
-assertThat(errorOf(() -> members(true))).isEqualTo(EdgeErrors.NO_LEADER);
+    assertThat(errorOf(() -> members(true))).isEqualTo(EdgeErrors.NO_LEADER);
     assertThat(member.lastCommand).isNull();
   }
 

@@ -161,6 +161,58 @@ class MembershipScenariosTest {
   }
 
   @Test
+  void aLearnerThatOutranksEveryCandidateLeadsOnlyUntilTheLogsAgree() {
+    var cluster = SimulatedCluster.of("ada", "bo", "cy");
+    var di = join(cluster, new AddLearner(DI));
+    var promoter = cluster.leader();
+    cluster.network.dropped = Envelope::hasAppend;
+    var unused = cluster.change(promoter, new Promote(di.id()));
+    cluster.runUntil(
+        "the append",
+        () -> Configurations.isVoter(promoter.process.replica.raft().configuration(), di.id()));
+    cluster.time.run(HEARTBEAT);
+    promoter.crash();
+    cluster.network.dropped = envelope -> envelope.hasAppend() && envelope.getTo() != di.id();
+    var successor = cluster.leader();
+    cluster.time.run(2L * HEARTBEAT);
+    successor.crash();
+    cluster.network.heal();
+    promoter.start();
+
+    cluster.runUntil("the learner's lead", di::leads);
+    cluster.runUntil(
+        "a voter's lead", () -> cluster.latestLeader().filter(leader -> leader != di).isPresent());
+
+    assertThat(cluster.await(cluster.put(promoter))).isInstanceOf(Result.Ok.class);
+  }
+
+  @Test
+  void aRetryIsNotRefusedWhileASuccessorMayStillActOnIt() {
+    var cluster = SimulatedCluster.of("ada", "bo");
+    var leaver = cluster.leader();
+    var successor = cluster.followers().get(0);
+    var request = cluster.request(new Leave(false));
+    cluster.network.dropped = Envelope::hasHandOver;
+    assertThat(cluster.await(cluster.change(leaver, request, false)))
+        .isInstanceOf(MembershipOutcome.LeaderGone.class);
+
+    cluster.network.dropped = envelope -> envelope.getTo() == successor.id();
+
+    assertThat(cluster.await(cluster.change(leaver, request, false)))
+        .isInstanceOf(MembershipOutcome.LeaderGone.class);
+  }
+
+  @Test
+  void aLeaderThatIsCutOffGivesNoFinalRefusal() {
+    var cluster = SimulatedCluster.of("ada", "bo", "cy");
+    var deposed = cluster.leader();
+    cluster.isolate(deposed);
+
+    assertThat(cluster.await(cluster.change(deposed, new Remove(42))))
+        .isNotInstanceOf(MembershipOutcome.ClusterChangeNotPermitted.class);
+  }
+
+  @Test
   void aConfigurationArrivesBySnapshot() {
     var cluster = SimulatedCluster.blank("ada", "bo", "cy");
     cluster.tailEntries = 0;

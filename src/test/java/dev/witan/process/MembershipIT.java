@@ -60,7 +60,9 @@ class MembershipIT {
 
       assertThat(first.terminate().status()).isZero();
       Member survivor = cluster.leader();
-      assertThat(first.log()).as("it saw its successor before it exited").containsPattern("Member " + survivor.name() + " .* leads in term");
+      assertThat(first.log())
+          .as("it saw its successor before it exited")
+          .containsPattern("Member " + survivor.name() + " .* leads in term");
       assertThat(first.runToExit("--force-new-cluster").err())
           .contains("Cannot force a new cluster while");
 
