@@ -164,16 +164,7 @@ public final class Server implements AutoCloseable {
           join(member.stop());
           dataUnwanted.set(member.isDataUnwanted());
         });
-    Duration requestTimeout =
-        Duration.ofSeconds(5).plus(settings.electionTimeout().multipliedBy(2));
-    var options =
-        new Edge.Options(
-            settings.listenClientUrls(),
-            settings.maxRequestBytes(),
-            settings.maxTxnOps(),
-            requestTimeout,
-            settings.electionTimeout());
-    Edge edge = Edge.bind(system, member, options, bulk);
+    Edge edge = Edge.bind(system, member, settings, new Edge.Executors(bulk, blocking));
     closers.push(() -> join(edge.close(DRAIN)));
     closers.push(() -> join(member.handOver(settings.electionTimeout().multipliedBy(2))));
 

@@ -12,6 +12,7 @@ import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
@@ -54,6 +55,11 @@ public final class Settings {
   private final int maxRequestBytes;
   private final int maxTxnOps;
   private final Optional<Retention> autoCompaction;
+  private final long quotaBackendBytes;
+  private final Duration watchProgressNotifyInterval;
+  private final Duration leaseCheckpointInterval;
+  private final Duration corruptCheckTime;
+  private final List<URI> listenMetricsUrls;
   private final Level logLevel;
 
   private Settings(Config config) {
@@ -85,6 +91,12 @@ public final class Settings {
     maxTxnOps = (int) setting("max-txn-ops").number(1, Integer.MAX_VALUE);
     autoCompaction =
         readRetention(setting("auto-compaction-mode"), setting("auto-compaction-retention"));
+    quotaBackendBytes = readQuota(setting("quota-backend-bytes"));
+    watchProgressNotifyInterval = readInterval(setting("watch-progress-notify-interval"));
+    leaseCheckpointInterval = readInterval(setting("lease-checkpoint-interval"));
+    corruptCheckTime = setting("corrupt-check-time").duration(ChronoUnit.SECONDS);
+    Setting metricsUrls = setting("listen-metrics-urls");
+    listenMetricsUrls = metricsUrls.isUnset() ? List.of() : Urls.list(metricsUrls);
     logLevel = readLogLevel(setting("log-level"));
   }
 
@@ -217,6 +229,28 @@ public final class Settings {
     return autoCompaction;
   }
 
+  /** As asked for, before any lowering to fit the heap. {@code Long.MAX_VALUE} if negative. */
+  public long quotaBackendBytes() {
+    return quotaBackendBytes;
+  }
+
+  public Duration watchProgressNotifyInterval() {
+    return watchProgressNotifyInterval;
+  }
+
+  public Duration leaseCheckpointInterval() {
+    return leaseCheckpointInterval;
+  }
+
+  /** Zero if there is no periodic check. */
+  public Duration corruptCheckTime() {
+    return corruptCheckTime;
+  }
+
+  public List<URI> listenMetricsUrls() {
+    return listenMetricsUrls;
+  }
+
   public Level logLevel() {
     return logLevel;
   }
@@ -313,6 +347,15 @@ public final class Settings {
     }
     Duration period = retention.duration(ChronoUnit.HOURS);
     return Optional.of(period.isZero() ? new Retention.Off() : new Retention.Period(period));
+  }
+
+  private static long readQuota(Setting setting) {
+    if (setting.text().matches("-\\d+")) return Long.MAX_VALUE;
+    return setting.text().equals("0") ? 2L << 30 : setting.bytes(1L << 40);
+  }
+
+  private static Duration readInterval(Setting setting) {
+    return Collections.max(List.of(setting.duration(ChronoUnit.SECONDS), Duration.ofMillis(100)));
   }
 
   private static Level readLogLevel(Setting setting) {

@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.joining;
 import com.google.common.base.Splitter;
 import com.google.common.primitives.Ints;
 import dev.witan.api.Settings;
+import dev.witan.member.Quota;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -72,6 +73,9 @@ record DevCluster(List<Integer> clientPorts, List<Integer> peerPorts) {
     }
     List<String> founders =
         IntStream.range(0, size).mapToObj(i -> name(i) + "=" + url(peerPorts.get(i))).toList();
+    // The members share one heap.
+    long share = Quota.heldBy(Runtime.getRuntime().maxMemory() / size);
+    if (shared.quotaBackendBytes() > share) shared = shared.with("quota-backend-bytes", share);
     var members = new ArrayList<Settings>();
     for (int i = 0; i < size; i++) {
       members.add(

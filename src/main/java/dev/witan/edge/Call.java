@@ -26,6 +26,7 @@ final class Call {
   private final HttpRequest request;
   private final String prefix;
   private final long callersNanos;
+  private final long limitNanos;
   private final long timeoutNanos;
   private final long startNanos = System.nanoTime();
 
@@ -33,6 +34,7 @@ final class Call {
     this.request = request;
     this.prefix = prefix;
     this.callersNanos = callersNanos;
+    this.limitNanos = limitNanos;
     timeoutNanos = Math.min(callersNanos, limitNanos);
   }
 
@@ -60,6 +62,11 @@ final class Call {
     return Duration.ofNanos(Math.max(0, timeoutNanos - elapsedNanos()));
   }
 
+  /** How long each step of a stream may take. */
+  Duration stepTimeout() {
+    return Duration.ofNanos(limitNanos);
+  }
+
   /** Shortens a timeout, so that the answer given at its end still finds the caller waiting. */
   Duration beforeCallerGivesUp(Duration timeout) {
     long left = Math.max(0, callersNanos - elapsedNanos());
@@ -70,7 +77,7 @@ final class Call {
     return elapsedNanos() >= timeoutNanos;
   }
 
-  private long elapsedNanos() {
+  long elapsedNanos() {
     return System.nanoTime() - startNanos;
   }
 

@@ -8,6 +8,7 @@ import dev.witan.member.LocalMember;
 import dev.witan.wire.Result;
 import dev.witan.wire.RpcError;
 import dev.witan.wire.RpcException;
+import io.grpc.Status.Code;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
@@ -23,6 +24,7 @@ import org.apache.pekko.japi.pf.PFBuilder;
 import org.apache.pekko.stream.javadsl.Flow;
 import org.apache.pekko.stream.javadsl.Source;
 import org.apache.pekko.util.ByteString;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -38,23 +40,25 @@ final class Calls {
   private final Executor bulk;
   private final Duration requestTimeout;
   private final OpenStreams streams;
+  private final CallMetrics metrics;
 
   Calls(
       ActorSystem<?> system,
       LocalMember member,
-      Edge.Options options,
+      Duration requestTimeout,
       Executor bulk,
       OpenStreams streams) {
     this.system = system;
     this.member = member;
     this.bulk = bulk;
-    this.requestTimeout = options.requestTimeout();
+    this.requestTimeout = requestTimeout;
+    metrics = new CallMetrics(member.metrics());
     this.streams = streams;
   }
 
   <Q extends Message> CompletionStage<HttpResponse> serve(
       Method<Q> method, HttpRequest request, Encoding encoding) {
-    Result<Call> started = start(request, encoding);
+    Result<Call> started = start(method, request, encoding);
     if (started instanceof Result.Failed<Call> failed) {
       Bodies.discard(request.entity(), system);
       return completedFuture(encoding.respond(failed.error()));
@@ -71,7 +75,7 @@ final class Calls {
   /** Each message of the socket is a piece of the body, and each answer is a message. */
   <Q extends Message> HttpResponse serveSocket(
       Method<Q> method, HttpRequest request, WebSocketUpgrade upgrade, Encoding encoding) {
-    Result<Call> started = start(request, encoding);
+    Result<Call> started = start(method, request, encoding);
     if (started instanceof Result.Failed<Call> failed) return encoding.respond(failed.error());
     Call call = started.orThrow();
     return upgrade.handleMessagesWith(
@@ -89,13 +93,18 @@ final class Calls {
             .map(answer -> TextMessage.create(JsonEncoding.line(answer))));
   }
 
-  private Result<Call> start(HttpRequest request, Encoding encoding) {
-    return Call.start(request, encoding.metadataPrefix(), requestTimeout)
-        .flatMap(
-            call ->
-                member.status().leader() == 0 && call.needsLeader()
-                    ? Result.failed(EdgeErrors.NO_LEADER)
-                    : Result.ok(call));
+  private Result<Call> start(Method<?> method, HttpRequest request, Encoding encoding) {
+    metrics.of(method).started();
+    Result<Call> started =
+        Call.start(request, encoding.metadataPrefix(), requestTimeout)
+            .flatMap(
+                call ->
+                    member.status().leader() == 0 && call.needsLeader()
+                        ? Result.failed(EdgeErrors.NO_LEADER)
+                        : Result.ok(call));
+    if (started instanceof Result.Failed<Call> failed)
+      metrics.of(method).ended(failed.error().code(), 0);
+    return started;
   }
 
   private <Q extends Message> CompletionStage<HttpResponse> run(
@@ -109,7 +118,7 @@ final class Calls {
                       body.flatMap(bytes -> decode(bytes, method, encoding, call))
                           .flatMap(decoded -> admit(method, decoded)),
                       admitted -> unary.handle(admitted, call)))
-          .thenCompose(result -> respond(result, encoding, call));
+          .thenCompose(result -> respond(method, result, encoding, call));
     }
     boolean bidi = method.handler() instanceof Method.BidiStream;
     // Answering HTTP/1.1 before its body has ended would cost the client its connection.
@@ -139,17 +148,22 @@ final class Calls {
         : StreamedBody.read(entity, encoding, call.timeLeft(), system);
   }
 
-  private static <Q extends Message> Result<Q> decode(
+  private <Q extends Message> Result<Q> decode(
       ByteString body, Method<Q> method, Encoding encoding, Call call) {
+    metrics.receivedBytes.inc(body.length());
     return call.isExpired()
         ? Result.failed(EdgeErrors.TIMED_OUT)
         : encoding.decode(body, method, call);
   }
 
-  private static <Q extends Message> Source<Q, ?> decodeAll(
+  private <Q extends Message> Source<Q, ?> decodeAll(
       Source<ByteString, ?> body, Method<Q> method, Encoding encoding, Call call) {
     return body.via(encoding.framing())
-        .map(piece -> encoding.decode(piece, method, call).orThrow());
+        .map(
+            piece -> {
+              metrics.receivedBytes.inc(piece.length());
+              return encoding.decode(piece, method, call).orThrow();
+            });
   }
 
   private <Q extends Message> Result<Q> admit(Method<Q> method, Q request) {
@@ -170,7 +184,16 @@ final class Calls {
                     request -> answerOne(method, request, call).<Message>map(response -> response));
     return streams
         .guard(responses, call)
-        .map(Result::ok)
+        .watchTermination(
+            (unused, ended) ->
+                ended.whenComplete(
+                    (done, failure) ->
+                        metrics.of(method).ended(codeOf(failure), call.elapsedNanos())))
+        .map(
+            response -> {
+              metrics.sentBytes.inc(response.getSerializedSize());
+              return Result.ok(response);
+            })
         .recover(
             new PFBuilder<Throwable, Result<Message>>()
                 .matchAny(failure -> Result.failed(errorOf(method, failure)))
@@ -187,10 +210,16 @@ final class Calls {
   }
 
   private CompletionStage<HttpResponse> respond(
-      Result<Message> result, Encoding encoding, Call call) {
+      Method<?> method, Result<Message> result, Encoding encoding, Call call) {
+    metrics
+        .of(method)
+        .ended(
+            result.fold(response -> Code.OK, error -> call.asCallerSees(error).code()),
+            call.elapsedNanos());
     if (result instanceof Result.Failed<Message> failed)
       return completedFuture(encoding.respond(call.asCallerSees(failed.error())));
     Message response = result.orThrow();
+    metrics.sentBytes.inc(response.getSerializedSize());
     if (response.getSerializedSize() <= MAX_INLINE_RESPONSE_BYTES)
       return completedFuture(encoding.respond(response));
     try {
@@ -199,6 +228,13 @@ final class Calls {
       // The call may have written, so it is too late to refuse it as overload.
       return completedFuture(encoding.respond(response));
     }
+  }
+
+  private static Code codeOf(@Nullable Throwable failure) {
+    if (failure == null) return Code.OK;
+    return Throwables.getRootCause(failure) instanceof RpcException expected
+        ? expected.error().code()
+        : Code.CANCELLED;
   }
 
   private static RpcError errorOf(Method<?> method, Throwable failure) {

@@ -6,9 +6,7 @@ import java.net.URI;
 public final class ClientPortException extends Exception {
   private static final long serialVersionUID = 1;
 
-  ClientPortException(URI url, String cause, String remedy) {
-    super(
-        "Cannot listen for clients on %s: %s. %s --listen-client-urls."
-            .formatted(url, cause, remedy));
+  ClientPortException(String flag, URI url, String cause, String remedy) {
+    super("Cannot listen for clients on %s: %s. %s %s.".formatted(url, cause, remedy, flag));
   }
 }

@@ -2,6 +2,7 @@ package dev.witan.edge;
 
 import com.typesafe.config.Config;
 import com.typesafe.config.ConfigFactory;
+import dev.witan.api.Settings;
 import dev.witan.member.LocalMember;
 import java.net.InetSocketAddress;
 import java.net.URI;
@@ -21,28 +22,18 @@ import org.apache.pekko.http.javadsl.ServerBinding;
 /** A member's open client ports. */
 public final class Edge {
   /**
-   * What the operator chose.
+   * Where work runs that must stay off the dispatcher.
    *
-   * @param maxRequestBytes the largest write, as its client encodes it
-   * @param requestTimeout the longest a call may take, whatever its own deadline
+   * @param bulk takes work that grows with the store; calls that it rejects are refused as overload
+   * @param blocking gives a thread to each task
    */
-  public record Options(
-      List<URI> listenUrls,
-      int maxRequestBytes,
-      int maxTxnOps,
-      Duration requestTimeout,
-      Duration electionTimeout) {
-    public Options {
-      listenUrls = List.copyOf(listenUrls);
-    }
-  }
+  public record Executors(Executor bulk, Executor blocking) {}
 
-  private final List<ServerBinding> bindings;
+  private final List<ServerBinding> bindings = new ArrayList<>();
   private final OpenStreams streams;
 
-  private Edge(List<ServerBinding> bindings, OpenStreams streams) {
+  private Edge(OpenStreams streams) {
     this.streams = streams;
-    this.bindings = List.copyOf(bindings);
   }
 
   /** The settings that the actor system given to {@link #bind} must have. */
@@ -50,37 +41,32 @@ public final class Edge {
     return ConfigFactory.parseResources(Edge.class.getClassLoader(), "witan-edge.conf");
   }
 
-  /**
-   * Opens every listen URL or none, and blocks until that is done.
-   *
-   * @param bulk runs work that grows with the store; calls that it rejects are refused as overload
-   */
-  public static Edge bind(ActorSystem<?> system, LocalMember member, Options options, Executor bulk)
+  /** Opens every listen URL or none, and blocks until that is done. */
+  public static Edge bind(
+      ActorSystem<?> system, LocalMember member, Settings settings, Executors executors)
       throws ClientPortException {
-    // Two URLs, such as localhost and 127.0.0.1, may name one socket.
-    var addresses = new LinkedHashMap<InetSocketAddress, ListenAddress>();
-    for (URI url : options.listenUrls()) {
-      var address = ListenAddress.resolve(url);
-      addresses.putIfAbsent(address.socket(), address);
-    }
-
-    var streams = new OpenStreams(member, options.electionTimeout());
-    var calls = new Calls(system, member, options, bulk, streams);
-    var router =
-        new Router(system, methods(member, options, bulk), calls, options.maxRequestBytes());
-    var bindings = new ArrayList<ServerBinding>();
+    var edge = new Edge(new OpenStreams(member, settings.electionTimeout()));
+    var calls = new Calls(system, member, requestTimeout(settings), executors.bulk(), edge.streams);
+    var pages = new ArrayList<>(new Health(member, requestTimeout(settings)).pages());
+    pages.add(Page.metrics(member.metrics()));
+    var monitoring = new Router(system, List.of(), pages, calls, settings.maxRequestBytes());
+    pages.add(Page.version());
+    var everything =
+        new Router(
+            system, methods(member, settings, executors), pages, calls, settings.maxRequestBytes());
     try {
-      for (ListenAddress address : addresses.values()) {
-        bindings.add(open(system, address, router));
-      }
+      edge.open(system, "--listen-client-urls", settings.listenClientUrls(), everything);
+      edge.open(system, "--listen-metrics-urls", settings.listenMetricsUrls(), monitoring);
     } catch (ClientPortException e) {
-      new Edge(bindings, streams).close(Duration.ZERO).toCompletableFuture().join();
+      edge.close(Duration.ZERO).toCompletableFuture().join();
       throw e;
     }
-    return new Edge(bindings, streams);
+    return edge;
   }
 
-  /** Stops listening, sends GOAWAY, and gives the calls under way {@code grace} to end. */
+  /**
+   * Stops listening, ends the streams, sends GOAWAY, and gives other calls {@code grace} to end.
+   */
   public CompletionStage<Void> close(Duration grace) {
     streams.endAll();
     // Pekko refuses a deadline of zero.
@@ -95,27 +81,49 @@ public final class Edge {
     return bindings.stream().map(ServerBinding::localAddress).toList();
   }
 
-  private static List<Method<?>> methods(LocalMember member, Options options, Executor bulk) {
-    return Stream.of(
-            new KvService(member, options, bulk).methods(),
-            new ClusterService(member).methods(),
-            new MembershipService(member).methods(),
-            new MaintenanceService(member).methods())
-        .flatMap(List::stream)
-        .toList();
+  /** The longest that a call may take, whatever its own deadline. */
+  static Duration requestTimeout(Settings settings) {
+    return Duration.ofSeconds(5).plus(settings.electionTimeout().multipliedBy(2));
   }
 
-  private static ServerBinding open(ActorSystem<?> system, ListenAddress address, Router router)
+  static List<Method<?>> methods(LocalMember member, Settings settings, Executors executors) {
+    var bulk = new Bulk(executors.bulk());
+    var kv = new KvService(member, settings, bulk);
+    var leases = new LeaseService(member, settings, bulk);
+    return StandardServices.around(
+        Stream.of(
+                kv.methods(),
+                WatchService.methods(member, settings),
+                leases.methods(),
+                new ContestService(member, kv, leases, settings).methods(),
+                new ClusterService(member).methods(),
+                new MembershipService(member).methods(),
+                new MaintenanceService(member, bulk, new Backups(executors.blocking())).methods())
+            .flatMap(List::stream)
+            .toList());
+  }
+
+  private void open(ActorSystem<?> system, String flag, List<URI> urls, Router router)
       throws ClientPortException {
-    address.requireBindable();
-    try {
-      return Http.get(system)
-          .newServerAt(address.socket().getAddress().getHostAddress(), address.socket().getPort())
-          .bind(router::route)
-          .toCompletableFuture()
-          .join();
-    } catch (CompletionException e) {
-      throw address.explain(e);
+    // Two URLs, such as localhost and 127.0.0.1, may name one socket.
+    var addresses = new LinkedHashMap<InetSocketAddress, ListenAddress>();
+    for (URI url : urls) {
+      var address = ListenAddress.resolve(flag, url);
+      addresses.putIfAbsent(address.socket(), address);
+    }
+    for (ListenAddress address : addresses.values()) {
+      address.requireBindable();
+      try {
+        bindings.add(
+            Http.get(system)
+                .newServerAt(
+                    address.socket().getAddress().getHostAddress(), address.socket().getPort())
+                .bind(router::route)
+                .toCompletableFuture()
+                .join());
+      } catch (CompletionException e) {
+        throw address.explain(e);
+      }
     }
   }
 }

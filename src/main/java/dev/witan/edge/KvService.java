@@ -1,41 +1,33 @@
 package dev.witan.edge;
 
 import com.google.protobuf.Message;
+import dev.witan.api.Settings;
 import dev.witan.member.LocalMember;
 import dev.witan.store.KvRequests;
 import dev.witan.store.StoreView;
 import dev.witan.wire.Result;
 import dev.witan.wire.RpcError;
 import dev.witan.wire.etcd.CompactionRequest;
-import dev.witan.wire.etcd.CompactionResponse;
 import dev.witan.wire.etcd.DeleteRangeRequest;
-import dev.witan.wire.etcd.DeleteRangeResponse;
 import dev.witan.wire.etcd.PutRequest;
-import dev.witan.wire.etcd.PutResponse;
 import dev.witan.wire.etcd.RangeRequest;
-import dev.witan.wire.etcd.RangeResponse;
-import dev.witan.wire.etcd.ResponseHeader;
 import dev.witan.wire.etcd.TxnRequest;
-import dev.witan.wire.etcd.TxnResponse;
 import dev.witan.wire.store.Command;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
-import java.util.concurrent.Executor;
-import java.util.concurrent.RejectedExecutionException;
 import java.util.function.Function;
-import java.util.function.Supplier;
 
 /** etcd's KV service. */
 final class KvService {
   private final LocalMember member;
-  private final Edge.Options options;
-  private final Executor bulk;
+  private final Settings settings;
+  private final Bulk bulk;
 
-  KvService(LocalMember member, Edge.Options options, Executor bulk) {
+  KvService(LocalMember member, Settings settings, Bulk bulk) {
     this.member = member;
-    this.options = options;
+    this.settings = settings;
     this.bulk = bulk;
   }
 
@@ -58,7 +50,7 @@ final class KvService {
             .at("/v3/kv/compaction"));
   }
 
-  private CompletionStage<Result<Message>> range(RangeRequest request, Call call) {
+  CompletionStage<Result<Message>> range(RangeRequest request, Call call) {
     Optional<RpcError> invalid = KvRequests.check(request);
     if (invalid.isPresent()) {
       return Stages.failed(invalid.get());
@@ -69,7 +61,7 @@ final class KvService {
         view ->
             request.getRangeEnd().isEmpty()
                 ? CompletableFuture.completedFuture(view.range(request).map(this::withHeader))
-                : onBulk(call, () -> view.range(request).map(this::withHeader)));
+                : bulk.run(call, () -> view.range(request).map(this::withHeader)));
   }
 
   private CompletionStage<Result<Message>> put(PutRequest request, Call call) {
@@ -79,15 +71,15 @@ final class KvService {
         : write(request, Command.newBuilder().setPut(request), call);
   }
 
-  private CompletionStage<Result<Message>> deleteRange(DeleteRangeRequest request, Call call) {
+  CompletionStage<Result<Message>> deleteRange(DeleteRangeRequest request, Call call) {
     Optional<RpcError> invalid = KvRequests.check(request);
     return invalid.isPresent()
         ? Stages.failed(invalid.get())
         : write(request, Command.newBuilder().setDeleteRange(request), call);
   }
 
-  private CompletionStage<Result<Message>> txn(TxnRequest request, Call call) {
-    Optional<RpcError> invalid = KvRequests.check(request, options.maxTxnOps());
+  CompletionStage<Result<Message>> txn(TxnRequest request, Call call) {
+    Optional<RpcError> invalid = KvRequests.check(request, settings.maxTxnOps());
     if (invalid.isPresent()) {
       return Stages.failed(invalid.get());
     }
@@ -97,7 +89,7 @@ final class KvService {
     return withView(
         KvRequests.isSerializable(request),
         call,
-        view -> onBulk(call, () -> view.readTxn(request).map(this::withHeader)));
+        view -> bulk.run(call, () -> view.readTxn(request).map(this::withHeader)));
   }
 
   private CompletionStage<Result<Message>> compact(CompactionRequest request, Call call) {
@@ -106,7 +98,7 @@ final class KvService {
 
   private CompletionStage<Result<Message>> write(
       Message request, Command.Builder command, Call call) {
-    if (request.getSerializedSize() > options.maxRequestBytes()) {
+    if (request.getSerializedSize() > settings.maxRequestBytes()) {
       return Stages.failed(EdgeErrors.WRITE_TOO_LARGE);
     }
     return member
@@ -121,36 +113,7 @@ final class KvService {
         : member.linearizableView(call.timeLeft()).thenCompose(view -> Stages.ifOk(view, read));
   }
 
-  /** A read whose deadline passed in the queue is dropped, so that a backlog clears. */
-  private CompletionStage<Result<Message>> onBulk(Call call, Supplier<Result<Message>> read) {
-    try {
-      return CompletableFuture.supplyAsync(
-          () -> call.isExpired() ? Result.failed(EdgeErrors.TIMED_OUT) : read.get(), bulk);
-    } catch (RejectedExecutionException e) {
-      return Stages.failed(EdgeErrors.OVERLOADED);
-    }
-  }
-
   private Message withHeader(Message response) {
-    if (response instanceof PutResponse put) {
-      return put.toBuilder().setHeader(complete(put.getHeader())).build();
-    }
-    if (response instanceof RangeResponse range) {
-      return range.toBuilder().setHeader(complete(range.getHeader())).build();
-    }
-    if (response instanceof TxnResponse txn) {
-      return txn.toBuilder().setHeader(complete(txn.getHeader())).build();
-    }
-    if (response instanceof DeleteRangeResponse delete) {
-      return delete.toBuilder().setHeader(complete(delete.getHeader())).build();
-    }
-    if (response instanceof CompactionResponse compaction) {
-      return compaction.toBuilder().setHeader(complete(compaction.getHeader())).build();
-    }
-    throw new AssertionError("Unhandled response: " + response.getClass());
-  }
-
-  private ResponseHeader complete(ResponseHeader fromStore) {
-    return ResponseHeaders.of(member.status(), fromStore.getRevision());
+    return ResponseHeaders.complete(response, member.status());
   }
 }

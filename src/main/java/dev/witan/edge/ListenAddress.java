@@ -9,21 +9,14 @@ import java.net.URI;
 import java.net.UnknownHostException;
 
 /** A listen URL and the socket address it stands for. */
-record ListenAddress(URI url, InetSocketAddress socket) {
-  static ListenAddress resolve(URI url) throws ClientPortException {
-    if (!"http".equalsIgnoreCase(url.getScheme())
-        || url.getHost() == null
-        || url.getPort() < 0
-        || url.getPort() > 65535) {
-      throw new ClientPortException(
-          url, "it is not of the form http://host:port", "Give one like http://localhost:2379 in");
-    }
+record ListenAddress(String flag, URI url, InetSocketAddress socket) {
+  static ListenAddress resolve(String flag, URI url) throws ClientPortException {
     try {
       var host = InetAddress.getByName(url.getHost());
-      return new ListenAddress(url, new InetSocketAddress(host, url.getPort()));
+      return new ListenAddress(flag, url, new InetSocketAddress(host, url.getPort()));
     } catch (UnknownHostException e) {
       throw new ClientPortException(
-          url, "the host name does not resolve", "Correct it, or give an IP address, in");
+          flag, url, "the host name does not resolve", "Correct it, or give an IP address, in");
     }
   }
 
@@ -41,18 +34,22 @@ record ListenAddress(URI url, InetSocketAddress socket) {
     String reason = String.valueOf(Throwables.getRootCause(failure).getMessage());
     if (reason.contains("already in use")) {
       return new ClientPortException(
-          url, "the port is in use", "Stop the program that holds it, or choose another port with");
+          flag,
+          url,
+          "the port is in use",
+          "Stop the program that holds it, or choose another port with");
     }
     if (reason.contains("assign requested address")) {
       return new ClientPortException(
+          flag,
           url,
           "that is not an address of this machine",
           "Give one of its own, or 0.0.0.0 for all of them, in");
     }
     if (reason.contains("Permission denied")) {
       return new ClientPortException(
-          url, "this user is not permitted to open the port", "Choose one above 1023 with");
+          flag, url, "this user is not permitted to open the port", "Choose one above 1023 with");
     }
-    return new ClientPortException(url, reason, "Choose another address with");
+    return new ClientPortException(flag, url, reason, "Choose another address with");
   }
 }

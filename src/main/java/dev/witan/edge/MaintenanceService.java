@@ -1,21 +1,46 @@
 package dev.witan.edge;
 
+import com.google.protobuf.Message;
 import dev.witan.member.LocalMember;
 import dev.witan.member.MemberStatus;
+import dev.witan.store.Alarms;
 import dev.witan.store.StoreView;
+import dev.witan.wire.Result;
+import dev.witan.wire.RpcError;
+import dev.witan.wire.etcd.AlarmMember;
+import dev.witan.wire.etcd.AlarmRequest;
+import dev.witan.wire.etcd.DefragmentRequest;
+import dev.witan.wire.etcd.DefragmentResponse;
+import dev.witan.wire.etcd.DowngradeRequest;
+import dev.witan.wire.etcd.HashKVRequest;
+import dev.witan.wire.etcd.HashRequest;
+import dev.witan.wire.etcd.HashResponse;
+import dev.witan.wire.etcd.SnapshotRequest;
 import dev.witan.wire.etcd.StatusRequest;
 import dev.witan.wire.etcd.StatusResponse;
+import dev.witan.wire.store.Command;
+import io.grpc.Status.Code;
 import java.util.List;
+import java.util.concurrent.CompletionStage;
 
-/** etcd's Maintenance service. */
+/** etcd's Maintenance service, but for MoveLeader. */
 final class MaintenanceService {
   /** The etcd release whose protocol is served. Clients turn features on by it. */
-  private static final String ETCD_VERSION = "3.6.0";
+  static final String ETCD_VERSION = "3.6.0";
+
+  private static final RpcError NO_DOWNGRADE =
+      new RpcError(
+          Code.UNIMPLEMENTED,
+          "witan: downgrade is not supported: Witan's data is in no etcd version's format. To go back a release, restore a backup that it made");
 
   private final LocalMember member;
+  private final Bulk bulk;
+  private final Backups backups;
 
-  MaintenanceService(LocalMember member) {
+  MaintenanceService(LocalMember member, Bulk bulk, Backups backups) {
     this.member = member;
+    this.bulk = bulk;
+    this.backups = backups;
   }
 
   List<Method<?>> methods() {
@@ -25,7 +50,65 @@ final class MaintenanceService {
                 StatusRequest.getDefaultInstance(),
                 (request, call) -> Stages.ok(status()))
             .at("/v3/maintenance/status")
-            .alsoOnLearners());
+            .alsoOnLearners(),
+        Method.unary(
+                "etcdserverpb.Maintenance/Alarm", AlarmRequest.getDefaultInstance(), this::alarm)
+            .at("/v3/maintenance/alarm"),
+        Method.unary(
+                "etcdserverpb.Maintenance/Hash",
+                HashRequest.getDefaultInstance(),
+                (request, call) -> bulk.run(call, this::hash))
+            .at("/v3/maintenance/hash"),
+        Method.unary(
+                "etcdserverpb.Maintenance/HashKV", HashKVRequest.getDefaultInstance(), this::hashKv)
+            .at("/v3/maintenance/hashkv"),
+        Method.serverStream(
+                "etcdserverpb.Maintenance/Snapshot",
+                SnapshotRequest.getDefaultInstance(),
+                (request, call) -> backups.stream(member.localView()))
+            .at("/v3/maintenance/snapshot")
+            .alsoOnLearners(),
+        // The store is in memory, and compaction has already freed all that can be.
+        Method.unary(
+                "etcdserverpb.Maintenance/Defragment",
+                DefragmentRequest.getDefaultInstance(),
+                (request, call) -> Stages.ok(DefragmentResponse.getDefaultInstance()))
+            .at("/v3/maintenance/defragment"),
+        Method.unary(
+                "etcdserverpb.Maintenance/Downgrade",
+                DowngradeRequest.getDefaultInstance(),
+                (request, call) -> Stages.failed(NO_DOWNGRADE))
+            .at("/v3/maintenance/downgrade"));
+  }
+
+  private CompletionStage<Result<Message>> alarm(AlarmRequest request, Call call) {
+    CompletionStage<Result<Message>> answer =
+        request.getAction() == AlarmRequest.AlarmAction.GET
+            ? member
+                .linearizableView(call.timeLeft())
+                .thenApply(read -> read.map(view -> Alarms.list(view, request.getAlarm())))
+            : member.write(Command.newBuilder().setAlarm(request).build(), call.timeLeft());
+    return answer.thenApply(
+        done -> done.map(response -> ResponseHeaders.complete(response, member.status())));
+  }
+
+  private Result<Message> hash() {
+    StoreView view = member.localView();
+    return Result.ok(
+        HashResponse.newBuilder()
+            .setHeader(ResponseHeaders.of(member.status(), view.revision()))
+            .setHash(view.hash())
+            .build());
+  }
+
+  private CompletionStage<Result<Message>> hashKv(HashKVRequest request, Call call) {
+    return bulk.run(
+        call,
+        () ->
+            member
+                .localView()
+                .hashKv(request.getRevision())
+                .map(response -> ResponseHeaders.complete(response, member.status())));
   }
 
   private StatusResponse status() {
@@ -38,6 +121,7 @@ final class MaintenanceService {
             .setStorageVersion(ETCD_VERSION)
             .setDbSize(view.bytes())
             .setDbSizeInUse(view.bytes())
+            .setDbSizeQuota(member.quota().bytes())
             .setLeader(status.leader())
             .setRaftTerm(status.term())
             .setRaftIndex(status.commitIndex())
@@ -45,8 +129,11 @@ final class MaintenanceService {
             .setIsLearner(
                 status.configuration().getMembersList().stream()
                     .anyMatch(peer -> peer.getId() == status.id() && !peer.getVoter()));
-    if (status.leader() == 0) {
-      response.addErrors(EdgeErrors.NO_LEADER.message());
+    if (status.leader() == 0) response.addErrors(EdgeErrors.NO_LEADER.message());
+    for (AlarmMember alarm : view.alarms()) {
+      response.addErrors(
+          "memberID:%s alarm:%s "
+              .formatted(Long.toUnsignedString(alarm.getMemberID()), alarm.getAlarm()));
     }
     return response.build();
   }

@@ -1,6 +1,9 @@
 package dev.witan.edge;
 
+import com.google.protobuf.Message;
 import dev.witan.member.MemberStatus;
+import dev.witan.wire.etcd.PutResponse;
+import dev.witan.wire.etcd.RangeResponse;
 import dev.witan.wire.etcd.ResponseHeader;
 
 /** The header of a top-level response, which says who answered. */
@@ -13,6 +16,20 @@ final class ResponseHeaders {
         .setMemberId(status.id())
         .setRaftTerm(status.term())
         .setRevision(revision)
+        .build();
+  }
+
+  /** Fills in a header that holds only the revision. The commonest calls are spared reflection. */
+  static Message complete(Message response, MemberStatus status) {
+    if (response instanceof PutResponse put) {
+
+      return put.toBuilder().setHeader(of(status, put.getHeader().getRevision())).build();
+    }
+    if (response instanceof RangeResponse range)
+      return range.toBuilder().setHeader(of(status, range.getHeader().getRevision())).build();
+    var field = response.getDescriptorForType().findFieldByName("header");
+    return response.toBuilder()
+        .setField(field, of(status, ((ResponseHeader) response.getField(field)).getRevision()))
         .build();
   }
 }

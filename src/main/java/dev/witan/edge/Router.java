@@ -24,12 +24,6 @@ final class Router {
 
   private static final HttpResponse NOT_FOUND =
       HttpResponse.create().withStatus(StatusCodes.NOT_FOUND).withEntity("404 page not found\n");
-  private static final HttpResponse POST_ONLY =
-      HttpResponse.create()
-          .withStatus(StatusCodes.METHOD_NOT_ALLOWED)
-          .addHeader(RawHeader.create("Allow", "POST"))
-          .withEntity("Use POST.\n");
-
   private final ActorSystem<?> system;
   private final Calls calls;
   private final Encoding grpc;
@@ -39,10 +33,17 @@ final class Router {
   private final Map<Path, Method<?>> byName = new HashMap<>();
 
   private final Map<Path, Method<?>> byRoute = new HashMap<>();
+  private final Map<Path, Page> pages = new HashMap<>();
 
-  Router(ActorSystem<?> system, List<Method<?>> methods, Calls calls, int maxRequestBytes) {
+  Router(
+      ActorSystem<?> system,
+      List<Method<?>> methods,
+      List<Page> pages,
+      Calls calls,
+      int maxRequestBytes) {
     this.system = system;
     this.calls = calls;
+    pages.forEach(page -> this.pages.put(path(page.path()), page));
     grpc = new GrpcEncoding(maxMessageBytes(maxRequestBytes));
     json = new JsonEncoding(system, maxMessageBytes(maxRequestBytes));
     for (Method<?> method : methods) {
@@ -66,6 +67,13 @@ final class Router {
           ? answerUnread(request, grpc.respond(EdgeErrors.unknownMethod(path.toString())))
           : calls.serve(method, request, grpc);
     }
+    Page page = pages.get(path);
+    if (page != null) {
+      if (!request.method().equals(HttpMethods.GET) && !request.method().equals(HttpMethods.HEAD))
+        return answerUnread(request, only("GET"));
+      Bodies.discard(request.entity(), system);
+      return page.render().apply(request.getUri().query());
+    }
     Method<?> method = byRoute.get(path);
     if (method == null) return answerUnread(request, NOT_FOUND);
     if (request.method().equals(HttpMethods.POST)) return calls.serve(method, request, json);
@@ -73,7 +81,7 @@ final class Router {
         .getAttribute(AttributeKeys.webSocketUpgrade)
         .<CompletionStage<HttpResponse>>map(
             upgrade -> completedFuture(calls.serveSocket(method, request, upgrade, json)))
-        .orElseGet(() -> answerUnread(request, POST_ONLY));
+        .orElseGet(() -> answerUnread(request, only("POST")));
   }
 
   private static boolean isGrpc(HttpRequest request) {
@@ -82,6 +90,13 @@ final class Router {
         && request.protocol().value().equals("HTTP/2.0")
         && type.isApplication()
         && (type.subType().equals("grpc") || type.subType().equals("grpc+proto"));
+  }
+
+  private static HttpResponse only(String method) {
+    return HttpResponse.create()
+        .withStatus(StatusCodes.METHOD_NOT_ALLOWED)
+        .addHeader(RawHeader.create("Allow", method))
+        .withEntity("Use " + method + ".\n");
   }
 
   private static Path path(String text) {

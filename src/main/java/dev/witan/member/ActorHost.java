@@ -40,6 +40,7 @@ final class ActorHost implements Host {
   private final SnapshotSchedule snapshots;
   private final Consumer<String> warnings;
   private long claimedCluster;
+  private long writeBegan;
   private Standing savedStanding = Standing.MEMBER;
   private @Nullable Ending ending;
 
@@ -82,7 +83,13 @@ final class ActorHost implements Host {
 
   @Override
   public void write(long sequence, LogWrite write) {
+    writeBegan = System.nanoTime();
     writer.tell(new LogWriter.Write(sequence, write));
+  }
+
+  /** Only one write is in flight at a time. */
+  void written() {
+    shared.metrics.syncSeconds.observe(Metrics.secondsSince(writeBegan));
   }
 
   @Override

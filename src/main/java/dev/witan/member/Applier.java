@@ -2,8 +2,10 @@ package dev.witan.member;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.witan.store.StoreView;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
 import org.apache.pekko.actor.typed.Behavior;
@@ -26,7 +28,6 @@ final class Applier extends AbstractBehavior<Applier.Command> {
   private final Shared shared;
   private final Consumer<Applied> report;
   private Machine machine;
-  private boolean sweeping;
 
   static Behavior<Command> create(Machine machine, Shared shared, Consumer<Applied> report) {
     // The behavior outlives this state, and must not pin it once a snapshot has replaced it.
@@ -55,11 +56,17 @@ final class Applier extends AbstractBehavior<Applier.Command> {
   private Behavior<Command> onApply(Apply apply) {
     long compacted = machine.applied().view().compactRevision();
     var answers = new ArrayList<Runnable>();
-    machine.apply(apply.batch(), answers::add);
+    long start = System.nanoTime();
+    machine.apply(apply.batch(), answers::add, this::witness);
+    shared.metrics.applySeconds.observe(Metrics.secondsSince(start));
+    if (shared.swept.isDone() && machine.applied().view().compactRevision() != compacted) {
+      shared.swept = new CompletableFuture<>();
+      sweepLater();
+    }
     publish();
     if (!answers.isEmpty())
       getContext().getExecutionContext().execute(() -> answers.forEach(Runnable::run));
-    if (!sweeping && machine.applied().view().compactRevision() != compacted) sweepLater();
+
     return this;
   }
 
@@ -70,20 +77,33 @@ final class Applier extends AbstractBehavior<Applier.Command> {
   }
 
   private Behavior<Command> onSweep() {
-    sweeping = false;
-    if (machine.sweep()) sweepLater();
+    boolean more = machine.sweep();
     publish();
+    if (more) {
+      sweepLater();
+    } else {
+      shared.swept.complete(true);
+    }
     return this;
+  }
+
+  private void witness(dev.witan.wire.store.Command command, StoreView view) {
+    if (command.hasCompact()) {
+      // Watchers would otherwise lose the history that is written and compacted within one batch.
+      shared.publish(view);
+    } else {
+      shared.auditor.accept(new Auditor.Observed(command, view));
+    }
   }
 
   /** Each slice queues behind the entries that came meanwhile. */
   private void sweepLater() {
-    sweeping = true;
+
     getContext().getSelf().tell(new Sweep());
   }
 
   private void publish() {
-    shared.view = machine.applied().view();
+    shared.publish(machine.applied().view());
     report.accept(machine.applied());
   }
 }

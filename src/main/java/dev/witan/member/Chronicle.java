@@ -4,21 +4,26 @@ import static dev.witan.raft.Configurations.describe;
 import static java.util.stream.Collectors.joining;
 
 import dev.witan.raft.Configurations;
+import dev.witan.wire.etcd.AlarmMember;
+import dev.witan.wire.etcd.AlarmType;
 import dev.witan.wire.log.Configuration;
 import dev.witan.wire.log.Peer;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 
-/** Logs what an operator wants to know: each election and each change of members, once. */
+/** Logs what an operator wants to know: each election, alarm and change of members, once. */
 final class Chronicle {
   private static final long REPEAT_MILLIS = 30_000;
 
   private final MemberLog log;
+  private final Metrics metrics;
   private final Map<String, Long> warnedAt = new HashMap<>();
   private MemberStatus last = MemberStatus.UNKNOWN;
+  private List<AlarmMember> lastAlarms = List.of();
 
-  Chronicle(MemberLog log) {
+  Chronicle(MemberLog log, Metrics metrics) {
+    this.metrics = metrics;
     this.log = log;
   }
 
@@ -30,6 +35,7 @@ final class Chronicle {
           status.leader() == status.id()
               ? "This member"
               : "Member " + describe(configuration, status.leader());
+      metrics.leaderChanges.inc();
       log.info("%s leads in term %d".formatted(who, status.term()));
     } else if (status.leader() == 0 && last.leader() == status.id()) {
       log.info("This member no longer leads");
@@ -42,6 +48,23 @@ final class Chronicle {
       log.info(roster(configuration));
     }
     last = status;
+  }
+
+  void observe(List<AlarmMember> alarms) {
+    if (alarms.equals(lastAlarms)) return;
+    for (AlarmMember alarm : alarms) {
+      if (lastAlarms.contains(alarm)) continue;
+      String remedy =
+          alarm.getAlarm() == AlarmType.NOSPACE
+              ? "Delete keys and compact, or raise --quota-backend-bytes"
+              : "Replace that member";
+      log.warn(
+          "Writes are refused, because member %s raised the %s alarm. %s, then run 'etcdctl alarm disarm'."
+              .formatted(
+                  describe(last.configuration(), alarm.getMemberID()), alarm.getAlarm(), remedy));
+    }
+    if (alarms.isEmpty()) log.info("No alarm is raised any more");
+    lastAlarms = alarms;
   }
 
   /** A standing problem is repeated now and then, not with each message that shows it. */

@@ -85,6 +85,7 @@ final class Enrolment {
         Tuning.of(settings.heartbeatInterval().toMillis(), settings.electionTimeout().toMillis()),
         new ChangeRules(settings.maxLearners(), settings.strictReconfigCheck()),
         settings.snapshotCatchupEntries(),
+        settings.leaseCheckpointInterval().toMillis(),
         settings.initialElectionTickAdvance(),
         seed);
   }

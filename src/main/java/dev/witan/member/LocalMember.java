@@ -5,8 +5,11 @@ import dev.witan.api.MembershipOutcome;
 import dev.witan.api.MembershipRequest;
 import dev.witan.store.StoreView;
 import dev.witan.wire.Result;
+import dev.witan.wire.etcd.LeaseKeepAliveResponse;
 import dev.witan.wire.store.Command;
+import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.time.Duration;
+import java.util.Optional;
 import java.util.concurrent.CompletionStage;
 
 /**
@@ -22,6 +25,15 @@ public interface LocalMember {
   /** A view that holds every write acknowledged, by any member, before this call. */
   CompletionStage<Result<StoreView>> linearizableView(Duration timeout);
 
+  /**
+   * Renews a lease through the log, batched with others, even when writes are refused as overload.
+   * The TTL is 0 if there is no such lease. The header holds only the revision.
+   */
+  CompletionStage<Result<LeaseKeepAliveResponse>> renewLease(long id, Duration timeout);
+
+  /** What the lease has left by the leader's clock, or empty if there is no such lease. */
+  CompletionStage<Result<Optional<Duration>>> leaseTimeLeft(long id, Duration timeout);
+
   /** What this member has applied, which may lag. */
   StoreView localView();
 
@@ -34,4 +46,11 @@ public interface LocalMember {
   CompletionStage<MembershipOutcome> changeMembership(MembershipRequest request, boolean patient);
 
   MemberStatus status();
+
+  Watches watches();
+
+  Quota quota();
+
+  /** Doors add their own metrics to it. */
+  PrometheusRegistry metrics();
 }

@@ -3,6 +3,7 @@ package dev.witan.member;
 import com.google.protobuf.InvalidProtocolBufferException;
 import com.google.protobuf.Message;
 import dev.witan.store.Store;
+import dev.witan.store.StoreView;
 import dev.witan.wire.Result;
 import dev.witan.wire.log.Configuration;
 import dev.witan.wire.log.Entry;
@@ -10,6 +11,7 @@ import dev.witan.wire.log.Position;
 import dev.witan.wire.log.SnapshotMeta;
 import dev.witan.wire.store.Command;
 import java.util.List;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 
 /** Applies committed entries to the store. */
@@ -19,7 +21,7 @@ final class Machine {
 
   Machine(SnapshotMeta snapshot, Store store) {
     this.store = store;
-    applied = new Applied(snapshot.getPosition(), snapshot.getConfiguration(), store.view());
+    applied = new Applied(snapshot.getPosition(), snapshot.getConfiguration(), store.view(), null);
   }
 
   Applied applied() {
@@ -27,28 +29,34 @@ final class Machine {
   }
 
   /**
-   * The answers are to be given only after {@link #applied} is published, so callers read their
-   * writes.
+   * The answers are to be given only after {@link #applied} is published, so that callers read
+   * their writes.
+   *
+   * @param witness is shown the state just before each compaction, hash check and hash report
    */
-  void apply(List<Committed> batch, Consumer<Runnable> answers) {
+  void apply(
+      List<Committed> batch, Consumer<Runnable> answers, BiConsumer<Command, StoreView> witness) {
     Configuration configuration = applied.configuration();
     for (Committed committed : batch) {
       Entry entry = committed.entry();
       if (entry.hasConfiguration()) configuration = entry.getConfiguration();
       if (!entry.hasProposal()) continue;
-      Result<Message> result = store.apply(commandOf(entry));
+      Command command = commandOf(entry);
+      if (command.hasCompact() || command.hasHashCheck() || command.hasHashReport())
+        witness.accept(command, store.view());
+      Result<Message> result = store.apply(command);
       Call<Message> caller = committed.caller();
       if (caller != null) answers.accept(caller.end(result));
     }
     Entry last = batch.get(batch.size() - 1).entry();
     var position = Position.newBuilder().setIndex(last.getIndex()).setTerm(last.getTerm()).build();
-    applied = new Applied(position, configuration, store.view());
+    applied = new Applied(position, configuration, store.view(), store.takeTouchedLeases());
   }
 
   /** Frees one slice of compacted history, and tells whether more remains. */
   boolean sweep() {
     boolean more = store.sweep();
-    applied = new Applied(applied.position(), applied.configuration(), store.view());
+    applied = new Applied(applied.position(), applied.configuration(), store.view(), List.of());
     return more;
   }
 

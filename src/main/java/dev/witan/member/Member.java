@@ -1,6 +1,7 @@
 package dev.witan.member;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import com.google.protobuf.ByteString;
 import com.google.protobuf.Message;
@@ -11,12 +12,17 @@ import dev.witan.journal.Snapshots;
 import dev.witan.journal.StorageException;
 import dev.witan.member.MemberProtocol.Internal;
 import dev.witan.raft.DurableState;
+import dev.witan.store.Alarms;
 import dev.witan.store.Store;
+import dev.witan.store.StoreErrors;
 import dev.witan.store.StoreView;
 import dev.witan.wire.Result;
+import dev.witan.wire.etcd.AlarmType;
+import dev.witan.wire.etcd.LeaseKeepAliveResponse;
 import dev.witan.wire.log.LogWrite;
 import dev.witan.wire.log.SnapshotMeta;
 import dev.witan.wire.store.Command;
+import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -49,7 +55,10 @@ public final class Member implements LocalMember {
   /** Blocks until the member has recovered its data. The system needs the journal's settings. */
   public static Member start(ActorSystem<?> system, Resources resources)
       throws MemberException, StorageException {
-    var shared = new Shared();
+    var shared =
+        new Shared(
+            system.executionContext(),
+            Quota.of(resources.settings(), Runtime.getRuntime().maxMemory()));
     // Unique, so that members can share a system.
     String name = "member-" + Long.toHexString(resources.directory().incarnation());
     var actor = system.systemActorOf(Recovering.create(resources, shared), name, Props.empty());
@@ -75,10 +84,19 @@ public final class Member implements LocalMember {
     writes.clear();
     actor.tell(new Internal.Begin(start, state, new Machine(snapshot.meta(), snapshot.state())));
     await(shared.begun);
-    return new Member(
-        actor,
-        system.systemActorOf(front(actor, shared), actor.path().name() + "-front", Props.empty()),
-        shared);
+    var member =
+        new Member(
+            actor,
+            system.systemActorOf(
+                front(actor, shared), actor.path().name() + "-front", Props.empty()),
+            shared);
+    shared.auditor =
+        system.systemActorOf(
+                Auditor.create(member, resources, state.lastIndex() > 0),
+                actor.path().name() + "-auditor",
+                Props.empty())
+            ::tell;
+    return member;
   }
 
   /** Lets the member act. Until then a start that fails has founded nothing. */
@@ -119,9 +137,45 @@ public final class Member implements LocalMember {
 
   @Override
   public CompletionStage<Result<Message>> write(Command command, Duration timeout) {
+    StoreView view = shared.view;
+    return switch (shared.quota.judge(view, command)) {
+      case FITS ->
+          command.getCompact().getPhysical()
+              ? propose(command, timeout)
+                  .thenCompose(result -> shared.swept.thenApply(done -> result))
+              : propose(command, timeout);
+      case AWAIT_COMPACTION -> completedFuture(Result.failed(MemberErrors.OVERLOADED));
+      case NO_SPACE ->
+          Alarms.isRaised(view.alarms(), AlarmType.NOSPACE)
+              ? completedFuture(Result.failed(StoreErrors.NO_SPACE))
+              : refuseIfStillFull(command, timeout);
+    };
+  }
+
+  /** The view may lag behind a deletion, and an alarm stops the whole cluster's writes. */
+  private CompletionStage<Result<Message>> refuseIfStillFull(Command command, Duration timeout) {
+    long deadline = Shared.now() + timeout.toMillis();
+    return linearizableView(timeout)
+        .thenCompose(read -> shared.swept.thenApply(done -> read))
+        .thenCompose(
+            read -> {
+              Duration left = Duration.ofMillis(Math.max(0, deadline - Shared.now()));
+              if (read instanceof Result.Failed<StoreView> failed)
+                return completedFuture(Result.failed(failed.error()));
+              if (shared.quota.judge(shared.view, command) != Quota.Verdict.NO_SPACE)
+                return propose(command, left);
+              return propose(Quota.alarm(status().id(), AlarmType.NOSPACE), left)
+                  .thenApply(raised -> Result.failed(StoreErrors.NO_SPACE));
+            });
+  }
+
+  private CompletionStage<Result<Message>> propose(Command command, Duration timeout) {
     ByteString bytes = command.toByteString();
     Call<Message> call = Shared.callWithin(timeout);
-    return shared.submit(actor, call, bytes.size(), replica -> replica.write(bytes, call));
+    shared.metrics.pendingProposals.increment();
+    return shared
+        .submit(actor, call, bytes.size(), replica -> replica.write(bytes, call))
+        .thenApply(shared.metrics::proposalEnded);
   }
 
   @Override
@@ -134,6 +188,33 @@ public final class Member implements LocalMember {
   public CompletionStage<MembershipOutcome> changeMembership(
       MembershipRequest request, boolean patient) {
     return shared.changeMembership(actor, request, patient);
+  }
+
+  @Override
+  public CompletionStage<Result<LeaseKeepAliveResponse>> renewLease(long id, Duration timeout) {
+    Call<LeaseKeepAliveResponse> call = Shared.callWithin(timeout);
+    return shared.submitUrgent(actor, call, replica -> replica.leases().renew(id, call));
+  }
+
+  @Override
+  public CompletionStage<Result<Optional<Duration>>> leaseTimeLeft(long id, Duration timeout) {
+    Call<Optional<Duration>> call = Shared.callWithin(timeout);
+    return shared.submit(actor, call, 0, replica -> replica.leases().askTimeLeft(id, call));
+  }
+
+  @Override
+  public Watches watches() {
+    return shared.watches;
+  }
+
+  @Override
+  public Quota quota() {
+    return shared.quota;
+  }
+
+  @Override
+  public PrometheusRegistry metrics() {
+    return shared.metrics.registry;
   }
 
   @Override

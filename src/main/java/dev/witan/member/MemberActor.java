@@ -1,19 +1,15 @@
 package dev.witan.member;
 
-import dev.witan.api.Retention;
 import dev.witan.journal.LogWriter;
 import dev.witan.member.MemberProtocol.Command;
 import dev.witan.member.MemberProtocol.Internal;
 import dev.witan.peer.Transport.Lane;
 import dev.witan.raft.Admission;
 import dev.witan.raft.Remedies;
-import dev.witan.store.StoreView;
-import dev.witan.wire.etcd.CompactionRequest;
 import dev.witan.wire.peer.Envelope;
 import java.security.SecureRandom;
 import java.time.Duration;
 import java.util.SplittableRandom;
-import java.util.concurrent.CompletableFuture;
 import org.apache.pekko.actor.typed.ActorRef;
 import org.apache.pekko.actor.typed.Behavior;
 import org.apache.pekko.actor.typed.PostStop;
@@ -38,9 +34,12 @@ final class MemberActor extends AbstractBehavior<Command> {
   private final Chronicle chronicle;
   private final ActorHost host;
   private final Replica replica;
-  private final AutoCompaction compaction;
+  private final Upkeep upkeep;
   private final long patientUntil;
-  private boolean flushQueued;
+
+  /** Set from the start, which holds back every flush until the member may act. */
+  private boolean flushQueued = true;
+
   private boolean lingering;
   private Ending ending = new Ending(true, FAULT);
 
@@ -68,8 +67,8 @@ final class MemberActor extends AbstractBehavior<Command> {
     this.shared = shared;
     long now = Shared.now();
     Applied applied = begin.machine().applied();
-    peers = new Peers(begin.start().self().id(), resources.transport());
-    chronicle = new Chronicle(resources.log());
+    peers = new Peers(begin.start().self().id(), resources.transport(), shared.metrics);
+    chronicle = new Chronicle(resources.log(), shared.metrics);
     host =
         new ActorHost(
             context,
@@ -87,10 +86,9 @@ final class MemberActor extends AbstractBehavior<Command> {
             new SplittableRandom(new SecureRandom().nextLong()),
             now,
             host);
-    compaction =
-        new AutoCompaction(resources.settings().autoCompaction().orElse(new Retention.Off()), now);
+    upkeep = new Upkeep(resources.settings(), shared, replica, chronicle, now);
     patientUntil = now + 3 * begin.start().tuning().electionMillis();
-    shared.view = applied.view();
+    shared.publish(applied.view());
     shared.status = replica.status();
     shared.begun.complete(null);
   }
@@ -121,6 +119,8 @@ final class MemberActor extends AbstractBehavior<Command> {
     long tick = Math.max(resources.settings().heartbeatInterval().toMillis() / 5, MIN_TICK_MILLIS);
     timers.startTimerWithFixedDelay(new Internal.Tick(), Duration.ofMillis(tick));
     resources.transport().start(new PeerListener(getContext().getSelf(), resources));
+    shared.quota.warning(resources.settings()).ifPresent(resources.log()::warn);
+    flushQueued = false;
     return flushSoon();
   }
 
@@ -132,6 +132,7 @@ final class MemberActor extends AbstractBehavior<Command> {
 
   private Behavior<Command> onFlush() {
     flushQueued = false;
+    shared.urgent.deliverTo(replica);
     shared.intake.deliverTo(replica);
     replica.flush();
     MemberStatus status = shared.status;
@@ -159,7 +160,7 @@ final class MemberActor extends AbstractBehavior<Command> {
   private Behavior<Command> onPeer(Internal.FromPeer message) {
     for (Envelope envelope : message.envelopes()) {
       Admission admission = replica.receive(envelope);
-      if (admission instanceof Admission.Admitted) peers.heard(envelope.getFrom(), message.link());
+      if (admission instanceof Admission.Admitted) peers.heard(envelope, message.link());
       if (admission instanceof Admission.Answered answered)
         message.link().send(answered.answer(), Lane.CONTROL);
     }
@@ -170,12 +171,14 @@ final class MemberActor extends AbstractBehavior<Command> {
   private Behavior<Command> onJournal(Internal.FromJournal message) {
     if (message.report() instanceof LogWriter.Failed failed)
       return stop(new Ending(true, failed.message()));
+    host.written();
     replica.written(((LogWriter.Written) message.report()).sequence());
     return flushSoon();
   }
 
   private Behavior<Command> onApplied(Internal.FromApplier message) {
     replica.applied(message.applied());
+    chronicle.observe(message.applied().view().alarms());
     host.save(message.applied(), replica.raft().term(), replica.raft().clusterId());
     return flushSoon();
   }
@@ -183,22 +186,11 @@ final class MemberActor extends AbstractBehavior<Command> {
   private Behavior<Command> onTick() {
     long now = Shared.now();
     replica.tick(now);
-    compactIfDue(now);
+    upkeep.tick(now);
+    shared.watches.tick(now);
     if (replica.raft().clusterId() == 0 && now >= patientUntil)
       chronicle.awaitFounders(replica.unreachedVoters(), now);
     return flushSoon();
-  }
-
-  private void compactIfDue(long now) {
-    StoreView view = shared.view;
-    long revision = compaction.due(now, view.revision()).orElse(Long.MIN_VALUE);
-    if (revision <= view.compactRevision() || replica.raft().leader() != shared.status.id()) return;
-    var command =
-        dev.witan.wire.store.Command.newBuilder()
-            .setCompact(CompactionRequest.newBuilder().setRevision(revision));
-    // Nobody waits for this: if it fails, the next one covers it.
-    replica.write(
-        command.build().toByteString(), new Call<>(now + 10_000, new CompletableFuture<>()));
   }
 
   private Behavior<Command> onConnected(Internal.Connected connected) {

@@ -2,6 +2,7 @@ package dev.witan.member;
 
 import dev.witan.wire.RpcError;
 import io.grpc.Status.Code;
+import java.util.Set;
 
 /** How a call fails for reasons other than its content. */
 public final class MemberErrors {
@@ -22,6 +23,9 @@ public final class MemberErrors {
 
   /** A write that ends so may still take effect. */
   public static final RpcError STOPPED = RpcError.etcd(Code.UNAVAILABLE, "server stopped");
+
+  static final Set<RpcError> ALL =
+      Set.of(TIMED_OUT, OUTCOME_HIDDEN, NEVER_PROPOSED, OVERLOADED, STOPPED);
 
   private MemberErrors() {}
 }

@@ -36,4 +36,8 @@ public record MemberStatus(
   public List<MemberInfo> members() {
     return MembershipRequests.members(configuration);
   }
+
+  public boolean leads() {
+    return leader != 0 && leader == id;
+  }
 }

@@ -3,6 +3,7 @@ package dev.witan.member;
 import dev.witan.peer.Transport;
 import dev.witan.peer.Transport.Lane;
 import dev.witan.peer.Transport.Link;
+import dev.witan.raft.Configurations;
 import dev.witan.wire.log.Configuration;
 import dev.witan.wire.log.Peer;
 import dev.witan.wire.peer.Envelope;
@@ -15,13 +16,16 @@ import java.util.Map;
 final class Peers {
   private final long self;
   private final Transport transport;
+  private final Metrics metrics;
+  private final Map<Long, PeerMeter> meters = new HashMap<>();
 
   /** Where each peer last spoke. A lagging configuration may lack the leader's address. */
   private final Map<Long, Link> links = new HashMap<>();
 
   private List<Configuration> dialled = List.of();
 
-  Peers(long self, Transport transport) {
+  Peers(long self, Transport transport, Metrics metrics) {
+    this.metrics = metrics;
     this.self = self;
     this.transport = transport;
   }
@@ -39,10 +43,12 @@ final class Peers {
     urls.remove(self);
     transport.setPeers(urls);
     links.keySet().retainAll(urls.keySet());
+    meters.keySet().retainAll(urls.keySet());
   }
 
-  void heard(long peer, Link link) {
-    links.put(peer, link);
+  void heard(Envelope envelope, Link link) {
+    links.put(envelope.getFrom(), link);
+    meter(envelope.getFrom()).received(envelope);
   }
 
   void send(Envelope envelope) {
@@ -52,8 +58,13 @@ final class Peers {
             ? Lane.BULK
             : Lane.CONTROL;
     Link link = links.get(envelope.getTo());
-    if ((link == null || !isReply(envelope)) && transport.send(envelope, lane)) return;
-    if (link != null) link.send(envelope, lane);
+    boolean dialledUp = (link == null || !isReply(envelope)) && transport.send(envelope, lane);
+    if (!dialledUp && link != null) link.send(envelope, lane);
+    meter(envelope.getTo()).sent(envelope, dialledUp || (link != null && isReply(envelope)));
+  }
+
+  private PeerMeter meter(long peer) {
+    return meters.computeIfAbsent(peer, id -> new PeerMeter(metrics, Configurations.hex(id)));
   }
 
   /**

@@ -44,6 +44,8 @@ final class Replica {
   private final Reads reads;
   private final LeaderCalls calls;
   private final MembershipCalls membership;
+  private final LeaseKeeper leaseKeeper;
+  private final LeaseCalls leaseCalls;
   private final Set<Long> reached = new HashSet<>();
   private final List<Runnable> answers = new ArrayList<>();
 
@@ -60,6 +62,7 @@ final class Replica {
       Tuning tuning,
       ChangeRules rules,
       long tailEntries,
+      long checkpointMillis,
       boolean tickAdvance,
       Configuration seed) {}
 
@@ -81,11 +84,19 @@ final class Replica {
     reads = new Reads(random.nextLong(), tuning, answers::add);
     calls = new LeaderCalls(self.id(), random.nextLong(), tuning);
     membership = new MembershipCalls(self.id(), calls, raft::settledConfiguration, answers::add);
+    leaseKeeper =
+        new LeaseKeeper(raft, self.id(), random.nextLong() | 1, tuning, start.checkpointMillis());
+    leaseKeeper.applied(applied);
+    leaseCalls = new LeaseCalls(proposals, calls, answers::add);
     mayAdvance = start.tickAdvance();
   }
 
   Raft raft() {
     return raft;
+  }
+
+  LeaseCalls leases() {
+    return leaseCalls;
   }
 
   MemberStatus status() {
@@ -125,7 +136,9 @@ final class Replica {
 
   void tick(long time) {
     // A pause of our own, such as a long collection, says nothing about the others' health.
-    raft.tick(Math.min(time - now, tuning.heartbeatMillis()));
+    long elapsed = Math.min(time - now, tuning.heartbeatMillis());
+    raft.tick(elapsed);
+    leaseKeeper.tick(elapsed, applied);
     now = time;
     proposals.expire(now);
     reads.expire(now);
@@ -167,6 +180,7 @@ final class Replica {
     applied = state;
     raft.applied(state.index());
     proposals.appliedThrough(state.index());
+    leaseKeeper.applied(state);
   }
 
   void snapshotEnded(Envelope offer) {
@@ -180,6 +194,7 @@ final class Replica {
       mayAdvance &= knownLeader == 0;
       resend();
     }
+    leaseCalls.flush();
     List<Effect> effects;
     do {
       proposals.flush(raft, now);
@@ -205,6 +220,7 @@ final class Replica {
   }
 
   private void failAll() {
+    leaseCalls.flush();
     proposals.failAll(MemberErrors.STOPPED);
     reads.failAll(MemberErrors.STOPPED);
     calls.expire(Long.MAX_VALUE);
@@ -240,6 +256,8 @@ final class Replica {
         host.sendSnapshot(send.envelope().toBuilder().setSnapshot(offer).build(), applied.view());
       } else if (effect instanceof Effect.Answered answered) {
         calls.onReply(answered.reply(), now);
+      } else if (effect instanceof Effect.Asked asked) {
+        leaseKeeper.asked(asked, applied);
       } else if (effect instanceof Effect.Removed removed) {
         removal = removed.proof();
       } else if (effect instanceof Effect.Warn warn) {

@@ -11,21 +11,39 @@ import java.util.List;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
+import java.util.concurrent.Executor;
 import java.util.function.Consumer;
 import org.apache.pekko.actor.typed.ActorRef;
 
 /** What the member's actors and its callers' threads both touch. */
 final class Shared {
   final Intake intake = new Intake();
+
+  /** Renewals have bounds of their own, so that a flood of other calls expires no lease. */
+  final Intake urgent = new Intake();
+
+  final Watches watches;
+  final Quota quota;
+  final Metrics metrics;
   final CompletableFuture<List<LogWrite>> recovered = new CompletableFuture<>();
   final CompletableFuture<Void> prepended = new CompletableFuture<>();
   final CompletableFuture<Void> begun = new CompletableFuture<>();
   final CompletableFuture<Void> ready = new CompletableFuture<>();
   final CompletableFuture<Ending> ended = new CompletableFuture<>();
 
+  /** Incomplete while compacted history is being freed. */
+  volatile CompletableFuture<Boolean> swept = CompletableFuture.completedFuture(true);
+
+  volatile Consumer<Auditor.Observed> auditor = observed -> {};
   volatile boolean dataUnwanted;
   volatile StoreView view = new Store().view();
   volatile MemberStatus status = MemberStatus.UNKNOWN;
+
+  Shared(Executor dispatcher, Quota quota) {
+    watches = new Watches(dispatcher);
+    this.quota = quota;
+    metrics = new Metrics(() -> status, () -> view, quota);
+  }
 
   /** The clock of every deadline, in milliseconds. */
   static long now() {
@@ -42,6 +60,17 @@ final class Shared {
     return call.answer();
   }
 
+  <T> CompletionStage<Result<T>> submitUrgent(
+      ActorRef<MemberProtocol.Command> actor, Call<T> call, Consumer<Replica> delivery) {
+    if (urgent.offer(call, 0, delivery)) actor.tell(new MemberProtocol.Internal.CallsArrived());
+    return call.answer();
+  }
+
+  void publish(StoreView latest) {
+    view = latest;
+    watches.publish(latest);
+  }
+
   CompletionStage<MembershipOutcome> changeMembership(
       ActorRef<MemberProtocol.Command> actor, MembershipRequest given, boolean patient) {
     MembershipRequest request =
@@ -52,11 +81,14 @@ final class Shared {
             result ->
                 result instanceof Result.Ok<MembershipOutcome> ok
                     ? ok.value()
-                    : MembershipRequests.undelivered(request, status.id()));
+                    : MembershipRequests.undelivered(request, status.id()))
+        .whenComplete((outcome, never) -> metrics.count(outcome));
   }
 
   void end(Ending ending) {
     intake.close();
+    urgent.close();
+    swept.complete(true);
     var cause = new MemberException(ending.message());
     recovered.completeExceptionally(cause);
     prepended.completeExceptionally(cause);

@@ -31,6 +31,12 @@ public sealed interface Effect {
   /** Reads that began before the request with this id are fresh once the index is applied. */
   record ReadReady(long id, long index) implements Effect {}
 
+  /**
+   * A call that the host is to {@link Raft#answer} from its state, once it has applied the index.
+   * This member led after the call arrived.
+   */
+  record Asked(Envelope call, long index) implements Effect {}
+
   /** The answer to an attempt made with {@link Raft#call}. */
   record Answered(LeaderReply reply) implements Effect {}
 

@@ -11,6 +11,7 @@ final class ElectionTimer {
   private long floor;
 
   private long deadline;
+  private long leaderHeardAt;
 
   ElectionTimer(Tuning tuning, RandomGenerator random) {
     this.tuning = tuning;
@@ -18,7 +19,12 @@ final class ElectionTimer {
     heardLeader(0);
   }
 
+  long leaderHeardAt() {
+    return leaderHeardAt;
+  }
+
   void heardLeader(long now) {
+    leaderHeardAt = now;
     floor = tuning.electionMillis();
     restart(now);
   }

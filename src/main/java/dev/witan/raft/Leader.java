@@ -141,7 +141,12 @@ final class Leader implements Role {
     LeaderCall call = envelope.getCall();
     if (call.getAttempt() <= attempted.getOrDefault(call.getOrigin(), 0L)) return;
     attempted.put(call.getOrigin(), call.getAttempt());
-    if (call.hasChange()) changes.take(envelope);
+    if (call.hasChange()) {
+      changes.take(envelope);
+    } else {
+      reads.whenCurrent(
+          envelope, () -> node.effects.add(new Effect.Asked(envelope, node.commit())));
+    }
   }
 
   private boolean hasCommittedInOwnTerm() {

@@ -77,6 +77,11 @@ public final class Raft {
     return node.settledConfiguration();
   }
 
+  /** For how long this member has been without word from a leader; 0 if it leads. */
+  public long silenceMillis() {
+    return role instanceof Leader ? 0 : node.now - node.timer.leaderHeardAt();
+  }
+
   public void tick(long elapsedMillis) {
     node.now += elapsedMillis;
     if (!node.isRemoved()) role = role.tick();
@@ -114,6 +119,10 @@ public final class Raft {
     } else {
       node.send(envelope);
     }
+  }
+
+  public void answer(Effect.Asked asked, LeaderReply.Builder reply) {
+    node.answer(asked.call(), reply);
   }
 
   /** Our connection to the peer closed and its port refuses another, so its process is gone. */

@@ -5,11 +5,11 @@ import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
 /** The keys from {@code from} up to but not including {@code to}. A null end is open. */
-final class KeyRange {
+public final class KeyRange {
   static final KeyRange ALL = new KeyRange(null, null);
 
   /** As a request's range end, this means every key from the first one up. */
-  static final ByteString OPEN_END = ByteString.copyFrom(new byte[] {0});
+  public static final ByteString OPEN_END = ByteString.copyFrom(new byte[] {0});
 
   final byte @Nullable [] from;
   final byte @Nullable [] to;
@@ -19,7 +19,7 @@ final class KeyRange {
     this.to = to;
   }
 
-  static KeyRange of(ByteString key, ByteString rangeEnd) {
+  public static KeyRange of(ByteString key, ByteString rangeEnd) {
     byte[] from = key.toByteArray();
     if (rangeEnd.isEmpty()) return new KeyRange(from, Arrays.copyOf(from, from.length + 1));
     return new KeyRange(from, rangeEnd.equals(OPEN_END) ? null : rangeEnd.toByteArray());
@@ -28,5 +28,18 @@ final class KeyRange {
   /** Drops the bounds that cannot cut into a subtree, so that it need not search for them. */
   KeyRange keeping(boolean start, boolean end) {
     return start || end ? new KeyRange(start ? from : null, end ? to : null) : ALL;
+  }
+
+  public boolean isEmpty() {
+    return to != null && Arrays.compareUnsigned(from, to) >= 0;
+  }
+
+  public boolean contains(KeyChange change) {
+    return contains(change.keyBytes());
+  }
+
+  boolean contains(byte[] key) {
+    return Arrays.compareUnsigned(from, key) <= 0
+        && (to == null || Arrays.compareUnsigned(key, to) < 0);
   }
 }

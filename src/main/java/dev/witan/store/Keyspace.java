@@ -1,5 +1,7 @@
 package dev.witan.store;
 
+import dev.witan.wire.etcd.AlarmMember;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** The writer's side of the store: it records versions and frees those that compaction hides. */
@@ -12,6 +14,10 @@ final class Keyspace {
   private long revision;
   private long compactRevision;
   private long bytes;
+  private long liveBytes;
+
+  Leases leases = Leases.NONE;
+  List<AlarmMember> alarms = List.of();
 
   /** How many of the oldest changes have had their keys trimmed to the compact revision. */
   private int swept;
@@ -27,7 +33,7 @@ final class Keyspace {
 
   /** Valid only until the next write. */
   State peek() {
-    return new State(keys, changes, revision, compactRevision, bytes);
+    return new State(keys, changes, revision, compactRevision, bytes, liveBytes, leases, alarms);
   }
 
   State freeze() {
@@ -51,6 +57,11 @@ final class Keyspace {
     KeyHistory longer = history == null ? KeyHistory.of(version) : history.append(version);
     keys = keys.with(version.key, longer, epoch);
     bytes += version.bytes();
+    Version replaced = history == null ? null : history.at(version.modRevision);
+    liveBytes +=
+        (version.isTombstone() ? 0 : version.bytes()) - (replaced == null ? 0 : replaced.bytes());
+    long oldLease = replaced == null ? 0 : replaced.lease;
+    if (oldLease != version.lease) leases = leases.move(version.key, oldLease, version.lease);
   }
 
   /** Passes over revisions without a write, and returns the one reached. */

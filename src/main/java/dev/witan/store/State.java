@@ -1,8 +1,12 @@
 package dev.witan.store;
 
+import com.google.common.collect.AbstractIterator;
 import com.google.protobuf.ByteString;
+import com.google.protobuf.UnsafeByteOperations;
 import dev.witan.wire.Result;
 import dev.witan.wire.RpcError;
+import dev.witan.wire.etcd.AlarmMember;
+import dev.witan.wire.etcd.HashKVResponse;
 import dev.witan.wire.etcd.RangeRequest;
 import dev.witan.wire.etcd.RangeResponse;
 import dev.witan.wire.etcd.RequestOp;
@@ -10,13 +14,24 @@ import dev.witan.wire.etcd.ResponseHeader;
 import dev.witan.wire.etcd.ResponseOp;
 import dev.witan.wire.etcd.TxnRequest;
 import dev.witan.wire.etcd.TxnResponse;
+import dev.witan.wire.store.Lease;
 import java.io.IOException;
 import java.io.OutputStream;
+import java.util.Iterator;
+import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** Everything the store holds, compacted history that is not yet swept included. */
-record State(Node keys, ChangeLog changes, long revision, long compactRevision, long bytes)
+record State(
+    Node keys,
+    ChangeLog changes,
+    long revision,
+    long compactRevision,
+    long keyBytes,
+    long liveKeyBytes,
+    Leases leaseTable,
+    List<AlarmMember> alarms)
     implements StoreView {
 
   @Override
@@ -33,6 +48,74 @@ record State(Node keys, ChangeLog changes, long revision, long compactRevision, 
     if (!KvRequests.isReadOnly(request)) return Result.failed(StoreErrors.NOT_READ_ONLY);
     return TxnPath.choose(this, request)
         .map(path -> path.run(this::read).setHeader(header()).build());
+  }
+
+  @Override
+  public long bytes() {
+    return keyBytes + leaseTable.bytes();
+  }
+
+  @Override
+  public long liveBytes() {
+    return liveKeyBytes + leaseTable.bytes();
+  }
+
+  @Override
+  public long revisionAfterOldest(double share) {
+    int first = changes.indexOf(compactRevision + 1);
+    int index = first + (int) ((changes.size() - first) * share);
+    return index < changes.size() ? changes.get(index).modRevision : revision;
+  }
+
+  @Override
+  public Iterator<KeyChange> changesFrom(long from) {
+    return new AbstractIterator<>() {
+      private int next = changes.indexOf(Math.max(from, compactRevision));
+
+      @Override
+      protected @Nullable KeyChange computeNext() {
+        return next < changes.size() ? new KeyChange(State.this, changes.get(next++)) : endOfData();
+      }
+    };
+  }
+
+  @Override
+  public Result<HashKVResponse> hashKv(long wanted) {
+    long through = wanted > 0 ? wanted : revision;
+    Optional<RpcError> refusal = checkRevision(through);
+    if (refusal.isPresent()) return Result.failed(refusal.get());
+    return Result.ok(
+        HashKVResponse.newBuilder()
+            .setHeader(header())
+            .setHash(StoreCodec.hashHistory(this, through))
+            .setCompactRevision(compactRevision)
+            .setHashRevision(through)
+            .build());
+  }
+
+  @Override
+  public int hash() {
+    return StoreCodec.hashAll(this);
+  }
+
+  @Override
+  public Optional<Lease> lease(long id) {
+    return Optional.ofNullable(leaseTable.get(id));
+  }
+
+  @Override
+  public Iterable<Lease> leases() {
+    return leaseTable.all();
+  }
+
+  @Override
+  public int leaseCount() {
+    return leaseTable.count();
+  }
+
+  @Override
+  public List<ByteString> keysOf(long lease) {
+    return leaseTable.keysOf(lease).stream().map(UnsafeByteOperations::unsafeWrap).toList();
   }
 
   @Override

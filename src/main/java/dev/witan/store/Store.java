@@ -2,11 +2,14 @@ package dev.witan.store;
 
 import com.google.protobuf.Message;
 import dev.witan.wire.Result;
+import dev.witan.wire.RpcError;
 import dev.witan.wire.etcd.CompactionResponse;
 import dev.witan.wire.etcd.PutRequest;
 import dev.witan.wire.store.Command;
 import java.io.IOException;
 import java.io.InputStream;
+import java.util.List;
+import java.util.Optional;
 
 /**
  * A multi-version key-value store with etcd's semantics. The same commands always give the same
@@ -14,6 +17,7 @@ import java.io.InputStream;
  */
 public final class Store {
   private final Keyspace keyspace;
+  private final LeaseWrites leases;
 
   public Store() {
     this(new Keyspace(1, -1));
@@ -21,6 +25,7 @@ public final class Store {
 
   private Store(Keyspace keyspace) {
     this.keyspace = keyspace;
+    leases = new LeaseWrites(keyspace);
   }
 
   /**
@@ -36,12 +41,21 @@ public final class Store {
    * changes nothing. No command throws, since that would stop every member for good.
    */
   public Result<Message> apply(Command command) {
+    Optional<RpcError> refusal = Alarms.refusal(keyspace.alarms, command);
+    if (refusal.isPresent()) return Result.failed(refusal.get());
     return switch (command.getActionCase()) {
       case PUT -> put(command.getPut());
       case DELETE_RANGE -> Result.ok(new Writes(keyspace).delete(command.getDeleteRange()));
       case TXN -> TxnPath.choose(keyspace.peek(), command.getTxn()).map(new Writes(keyspace)::txn);
       case COMPACT -> compact(command.getCompact().getRevision());
       case BUMP_REVISION -> compact(keyspace.skip(command.getBumpRevision()));
+      case LEASE_GRANT -> leases.grant(command.getLeaseGrant());
+      case LEASE_REVOKE -> leases.revoke(command.getLeaseRevoke().getID());
+      case LEASE_RENEWALS -> Result.ok(leases.renew(command.getLeaseRenewals()));
+      case LEASE_EXPIRIES -> Result.ok(leases.expire(command.getLeaseExpiries()));
+      case LEASE_CHECKPOINTS -> Result.ok(leases.checkpoint(command.getLeaseCheckpoints()));
+      case ALARM -> Result.ok(Alarms.apply(keyspace, command.getAlarm()));
+      case HASH_CHECK, HASH_REPORT -> Result.ok(keyspace.peek().header());
       case ACTION_NOT_SET -> Result.failed(StoreErrors.UNKNOWN_COMMAND);
     };
   }
@@ -62,8 +76,14 @@ public final class Store {
     return keyspace.sweep();
   }
 
+  /** The leases that were granted, renewed, checkpointed or ended since the last call. */
+  public List<Long> takeTouchedLeases() {
+    return leases.takeTouched();
+  }
+
   private Result<Message> put(PutRequest request) {
-    if (Writes.lacksLease(request)) return Result.failed(StoreErrors.LEASE_NOT_FOUND);
+    if (Writes.lacksLease(keyspace.peek(), request))
+      return Result.failed(StoreErrors.LEASE_NOT_FOUND);
     if (Writes.lacksKey(keyspace.peek(), request)) return Result.failed(StoreErrors.KEY_NOT_FOUND);
     return Result.ok(new Writes(keyspace).put(request));
   }

@@ -3,13 +3,17 @@ package dev.witan.store;
 import com.google.protobuf.CodedInputStream;
 import com.google.protobuf.CodedOutputStream;
 import dev.witan.wire.etcd.KeyValue;
+import dev.witan.wire.store.Lease;
 import dev.witan.wire.store.StoreRecord;
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
+import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.zip.CRC32C;
+import java.util.zip.CheckedOutputStream;
 
 /** Saves and loads a store. It leaves out compacted history, so equal stores give equal bytes. */
 final class StoreCodec {
@@ -19,20 +23,60 @@ final class StoreCodec {
 
   static void write(State state, OutputStream stream) throws IOException {
     CodedOutputStream out = CodedOutputStream.newInstance(stream, BUFFER_BYTES);
+    writeAll(state, out);
+    out.flush();
+  }
+
+  private static void writeAll(State state, CodedOutputStream out) throws IOException {
     var start =
         StoreRecord.Start.newBuilder()
             .setRevision(state.revision())
-            .setCompactRevision(state.compactRevision());
+            .setCompactRevision(state.compactRevision())
+            .setLastRenewal(state.leaseTable().lastRenewal())
+            .addAllAlarms(state.alarms());
     out.writeMessageNoTag(StoreRecord.newBuilder().setStart(start).build());
+    for (Lease lease : state.leases())
+      out.writeMessageNoTag(StoreRecord.newBuilder().setLease(lease).build());
+    writeHistory(state, state.revision(), out);
+    out.writeMessageNoTag(
+        StoreRecord.newBuilder().setEnd(StoreRecord.End.getDefaultInstance()).build());
+  }
+
+  static int hashAll(State state) {
+    return hash(out -> writeAll(state, out));
+  }
+
+  static int hashHistory(State state, long through) {
+    return hash(out -> writeHistory(state, through, out));
+  }
+
+  private interface Content {
+    void writeTo(CodedOutputStream out) throws IOException;
+  }
+
+  private static int hash(Content content) {
+    var checksum = new CRC32C();
+    var out =
+        CodedOutputStream.newInstance(
+            new CheckedOutputStream(OutputStream.nullOutputStream(), checksum), BUFFER_BYTES);
+    try {
+      content.writeTo(out);
+      out.flush();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+    return (int) checksum.getValue();
+  }
+
+  private static void writeHistory(State state, long through, CodedOutputStream out)
+      throws IOException {
     writeBase(state, out);
     ChangeLog changes = state.changes();
-    for (int i = changes.indexOf(state.compactRevision()); i < changes.size(); i++) {
+    int end = changes.indexOf(through + 1);
+    for (int i = changes.indexOf(state.compactRevision()); i < end; i++) {
       out.writeMessageNoTag(
           StoreRecord.newBuilder().setChange(changes.get(i).toKeyValue()).build());
     }
-    out.writeMessageNoTag(
-        StoreRecord.newBuilder().setEnd(StoreRecord.End.getDefaultInstance()).build());
-    out.flush();
   }
 
   private static void writeBase(State state, CodedOutputStream out) throws IOException {
@@ -55,7 +99,13 @@ final class StoreCodec {
     if (!first.hasStart()) throw unexpected(first);
     Keyspace keyspace =
         new Keyspace(first.getStart().getRevision(), first.getStart().getCompactRevision());
+    keyspace.leases = Leases.NONE.renewedThrough(first.getStart().getLastRenewal());
+    keyspace.alarms = first.getStart().getAlarmsList();
     for (StoreRecord record = next(in); !record.hasEnd(); record = next(in)) {
+      if (record.hasLease()) {
+        keyspace.leases = keyspace.leases.with(record.getLease());
+        continue;
+      }
       if (!record.hasBase() && !record.hasChange()) throw unexpected(record);
       KeyValue saved = record.hasBase() ? record.getBase() : record.getChange();
       byte[] key = saved.getKey().toByteArray();

@@ -30,6 +30,14 @@ public final class StoreErrors {
   public static final RpcError UNKNOWN_COMMAND =
       new RpcError(Code.UNIMPLEMENTED, "witan: the command names no action that this member knows");
 
+  public static final RpcError LEASE_EXISTS =
+      RpcError.etcd(Code.FAILED_PRECONDITION, "lease already exists");
+  public static final RpcError LEASE_TTL_TOO_LARGE =
+      RpcError.etcd(Code.OUT_OF_RANGE, "too large lease TTL");
+  public static final RpcError NO_SPACE =
+      RpcError.etcd(Code.RESOURCE_EXHAUSTED, "mvcc: database space exceeded");
+  public static final RpcError CORRUPT = RpcError.etcd(Code.DATA_LOSS, "corrupt cluster");
+
   private StoreErrors() {}
 
   private static RpcError invalid(String message) {

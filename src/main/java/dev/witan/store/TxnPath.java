@@ -69,7 +69,7 @@ record TxnPath(boolean succeeded, List<RequestOp> ops, List<TxnPath> nested) {
             || (Writes.needsKey(put) && deleted.contains(KeySet.text(put.getKey())))) {
           return Optional.of(StoreErrors.KEY_NOT_FOUND);
         }
-        if (Writes.lacksLease(put)) return Optional.of(StoreErrors.LEASE_NOT_FOUND);
+        if (Writes.lacksLease(before, put)) return Optional.of(StoreErrors.LEASE_NOT_FOUND);
       }
     }
     return Optional.empty();

@@ -29,9 +29,8 @@ final class Writes {
     return needsKey(put) && state.get(put.getKey(), state.revision()) == null;
   }
 
-  /** The store grants no leases, so any that a put names is absent. */
-  static boolean lacksLease(PutRequest put) {
-    return put.getLease() != 0;
+  static boolean lacksLease(State state, PutRequest put) {
+    return put.getLease() != 0 && state.leaseTable().get(put.getLease()) == null;
   }
 
   PutResponse put(PutRequest request) {
@@ -70,10 +69,14 @@ final class Writes {
     keyspace.peek().keys().scan(range, revision, false, doomed::add);
     DeleteRangeResponse.Builder response = DeleteRangeResponse.newBuilder();
     for (Version version : doomed) {
-      keyspace.write(keyspace.history(version.key), Version.tombstone(version.key, revision));
+      delete(version.key);
       if (request.getPrevKv()) response.addPrevKvs(version.toKeyValue());
     }
     return response.setHeader(header()).setDeleted(doomed.size()).build();
+  }
+
+  void delete(byte[] key) {
+    keyspace.write(keyspace.history(key), Version.tombstone(key, revision));
   }
 
   TxnResponse txn(TxnPath path) {

@@ -6,7 +6,9 @@ import static org.assertj.core.api.Assertions.catchThrowableOfType;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.Message;
 import com.typesafe.config.ConfigFactory;
+import dev.witan.api.Settings;
 import dev.witan.support.Json;
+import dev.witan.support.Ports;
 import dev.witan.wire.RpcError;
 import dev.witan.wire.etcd.PutRequest;
 import dev.witan.wire.etcd.PutResponse;
@@ -20,7 +22,7 @@ import io.grpc.MethodDescriptor;
 import io.grpc.Status;
 import io.grpc.StatusRuntimeException;
 import io.grpc.protobuf.ProtoUtils;
-import java.net.URI;
+import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -64,7 +66,7 @@ abstract class EdgeFixture {
 
   @BeforeEach
   void open() throws Exception {
-    edge = bind("http://127.0.0.1:0");
+    edge = bind("http://127.0.0.1:" + Ports.free());
     port = edge.addresses().get(0).getPort();
     channel =
         Grpc.newChannelBuilderForAddress("127.0.0.1", port, InsecureChannelCredentials.create())
@@ -77,15 +79,20 @@ abstract class EdgeFixture {
     edge.close(Duration.ZERO).toCompletableFuture().get(20, SECONDS);
   }
 
+  Settings settings() {
+    return Settings.defaults()
+        .with("max-request-bytes", MAX_REQUEST_BYTES)
+        .with("election-timeout", REQUEST_TIMEOUT.minusSeconds(5).dividedBy(2));
+  }
+
   Edge bind(String... urls) throws ClientPortException {
-    var options =
-        new Edge.Options(
-            List.of(urls).stream().map(URI::create).toList(),
-            MAX_REQUEST_BYTES,
-            128,
-            REQUEST_TIMEOUT,
-            Duration.ofMillis(50));
-    return Edge.bind(kit.system(), member, options, this::runBulk);
+    // Each edge registers its own metrics.
+    member.metrics = new PrometheusRegistry();
+    return Edge.bind(
+        kit.system(),
+        member,
+        settings().with("listen-client-urls", List.of(urls)),
+        new Edge.Executors(this::runBulk, task -> new Thread(task).start()));
   }
 
   private void runBulk(Runnable task) {

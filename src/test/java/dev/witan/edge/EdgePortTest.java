@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
+import dev.witan.support.Ports;
 import dev.witan.wire.etcd.PutResponse;
 import io.grpc.Status.Code;
 import java.net.BindException;
@@ -41,19 +42,16 @@ class EdgePortTest extends EdgeFixture {
 
   @Test
   void eachReasonNotToBindIsNamed() throws Exception {
-    var address = ListenAddress.resolve(URI.create("http://127.0.0.1:80"));
+    var address = ListenAddress.resolve("--listen-client-urls", URI.create("http://127.0.0.1:80"));
     assertThat(address.explain(new BindException("Cannot assign requested address")))
         .hasMessageContaining("not an address of this machine");
     assertThat(address.explain(new BindException("Permission denied")))
         .hasMessageContaining("not permitted");
-    for (String url : new String[] {"https://127.0.0.1:0", "http://127.0.0.1", "localhost:2379"}) {
-      assertThatThrownBy(() -> bind(url)).hasMessageContainingAll(url, "http://host:port");
-    }
   }
 
   @Test
   void aFailedBindLeavesNoPortOpen() throws Exception {
-    Edge other = bind("http://127.0.0.1:0");
+    Edge other = bind("http://127.0.0.1:" + Ports.free());
     String free = "http://127.0.0.1:" + other.addresses().get(0).getPort();
     other.close(Duration.ZERO).toCompletableFuture().get(20, SECONDS);
 

@@ -202,6 +202,7 @@ class EdgeServicesTest extends EdgeFixture {
                 .setHeader(header(2))
                 .setVersion("3.6.0")
                 .setStorageVersion("3.6.0")
+                .setDbSizeQuota(member.quota().bytes())
                 .setDbSize(size)
                 .setDbSizeInUse(size)
                 .setLeader(InMemoryMember.VOTER)

@@ -7,17 +7,23 @@ import dev.witan.api.MembershipOutcome;
 import dev.witan.api.MembershipRequest;
 import dev.witan.member.LocalMember;
 import dev.witan.member.MemberStatus;
+import dev.witan.member.Quota;
+import dev.witan.member.Watches;
 import dev.witan.store.Store;
 import dev.witan.store.StoreView;
 import dev.witan.wire.Result;
 import dev.witan.wire.RpcError;
+import dev.witan.wire.etcd.LeaseKeepAliveResponse;
 import dev.witan.wire.log.Configuration;
 import dev.witan.wire.log.Peer;
 import dev.witan.wire.log.Profile;
 import dev.witan.wire.store.Command;
+import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.time.Duration;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
+import java.util.concurrent.ForkJoinPool;
 
 /** A member without a log, which notes what the edge asks of it. */
 final class InMemoryMember implements LocalMember {
@@ -39,6 +45,8 @@ final class InMemoryMember implements LocalMember {
           .build();
 
   private final Store store = new Store();
+  private final Watches watches = new Watches(ForkJoinPool.commonPool());
+  volatile PrometheusRegistry metrics;
 
   volatile long id = VOTER;
   volatile long leader = VOTER;
@@ -63,6 +71,7 @@ final class InMemoryMember implements LocalMember {
     lastCommand = command;
     lastTimeout = timeout;
     Result<Message> result = failure == null ? store.apply(command) : Result.failed(failure);
+    watches.publish(store.view());
     return gateOnArrival.thenApply(open -> result);
   }
 
@@ -88,5 +97,30 @@ final class InMemoryMember implements LocalMember {
     lastWasPatient = patient;
     return completedFuture(
         outcome != null ? outcome : new MembershipOutcome.Ok("r", 9, status().members()));
+  }
+
+  @Override
+  public CompletionStage<Result<LeaseKeepAliveResponse>> renewLease(long id, Duration timeout) {
+    throw new UnsupportedOperationException();
+  }
+
+  @Override
+  public CompletionStage<Result<Optional<Duration>>> leaseTimeLeft(long id, Duration timeout) {
+    throw new UnsupportedOperationException();
+  }
+
+  @Override
+  public Watches watches() {
+    return watches;
+  }
+
+  @Override
+  public Quota quota() {
+    return new Quota(1 << 30, false);
+  }
+
+  @Override
+  public PrometheusRegistry metrics() {
+    return metrics;
   }
 }

@@ -40,6 +40,7 @@ final class SimulatedCluster {
   Tuning tuning = Tuning.of(HEARTBEAT, ELECTION);
   ChangeRules rules = new ChangeRules(1, true);
   boolean tickAdvance = true;
+  long checkpointMillis = 300_000;
   long tailEntries = 5000;
   long snapshotEvery = Long.MAX_VALUE;
   int maxSyncMillis = 2;

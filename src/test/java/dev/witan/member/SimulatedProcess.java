@@ -70,7 +70,13 @@ final class SimulatedProcess implements Host {
     hold(disk.recover().entries());
     var start =
         new Replica.Start(
-            self, cluster.tuning, cluster.rules, cluster.tailEntries, cluster.tickAdvance, seed);
+            self,
+            cluster.tuning,
+            cluster.rules,
+            cluster.tailEntries,
+            cluster.checkpointMillis,
+            cluster.tickAdvance,
+            seed);
     replica =
         new Replica(
             start, disk.recover(), machine.applied(), time.random.split(), time.now(), this);
@@ -168,7 +174,7 @@ final class SimulatedProcess implements Host {
         time.random.nextInt(2),
         () -> {
           var answers = new ArrayList<Runnable>();
-          machine.apply(batch, answers::add);
+          machine.apply(batch, answers::add, (command, view) -> {});
           answer(answers);
           report(machine.applied());
         });

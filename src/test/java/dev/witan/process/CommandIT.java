@@ -98,6 +98,7 @@ class CommandIT {
     assertThat(run.err()).contains(member.endpoint());
     assertThat(run.err().lines())
         .hasSizeBetween(2, 8)
+        .filteredOn(line -> !line.contains("WARN  The quota is lowered"))
         .allMatch(line -> line.matches("\\S+Z INFO .*"));
 
     assertOneMessage(

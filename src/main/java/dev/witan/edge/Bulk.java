@@ -1,0 +1,22 @@
+package dev.witan.edge;
+
+import com.google.protobuf.Message;
+import dev.witan.wire.Result;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.Executor;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.function.Supplier;
+
+/** Runs work that grows with the store, off the dispatcher that Raft shares. */
+record Bulk(Executor executor) {
+  /** Work whose deadline passed in the queue is dropped, so that a backlog clears. */
+  CompletionStage<Result<Message>> run(Call call, Supplier<Result<Message>> work) {
+    try {
+      return CompletableFuture.supplyAsync(
+          () -> call.isExpired() ? Result.failed(EdgeErrors.TIMED_OUT) : work.get(), executor);
+    } catch (RejectedExecutionException e) {
+      return Stages.failed(EdgeErrors.OVERLOADED);
+    }
+  }
+}

@@ -1,0 +1,138 @@
+package dev.witan.edge;
+
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
+import com.google.common.collect.Streams;
+import com.google.gson.JsonObject;
+import dev.witan.member.LocalMember;
+import dev.witan.store.Alarms;
+import dev.witan.wire.etcd.AlarmType;
+import dev.witan.wire.etcd.RangeRequest;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletionStage;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.apache.pekko.http.javadsl.model.ContentTypes;
+import org.apache.pekko.http.javadsl.model.HttpResponse;
+import org.apache.pekko.http.javadsl.model.Query;
+import org.apache.pekko.http.javadsl.model.StatusCodes;
+
+/** The health checks, in etcd's words. A check gives what is wrong, or nothing. */
+final class Health {
+  private record Check(String name, Supplier<CompletionStage<Optional<String>>> run) {}
+
+  private final LocalMember member;
+  private final Duration timeout;
+
+  Health(LocalMember member, Duration timeout) {
+    this.member = member;
+    this.timeout = timeout;
+  }
+
+  List<Page> pages() {
+    // The store is in memory, so a process that answers can read it. No quorum is needed.
+    List<Check> live =
+        List.of(
+            local(
+                "serializable_read",
+                () ->
+                    member
+                        .localView()
+                        .range(RangeRequest.getDefaultInstance())
+                        .fold(read -> Optional.empty(), error -> Optional.of(error.message()))));
+    var ready = new ArrayList<>(live);
+    ready.add(new Check("linearizable_read", this::linearizableRead));
+    ready.add(
+        local(
+            "data_corruption",
+            () -> problemIf(isRaised(AlarmType.CORRUPT), "alarm activated: CORRUPT")));
+    ready.add(
+        local(
+            "non_learner",
+            () -> problemIf(member.status().isPlainLearner(), "not supported for learner")));
+    return Streams.concat(
+            Stream.of(new Page("/health", this::health)),
+            probes("/livez", live),
+            probes("/readyz", ready))
+        .toList();
+  }
+
+  private CompletionStage<HttpResponse> health(Query query) {
+    Optional<String> problem =
+        Stream.of(AlarmType.CORRUPT, AlarmType.NOSPACE)
+            .filter(type -> isRaised(type) && !query.getAll("exclude").contains(type.name()))
+            .findFirst()
+            .map(type -> "ALARM " + type);
+    if (problem.isPresent() || query.getOrElse("serializable", "").equals("true"))
+      return completedFuture(verdict(problem));
+    if (member.status().leader() == 0)
+      return completedFuture(verdict(Optional.of("RAFT NO LEADER")));
+    return linearizableRead()
+        .thenApply(failure -> verdict(failure.map(text -> "RANGE ERROR:" + text)));
+  }
+
+  private static HttpResponse verdict(Optional<String> problem) {
+    var body = new JsonObject();
+    body.addProperty("health", String.valueOf(problem.isEmpty()));
+    body.addProperty("reason", problem.orElse(""));
+    return HttpResponse.create()
+        .withStatus(problem.isEmpty() ? StatusCodes.OK : StatusCodes.SERVICE_UNAVAILABLE)
+        .withEntity(ContentTypes.APPLICATION_JSON, body.toString());
+  }
+
+  private static Stream<Page> probes(String path, List<Check> checks) {
+    return Stream.concat(
+        Stream.of(new Page(path, query -> probe(checks, query))),
+        checks.stream()
+            .map(
+                check ->
+                    new Page(path + "/" + check.name(), query -> probe(List.of(check), query))));
+  }
+
+  private static CompletionStage<HttpResponse> probe(List<Check> checks, Query query) {
+    CompletionStage<String> lines = completedFuture("");
+    for (Check check : checks) {
+      if (query.getAll("exclude").contains(check.name())) continue;
+      lines =
+          lines.thenCombine(
+              check.run().get(),
+              (earlier, problem) ->
+                  earlier
+                      + problem
+                          .map(text -> "[-]%s failed: %s\n".formatted(check.name(), text))
+                          .orElse("[+]" + check.name() + " ok\n"));
+    }
+    return lines.thenApply(
+        report ->
+            report.contains("[-]")
+                ? HttpResponse.create()
+                    .withStatus(StatusCodes.SERVICE_UNAVAILABLE)
+                    .withEntity(report)
+                : HttpResponse.create()
+                    .withEntity(query.get("verbose").isPresent() ? report + "ok\n" : "ok\n"));
+  }
+
+  private CompletionStage<Optional<String>> linearizableRead() {
+    if (member.status().leader() == 0)
+      return completedFuture(Optional.of(EdgeErrors.NO_LEADER.message()));
+    return member
+        .linearizableView(timeout)
+        .thenApply(
+            read -> read.fold(view -> Optional.empty(), error -> Optional.of(error.message())));
+  }
+
+  private boolean isRaised(AlarmType type) {
+    return Alarms.isRaised(member.localView().alarms(), type);
+  }
+
+  private static Check local(String name, Supplier<Optional<String>> run) {
+    return new Check(name, () -> completedFuture(run.get()));
+  }
+
+  private static Optional<String> problemIf(boolean wrong, String problem) {
+    return wrong ? Optional.of(problem) : Optional.empty();
+  }
+}

@@ -1,0 +1,148 @@
+package dev.witan.edge;
+
+import com.google.common.math.LongMath;
+import com.google.protobuf.Message;
+import dev.witan.api.Settings;
+import dev.witan.member.LocalMember;
+import dev.witan.store.StoreView;
+import dev.witan.wire.Result;
+import dev.witan.wire.etcd.LeaseGrantRequest;
+import dev.witan.wire.etcd.LeaseKeepAliveRequest;
+import dev.witan.wire.etcd.LeaseLeasesRequest;
+import dev.witan.wire.etcd.LeaseLeasesResponse;
+import dev.witan.wire.etcd.LeaseRevokeRequest;
+import dev.witan.wire.etcd.LeaseStatus;
+import dev.witan.wire.etcd.LeaseTimeToLiveRequest;
+import dev.witan.wire.etcd.LeaseTimeToLiveResponse;
+import dev.witan.wire.store.Command;
+import dev.witan.wire.store.Lease;
+import java.math.RoundingMode;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.ThreadLocalRandom;
+import org.apache.pekko.stream.javadsl.Source;
+
+/** etcd's Lease service. */
+final class LeaseService {
+  /** Per stream. Those that are under way together share an entry of the log. */
+  private static final int RENEWALS_AT_ONCE = 512;
+
+  private final LocalMember member;
+  private final Bulk bulk;
+  private final long minTtl;
+
+  LeaseService(LocalMember member, Settings settings, Bulk bulk) {
+    this.member = member;
+    this.bulk = bulk;
+    // A shorter lease could not outlast an election.
+    minTtl = LongMath.divide(settings.electionTimeout().toMillis() * 3, 2000, RoundingMode.CEILING);
+  }
+
+  List<Method<?>> methods() {
+    return List.of(
+        Method.unary(
+                "etcdserverpb.Lease/LeaseGrant",
+                LeaseGrantRequest.getDefaultInstance(),
+                this::grant)
+            .at("/v3/lease/grant"),
+        Method.unary(
+                "etcdserverpb.Lease/LeaseRevoke",
+                LeaseRevokeRequest.getDefaultInstance(),
+                this::revoke)
+            .at("/v3/lease/revoke", "/v3/kv/lease/revoke"),
+        Method.bidiStream(
+                "etcdserverpb.Lease/LeaseKeepAlive",
+                LeaseKeepAliveRequest.getDefaultInstance(),
+                this::keepAlive)
+            .at("/v3/lease/keepalive"),
+        Method.unary(
+                "etcdserverpb.Lease/LeaseTimeToLive",
+                LeaseTimeToLiveRequest.getDefaultInstance(),
+                this::timeToLive)
+            .at("/v3/lease/timetolive", "/v3/kv/lease/timetolive"),
+        Method.unary(
+                "etcdserverpb.Lease/LeaseLeases",
+                LeaseLeasesRequest.getDefaultInstance(),
+                this::list)
+            .at("/v3/lease/leases", "/v3/kv/lease/leases"));
+  }
+
+  CompletionStage<Result<Message>> grant(LeaseGrantRequest request, Call call) {
+    var grant =
+        LeaseGrantRequest.newBuilder()
+            .setID(
+                request.getID() != 0
+                    ? request.getID()
+                    : ThreadLocalRandom.current().nextLong(1, Long.MAX_VALUE))
+            .setTTL(Math.max(request.getTTL(), minTtl));
+    return write(Command.newBuilder().setLeaseGrant(grant), call);
+  }
+
+  private CompletionStage<Result<Message>> revoke(LeaseRevokeRequest request, Call call) {
+    return write(Command.newBuilder().setLeaseRevoke(request), call);
+  }
+
+  private CompletionStage<Result<Message>> write(Command.Builder command, Call call) {
+    return member
+        .write(command.build(), call.timeLeft())
+        .thenApply(done -> done.map(this::withHeader));
+  }
+
+  private Source<Message, ?> keepAlive(Source<LeaseKeepAliveRequest, ?> requests, Call call) {
+    return requests
+        .mapAsync(
+            RENEWALS_AT_ONCE, request -> member.renewLease(request.getID(), call.stepTimeout()))
+        .map(renewed -> withHeader(renewed.orThrow()));
+  }
+
+  private CompletionStage<Result<Message>> timeToLive(LeaseTimeToLiveRequest request, Call call) {
+    return member
+        .leaseTimeLeft(request.getID(), call.timeLeft())
+        .thenCombine(
+            member.linearizableView(call.timeLeft()),
+            (left, read) -> left.flatMap(time -> read.map(view -> Map.entry(time, view))))
+        .thenCompose(
+            both ->
+                Stages.ifOk(
+                    both,
+                    known ->
+                        bulk.run(
+                            call,
+                            () -> Result.ok(describe(request, known.getKey(), known.getValue())))));
+  }
+
+  private Message describe(
+      LeaseTimeToLiveRequest request, Optional<Duration> left, StoreView view) {
+    var response =
+        LeaseTimeToLiveResponse.newBuilder()
+            .setHeader(ResponseHeaders.of(member.status(), view.revision()))
+            .setID(request.getID());
+    Optional<Lease> lease = view.lease(request.getID());
+    if (left.isEmpty() || lease.isEmpty()) return response.setTTL(-1).build();
+    if (request.getKeys()) response.addAllKeys(view.keysOf(request.getID()));
+    return response.setTTL(left.get().toSeconds()).setGrantedTTL(lease.get().getTtl()).build();
+  }
+
+  private CompletionStage<Result<Message>> list(LeaseLeasesRequest request, Call call) {
+    return member
+        .linearizableView(call.timeLeft())
+        .thenCompose(
+            read -> Stages.ifOk(read, view -> bulk.run(call, () -> Result.ok(listing(view)))));
+  }
+
+  private Message listing(StoreView view) {
+    var response =
+        LeaseLeasesResponse.newBuilder()
+            .setHeader(ResponseHeaders.of(member.status(), view.revision()));
+    view.leases()
+        .forEach(lease -> response.addLeases(LeaseStatus.newBuilder().setID(lease.getId())));
+    return response.build();
+  }
+
+  private Message withHeader(Message response) {
+    return ResponseHeaders.complete(response, member.status());
+  }
+}

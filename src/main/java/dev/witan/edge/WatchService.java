@@ -1,0 +1,29 @@
+package dev.witan.edge;
+
+import dev.witan.api.Settings;
+import dev.witan.member.LocalMember;
+import dev.witan.member.WatchStage;
+import dev.witan.member.WatchStream;
+import dev.witan.wire.etcd.WatchRequest;
+import java.util.List;
+
+/** etcd's Watch service. */
+final class WatchService {
+  private WatchService() {}
+
+  static List<Method<?>> methods(LocalMember member, Settings settings) {
+    var options =
+        new WatchStream.Options(
+            revision -> ResponseHeaders.of(member.status(), revision),
+            Router.maxMessageBytes(settings.maxRequestBytes()));
+    return List.of(
+        Method.bidiStream(
+                "etcdserverpb.Watch/Watch",
+                WatchRequest.getDefaultInstance(),
+                (requests, call) ->
+                    requests.via(
+                        new WatchStage(
+                            member.watches(), options, settings.watchProgressNotifyInterval())))
+            .at("/v3/watch"));
+  }
+}

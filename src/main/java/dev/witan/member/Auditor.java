@@ -1,0 +1,190 @@
+package dev.witan.member;
+
+import dev.witan.store.StoreView;
+import dev.witan.wire.Result;
+import dev.witan.wire.etcd.AlarmType;
+import dev.witan.wire.store.Command;
+import dev.witan.wire.store.HashReport;
+import java.time.Duration;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.ThreadLocalRandom;
+import org.apache.pekko.actor.typed.ActorRef;
+import org.apache.pekko.actor.typed.Behavior;
+import org.apache.pekko.actor.typed.javadsl.AbstractBehavior;
+import org.apache.pekko.actor.typed.javadsl.ActorContext;
+import org.apache.pekko.actor.typed.javadsl.Behaviors;
+import org.apache.pekko.actor.typed.javadsl.Receive;
+import org.apache.pekko.actor.typed.javadsl.TimerScheduler;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Finds out whether this member's store differs from the others'. A check is an entry in the log,
+ * so every member hashes the very same state, and the hashes come back through the log too.
+ */
+final class Auditor extends AbstractBehavior<Auditor.Event> {
+  sealed interface Event {}
+
+  /** The command is a check or a report, and the view is the state at its entry. */
+  record Observed(Command command, StoreView view) implements Event {}
+
+  private record Start() implements Event {}
+
+  private record CaughtUp(boolean succeeded) implements Event {}
+
+  private record Interval() implements Event {}
+
+  private record Hashed(long check, int hash) implements Event {}
+
+  private record Overdue(long check) implements Event {}
+
+  private static final Duration TIMEOUT = Duration.ofSeconds(30);
+  private static final int OPEN_CHECKS = 16;
+
+  private final TimerScheduler<Event> timers;
+  private final LocalMember member;
+  private final Resources resources;
+  private final boolean hadData;
+
+  /** Each check's hashes by member, the oldest check first. */
+  private final Map<Long, Map<Long, Integer>> checks = new LinkedHashMap<>();
+
+  private boolean caughtUp;
+  private boolean hashing;
+  private @Nullable Observed waiting;
+
+  static Behavior<Event> create(LocalMember member, Resources resources, boolean hadData) {
+    return Behaviors.withTimers(
+        timers ->
+            Behaviors.setup(context -> new Auditor(context, timers, member, resources, hadData)));
+  }
+
+  private Auditor(
+      ActorContext<Event> context,
+      TimerScheduler<Event> timers,
+      LocalMember member,
+      Resources resources,
+      boolean hadData) {
+    super(context);
+    this.timers = timers;
+    this.member = member;
+    this.resources = resources;
+    this.hadData = hadData;
+    Duration interval = resources.settings().corruptCheckTime();
+    if (!interval.isZero()) timers.startTimerWithFixedDelay(new Interval(), interval);
+    context.getSelf().tell(new Start());
+  }
+
+  @Override
+  public Receive<Event> createReceive() {
+    return newReceiveBuilder()
+        .onMessage(Start.class, start -> onStart())
+        .onMessage(CaughtUp.class, this::onCaughtUp)
+        .onMessage(Interval.class, interval -> onInterval())
+        .onMessage(Observed.class, this::onObserved)
+        .onMessage(Hashed.class, this::onHashed)
+        .onMessage(Overdue.class, overdue -> judge(overdue.check()))
+        .build();
+  }
+
+  /** Whether the member's hash is outvoted, or tied, by those that differ from it. */
+  static boolean isSuspect(long member, Map<Long, Integer> hashes) {
+    return hashes.containsKey(member)
+        && 2 * Collections.frequency(hashes.values(), hashes.get(member)) <= hashes.size();
+  }
+
+  private Behavior<Event> onStart() {
+    getContext()
+        .pipeToSelf(
+            member.linearizableView(TIMEOUT),
+            (read, never) -> new CaughtUp(read instanceof Result.Ok));
+    return this;
+  }
+
+  /** The checks in the log that was replayed until now are long over. */
+  private Behavior<Event> onCaughtUp(CaughtUp read) {
+    caughtUp = read.succeeded();
+    if (!caughtUp) timers.startSingleTimer(new Start(), resources.settings().electionTimeout());
+    if (caughtUp && hadData) proposeCheck();
+    return this;
+  }
+
+  private Behavior<Event> onInterval() {
+    if (member.status().leader() == member.status().id() && !hashing) proposeCheck();
+    return this;
+  }
+
+  private void proposeCheck() {
+    if (member.status().configuration().getMembersCount() > 1)
+      propose(Command.newBuilder().setHashCheck(ThreadLocalRandom.current().nextLong()).build());
+  }
+
+  private Behavior<Event> onObserved(Observed observed) {
+    if (observed.command().hasHashCheck()) {
+      checks.put(observed.command().getHashCheck(), new HashMap<>());
+      if (checks.size() > OPEN_CHECKS) checks.remove(checks.keySet().iterator().next());
+      if (caughtUp) waiting = observed;
+      hashNext();
+      return this;
+    }
+    HashReport report = observed.command().getHashReport();
+    Map<Long, Integer> hashes = checks.get(report.getCheck());
+    if (hashes == null) return this;
+    hashes.put(report.getMember(), report.getHash());
+    return hashes.size() >= member.status().configuration().getMembersCount()
+        ? judge(report.getCheck())
+        : this;
+  }
+
+  private void hashNext() {
+    if (hashing || waiting == null) return;
+    long check = waiting.command().getHashCheck();
+    StoreView view = waiting.view();
+    ActorRef<Event> self = getContext().getSelf();
+    hashing = true;
+    waiting = null;
+    try {
+      resources.blocking().execute(() -> self.tell(new Hashed(check, view.hash())));
+    } catch (RejectedExecutionException stopping) {
+      hashing = false;
+    }
+  }
+
+  private Behavior<Event> onHashed(Hashed hashed) {
+    propose(
+        Command.newBuilder()
+            .setHashReport(
+                HashReport.newBuilder()
+                    .setCheck(hashed.check())
+                    .setMember(member.status().id())
+                    .setHash(hashed.hash()))
+            .build());
+    // Members that are down must not hold up the verdict for good.
+    timers.startSingleTimer(new Overdue(hashed.check()), TIMEOUT);
+    hashing = false;
+    hashNext();
+    return this;
+  }
+
+  private Behavior<Event> judge(long check) {
+    Map<Long, Integer> hashes = checks.remove(check);
+    long self = member.status().id();
+    if (hashes != null && isSuspect(self, hashes)) {
+      resources
+          .log()
+          .warn(
+              "Raising the CORRUPT alarm: this member's data differs from the others'. "
+                  + "Remove the member, add it anew with an empty directory, then run 'etcdctl alarm disarm'.");
+      propose(Quota.alarm(self, AlarmType.CORRUPT));
+    }
+    return this;
+  }
+
+  private void propose(Command command) {
+    // If it is lost, the next check makes up for it.
+    var unused = member.write(command, TIMEOUT);
+  }
+}

@@ -1,0 +1,238 @@
+package dev.witan.member;
+
+import com.google.common.collect.Lists;
+import com.google.protobuf.ByteString;
+import dev.witan.store.StoreErrors;
+import dev.witan.store.StoreView;
+import dev.witan.wire.Result;
+import dev.witan.wire.RpcError;
+import dev.witan.wire.RpcException;
+import dev.witan.wire.etcd.Compare;
+import dev.witan.wire.etcd.DeleteRangeRequest;
+import dev.witan.wire.etcd.KeyValue;
+import dev.witan.wire.etcd.PutRequest;
+import dev.witan.wire.etcd.RangeRequest;
+import dev.witan.wire.etcd.RangeRequest.SortOrder;
+import dev.witan.wire.etcd.RangeRequest.SortTarget;
+import dev.witan.wire.etcd.RangeResponse;
+import dev.witan.wire.etcd.RequestOp;
+import dev.witan.wire.etcd.ResponseHeader;
+import dev.witan.wire.etcd.TxnRequest;
+import dev.witan.wire.etcd.TxnResponse;
+import dev.witan.wire.etcd.WatchCreateRequest;
+import dev.witan.wire.etcd.WatchRequest;
+import dev.witan.wire.etcd.WatchResponse;
+import dev.witan.wire.store.Command;
+import io.grpc.Status.Code;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.stream.Stream;
+import org.apache.pekko.NotUsed;
+import org.apache.pekko.stream.javadsl.Source;
+
+/**
+ * A lock or an election, on the same keys as etcd's client-side recipes: each contender has a key
+ * under the name, and the one created first wins.
+ */
+public final class Contest {
+  public static final RpcError SESSION_EXPIRED =
+      new RpcError(Code.UNKNOWN, "mutex: session is expired");
+
+  /** A contender's key, as of some revision. */
+  public record Place(ByteString key, long createRevision, long lease, long revision) {}
+
+  private final LocalMember member;
+  private final Duration timeout;
+  private final ByteString prefix;
+  private final ByteString prefixEnd;
+
+  /** The timeout is that of each step, and does not limit waiting. */
+  public Contest(LocalMember member, ByteString name, Duration timeout) {
+    this.member = member;
+    this.timeout = timeout;
+    prefix = name.concat(ByteString.copyFromUtf8("/"));
+    prefixEnd = name.concat(ByteString.copyFromUtf8("0"));
+  }
+
+  /**
+   * Emits once the contender has won. If the stream ends before that, its key is deleted.
+   *
+   * @param value if given, it also replaces another value when the same lease enters again
+   */
+  public Source<Place, ?> win(long lease, Optional<ByteString> value) {
+    CompletionStage<Result<Place>> entered = enter(lease, value);
+    var won = new AtomicBoolean();
+    return Source.completionStage(entered)
+        .map(Result::orThrow)
+        .flatMapConcat(place -> Source.repeat(place).flatMapConcat(this::checkTurn).take(1))
+        .map(
+            place -> {
+              won.set(true);
+              return place;
+            })
+        .watchTermination(
+            (unused, ended) ->
+                ended
+                    .handle((done, failure) -> won.get())
+                    .thenAcceptBoth(
+                        entered,
+                        (kept, entry) -> {
+                          if (!kept && entry instanceof Result.Ok<Place> place) {
+                            withdraw(place.value());
+                          }
+                        }));
+  }
+
+  private void withdraw(Place place) {
+    ByteString key = place.key();
+    var delete =
+        RequestOp.newBuilder().setRequestDeleteRange(DeleteRangeRequest.newBuilder().setKey(key));
+    // If this fails, the key goes with its lease.
+    var unused =
+        member.write(
+            Command.newBuilder()
+                .setTxn(ifCreatedAt(key, place.createRevision()).addSuccess(delete))
+                .build(),
+            timeout);
+  }
+
+  public static TxnRequest.Builder ifCreatedAt(ByteString key, long revision) {
+    return TxnRequest.newBuilder()
+        .addCompare(
+            Compare.newBuilder()
+                .setKey(key)
+                .setTarget(Compare.CompareTarget.CREATE)
+                .setCreateRevision(revision));
+  }
+
+  /** Reads the winner's key at a revision, or at the latest for 0. */
+  public RangeRequest winnerAt(long revision) {
+    return byCreation(SortOrder.ASCEND).setRevision(revision).build();
+  }
+
+  /** The present winner, then each new one and each new value. Nothing while there is none. */
+  public Source<RangeResponse, ?> observe() {
+    return Source.completionStage(member.linearizableView(timeout))
+        .map(read -> read.orThrow().revision())
+        .flatMapConcat(
+            start ->
+                Source.single(start)
+                    .concat(
+                        watch(
+                                List.of(
+                                    WatchCreateRequest.newBuilder()
+                                        .setKey(prefix)
+                                        .setRangeEnd(prefixEnd)),
+                                start + 1)
+                            .mapConcat(Contest::revisions)))
+        .map(revision -> winner(member.localView(), revision))
+        .filter(winner -> winner.getKvsCount() > 0)
+        .dropRepeated((one, next) -> one.getKvs(0).equals(next.getKvs(0)));
+  }
+
+  private RangeResponse winner(StoreView view, long revision) {
+    return view.range(winnerAt(Math.max(revision, view.compactRevision()))).orThrow();
+  }
+
+  private static List<Long> revisions(WatchResponse response) {
+    if (response.getCanceled()) throw new RpcException(StoreErrors.COMPACTED);
+    return Lists.transform(response.getEventsList(), event -> event.getKv().getModRevision());
+  }
+
+  private CompletionStage<Result<Place>> enter(long lease, Optional<ByteString> value) {
+    ByteString key = prefix.concat(ByteString.copyFromUtf8(Long.toString(lease, 16)));
+    var put =
+        RequestOp.newBuilder()
+            .setRequestPut(
+                PutRequest.newBuilder()
+                    .setKey(key)
+                    .setValue(value.orElse(ByteString.EMPTY))
+                    .setLease(lease));
+    var get =
+        RequestOp.newBuilder()
+            .setRequestRange(RangeRequest.newBuilder().setKey(key).setKeysOnly(true));
+    TxnRequest.Builder txn = ifCreatedAt(key, 0).addSuccess(put).addFailure(get);
+    if (value.isPresent()) {
+      var differs =
+          Compare.newBuilder()
+              .setKey(key)
+              .setTarget(Compare.CompareTarget.VALUE)
+              .setResult(Compare.CompareResult.NOT_EQUAL)
+              .setValue(value.get());
+      txn.addFailure(
+          RequestOp.newBuilder()
+              .setRequestTxn(TxnRequest.newBuilder().addCompare(differs).addSuccess(put)));
+    }
+    return member
+        .write(Command.newBuilder().setTxn(txn).build(), timeout)
+        .thenApply(result -> result.map(response -> placeOf(key, lease, (TxnResponse) response)));
+  }
+
+  private static Place placeOf(ByteString key, long lease, TxnResponse entry) {
+    long revision = entry.getHeader().getRevision();
+    return new Place(
+        key,
+        entry.getSucceeded()
+            ? revision
+            : entry.getResponses(0).getResponseRange().getKvs(0).getCreateRevision(),
+        lease,
+        revision);
+  }
+
+  /** Emits if it is the contender's turn, and otherwise ends when that may have changed. */
+  private Source<Place, NotUsed> checkTurn(Place place) {
+    // A lagging view could show a key whose lease has since expired.
+    return Source.completionStage(member.linearizableView(timeout))
+        .filterNot(read -> read.equals(Result.failed(MemberErrors.TIMED_OUT)))
+        .flatMapConcat(read -> checkTurn(place, read.orThrow()));
+  }
+
+  private Source<Place, NotUsed> checkTurn(Place place, StoreView view) {
+    List<KeyValue> own =
+        view.range(RangeRequest.newBuilder().setKey(place.key()).build()).orThrow().getKvsList();
+    if (own.isEmpty() || own.get(0).getCreateRevision() != place.createRevision())
+      throw new RpcException(SESSION_EXPIRED);
+    RangeResponse ahead =
+        view.range(
+                byCreation(SortOrder.DESCEND)
+                    .setMaxCreateRevision(place.createRevision() - 1)
+                    .build())
+            .orThrow();
+    if (ahead.getKvsCount() == 0)
+      return Source.single(
+          new Place(place.key(), place.createRevision(), place.lease(), view.revision()));
+    // Only the next in line is woken by a release.
+    var deletions =
+        Stream.of(place.key(), ahead.getKvs(0).getKey())
+            .map(
+                key ->
+                    WatchCreateRequest.newBuilder()
+                        .setKey(key)
+                        .addFilters(WatchCreateRequest.FilterType.NOPUT));
+    return watch(deletions.toList(), view.revision() + 1).take(1).mapConcat(unused -> List.of());
+  }
+
+  private RangeRequest.Builder byCreation(SortOrder order) {
+    return RangeRequest.newBuilder()
+        .setKey(prefix)
+        .setRangeEnd(prefixEnd)
+        .setSortTarget(SortTarget.CREATE)
+        .setSortOrder(order)
+        .setLimit(1);
+  }
+
+  private Source<WatchResponse, NotUsed> watch(
+      List<WatchCreateRequest.Builder> requests, long from) {
+    var options =
+        new WatchStream.Options(revision -> ResponseHeader.getDefaultInstance(), Integer.MAX_VALUE);
+    return Source.from(requests)
+        .map(
+            request ->
+                WatchRequest.newBuilder().setCreateRequest(request.setStartRevision(from)).build())
+        .via(new WatchStage(member.watches(), options, Duration.ofDays(1)))
+        .filter(response -> response.getCanceled() || !response.getCreated());
+  }
+}

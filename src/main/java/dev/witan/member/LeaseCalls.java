@@ -1,0 +1,88 @@
+package dev.witan.member;
+
+import com.google.common.collect.Lists;
+import com.google.protobuf.Message;
+import dev.witan.wire.Result;
+import dev.witan.wire.etcd.LeaseKeepAliveResponse;
+import dev.witan.wire.etcd.ResponseHeader;
+import dev.witan.wire.peer.LeaderCall;
+import dev.witan.wire.store.Command;
+import dev.witan.wire.store.LeaseRenewals;
+import dev.witan.wire.store.LeaseTtls;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+
+/**
+ * The caller's side of leases: renewals share an entry, and the time left is the leader's to tell.
+ */
+final class LeaseCalls {
+  private record Renewal(long id, Call<LeaseKeepAliveResponse> call) {}
+
+  private final Proposals proposals;
+  private final LeaderCalls calls;
+  private final Consumer<Runnable> answers;
+  private final List<Renewal> renewals = new ArrayList<>();
+
+  LeaseCalls(Proposals proposals, LeaderCalls calls, Consumer<Runnable> answers) {
+    this.proposals = proposals;
+    this.calls = calls;
+    this.answers = answers;
+  }
+
+  void renew(long id, Call<LeaseKeepAliveResponse> call) {
+    renewals.add(new Renewal(id, call));
+  }
+
+  void askTimeLeft(long id, Call<Optional<Duration>> call) {
+    calls.add(
+        new LeaderCalls.Request(
+            leader -> LeaderCall.newBuilder().setLease(id),
+            call.deadline(),
+            true,
+            true,
+            verdict -> answers.accept(call.end(timeLeft(verdict)))));
+  }
+
+  void flush() {
+    if (renewals.isEmpty()) return;
+    List<Renewal> batch = List.copyOf(renewals);
+    renewals.clear();
+    // The latest deadline, so that one impatient caller cannot fail the others' renewals.
+    long deadline =
+        batch.stream().mapToLong(renewal -> renewal.call().deadline()).max().orElseThrow();
+    var shared = new Call<Message>(deadline, new CompletableFuture<>());
+    var unused = shared.answer().thenAccept(result -> answerAll(batch, result));
+    var ids = LeaseRenewals.newBuilder().addAllIds(Lists.transform(batch, Renewal::id));
+    proposals.add(Command.newBuilder().setLeaseRenewals(ids).build().toByteString(), shared);
+  }
+
+  private static void answerAll(List<Renewal> batch, Result<Message> result) {
+    for (int i = 0; i < batch.size(); i++) {
+      int position = i;
+      Renewal renewal = batch.get(i);
+      renewal
+          .call()
+          .end(result.map(ttls -> response(renewal.id(), (LeaseTtls) ttls, position)))
+          .run();
+    }
+  }
+
+  private static LeaseKeepAliveResponse response(long id, LeaseTtls ttls, int position) {
+    return LeaseKeepAliveResponse.newBuilder()
+        .setHeader(ResponseHeader.newBuilder().setRevision(ttls.getRevision()))
+        .setID(id)
+        .setTTL(ttls.getTtls(position))
+        .build();
+  }
+
+  private static Result<Optional<Duration>> timeLeft(LeaderCalls.Verdict verdict) {
+    if (!(verdict instanceof LeaderCalls.Answered answered))
+      return Result.failed(MemberErrors.TIMED_OUT);
+    long millis = answered.reply().getLeaseMillis();
+    return Result.ok(millis < 0 ? Optional.empty() : Optional.of(Duration.ofMillis(millis)));
+  }
+}

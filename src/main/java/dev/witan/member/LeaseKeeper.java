@@ -1,0 +1,113 @@
+package dev.witan.member;
+
+import dev.witan.raft.Effect;
+import dev.witan.raft.Raft;
+import dev.witan.raft.Tuning;
+import dev.witan.wire.log.Proposal;
+import dev.witan.wire.peer.LeaderReply;
+import dev.witan.wire.store.Command;
+import dev.witan.wire.store.Lease;
+import dev.witan.wire.store.LeaseReadings;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.List;
+
+/**
+ * Runs a member's {@link LeaseClock}, and acts on it while the member leads. Lease time stands
+ * still while there is no leader, since nobody can renew then.
+ */
+final class LeaseKeeper {
+  /** Per tick, so that a mass expiry takes turns with clients' writes. */
+  private static final int LEASES_PER_ENTRY = 500;
+
+  private final Raft raft;
+  private final long self;
+  private final long origin;
+  private final Tuning tuning;
+  private final LeaseClock clock;
+  private final Deque<Effect.Asked> questions = new ArrayDeque<>();
+
+  /** Lease time. It runs only from word of a leader to the next, with no election in between. */
+  private long time;
+
+  /** Has passed since that word, and counts once the same leader is heard again. */
+  private long unconfirmed;
+
+  private long leaderTerm;
+  private long ledFor;
+  private long sequence;
+  private long awaitedIndex;
+
+  LeaseKeeper(Raft raft, long self, long origin, Tuning tuning, long checkpointMillis) {
+    this.raft = raft;
+    this.self = self;
+    this.origin = origin;
+    this.tuning = tuning;
+    clock = new LeaseClock(checkpointMillis);
+  }
+
+  void applied(Applied applied) {
+    // The latest that it can be now: a lease timed from an earlier moment would run out early. An
+    // entry is applied at any point of the tick, of which the whole will be counted.
+    long now = time + unconfirmed + tuning.heartbeatMillis();
+    List<Long> touched = applied.touchedLeases();
+    if (touched == null) {
+      clock.updateAll(applied.view(), now);
+    } else {
+      clock.update(touched, applied.view(), now);
+    }
+    answerQuestions(applied);
+  }
+
+  void asked(Effect.Asked question, Applied applied) {
+    questions.add(question);
+    answerQuestions(applied);
+  }
+
+  void tick(long elapsed, Applied applied) {
+    boolean sameLeader = raft.leader() != 0 && raft.term() == leaderTerm;
+    leaderTerm = raft.leader() == 0 ? 0 : raft.term();
+    long pending = sameLeader ? unconfirmed + elapsed : 0;
+    unconfirmed = Math.min(pending, raft.silenceMillis());
+    time += pending - unconfirmed;
+    ledFor = sameLeader && raft.leader() == self ? ledFor + elapsed : 0;
+
+    // Holders get an election timeout to find the new leader. An applier that lags may hold their
+    // renewals, or else would only fall further behind.
+    boolean mayAct = ledFor >= tuning.electionMillis() && applied.index() >= awaitedIndex;
+    if (!mayAct) return;
+    LeaseClock.Due due = clock.due(time, LEASES_PER_ENTRY, tuning.electionMillis());
+    if (!due.expired().isEmpty())
+      propose(Command.newBuilder().setLeaseExpiries(readings(due.expired())));
+    if (!due.checkpoints().isEmpty())
+      propose(Command.newBuilder().setLeaseCheckpoints(readings(due.checkpoints())));
+    awaitedIndex = raft.commitIndex();
+  }
+
+  private static LeaseReadings.Builder readings(List<Lease> leases) {
+    return LeaseReadings.newBuilder().addAllLeases(leases);
+  }
+
+  /** Straight into this term's log or nowhere: a deposed leader's clock must bind nobody. */
+  private void propose(Command.Builder command) {
+    var proposal =
+        Proposal.newBuilder()
+            .setOrigin(origin)
+            .setSequence(++sequence)
+            .setCommand(command.build().toByteString());
+    raft.propose(raft.term(), List.of(proposal.build()));
+  }
+
+  private void answerQuestions(Applied applied) {
+    for (Effect.Asked question;
+        (question = questions.peek()) != null && question.index() <= applied.index(); ) {
+      questions.remove();
+      // The margin that timers are started with is not promised to the holder.
+      long left =
+          clock
+              .millisLeft(question.call().getCall().getLease(), time + 2 * tuning.heartbeatMillis())
+              .orElse(-1);
+      raft.answer(question, LeaderReply.newBuilder().setLeaseMillis(left));
+    }
+  }
+}

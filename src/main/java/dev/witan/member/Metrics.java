@@ -1,0 +1,160 @@
+package dev.witan.member;
+
+import com.google.common.base.Ascii;
+import com.google.common.base.CaseFormat;
+import com.google.protobuf.Message;
+import dev.witan.api.MembershipOutcome;
+import dev.witan.store.StoreView;
+import dev.witan.wire.Result;
+import io.prometheus.metrics.core.metrics.Counter;
+import io.prometheus.metrics.core.metrics.CounterWithCallback;
+import io.prometheus.metrics.core.metrics.GaugeWithCallback;
+import io.prometheus.metrics.core.metrics.Histogram;
+import io.prometheus.metrics.instrumentation.jvm.JvmMemoryMetrics;
+import io.prometheus.metrics.instrumentation.jvm.ProcessMetrics;
+import io.prometheus.metrics.model.registry.PrometheusRegistry;
+import java.util.concurrent.atomic.LongAdder;
+import java.util.function.LongSupplier;
+import java.util.function.Supplier;
+
+/** One member's metrics, under the names that etcd's dashboards use. */
+final class Metrics {
+  final PrometheusRegistry registry = new PrometheusRegistry();
+  final Counter leaderChanges =
+      counter(
+          "etcd_server_leader_changes_seen_total",
+          "Leaders that this member has followed or been.");
+  private final Counter failedProposals =
+      counter(
+          "etcd_server_proposals_failed_total",
+          "Writes that timed out or were refused as overload.");
+  final LongAdder pendingProposals = new LongAdder();
+  final Histogram syncSeconds =
+      seconds("etcd_disk_wal_fsync_duration_seconds", "Writing and syncing one batch of the log.");
+  final Histogram applySeconds =
+      seconds(
+          "etcd_disk_backend_commit_duration_seconds",
+          "Applying one batch to the store, which is in memory.");
+  final Counter peerSentBytes =
+      counter(
+          "etcd_network_peer_sent_bytes_total", "Bytes sent to a peer, without snapshots.", "To");
+  final Counter peerReceivedBytes =
+      counter(
+          "etcd_network_peer_received_bytes_total",
+          "Bytes received from a peer, without snapshots.",
+          "From");
+  final Counter peerFailures =
+      counter(
+          "etcd_network_peer_sent_failures_total",
+          "Messages for a peer to which no connection was up.",
+          "To");
+  final Histogram roundTripSeconds =
+      seconds(
+          "etcd_network_peer_round_trip_time_seconds",
+          "From a leader's heartbeat to its answer.",
+          "To");
+  private final Counter outcomes =
+      counter(
+          "witan_membership_outcomes_total",
+          "Membership calls made at this member.",
+          "outcome",
+          "reason");
+
+  Metrics(Supplier<MemberStatus> status, Supplier<StoreView> view, Quota quota) {
+    gauge(
+        "etcd_server_has_leader",
+        "1 if this member knows a leader.",
+        () -> status.get().leader() == 0 ? 0 : 1);
+    gauge("etcd_server_is_leader", "1 if this member leads.", () -> status.get().leads() ? 1 : 0);
+    gauge(
+        "etcd_server_is_learner",
+        "1 if this member is a learner.",
+        () -> status.get().isPlainLearner() ? 1 : 0);
+    gauge(
+        "etcd_server_proposals_pending",
+        "Writes made here and not yet answered.",
+        pendingProposals::sum);
+    gauge("etcd_server_quota_backend_bytes", "The quota in force.", quota::bytes);
+    gauge(
+        "etcd_mvcc_db_total_size_in_bytes",
+        "The store with its history.",
+        () -> view.get().bytes());
+    gauge(
+        "etcd_mvcc_db_total_size_in_use_in_bytes",
+        "The same, since nothing fragments.",
+        () -> view.get().bytes());
+    gauge("witan_store_live_bytes", "The store without its history.", () -> view.get().liveBytes());
+    gauge("witan_store_revision", "The latest revision.", () -> view.get().revision());
+    gauge("witan_leases", "Leases that are alive.", () -> view.get().leaseCount());
+    total(
+        "etcd_server_proposals_committed_total",
+        "The commit index.",
+        () -> status.get().commitIndex());
+    total(
+        "etcd_server_proposals_applied_total",
+        "The applied index.",
+        () -> status.get().appliedIndex());
+    ProcessMetrics.builder().register(registry);
+    JvmMemoryMetrics.builder().register(registry);
+  }
+
+  void count(MembershipOutcome outcome) {
+    String reason =
+        outcome instanceof MembershipOutcome.ClusterChangeNotPermitted refused
+            ? Ascii.toLowerCase(refused.reason().name())
+            : "";
+    outcomes
+        .labelValues(
+            CaseFormat.UPPER_CAMEL.to(
+                CaseFormat.LOWER_UNDERSCORE, outcome.getClass().getSimpleName()),
+            reason)
+        .inc();
+  }
+
+  Result<Message> proposalEnded(Result<Message> result) {
+    pendingProposals.decrement();
+    if (result instanceof Result.Failed<Message> failed
+        && MemberErrors.ALL.contains(failed.error())) failedProposals.inc();
+    return result;
+  }
+
+  static double secondsSince(long nanoTime) {
+    return (System.nanoTime() - nanoTime) / 1e9;
+  }
+
+  private void gauge(String name, String help, LongSupplier value) {
+    GaugeWithCallback.builder()
+        .name(name)
+        .help(help)
+        .callback(sample -> sample.call((double) value.getAsLong()))
+        .register(registry);
+  }
+
+  private void total(String name, String help, LongSupplier value) {
+    CounterWithCallback.builder()
+        .name(name)
+        .help(help)
+        .callback(sample -> sample.call((double) value.getAsLong()))
+        .register(registry);
+  }
+
+  private Counter counter(String name, String help, String... labels) {
+    return Counter.builder()
+        .name(name)
+        .help(help)
+        .labelNames(labels)
+        .withoutExemplars()
+        .register(registry);
+  }
+
+  private Histogram seconds(String name, String help, String... labels) {
+    return Histogram.builder()
+        .name(name)
+        .help(help)
+        .labelNames(labels)
+        .classicOnly()
+        .classicExponentialUpperBounds(0.000125, 2, 17)
+        .withoutExemplars()
+        .register(registry);
+  }
+}

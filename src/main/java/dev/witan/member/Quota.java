@@ -1,0 +1,92 @@
+package dev.witan.member;
+
+import dev.witan.api.Settings;
+import dev.witan.store.Alarms;
+import dev.witan.store.StoreView;
+import dev.witan.wire.etcd.AlarmRequest;
+import dev.witan.wire.etcd.AlarmType;
+import dev.witan.wire.store.Command;
+import java.util.Optional;
+import java.util.OptionalLong;
+
+/**
+ * How large the store may grow on this member.
+ *
+ * @param compactsHistory whether history makes way, so that only live data can exhaust the quota
+ */
+public record Quota(long bytes, boolean compactsHistory) {
+  /** For the log's tail, calls in flight and the JVM's own needs. */
+  private static final long RESERVED_HEAP = 128 << 20;
+
+  private static final long SMALLEST = 16 << 20;
+
+  /** As in etcd, a little over what a key or a lease takes besides its bytes. */
+  private static final int WRITE_OVERHEAD = 256;
+
+  enum Verdict {
+    FITS,
+    NO_SPACE,
+    AWAIT_COMPACTION
+  }
+
+  /**
+   * A snapshot from the leader is loaded beside the store it replaces, and the collector needs
+   * room.
+   */
+  public static long heldBy(long heapBytes) {
+    return Math.max(SMALLEST, (heapBytes - RESERVED_HEAP) / 5 * 2);
+  }
+
+  static Quota of(Settings settings, long heapBytes) {
+    return new Quota(
+        Math.min(settings.quotaBackendBytes(), heldBy(heapBytes)),
+        settings.autoCompaction().isEmpty());
+  }
+
+  Optional<String> warning(Settings settings) {
+    long asked = settings.quotaBackendBytes();
+    if (asked == bytes || asked == Long.MAX_VALUE) return Optional.empty();
+    // Some collectors report a little less heap than they were given.
+    long heapMiB = ((asked / 2 * 5 + RESERVED_HEAP) >> 20) * 9 / 8;
+    return Optional.of(
+        "The quota is lowered from %d MiB to %d MiB to fit the heap. To keep it, raise the heap with JAVA_OPTS=-Xmx%dm."
+            .formatted(asked >> 20, bytes >> 20, heapMiB));
+  }
+
+  Verdict judge(StoreView view, Command command) {
+    if (!Alarms.takesSpace(command)) return Verdict.FITS;
+    if (counted(view) + command.getSerializedSize() + WRITE_OVERHEAD >= bytes)
+      return Verdict.NO_SPACE;
+    return view.bytes() > bytes + Math.max(bytes / 4, SMALLEST)
+        ? Verdict.AWAIT_COMPACTION
+        : Verdict.FITS;
+  }
+
+  /** Writes through members with a larger quota can get past this one's. */
+  boolean isExceeded(StoreView view) {
+    return counted(view) >= bytes;
+  }
+
+  /** The revision to compact to, if the store nears the quota and history is a fair part of it. */
+  OptionalLong compaction(StoreView view) {
+    boolean due =
+        compactsHistory
+            && view.bytes() > bytes / 5 * 4
+            && view.bytes() - view.liveBytes() > bytes / 20;
+    return due ? OptionalLong.of(view.revisionAfterOldest(0.25)) : OptionalLong.empty();
+  }
+
+  static Command alarm(long member, AlarmType type) {
+    return Command.newBuilder()
+        .setAlarm(
+            AlarmRequest.newBuilder()
+                .setAction(AlarmRequest.AlarmAction.ACTIVATE)
+                .setMemberID(member)
+                .setAlarm(type))
+        .build();
+  }
+
+  private long counted(StoreView view) {
+    return compactsHistory ? view.liveBytes() : view.bytes();
+  }
+}

@@ -1,0 +1,86 @@
+package dev.witan.member;
+
+import com.google.protobuf.Message;
+import dev.witan.api.Retention;
+import dev.witan.api.Settings;
+import dev.witan.store.Alarms;
+import dev.witan.store.StoreView;
+import dev.witan.wire.Result;
+import dev.witan.wire.etcd.AlarmType;
+import dev.witan.wire.etcd.CompactionRequest;
+import dev.witan.wire.store.Command;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/** The writes that a member makes by itself to keep the store within bounds, one at a time. */
+final class Upkeep {
+  private static final long TIMEOUT_MILLIS = 10_000;
+
+  private final Shared shared;
+  private final Replica replica;
+  private final Chronicle chronicle;
+  private final AutoCompaction retention;
+  private CompletableFuture<?> pending = CompletableFuture.completedFuture(true);
+  private @Nullable Call<StoreView> confirmation;
+
+  Upkeep(Settings settings, Shared shared, Replica replica, Chronicle chronicle, long now) {
+    this.shared = shared;
+    this.replica = replica;
+    this.chronicle = chronicle;
+    retention = new AutoCompaction(settings.autoCompaction().orElse(new Retention.Off()), now);
+  }
+
+  void tick(long now) {
+    // In this order, so that the view is never from before a sweep that has ended.
+    boolean settled = pending.isDone() && shared.swept.isDone();
+    StoreView view = shared.view;
+    long self = shared.status.id();
+    long expired = retention.due(now, view.revision()).orElse(Long.MIN_VALUE);
+    if (expired > view.compactRevision() && replica.raft().leader() == self) {
+      write(compaction(expired), now);
+      return;
+    }
+
+    if (!settled || replica.raft().leader() == 0) return;
+    if (shared.quota.isExceeded(view) && !Alarms.isRaised(view.alarms(), AlarmType.NOSPACE)) {
+      raiseIfStillExceeded(self, now);
+      return;
+    }
+    confirmation = null;
+    long oldest = shared.quota.compaction(view).orElse(Long.MIN_VALUE);
+    if (oldest > view.compactRevision() && !Alarms.isRaised(view.alarms(), AlarmType.CORRUPT)) {
+      chronicle.warn(
+          "Compacting the oldest history, because the store nears its quota. Set --auto-compaction-retention to choose what is kept.",
+          now);
+      write(compaction(oldest), now);
+    }
+  }
+
+  /**
+   * A linearizable read comes first, or a member that is catching up would judge a state long gone.
+   */
+  private void raiseIfStillExceeded(long self, long now) {
+    if (confirmation == null) {
+      confirmation = new Call<>(now + TIMEOUT_MILLIS, new CompletableFuture<>());
+      pending = confirmation.answer();
+      replica.read(confirmation);
+      return;
+    }
+    if (now < confirmation.deadline() && confirmation.answer().join() instanceof Result.Ok)
+      write(Quota.alarm(self, AlarmType.NOSPACE), now);
+    confirmation = null;
+  }
+
+  private static Command compaction(long revision) {
+    return Command.newBuilder()
+        .setCompact(CompactionRequest.newBuilder().setRevision(revision))
+        .build();
+  }
+
+  /** If it fails, a later tick finds the same need. */
+  private void write(Command command, long now) {
+    var call = new Call<Message>(now + TIMEOUT_MILLIS, new CompletableFuture<>());
+    pending = call.answer();
+    replica.write(command.toByteString(), call);
+  }
+}

@@ -1,0 +1,145 @@
+package dev.witan.member;
+
+import dev.witan.member.Watcher.Span;
+import dev.witan.store.KeyChange;
+import dev.witan.store.RangeIndex;
+import dev.witan.store.StoreView;
+import java.util.ArrayList;
+import java.util.Iterator;
+import java.util.LinkedHashSet;
+import java.util.Set;
+import java.util.concurrent.Executor;
+import java.util.concurrent.atomic.AtomicBoolean;
+
+/**
+ * Tells watchers where in history to look. It follows the store off the applier's thread, and hands
+ * out revisions, never events: a watcher that stops reading costs two numbers.
+ */
+public final class Watches {
+  private static final int CHANGES_PER_TURN = 4096;
+
+  /** The watchers of one range, who are all told at once. */
+  private static final class Audience {
+    final Set<Watcher> watchers = new LinkedHashSet<>();
+    long first;
+    long last;
+  }
+
+  private final RecentViews views = new RecentViews();
+  private final RangeIndex<Audience> audiences = new RangeIndex<>();
+  private final AtomicBoolean scheduled = new AtomicBoolean();
+  private final Executor executor;
+  private volatile boolean watched;
+
+  /** Every watcher has been told of its events through here. */
+  private long told;
+
+  public Watches(Executor executor) {
+    this.executor = executor;
+  }
+
+  /** Takes every view in order, including the one just before each compaction. */
+  public void publish(StoreView view) {
+    views.add(view, Shared.now());
+    if (watched) schedule();
+  }
+
+  void tick(long now) {
+    views.expire(now);
+  }
+
+  RecentViews views() {
+    return views;
+  }
+
+  synchronized long told() {
+    return told;
+  }
+
+  synchronized void add(Watcher watcher) {
+    if (!watched) {
+      watched = true;
+      told = views.latest().revision();
+    }
+    audiences.obtain(watcher.range, Audience::new).watchers.add(watcher);
+    tell(watcher, watcher.startRevision, told);
+  }
+
+  synchronized void remove(Watcher watcher) {
+    Set<Watcher> others = audiences.obtain(watcher.range, Audience::new).watchers;
+    others.remove(watcher);
+    if (others.isEmpty()) audiences.remove(watcher.range);
+    watched = !audiences.isEmpty();
+    if (watcher.unread != null) watcher.stream.behind.remove(watcher);
+    watcher.unread = null;
+  }
+
+  /** Adds to what the watcher has to read. */
+  synchronized void tell(Watcher watcher, long from, long through) {
+    var span = new Span(Math.max(from, watcher.startRevision), through);
+    if (span.from() > through) return;
+    if (watcher.unread == null) {
+      watcher.stream.behind.add(watcher);
+      if (watcher.stream.behind.size() == 1) watcher.stream.wake();
+    }
+    watcher.unread = span.union(watcher.unread);
+  }
+
+  private void schedule() {
+    if (!scheduled.getAndSet(true)) executor.execute(this::follow);
+  }
+
+  private synchronized void follow() {
+    scheduled.set(false);
+    if (!watched || told >= views.latest().revision()) return;
+    long from = told + 1;
+    StoreView view = views.holding(from, Long.MIN_VALUE);
+    if (from < view.compactRevision()) {
+      // A snapshot skipped history that nobody here has seen. Each watcher finds that out by
+      // reading.
+      told = view.compactRevision() - 1;
+      audiences.forEach(
+          audience -> audience.watchers.forEach(watcher -> tell(watcher, from, told)));
+    } else {
+      told = match(view, from);
+    }
+    if (told < views.latest().revision()) schedule();
+  }
+
+  /** Returns the last revision looked at. */
+  private long match(StoreView view, long from) {
+    var matched = new ArrayList<Audience>();
+    long through = view.revision();
+    long previous = 0;
+    int seen = 0;
+    for (Iterator<KeyChange> changes = view.changesFrom(from); changes.hasNext(); seen++) {
+      KeyChange change = changes.next();
+      if (seen >= CHANGES_PER_TURN && change.revision() != previous) {
+        through = previous;
+        break;
+      }
+      previous = change.revision();
+      audiences.forEachOver(
+          change,
+          audience -> {
+            if (audience.last < from) {
+              audience.first = change.revision();
+              matched.add(audience);
+            }
+            audience.last = change.revision();
+          });
+    }
+    for (Audience audience : matched)
+      audience.watchers.forEach(watcher -> tell(watcher, audience.first, audience.last));
+    return through;
+  }
+
+  /** Has the task run once the watchers have been told of more, if there is more to tell. */
+  void afterFollowing(Runnable task) {
+    executor.execute(
+        () -> {
+          follow();
+          task.run();
+        });
+  }
+}
