@@ -14,6 +14,7 @@ import dev.witan.wire.etcd.WatchRequest;
 import dev.witan.wire.etcd.WatchResponse;
 import java.util.ArrayDeque;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
@@ -46,6 +47,10 @@ public final class WatchStream {
   private final Options options;
   private final Runnable wake;
   private final Map<Long, Watcher> watchers = new HashMap<>();
+
+  /** The ids of watchers that compaction ended. As in etcd, they are in use until cancelled. */
+  private final Set<Long> cutOff = new HashSet<>();
+
   private final Queue<WatchResponse> queued = new ArrayDeque<>();
   private long nextId;
   private int progressRequests;
@@ -128,7 +133,7 @@ public final class WatchStream {
   private Optional<String> refusal(WatchCreateRequest request, KeyRange range) {
     if (request.getStartRevision() < 0) return Optional.of(StoreErrors.COMPACTED.message());
     if (range.isEmpty()) return Optional.of("mvcc: watcher range is empty");
-    if (request.getWatchId() != 0 && watchers.containsKey(request.getWatchId()))
+    if (request.getWatchId() != 0 && isInUse(request.getWatchId()))
       return Optional.of("mvcc: duplicate watch ID provided on the WatchStream");
     if (request.getWatchId() == NO_WATCH)
       return Optional.of("witan: watch ID -1 stands for all watchers: choose another");
@@ -136,11 +141,16 @@ public final class WatchStream {
   }
 
   private long freeId() {
-    while (watchers.containsKey(nextId)) nextId++;
+    while (isInUse(nextId)) nextId++;
     return nextId++;
   }
 
+  private boolean isInUse(long id) {
+    return watchers.containsKey(id) || cutOff.contains(id);
+  }
+
   private void cancel(long id) {
+    if (cutOff.remove(id)) queued.add(response(id, latest().revision()).setCanceled(true).build());
     Watcher watcher = watchers.get(id);
     if (watcher != null) end(watcher, response(id, latest().revision()));
   }
@@ -163,6 +173,7 @@ public final class WatchStream {
     }
     StoreView view = watches.views().holding(span.from(), watcher.compactedAtStart);
     if (span.from() < view.compactRevision()) {
+      cutOff.add(watcher.id);
       end(watcher, response(watcher.id, 0).setCompactRevision(view.compactRevision()));
       return;
     }

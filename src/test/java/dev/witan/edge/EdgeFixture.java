@@ -9,6 +9,7 @@ import com.typesafe.config.ConfigFactory;
 import dev.witan.api.Settings;
 import dev.witan.support.Json;
 import dev.witan.support.Ports;
+import dev.witan.support.Rpc;
 import dev.witan.wire.RpcError;
 import dev.witan.wire.etcd.PutRequest;
 import dev.witan.wire.etcd.PutResponse;
@@ -50,6 +51,7 @@ abstract class EdgeFixture {
   CallOptions callOptions = CallOptions.DEFAULT;
   Edge edge;
   int port;
+  Rpc rpc;
   private ManagedChannel channel;
 
   @BeforeAll
@@ -66,8 +68,19 @@ abstract class EdgeFixture {
 
   @BeforeEach
   void open() throws Exception {
-    edge = bind("http://127.0.0.1:" + Ports.free());
+    open(settings());
+  }
+
+  /** Replaces the edge with one that has other settings. */
+  void reopen(Settings settings) throws Exception {
+    close();
+    open(settings);
+  }
+
+  private void open(Settings settings) throws Exception {
+    edge = bind(settings, "http://127.0.0.1:" + Ports.free());
     port = edge.addresses().get(0).getPort();
+    rpc = new Rpc(port);
     channel =
         Grpc.newChannelBuilderForAddress("127.0.0.1", port, InsecureChannelCredentials.create())
             .build();
@@ -76,6 +89,7 @@ abstract class EdgeFixture {
   @AfterEach
   void close() throws Exception {
     channel.shutdownNow();
+    rpc.close();
     edge.close(Duration.ZERO).toCompletableFuture().get(20, SECONDS);
   }
 
@@ -86,12 +100,16 @@ abstract class EdgeFixture {
   }
 
   Edge bind(String... urls) throws ClientPortException {
+    return bind(settings(), urls);
+  }
+
+  private Edge bind(Settings settings, String... urls) throws ClientPortException {
     // Each edge registers its own metrics.
     member.metrics = new PrometheusRegistry();
     return Edge.bind(
         kit.system(),
         member,
-        settings().with("listen-client-urls", List.of(urls)),
+        settings.with("listen-client-urls", List.of(urls)),
         new Edge.Executors(this::runBulk, task -> new Thread(task).start()));
   }
 

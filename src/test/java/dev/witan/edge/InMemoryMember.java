@@ -18,12 +18,14 @@ import dev.witan.wire.log.Configuration;
 import dev.witan.wire.log.Peer;
 import dev.witan.wire.log.Profile;
 import dev.witan.wire.store.Command;
+import dev.witan.wire.store.LeaseRenewals;
+import dev.witan.wire.store.LeaseTtls;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
-import java.util.concurrent.ForkJoinPool;
+import java.util.concurrent.atomic.AtomicInteger;
 
 /** A member without a log, which notes what the edge asks of it. */
 final class InMemoryMember implements LocalMember {
@@ -45,7 +47,13 @@ final class InMemoryMember implements LocalMember {
           .build();
 
   private final Store store = new Store();
-  private final Watches watches = new Watches(ForkJoinPool.commonPool());
+  private final AtomicInteger watchTasks = new AtomicInteger();
+  private final Watches watches =
+      new Watches(
+          task -> {
+            watchTasks.incrementAndGet();
+            task.run();
+          });
   volatile PrometheusRegistry metrics;
 
   volatile long id = VOTER;
@@ -101,12 +109,29 @@ final class InMemoryMember implements LocalMember {
 
   @Override
   public CompletionStage<Result<LeaseKeepAliveResponse>> renewLease(long id, Duration timeout) {
-    throw new UnsupportedOperationException();
+    var renewal = Command.newBuilder().setLeaseRenewals(LeaseRenewals.newBuilder().addIds(id));
+    return write(renewal.build(), timeout)
+        .thenApply(
+            done ->
+                done.map(
+                    ttls ->
+                        LeaseKeepAliveResponse.newBuilder()
+                            .setID(id)
+                            .setTTL(((LeaseTtls) ttls).getTtls(0))
+                            .build()));
   }
 
   @Override
   public CompletionStage<Result<Optional<Duration>>> leaseTimeLeft(long id, Duration timeout) {
-    throw new UnsupportedOperationException();
+    return completedFuture(
+        Result.ok(localView().lease(id).map(lease -> Duration.ofSeconds(lease.getTtl()))));
+  }
+
+  /** A new view makes work only while somebody watches. */
+  synchronized boolean isWatched() {
+    int before = watchTasks.get();
+    watches.publish(store.view());
+    return watchTasks.get() > before;
   }
 
   @Override

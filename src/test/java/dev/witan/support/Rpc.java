@@ -1,0 +1,152 @@
+package dev.witan.support;
+
+import static java.util.concurrent.TimeUnit.SECONDS;
+
+import com.google.protobuf.Internal;
+import com.google.protobuf.Message;
+import dev.witan.wire.Result;
+import dev.witan.wire.RpcError;
+import io.grpc.CallOptions;
+import io.grpc.ClientCall;
+import io.grpc.Grpc;
+import io.grpc.InsecureChannelCredentials;
+import io.grpc.ManagedChannel;
+import io.grpc.Metadata;
+import io.grpc.MethodDescriptor;
+import io.grpc.Status;
+import io.grpc.protobuf.ProtoUtils;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.stream.Stream;
+
+/**
+ * A blocking gRPC client of a loopback server, to which a refusal is a result. A request's type
+ * picks the method.
+ */
+public final class Rpc implements AutoCloseable {
+  private final ManagedChannel channel;
+
+  public Rpc(int port) {
+    channel =
+        Grpc.newChannelBuilderForAddress("127.0.0.1", port, InsecureChannelCredentials.create())
+            .build();
+  }
+
+  /** Sends one request and returns the first answer. Metadata is given as names and values. */
+  public Result<Message> call(Message request, String... metadata) {
+    try (Exchange exchange = open(request, metadata)) {
+      exchange.halfClose();
+      return exchange.next().orElseThrow();
+    }
+  }
+
+  /** Starts a call with its first request. */
+  public Exchange open(Message request, String... metadata) {
+    var type = request.getDescriptorForType();
+    var method =
+        type.getFile().getServices().stream()
+            .flatMap(service -> service.getMethods().stream())
+            .filter(each -> each.getInputType().equals(type))
+            .findFirst()
+            .orElseThrow();
+    var descriptor =
+        MethodDescriptor.newBuilder(
+                ProtoUtils.marshaller(request),
+                ProtoUtils.marshaller(sibling(request, method.getOutputType().getName())))
+            .setType(MethodDescriptor.MethodType.UNKNOWN)
+            .setFullMethodName(method.getService().getFullName() + "/" + method.getName())
+            .build();
+    var headers = new Metadata();
+    for (int i = 0; i < metadata.length; i += 2) {
+      headers.put(Metadata.Key.of(metadata[i], Metadata.ASCII_STRING_MARSHALLER), metadata[i + 1]);
+    }
+    var exchange = new Exchange(channel.newCall(descriptor, CallOptions.DEFAULT), headers);
+    exchange.send(request);
+    return exchange;
+  }
+
+  @Override
+  public void close() {
+    channel.shutdownNow();
+  }
+
+  private static Message sibling(Message message, String name) {
+    try {
+      return Internal.getDefaultInstance(
+          Class.forName(message.getClass().getPackageName() + "." + name)
+              .asSubclass(Message.class));
+    } catch (ClassNotFoundException e) {
+      throw new AssertionError(e);
+    }
+  }
+
+  /** One call under way. Closing cancels it. */
+  public static final class Exchange implements AutoCloseable {
+    private final ClientCall<Message, Message> call;
+    private final BlockingQueue<Optional<Result<Message>>> answers = new LinkedBlockingQueue<>();
+
+    private Exchange(ClientCall<Message, Message> call, Metadata headers) {
+      this.call = call;
+      call.start(
+          new ClientCall.Listener<>() {
+            @Override
+            public void onMessage(Message message) {
+              answers.add(Optional.of(Result.ok(message)));
+            }
+
+            @Override
+            public void onClose(Status status, Metadata trailers) {
+              answers.add(
+                  status.isOk()
+                      ? Optional.empty()
+                      : Optional.of(
+                          Result.failed(
+                              new RpcError(
+                                  status.getCode(), String.valueOf(status.getDescription())))));
+            }
+          },
+          headers);
+      call.request(Integer.MAX_VALUE);
+    }
+
+    public void send(Message request) {
+      call.sendMessage(request);
+    }
+
+    public void halfClose() {
+      call.halfClose();
+    }
+
+    /** Waits for the next answer. Empty if the call has ended well. */
+    public Optional<Result<Message>> next() {
+      try {
+        return Objects.requireNonNull(
+            answers.poll(Program.PATIENCE.toSeconds(), SECONDS), "No answer came");
+      } catch (InterruptedException e) {
+        Thread.currentThread().interrupt();
+        throw new AssertionError(e);
+      }
+    }
+
+    /** The next answer, which must be a message. */
+    public <T extends Message> T next(Class<T> type) {
+      return type.cast(next().orElseThrow().orThrow());
+    }
+
+    /** The messages up to the call's end, which must be a good one. */
+    public <T extends Message> List<T> rest(Class<T> type) {
+      return Stream.generate(this::next)
+          .takeWhile(Optional::isPresent)
+          .map(answer -> type.cast(answer.orElseThrow().orThrow()))
+          .toList();
+    }
+
+    @Override
+    public void close() {
+      call.cancel("The test hung up", null);
+    }
+  }
+}
