@@ -1,10 +1,12 @@
 package dev.witan.edge;
 
 import dev.witan.wire.RpcException;
+import org.apache.pekko.NotUsed;
 import org.apache.pekko.actor.typed.ActorSystem;
 import org.apache.pekko.http.javadsl.model.HttpEntity;
 import org.apache.pekko.stream.FlowShape;
 import org.apache.pekko.stream.javadsl.Broadcast;
+import org.apache.pekko.stream.javadsl.Flow;
 import org.apache.pekko.stream.javadsl.GraphDSL;
 import org.apache.pekko.stream.javadsl.Sink;
 import org.apache.pekko.stream.javadsl.Source;
@@ -22,17 +24,20 @@ final class Bodies {
   }
 
   static Source<ByteString, ?> stream(HttpEntity entity) {
-    var drainedAfterCancel =
+    return entity
+        .withoutSizeLimit()
+        .getDataBytes()
+        .mapError(Throwable.class, reset -> new RpcException(EdgeErrors.CANCELLED))
+        .via(drainedAfterCancel());
+  }
+
+  static Flow<ByteString, ByteString, NotUsed> drainedAfterCancel() {
+    return Flow.fromGraph(
         GraphDSL.create(
             builder -> {
               var copies = builder.add(Broadcast.<ByteString>create(2, false));
               builder.from(copies.out(1)).to(builder.add(Sink.ignore()));
               return FlowShape.of(copies.in(), copies.out(0));
-            });
-    return entity
-        .withoutSizeLimit()
-        .getDataBytes()
-        .mapError(Throwable.class, reset -> new RpcException(EdgeErrors.CANCELLED))
-        .via(drainedAfterCancel);
+            }));
   }
 }

@@ -21,6 +21,8 @@ import org.apache.pekko.http.javadsl.model.HttpResponse;
 import org.apache.pekko.http.javadsl.model.ws.TextMessage;
 import org.apache.pekko.http.javadsl.model.ws.WebSocketUpgrade;
 import org.apache.pekko.japi.pf.PFBuilder;
+import org.apache.pekko.stream.KillSwitches;
+import org.apache.pekko.stream.SharedKillSwitch;
 import org.apache.pekko.stream.javadsl.Flow;
 import org.apache.pekko.stream.javadsl.Source;
 import org.apache.pekko.util.ByteString;
@@ -78,6 +80,8 @@ final class Calls {
     Result<Call> started = start(method, request, encoding);
     if (started instanceof Result.Failed<Call> failed) return encoding.respond(failed.error());
     Call call = started.orThrow();
+    // A socket has no half-close, and Pekko keeps a closed one until the answers end.
+    SharedKillSwitch whileOpen = KillSwitches.shared("socket");
     return upgrade.handleMessagesWith(
         Flow.of(org.apache.pekko.http.javadsl.model.ws.Message.class)
             .<ByteString, Object>flatMapConcat(
@@ -87,9 +91,13 @@ final class Calls {
                             : message.asBinaryMessage().getStreamedData())
                         .mapMaterializedValue(unused -> unused))
             .mapError(Throwable.class, closed -> new RpcException(EdgeErrors.CANCELLED))
+            .watchTermination(
+                (unused, closed) -> closed.whenComplete((done, failure) -> whileOpen.shutdown()))
+            .via(Bodies.drainedAfterCancel())
             .prefixAndTail(0)
             .flatMapConcat(
                 body -> answers(method, decodeAll(body.second(), method, encoding, call), call))
+            .via(whileOpen.flow())
             .map(answer -> TextMessage.create(JsonEncoding.line(answer))));
   }
 
