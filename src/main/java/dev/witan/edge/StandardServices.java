@@ -1,8 +1,10 @@
 package dev.witan.edge;
 
-import com.google.common.collect.Streams;
+import com.google.protobuf.Descriptors.Descriptor;
+import com.google.protobuf.Descriptors.EnumDescriptor;
 import com.google.protobuf.Descriptors.FileDescriptor;
 import com.google.protobuf.Descriptors.GenericDescriptor;
+import com.google.protobuf.Descriptors.ServiceDescriptor;
 import dev.witan.wire.RpcError;
 import dev.witan.wire.grpc.HealthCheckRequest;
 import dev.witan.wire.grpc.HealthCheckResponse;
@@ -106,13 +108,21 @@ final class StandardServices {
     if (filesByName.put(file.getName(), file) != null) return;
     file.getDependencies().forEach(this::index);
     file.getServices().forEach(service -> services.add(service.getFullName()));
-    Streams.<GenericDescriptor>concat(
-            file.getServices().stream(),
-            file.getServices().stream().flatMap(service -> service.getMethods().stream()),
-            file.getMessageTypes().stream(),
-            file.getMessageTypes().stream().flatMap(message -> message.getNestedTypes().stream()),
-            file.getMessageTypes().stream().flatMap(message -> message.getEnumTypes().stream()),
-            file.getEnumTypes().stream())
+    Stream.of(file.getServices(), file.getMessageTypes(), file.getEnumTypes())
+        .flatMap(List::stream)
+        .flatMap(StandardServices::withMembers)
         .forEach(symbol -> filesBySymbol.put(symbol.getFullName(), file));
+  }
+
+  private static Stream<GenericDescriptor> withMembers(GenericDescriptor symbol) {
+    Stream<? extends GenericDescriptor> members = Stream.empty();
+    if (symbol instanceof ServiceDescriptor service) members = service.getMethods().stream();
+    if (symbol instanceof EnumDescriptor type) members = type.getValues().stream();
+    if (symbol instanceof Descriptor type) {
+      members =
+          Stream.of(type.getFields(), type.getOneofs(), type.getNestedTypes(), type.getEnumTypes())
+              .flatMap(List::stream);
+    }
+    return Stream.concat(Stream.of(symbol), members.flatMap(StandardServices::withMembers));
   }
 }

@@ -7,11 +7,16 @@ import dev.witan.support.Etcdctl;
 import dev.witan.support.ProcessCluster;
 import dev.witan.support.ProcessCluster.Member;
 import dev.witan.support.Program;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.api.io.TempDir;
 
 @Tag("interop")
 class EtcdctlIT {
@@ -80,6 +85,150 @@ class EtcdctlIT {
         .atMost(Program.PATIENCE)
         .untilAsserted(
             () -> assertThat(etcdctl.run("member", "list")).hasLineCount(3).contains(rows));
+  }
+
+  @Test
+  void watchPrintsHistoryAndThenLiveEvents() {
+    String start = revisionOf(at(0).run("put", "news/a", "old", "-w", "json"));
+    try (Program watch = at(1).start("watch", "--prefix", "--prev-kv", "--rev", start, "news/")) {
+      awaitOutput(watch, "old\n");
+      at(2).run("del", "news/a");
+      awaitOutput(watch, "DELETE\nnews/a\nold\nnews/a\n\n");
+      assertThat(watch.out()).startsWith("PUT\nnews/a\nold\nDELETE\n");
+    }
+  }
+
+  @Test
+  void aLeaseIsGrantedRenewedListedAndRevokedThroughAnyMember() {
+    String id = at(0).run("lease", "grant", "600").replaceFirst("(?s)lease (\\w+) granted.*", "$1");
+    at(1).run("put", "tenant", "ada", "--lease", id);
+    for (int member = 0; member < 3; member++) {
+      assertThat(at(member).run("lease", "keep-alive", "--once", id))
+          .contains("keepalived with TTL(600)");
+      assertThat(at(member).run("lease", "timetolive", "--keys", id))
+          .contains("granted with TTL(600s)", "attached keys([tenant])");
+      assertThat(at(member).run("lease", "list")).contains(id);
+    }
+
+    at(2).run("lease", "revoke", id);
+
+    assertThat(at(0).run("get", "tenant")).isEmpty();
+    assertThat(at(1).run("lease", "timetolive", id)).contains("already expired");
+  }
+
+  @Test
+  void etcdctlsLockAndTheLockServiceShareOneQueue() {
+    try (Program first = at(0).start("lock", "gate")) {
+      awaitOutput(first, "gate/");
+      var second = cluster.members().get(1).json().start("/v3/lock/lock", "{'name':'Z2F0ZQ=='}");
+      awaitKeys("gate/", 2);
+      try (Program third = at(2).start("lock", "gate", "echo", "mine")) {
+        awaitKeys("gate/", 3);
+        assertThat(second).isNotDone();
+
+        first.terminate();
+        String key = second.join().get("key");
+        assertThat(third.out()).isEmpty();
+
+        cluster.members().get(0).json().post("/v3/lock/unlock", "{'key':'" + key + "'}");
+        assertThat(third.awaitExit().out()).isEqualTo("mine\n");
+      }
+    }
+  }
+
+  @Test
+  void electHandsOverWhenTheLeaderResigns() {
+    try (Program listener = at(0).start("elect", "--listen", "chair");
+        Program ada = at(1).start("elect", "chair", "ada")) {
+      awaitOutput(ada, "\nada\n");
+      awaitOutput(listener, "\nada\n");
+      try (Program bo = at(2).start("elect", "chair", "bo")) {
+        awaitKeys("chair/", 2);
+        assertThat(bo.out()).isEmpty();
+
+        ada.terminate();
+
+        awaitOutput(bo, "\nbo\n");
+        awaitOutput(listener, "\nbo\n");
+      }
+    }
+  }
+
+  @Test
+  void anAlarmIsListedAndStopsPutsUntilItIsDisarmed() {
+    cluster
+        .leader()
+        .json()
+        .post("/v3/maintenance/alarm", "{'action':'ACTIVATE','memberID':5,'alarm':'NOSPACE'}");
+    try {
+      assertThat(at(0).run("alarm", "list")).contains("memberID:5 alarm:NOSPACE");
+      assertThat(at(1).attempt("", "put", "more", "x").err()).contains("database space exceeded");
+    } finally {
+      at(2).run("alarm", "disarm");
+    }
+    assertThat(at(0).run("alarm", "list")).isEmpty();
+    assertThat(at(1).run("put", "more", "x")).isEqualTo("OK\n");
+  }
+
+  @Test
+  void snapshotSaveAcceptsTheBackup(@TempDir Path directory) throws IOException {
+    String value = "treasure".repeat(10_000);
+    at(0).run("put", "chest", value);
+    Path file = directory.resolve("backup");
+
+    assertThat(at(0).run("snapshot", "save", file.toString())).contains("Snapshot saved");
+
+    assertThat(Files.readString(file, StandardCharsets.ISO_8859_1))
+        .startsWith("witan backup")
+        .contains(value);
+  }
+
+  @Test
+  void everyEndpointIsHealthyAndDefragments() {
+    Program.Outcome health = etcdctl.attempt("", "endpoint", "health");
+    assertThat(health.status()).isZero();
+    assertThat((health.out() + health.err()).lines())
+        .filteredOn(line -> line.contains(" is healthy"))
+        .hasSize(3);
+    assertThat(etcdctl.run("defrag").lines())
+        .hasSize(3)
+        .allMatch(line -> line.startsWith("Finished defragmenting"));
+  }
+
+  @Test
+  void endpointHashkvAgreesAcrossMembersAndFollowsTheHistory() {
+    assertThat(hashAfterPut("1")).isNotEqualTo(hashAfterPut("2"));
+  }
+
+  private String hashAfterPut(String value) {
+    String revision = revisionOf(etcdctl.run("put", "hashed", value, "-w", "json"));
+    // Hashes are local, so each member must first have applied the put.
+    for (int member = 0; member < 3; member++) at(member).run("get", "hashed");
+    List<String> hashes =
+        etcdctl
+            .run("endpoint", "hashkv", "--rev", revision)
+            .lines()
+            .map(line -> line.substring(line.indexOf(", ")))
+            .toList();
+    assertThat(hashes).hasSize(3).containsOnly(hashes.get(0));
+    return hashes.get(0);
+  }
+
+  private void awaitKeys(String prefix, int count) {
+    await()
+        .atMost(Program.PATIENCE)
+        .until(
+            () ->
+                etcdctl
+                        .run("get", "--prefix", "--keys-only", prefix)
+                        .lines()
+                        .filter(line -> !line.isEmpty())
+                        .count()
+                    == count);
+  }
+
+  private static void awaitOutput(Program program, String text) {
+    program.awaitThat("it prints " + text, () -> program.out().contains(text));
   }
 
   private static Etcdctl at(int member) {

@@ -19,6 +19,15 @@ public record Etcdctl(List<String> endpoints) {
   }
 
   public Program.Outcome attempt(String input, String... arguments) {
+    return Program.start(command(arguments), input).awaitExit();
+  }
+
+  /** Starts a command that runs until it is stopped. */
+  public Program start(String... arguments) {
+    return Program.start(command(arguments));
+  }
+
+  private ProcessBuilder command(String... arguments) {
     var command =
         new ArrayList<>(List.of("etcdctl", "--dial-timeout=20s", "--command-timeout=20s"));
     command.add("--endpoints=" + String.join(",", endpoints));
@@ -26,6 +35,6 @@ public record Etcdctl(List<String> endpoints) {
     var builder = new ProcessBuilder(command);
     builder.environment().keySet().removeIf(name -> name.startsWith("ETCDCTL_"));
     builder.environment().put("ETCDCTL_API", "3");
-    return Program.start(builder, input).awaitExit();
+    return builder;
   }
 }
