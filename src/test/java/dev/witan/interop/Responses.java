@@ -4,6 +4,9 @@ import com.google.protobuf.ByteString;
 import com.google.protobuf.Descriptors.FieldDescriptor;
 import com.google.protobuf.Message;
 import dev.witan.wire.etcd.KeyValue;
+import dev.witan.wire.etcd.LeaseLeasesResponse;
+import dev.witan.wire.etcd.LeaseStatus;
+import dev.witan.wire.etcd.LeaseTimeToLiveResponse;
 import dev.witan.wire.etcd.RangeRequest;
 import dev.witan.wire.etcd.RangeRequest.SortTarget;
 import dev.witan.wire.etcd.RangeResponse;
@@ -27,13 +30,43 @@ final class Responses {
     return ((ResponseHeader) response.getField(header(response))).getRevision();
   }
 
-  /** Drops the cluster, member and term, and the order of keys that tie in a sort. */
+  /** Drops who answered, how much of a lease has passed, and orders that etcd leaves open. */
   static Message normalise(Message request, Message response) {
     Message settled = response;
     if (response instanceof RangeResponse range) settled = settle((RangeRequest) request, range);
     if (response instanceof TxnResponse txn) settled = settle((TxnRequest) request, txn);
+    if (response instanceof LeaseTimeToLiveResponse lease) settled = settle(lease);
+    if (response instanceof LeaseLeasesResponse list) settled = settle(list);
+    return withoutSender(settled);
+  }
+
+  static Message withoutSender(Message response) {
     var header = ResponseHeader.newBuilder().setRevision(revision(response)).build();
-    return settled.toBuilder().setField(header(response), header).build();
+    return response.toBuilder().setField(header(response), header).build();
+  }
+
+  private static LeaseTimeToLiveResponse settle(LeaseTimeToLiveResponse response) {
+    boolean plausible =
+        response.getTTL() > response.getGrantedTTL() / 2
+            && response.getTTL() <= response.getGrantedTTL();
+    return response.toBuilder()
+        .setTTL(plausible ? response.getGrantedTTL() : response.getTTL())
+        .clearKeys()
+        .addAllKeys(
+            response.getKeysList().stream()
+                .sorted(ByteString.unsignedLexicographicalComparator())
+                .toList())
+        .build();
+  }
+
+  private static LeaseLeasesResponse settle(LeaseLeasesResponse response) {
+    return response.toBuilder()
+        .clearLeases()
+        .addAllLeases(
+            response.getLeasesList().stream()
+                .sorted(Comparator.comparingLong(LeaseStatus::getID))
+                .toList())
+        .build();
   }
 
   private static FieldDescriptor header(Message response) {
