@@ -49,7 +49,7 @@ final class LeaseKeeper {
   void applied(Applied applied) {
     // The latest that it can be now: a lease timed from an earlier moment would run out early. An
     // entry is applied at any point of the tick, of which the whole will be counted.
-    long now = time + unconfirmed + tuning.heartbeatMillis();
+    long now = time + (raft.term() == leaderTerm ? unconfirmed : 0) + tuning.heartbeatMillis();
     List<Long> touched = applied.touchedLeases();
     if (touched == null) {
       clock.updateAll(applied.view(), now);
@@ -65,12 +65,13 @@ final class LeaseKeeper {
   }
 
   void tick(long elapsed, Applied applied) {
-    boolean sameLeader = raft.leader() != 0 && raft.term() == leaderTerm;
-    leaderTerm = raft.leader() == 0 ? 0 : raft.term();
-    long pending = sameLeader ? unconfirmed + elapsed : 0;
-    unconfirmed = Math.min(pending, raft.silenceMillis());
+    boolean sameTerm = raft.term() == leaderTerm;
+    if (raft.leader() != 0) leaderTerm = raft.term();
+    long pending = sameTerm ? unconfirmed + elapsed : 0;
+    // The silence may be ours alone. Forgetting it would prolong every lease if we led later.
+    unconfirmed = raft.leader() == 0 ? pending : Math.min(pending, raft.silenceMillis());
     time += pending - unconfirmed;
-    ledFor = sameLeader && raft.leader() == self ? ledFor + elapsed : 0;
+    ledFor = sameTerm && raft.leader() == self ? ledFor + elapsed : 0;
 
     // Holders get an election timeout to find the new leader. An applier that lags may hold their
     // renewals, or else would only fall further behind.

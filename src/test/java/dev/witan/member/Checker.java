@@ -19,6 +19,7 @@ import dev.witan.wire.log.Entry;
 import dev.witan.wire.log.LogWrite;
 import dev.witan.wire.log.Peer;
 import dev.witan.wire.log.Position;
+import dev.witan.wire.log.Proposal;
 import dev.witan.wire.peer.Envelope;
 import dev.witan.wire.store.Command;
 import java.util.ArrayList;
@@ -36,6 +37,8 @@ final class Checker {
   private static final Comparator<Position> BY_RECENCY =
       Comparator.comparingLong(Position::getTerm).thenComparingLong(Position::getIndex);
 
+  final LeaseChecker leases;
+
   private final Map<Long, Long> leaderOfTerm = new HashMap<>();
   private final Map<List<Long>, Entry> entryAt = new HashMap<>();
   private final List<Entry> log = new ArrayList<>();
@@ -43,6 +46,7 @@ final class Checker {
   private final List<Long> revisionAfter = new ArrayList<>();
   private final Map<ByteString, Result<Message>> results = new HashMap<>();
   private final Set<ByteString> disowned = new HashSet<>();
+  private final Set<List<Long>> proposals = new HashSet<>();
 
   private final Set<Long> realBallots = new HashSet<>();
   private final Map<List<Long>, Long> voteOf = new HashMap<>();
@@ -56,6 +60,10 @@ final class Checker {
 
   /** The highest revision that any client has been shown. */
   private long shown;
+
+  Checker(Timeline time) {
+    leases = new LeaseChecker(time);
+  }
 
   long shownRevision() {
     return shown;
@@ -90,6 +98,8 @@ final class Checker {
         && realBallots.contains(envelope.getVoteReply().getBallot())) {
       voted(envelope, envelope.getToIncarnation());
     }
+    for (Proposal proposal : envelope.getForward().getProposalsList())
+      leases.forwarded(parse(proposal.getCommand()));
     for (Entry entry : envelope.getAppend().getEntriesList()) {
       Entry first = entryAt.putIfAbsent(List.of(entry.getIndex(), entry.getTerm()), entry);
       require(first == null || first.equals(entry), "two entries at one index and term");
@@ -152,9 +162,14 @@ final class Checker {
     if (entry.hasProposal()) {
       ByteString command = entry.getProposal().getCommand();
       require(!disowned.contains(command), "a write reported as never proposed was applied");
+      Command parsed = parse(command);
+      boolean repeated = results.put(command, store.apply(parsed)) != null;
+      // Unlike puts, the commands on leases are often alike.
       require(
-          results.put(command, store.apply(parse(command))) == null,
+          proposals.add(List.of(entry.getProposal().getOrigin(), entry.getProposal().getSequence()))
+              && !(repeated && parsed.hasPut()),
           "a proposal was applied twice");
+      leases.committed(parsed, store.takeTouchedLeases(), store.view());
     }
     revisionAfter.add(store.view().revision());
   }

@@ -11,6 +11,8 @@ import dev.witan.raft.Configurations;
 import dev.witan.raft.Tuning;
 import dev.witan.store.StoreView;
 import dev.witan.wire.Result;
+import dev.witan.wire.etcd.LeaseGrantRequest;
+import dev.witan.wire.etcd.LeaseKeepAliveResponse;
 import dev.witan.wire.etcd.PutRequest;
 import dev.witan.wire.log.Configuration;
 import dev.witan.wire.store.Command;
@@ -34,7 +36,7 @@ final class SimulatedCluster {
 
   final Timeline time;
   final SimulatedNetwork network;
-  final Checker checker = new Checker();
+  final Checker checker;
   final Configuration founders;
 
   Tuning tuning = Tuning.of(HEARTBEAT, ELECTION);
@@ -59,6 +61,7 @@ final class SimulatedCluster {
 
   SimulatedCluster(Timeline time, List<String> names) {
     this.time = time;
+    checker = new Checker(time);
     network = new SimulatedNetwork(time);
     nobody = new SimulatedMember(this, "nobody", 0, 0);
     var urls = new TreeMap<String, List<String>>();
@@ -141,13 +144,50 @@ final class SimulatedCluster {
 
   /** Writes a value that no other write has. */
   CompletableFuture<Result<Message>> put(SimulatedMember via) {
+    return put(via, 0);
+  }
+
+  CompletableFuture<Result<Message>> put(SimulatedMember via, long lease) {
     var put =
         PutRequest.newBuilder()
+            .setLease(lease)
             .setKey(ByteString.copyFromUtf8("k" + writes % 5))
             .setValue(ByteString.copyFromUtf8("v" + writes++));
     ByteString command = Command.newBuilder().setPut(put).build().toByteString();
     Call<Message> call = call(result -> checker.wrote(command, result));
     via.tell(replica -> replica.write(command, call));
+    return call.answer();
+  }
+
+  CompletableFuture<Result<Message>> grant(SimulatedMember via, long lease, long seconds) {
+    var grant = LeaseGrantRequest.newBuilder().setID(lease).setTTL(seconds);
+    long sent = time.now();
+    Call<Message> call =
+        call(
+            result -> {
+              if (result instanceof Result.Ok) checker.leases.promised(lease, sent);
+            });
+    via.tell(
+        replica ->
+            replica.write(Command.newBuilder().setLeaseGrant(grant).build().toByteString(), call));
+    return call.answer();
+  }
+
+  CompletableFuture<Result<LeaseKeepAliveResponse>> renew(SimulatedMember via, long lease) {
+    long sent = time.now();
+    Call<LeaseKeepAliveResponse> call =
+        call(
+            result -> {
+              if (result instanceof Result.Ok<LeaseKeepAliveResponse> ok && ok.value().getTTL() > 0)
+                checker.leases.promised(lease, sent);
+            });
+    via.tell(replica -> replica.leases().renew(lease, call));
+    return call.answer();
+  }
+
+  CompletableFuture<Result<Optional<Duration>>> timeLeft(SimulatedMember via, long lease) {
+    Call<Optional<Duration>> call = call(result -> {});
+    via.tell(replica -> replica.leases().askTimeLeft(lease, call));
     return call.answer();
   }
 

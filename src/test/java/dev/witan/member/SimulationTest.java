@@ -22,6 +22,7 @@ class SimulationTest {
     long restores = 0;
     long commits = 0;
     long removals = 0;
+    long expiries = 0;
     long seeds = Long.getLong("simulation.seeds", 1000);
     for (long seed = 1; seed <= seeds; seed++) {
       var storm = new Storm(seed, line -> {});
@@ -34,6 +35,7 @@ class SimulationTest {
             e);
       }
       restores += storm.cluster.restores;
+      expiries += storm.cluster.checker.leases.expiries;
       removals += storm.cluster.checker.configuration().getRemovedCount();
       commits += storm.cluster.checker.log().size();
     }
@@ -41,11 +43,12 @@ class SimulationTest {
     assertThat(commits / seeds).isGreaterThan(50);
     assertThat(removals).isGreaterThan(seeds / 4);
     assertThat(restores).isGreaterThan(seeds / 4);
+    assertThat(expiries).isGreaterThan(seeds / 2);
   }
 
   @Test
   void aSeedReplaysExactly() {
-    assertThat(story(7)).hasSizeGreaterThan(50).isEqualTo(story(7)).isNotEqualTo(story(8));
+    assertThat(story(9)).hasSizeGreaterThan(50).isEqualTo(story(9)).isNotEqualTo(story(10));
   }
 
   @Test

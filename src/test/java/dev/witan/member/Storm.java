@@ -36,6 +36,7 @@ final class Storm {
     cluster.tailEntries = time.pick(List.of(0L, 5L, 5000L));
     cluster.snapshotEvery = time.pick(List.of(3L, 30L, 5000L));
     cluster.maxSyncMillis = time.pick(List.of(2, 10, 40));
+    cluster.checkpointMillis = time.pick(List.of(300L, 300_000L));
     cluster.network.loss = time.pick(List.of(0.0, 0.02, 0.15));
     cluster.network.duplication = time.pick(List.of(0.0, 0.05));
     cluster.network.stragglers = time.pick(List.of(0.0, 0.01, 0.1));
@@ -61,6 +62,7 @@ final class Storm {
     repeat(time.pick(List.of(20, 80)), this::callMember);
     repeat(time.pick(List.of(ELECTION / 2, 2 * ELECTION)), () -> time.pick(faults).run());
     if (time.chance(0.6)) repeat(time.pick(List.of(ELECTION / 2, 2 * ELECTION)), churn::strike);
+    if (time.chance(0.4)) useLeases();
     time.run(30L * ELECTION);
 
     raging = false;
@@ -77,6 +79,7 @@ final class Storm {
       Checker.require(
           cluster.await(cluster.read(member)) instanceof Result.Ok, "a read failed after healing");
     }
+    cluster.runUntil("the expiry of every lease", () -> cluster.checker.leases.areAllGone());
     cluster.converge();
   }
 
@@ -92,6 +95,22 @@ final class Storm {
 
   private void callMember() {
     var unused = time.chance(0.5) ? cluster.put(anyone()) : cluster.read(anyone());
+  }
+
+  private void useLeases() {
+    repeat(
+        time.pick(List.of(ELECTION / 2, 2 * ELECTION)),
+        () -> {
+          // So few ids that they are granted again, and that renewals race with expiries.
+          long lease = 1L + time.random.nextInt(4);
+          var unused =
+              switch (time.random.nextInt(6)) {
+                case 0, 1 -> cluster.grant(anyone(), lease, 1L + time.random.nextInt(2));
+                case 2, 3 -> cluster.renew(anyone(), lease);
+                case 4 -> cluster.put(anyone(), lease);
+                default -> cluster.timeLeft(anyone(), lease);
+              };
+        });
   }
 
   private SimulatedMember anyone() {
