@@ -6,10 +6,6 @@ import dev.witan.wire.etcd.AlarmType;
 import dev.witan.wire.store.Command;
 import dev.witan.wire.store.HashReport;
 import java.time.Duration;
-import java.util.Collections;
-import java.util.HashMap;
-import java.util.LinkedHashMap;
-import java.util.Map;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.ThreadLocalRandom;
 import org.apache.pekko.actor.typed.ActorRef;
@@ -42,15 +38,13 @@ final class Auditor extends AbstractBehavior<Auditor.Event> {
   private record Overdue(long check) implements Event {}
 
   private static final Duration TIMEOUT = Duration.ofSeconds(30);
-  private static final int OPEN_CHECKS = 16;
 
   private final TimerScheduler<Event> timers;
   private final LocalMember member;
   private final Resources resources;
   private final boolean hadData;
 
-  /** Each check's hashes by member, the oldest check first. */
-  private final Map<Long, Map<Long, Integer>> checks = new LinkedHashMap<>();
+  private final HashChecks checks = new HashChecks();
 
   private boolean caughtUp;
   private boolean hashing;
@@ -86,14 +80,9 @@ final class Auditor extends AbstractBehavior<Auditor.Event> {
         .onMessage(Interval.class, interval -> onInterval())
         .onMessage(Observed.class, this::onObserved)
         .onMessage(Hashed.class, this::onHashed)
-        .onMessage(Overdue.class, overdue -> judge(overdue.check()))
+        .onMessage(
+            Overdue.class, overdue -> act(checks.close(overdue.check(), member.status().id())))
         .build();
-  }
-
-  /** Whether the member's hash is outvoted, or tied, by those that differ from it. */
-  static boolean isSuspect(long member, Map<Long, Integer> hashes) {
-    return hashes.containsKey(member)
-        && 2 * Collections.frequency(hashes.values(), hashes.get(member)) <= hashes.size();
   }
 
   private Behavior<Event> onStart() {
@@ -104,7 +93,6 @@ final class Auditor extends AbstractBehavior<Auditor.Event> {
     return this;
   }
 
-  /** The checks in the log that was replayed until now are long over. */
   private Behavior<Event> onCaughtUp(CaughtUp read) {
     caughtUp = read.succeeded();
     if (!caughtUp) timers.startSingleTimer(new Start(), resources.settings().electionTimeout());
@@ -123,20 +111,17 @@ final class Auditor extends AbstractBehavior<Auditor.Event> {
   }
 
   private Behavior<Event> onObserved(Observed observed) {
-    if (observed.command().hasHashCheck()) {
-      checks.put(observed.command().getHashCheck(), new HashMap<>());
-      if (checks.size() > OPEN_CHECKS) checks.remove(checks.keySet().iterator().next());
-      if (caughtUp) waiting = observed;
-      hashNext();
-      return this;
-    }
-    HashReport report = observed.command().getHashReport();
-    Map<Long, Integer> hashes = checks.get(report.getCheck());
-    if (hashes == null) return this;
-    hashes.put(report.getMember(), report.getHash());
-    return hashes.size() >= member.status().configuration().getMembersCount()
-        ? judge(report.getCheck())
-        : this;
+    // The checks in a replayed log are long over, and what they found may have been mended.
+    if (!caughtUp) return this;
+    MemberStatus status = member.status();
+    Command command = observed.command();
+    if (command.hasHashReport())
+      return act(
+          checks.report(
+              command.getHashReport(), status.id(), status.configuration().getMembersCount()));
+    waiting = observed;
+    hashNext();
+    return act(checks.begin(command.getHashCheck(), status.id()));
   }
 
   private void hashNext() {
@@ -169,17 +154,17 @@ final class Auditor extends AbstractBehavior<Auditor.Event> {
     return this;
   }
 
-  private Behavior<Event> judge(long check) {
-    Map<Long, Integer> hashes = checks.remove(check);
-    long self = member.status().id();
-    if (hashes != null && isSuspect(self, hashes)) {
-      resources
-          .log()
-          .warn(
-              "Raising the CORRUPT alarm: this member's data differs from the others'. "
-                  + "Remove the member, add it anew with an empty directory, then run 'etcdctl alarm disarm'.");
-      propose(Quota.alarm(self, AlarmType.CORRUPT));
-    }
+  private Behavior<Event> act(HashChecks.Verdict verdict) {
+    if (verdict == HashChecks.Verdict.NONE) return this;
+    resources
+        .log()
+        .warn(
+            verdict == HashChecks.Verdict.OUTVOTED
+                ? "Raising the CORRUPT alarm: this member's data differs from the others'. "
+                    + "Remove the member, add it anew with an empty directory, then run 'etcdctl alarm disarm'."
+                : "Raising the CORRUPT alarm: the members' data differs, and no majority shows whose is sound. "
+                    + "Start any that are down and compare 'etcdctl endpoint hashkv --cluster' before you replace one.");
+    propose(Quota.alarm(member.status().id(), AlarmType.CORRUPT));
     return this;
   }
 

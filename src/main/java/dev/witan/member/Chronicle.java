@@ -57,7 +57,7 @@ final class Chronicle {
       String remedy =
           alarm.getAlarm() == AlarmType.NOSPACE
               ? "Delete keys and compact, or raise --quota-backend-bytes"
-              : "Replace that member";
+              : "Do as that member's log advises";
       log.warn(
           "Writes are refused, because member %s raised the %s alarm. %s, then run 'etcdctl alarm disarm'."
               .formatted(

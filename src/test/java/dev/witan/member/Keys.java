@@ -7,6 +7,9 @@ import com.google.protobuf.Message;
 import dev.witan.store.StoreView;
 import dev.witan.support.JvmCluster;
 import dev.witan.wire.Result;
+import dev.witan.wire.etcd.AlarmMember;
+import dev.witan.wire.etcd.AlarmRequest;
+import dev.witan.wire.etcd.CompactionRequest;
 import dev.witan.wire.etcd.KeyValue;
 import dev.witan.wire.etcd.PutRequest;
 import dev.witan.wire.etcd.RangeRequest;
@@ -37,6 +40,28 @@ final class Keys {
     List<String> keys = IntStream.range(0, count).mapToObj(i -> prefix + i).toList();
     keys.forEach(key -> JvmCluster.ok(put(member, key)));
     return keys;
+  }
+
+  static Command compaction(long revision) {
+    return Command.newBuilder()
+        .setCompact(CompactionRequest.newBuilder().setRevision(revision).setPhysical(true))
+        .build();
+  }
+
+  static void compact(LocalMember member, long revision) {
+    JvmCluster.ok(member.write(compaction(revision), JvmCluster.PATIENCE));
+  }
+
+  static void disarm(LocalMember member) {
+    for (AlarmMember alarm : current(member).alarms()) {
+      var request =
+          AlarmRequest.newBuilder()
+              .setAction(AlarmRequest.AlarmAction.DEACTIVATE)
+              .setMemberID(alarm.getMemberID())
+              .setAlarm(alarm.getAlarm());
+      JvmCluster.ok(
+          member.write(Command.newBuilder().setAlarm(request).build(), JvmCluster.PATIENCE));
+    }
   }
 
   static StoreView current(LocalMember member) {

@@ -18,7 +18,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -35,11 +34,11 @@ class RunningMembersTest {
       List<String> missed = Keys.putMany(cluster.leader().member(), "missed/", 100);
       // A leader keeps its tail for a follower that it heard from lately. The next has no such tie.
       cluster.leader().change(new MembershipChange.TransferLeadership(OptionalLong.empty()));
-      assertThat(snapshots(absent)).isEmpty();
+      assertThat(absent.snapshots()).isEmpty();
 
       absent.start();
       assertThat(Keys.writesIn(Keys.current(absent.member()))).containsAll(missed);
-      assertThat(snapshots(absent)).hasSize(1);
+      assertThat(absent.snapshots()).hasSize(1);
       Keys.putMany(absent.member(), "late/", 5);
       ByteString image = Keys.image(Keys.current(cluster.leader().member()));
 
@@ -61,13 +60,13 @@ class RunningMembersTest {
       ByteString image = Keys.image(Keys.current(founder.member()));
 
       Node heir = cluster.grow();
-      assertThat(snapshots(heir)).hasSize(1);
+      assertThat(heir.snapshots()).hasSize(1);
       founder.change(new MembershipChange.Leave(true));
       founder.stop();
       heir.restart();
 
       assertThat(Keys.image(Keys.current(heir.member()))).isEqualTo(image);
-      assertThat(snapshots(founder)).isEmpty();
+      assertThat(founder.snapshots()).isEmpty();
       assertThat(founder.dataDir().resolve("journal")).isEmptyDirectory();
       assertThatThrownBy(founder::start).hasMessageContaining(Remedies.removed(founder.id()));
     }
@@ -81,12 +80,12 @@ class RunningMembersTest {
       for (int run = 0; run < 2; run++) {
         // A snapshot begins only once the one before it has released the journal.
         for (int snapshot = 0; snapshot < 3; snapshot++) {
-          List<Path> before = snapshots(node);
+          List<Path> before = node.snapshots();
           eventually("a new snapshot")
               .until(
                   () -> {
                     Keys.putMany(node.member(), "key/", 7);
-                    return !before.containsAll(snapshots(node));
+                    return !before.containsAll(node.snapshots());
                   });
         }
         ByteString image = Keys.image(Keys.current(node.member()));
@@ -96,7 +95,7 @@ class RunningMembersTest {
 
       // The journal alone no longer holds it all, so the restarts did rest on the snapshot.
       node.stop();
-      for (Path snapshot : snapshots(node)) Files.delete(snapshot);
+      for (Path snapshot : node.snapshots()) Files.delete(snapshot);
       assertThatThrownBy(node::start).hasMessageContainingAll("snapshot", "is missing");
     }
   }
@@ -147,12 +146,6 @@ class RunningMembersTest {
               node.start(Map.of("election-timeout", 1500, "initial-election-tick-advance", false)));
       cluster.leader();
       assertThat(Shared.now() - start).isGreaterThanOrEqualTo(1500);
-    }
-  }
-
-  private static List<Path> snapshots(Node node) throws IOException {
-    try (Stream<Path> files = Files.list(node.dataDir().resolve("snapshots"))) {
-      return files.filter(file -> file.toString().endsWith(".snap")).toList();
     }
   }
 }

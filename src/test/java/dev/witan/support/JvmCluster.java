@@ -15,6 +15,8 @@ import dev.witan.member.Member;
 import dev.witan.member.MemberStatus;
 import dev.witan.raft.Configurations;
 import dev.witan.wire.Result;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -221,6 +223,12 @@ public final class JvmCluster implements AutoCloseable {
 
     public Path dataDir() {
       return directory.resolve(name);
+    }
+
+    public List<Path> snapshots() throws IOException {
+      try (Stream<Path> files = Files.list(dataDir().resolve("snapshots"))) {
+        return files.filter(file -> file.toString().endsWith(".snap")).toList();
+      }
     }
 
     /** For a client of any service on the client port, made with {@link #system}. */
