@@ -58,7 +58,8 @@ public final class Contest {
   }
 
   /**
-   * Emits once the contender has won. If the stream ends before that, its key is deleted.
+   * Emits once the contender has won. If the stream ends before that, its key is deleted, unless
+   * another call with the same lease may rely on it.
    *
    * @param value if given, it also replaces another value when the same lease enters again
    */
@@ -86,17 +87,33 @@ public final class Contest {
                         }));
   }
 
-  private void withdraw(Place place) {
-    ByteString key = place.key();
+  /** Calls with one lease share a key, and one that gives up must not unseat one that has won. */
+  private void withdraw(Place entry) {
     var delete =
-        RequestOp.newBuilder().setRequestDeleteRange(DeleteRangeRequest.newBuilder().setKey(key));
+        RequestOp.newBuilder()
+            .setRequestDeleteRange(DeleteRangeRequest.newBuilder().setKey(entry.key()));
+    var noEntrySince =
+        Compare.newBuilder()
+            .setKey(entry.key())
+            .setTarget(Compare.CompareTarget.MOD)
+            .setModRevision(entry.revision());
+    var noneAhead =
+        Compare.newBuilder()
+            .setKey(prefix)
+            .setRangeEnd(prefixEnd)
+            .setTarget(Compare.CompareTarget.CREATE)
+            .setResult(Compare.CompareResult.GREATER)
+            .setCreateRevision(entry.createRevision() - 1);
+    var deleteIfWaiting =
+        RequestOp.newBuilder()
+            .setRequestTxn(TxnRequest.newBuilder().addCompare(noneAhead).addFailure(delete));
+    boolean firstEntry = entry.createRevision() == entry.revision();
+    var txn =
+        TxnRequest.newBuilder()
+            .addCompare(noEntrySince)
+            .addSuccess(firstEntry ? delete : deleteIfWaiting);
     // If this fails, the key goes with its lease.
-    var unused =
-        member.write(
-            Command.newBuilder()
-                .setTxn(ifCreatedAt(key, place.createRevision()).addSuccess(delete))
-                .build(),
-            timeout);
+    var unused = member.write(Command.newBuilder().setTxn(txn).build(), timeout);
   }
 
   public static TxnRequest.Builder ifCreatedAt(ByteString key, long revision) {
@@ -145,27 +162,17 @@ public final class Contest {
   private CompletionStage<Result<Place>> enter(long lease, Optional<ByteString> value) {
     ByteString key = prefix.concat(ByteString.copyFromUtf8(Long.toString(lease, 16)));
     var put =
-        RequestOp.newBuilder()
-            .setRequestPut(
-                PutRequest.newBuilder()
-                    .setKey(key)
-                    .setValue(value.orElse(ByteString.EMPTY))
-                    .setLease(lease));
-    var get =
-        RequestOp.newBuilder()
-            .setRequestRange(RangeRequest.newBuilder().setKey(key).setKeysOnly(true));
-    TxnRequest.Builder txn = ifCreatedAt(key, 0).addSuccess(put).addFailure(get);
-    if (value.isPresent()) {
-      var differs =
-          Compare.newBuilder()
-              .setKey(key)
-              .setTarget(Compare.CompareTarget.VALUE)
-              .setResult(Compare.CompareResult.NOT_EQUAL)
-              .setValue(value.get());
-      txn.addFailure(
-          RequestOp.newBuilder()
-              .setRequestTxn(TxnRequest.newBuilder().addCompare(differs).addSuccess(put)));
-    }
+        PutRequest.newBuilder()
+            .setKey(key)
+            .setValue(value.orElse(ByteString.EMPTY))
+            .setLease(lease);
+    var get = RangeRequest.newBuilder().setKey(key).setKeysOnly(true);
+    // Entering again writes the key too, which voids the withdrawal of any earlier call.
+    TxnRequest.Builder txn =
+        ifCreatedAt(key, 0)
+            .addSuccess(RequestOp.newBuilder().setRequestPut(put))
+            .addFailure(RequestOp.newBuilder().setRequestRange(get))
+            .addFailure(RequestOp.newBuilder().setRequestPut(put.setIgnoreValue(value.isEmpty())));
     return member
         .write(Command.newBuilder().setTxn(txn).build(), timeout)
         .thenApply(result -> result.map(response -> placeOf(key, lease, (TxnResponse) response)));
