@@ -45,6 +45,8 @@ final class Machine {
       if (command.hasCompact() || command.hasHashCheck() || command.hasHashReport())
         witness.accept(command, store.view());
       Result<Message> result = store.apply(command);
+      // A member that is catching up always has entries queued ahead of its next sweep.
+      store.keepPace();
       Call<Message> caller = committed.caller();
       if (caller != null) answers.accept(caller.end(result));
     }

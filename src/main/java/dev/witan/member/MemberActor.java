@@ -187,7 +187,7 @@ final class MemberActor extends AbstractBehavior<Command> {
     long now = Shared.now();
     replica.tick(now);
     upkeep.tick(now);
-    shared.watches.tick(now);
+    shared.watches.tick(now, shared.quota.ceiling());
     if (replica.raft().clusterId() == 0 && now >= patientUntil)
       chronicle.awaitFounders(replica.unreachedVoters(), now);
     return flushSoon();

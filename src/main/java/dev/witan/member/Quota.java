@@ -57,9 +57,12 @@ public record Quota(long bytes, boolean compactsHistory) {
     if (!Alarms.takesSpace(command)) return Verdict.FITS;
     if (counted(view) + command.getSerializedSize() + WRITE_OVERHEAD >= bytes)
       return Verdict.NO_SPACE;
-    return view.bytes() > bytes + Math.max(bytes / 4, SMALLEST)
-        ? Verdict.AWAIT_COMPACTION
-        : Verdict.FITS;
+    return view.bytes() > ceiling() ? Verdict.AWAIT_COMPACTION : Verdict.FITS;
+  }
+
+  /** What the store may take with the history that is on its way out. */
+  long ceiling() {
+    return bytes + Math.max(bytes / 4, SMALLEST);
   }
 
   /** Writes through members with a larger quota can get past this one's. */

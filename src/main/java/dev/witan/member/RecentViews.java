@@ -13,10 +13,13 @@ final class RecentViews {
   static final long GRACE_MILLIS = 2000;
   private static final int MAX_KEPT = 64;
 
-  private record Kept(StoreView view, long until) {}
+  private record Kept(StoreView view, long until, long freedBefore) {}
 
   private final Deque<Kept> kept = new ArrayDeque<>();
   private volatile StoreView latest = new Store().view();
+
+  /** What the store has let go so far. The views from before still hold it. */
+  private long freed;
 
   StoreView latest() {
     return latest;
@@ -25,13 +28,16 @@ final class RecentViews {
   synchronized void add(StoreView view, long now) {
     if (view.compactRevision() != latest.compactRevision()) {
       if (kept.size() == MAX_KEPT) kept.removeLast();
-      kept.addFirst(new Kept(latest, now + GRACE_MILLIS));
+      kept.addFirst(new Kept(latest, now + GRACE_MILLIS, freed));
     }
+    freed += Math.max(0, latest.bytes() - view.bytes());
     latest = view;
   }
 
-  synchronized void expire(long now) {
-    kept.removeIf(old -> old.until() <= now);
+  /** The limit is on the store and these views together, since fast writers compact often. */
+  synchronized void expire(long now, long maxBytes) {
+    kept.removeIf(
+        old -> old.until() <= now || latest.bytes() + freed - old.freedBefore() > maxBytes);
   }
 
   /**

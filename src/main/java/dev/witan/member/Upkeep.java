@@ -32,7 +32,10 @@ final class Upkeep {
 
   void tick(long now) {
     // In this order, so that the view is never from before a sweep that has ended.
-    boolean settled = pending.isDone() && shared.swept.isDone();
+    boolean settled =
+        pending.isDone()
+            && (confirmation == null || confirmation.answer().isDone())
+            && shared.swept.isDone();
     StoreView view = shared.view;
     long self = shared.status.id();
     long expired = retention.due(now, view.revision()).orElse(Long.MIN_VALUE);
@@ -62,7 +65,7 @@ final class Upkeep {
   private void raiseIfStillExceeded(long self, long now) {
     if (confirmation == null) {
       confirmation = new Call<>(now + TIMEOUT_MILLIS, new CompletableFuture<>());
-      pending = confirmation.answer();
+
       replica.read(confirmation);
       return;
     }

@@ -44,8 +44,8 @@ public final class Watches {
     if (watched) schedule();
   }
 
-  void tick(long now) {
-    views.expire(now);
+  void tick(long now, long maxBytes) {
+    views.expire(now, maxBytes);
   }
 
   RecentViews views() {

@@ -22,6 +22,8 @@ final class Keyspace {
   /** How many of the oldest changes have had their keys trimmed to the compact revision. */
   private int swept;
 
+  private int writtenSincePaced;
+
   Keyspace(long revision, long compactRevision) {
     this.revision = revision;
     this.compactRevision = compactRevision;
@@ -49,6 +51,7 @@ final class Keyspace {
   void write(@Nullable KeyHistory history, Version version) {
     index(history, version);
     changes = changes.append(version);
+    writtenSincePaced++;
     revision = Math.max(revision, version.modRevision);
   }
 
@@ -84,6 +87,11 @@ final class Keyspace {
     changes = changes.withoutOldest(dropped);
     swept -= dropped;
     return hasUnswept();
+  }
+
+  void keepPace() {
+    int writesPerSweep = CHANGES_PER_SWEEP / 2;
+    for (; writtenSincePaced >= writesPerSweep; writtenSincePaced -= writesPerSweep) sweep();
   }
 
   private boolean hasUnswept() {

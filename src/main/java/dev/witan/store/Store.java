@@ -76,6 +76,11 @@ public final class Store {
     return keyspace.sweep();
   }
 
+  /** Sweeps two changes for each one written, so that a run of writes cannot outpace sweeping. */
+  public void keepPace() {
+    keyspace.keepPace();
+  }
+
   /** The leases that were granted, renewed, checkpointed or ended since the last call. */
   public List<Long> takeTouchedLeases() {
     return leases.takeTouched();

@@ -1,0 +1,92 @@
+package dev.witan.member;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.google.protobuf.ByteString;
+import dev.witan.api.Settings;
+import dev.witan.store.Store;
+import dev.witan.wire.log.Entry;
+import dev.witan.wire.log.Proposal;
+import dev.witan.wire.log.SnapshotMeta;
+import dev.witan.wire.peer.Envelope;
+import dev.witan.wire.store.Command;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.function.BooleanSupplier;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+
+/** What keeps compacted history from filling the heap. */
+class HistoryBoundsTest {
+  @Test
+  void aMemberThatNeverRestsBetweenEntriesStillFreesCompactedHistory() {
+    var machine = new Machine(SnapshotMeta.getDefaultInstance(), new Store());
+    Command put = Command.newBuilder().setPut(Keys.request("key")).build();
+    long oneRound = 0;
+    for (int round = 0; round < 10; round++) {
+      var batch = new ArrayList<>(Collections.nCopies(2000, committed(put)));
+      batch.add(committed(Keys.compaction(machine.applied().view().revision() + 2000)));
+      machine.apply(batch, answer -> {}, (command, view) -> {});
+      if (round == 0) oneRound = machine.applied().view().bytes();
+    }
+    assertThat(machine.applied().view().bytes()).isLessThan(2 * oneRound);
+  }
+
+  private static Committed committed(Command command) {
+    return new Committed(
+        Entry.newBuilder()
+            .setProposal(Proposal.newBuilder().setCommand(command.toByteString()))
+            .build(),
+        null);
+  }
+
+  @Test
+  void theViewsKeptForWatchersHoldNoMoreThanTheLimit() {
+    var store = new Store();
+    var views = new RecentViews();
+    int size = 100_000;
+    var put = Keys.request("key").toBuilder().setValue(ByteString.copyFrom(new byte[size]));
+    for (long revision = 2; revision <= 20; revision++) {
+      store.apply(Command.newBuilder().setPut(put).build()).orThrow();
+      views.add(store.view(), 0);
+      store.apply(Keys.compaction(revision)).orThrow();
+      views.add(store.view(), 0);
+      store.sweep();
+      views.add(store.view(), 0);
+      views.expire(0, size * 11L / 2);
+    }
+    // Revision 17 and the value that it replaced make five values in all.
+    assertThat(views.holding(17, Long.MIN_VALUE).revision()).isEqualTo(17);
+    assertThat(views.holding(16, Long.MIN_VALUE)).isSameAs(views.latest());
+  }
+
+  @Test
+  @Timeout(value = 60, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
+  void aCompactionThatOvertakesTheQuotasReadDoesNotHangTheMember() {
+    var cluster = SimulatedCluster.of("ada", "bo", "cy");
+    SimulatedMember leader = cluster.leader();
+    cluster.await(cluster.put(leader)).orThrow();
+    var shared = new Shared(Runnable::run, new Quota(1, false));
+    var upkeep =
+        new Upkeep(
+            Settings.defaults().with("auto-compaction-retention", "10ms"),
+            shared,
+            leader.process.replica,
+            new Chronicle(new MemberLog("ada"), shared.metrics),
+            cluster.time.now());
+    BooleanSupplier alarmedAfterTick =
+        () -> {
+          shared.status = leader.status();
+          shared.publish(leader.process.machine.applied().view());
+          upkeep.tick(cluster.time.now());
+          return !shared.view.alarms().isEmpty();
+        };
+
+    cluster.network.dropped = Envelope::hasHeartbeatReply;
+    assertThat(cluster.time.runUntil(alarmedAfterTick, SimulatedCluster.ELECTION / 2)).isFalse();
+    assertThat(shared.view.compactRevision()).isEqualTo(2);
+
+    cluster.network.heal();
+    cluster.runUntil("the alarm", alarmedAfterTick);
+  }
+}
