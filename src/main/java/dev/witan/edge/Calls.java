@@ -107,7 +107,7 @@ final class Calls {
         Call.start(request, encoding.metadataPrefix(), requestTimeout)
             .flatMap(
                 call ->
-                    member.status().leader() == 0 && call.needsLeader()
+                    member.isLeaderless() && call.needsLeader()
                         ? Result.failed(EdgeErrors.NO_LEADER)
                         : Result.ok(call));
     if (started instanceof Result.Failed<Call> failed)

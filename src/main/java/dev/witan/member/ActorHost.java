@@ -140,6 +140,8 @@ final class ActorHost implements Host {
 
   @Override
   public void publish(MemberStatus status) {
+    if (status.leader() == 0 && shared.status.leader() != 0)
+      shared.successorDue = Shared.now() + resources.settings().electionTimeout().toMillis();
     shared.status = status;
   }
 

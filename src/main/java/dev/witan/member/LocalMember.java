@@ -47,6 +47,12 @@ public interface LocalMember {
 
   MemberStatus status();
 
+  /**
+   * Whether this member knows no leader, and did not just lose one. A dead leader is forgotten at
+   * once, so without an election timeout's grace every failover would look like an outage.
+   */
+  boolean isLeaderless();
+
   Watches watches();
 
   Quota quota();

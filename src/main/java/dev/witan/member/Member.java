@@ -227,6 +227,11 @@ public final class Member implements LocalMember {
     return shared.status;
   }
 
+  @Override
+  public boolean isLeaderless() {
+    return shared.status.leader() == 0 && Shared.now() >= shared.successorDue;
+  }
+
   /** Outlives the member, so that a call which meets its end still gets an outcome. */
   private static Behavior<MemberProtocol.Command> front(
       ActorRef<MemberProtocol.Command> actor, Shared shared) {

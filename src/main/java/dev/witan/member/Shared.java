@@ -39,6 +39,9 @@ final class Shared {
   volatile StoreView view = new Store().view();
   volatile MemberStatus status = MemberStatus.UNKNOWN;
 
+  /** One election timeout after this member last lost its leader. */
+  volatile long successorDue = Long.MIN_VALUE;
+
   Shared(Executor dispatcher, Quota quota) {
     watches = new Watches(dispatcher);
     this.quota = quota;

@@ -94,6 +94,11 @@ final class InMemoryMember implements LocalMember {
   }
 
   @Override
+  public boolean isLeaderless() {
+    return leader == 0;
+  }
+
+  @Override
   public MemberStatus status() {
     return new MemberStatus(id, TERM, leader, 12, 11, CONFIGURATION);
   }
