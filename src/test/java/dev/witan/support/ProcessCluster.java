@@ -9,6 +9,7 @@ import com.google.common.io.RecursiveDeleteOption;
 import com.typesafe.config.ConfigFactory;
 import dev.witan.wire.etcd.KVClient;
 import dev.witan.wire.etcd.MaintenanceClient;
+import dev.witan.wire.etcd.MoveLeaderRequest;
 import dev.witan.wire.etcd.StatusRequest;
 import dev.witan.wire.etcd.StatusResponse;
 import java.io.IOException;
@@ -106,6 +107,22 @@ public final class ProcessCluster implements AutoCloseable, AfterTestExecutionCa
   public List<Member> followers() {
     Member leader = leader();
     return running().stream().filter(member -> !member.equals(leader)).toList();
+  }
+
+  /** Moves leadership to a running member, and waits until all follow it. */
+  public void elect(Member member) {
+    long id = member.status().getHeader().getMemberId();
+    var move = MoveLeaderRequest.newBuilder().setTargetID(id).build();
+    await(member.name + " leads")
+        .atMost(Program.PATIENCE)
+        .ignoreExceptions()
+        .until(
+            () -> {
+              Member leader = leader();
+              if (leader.equals(member)) return true;
+              leader.maintenance.moveLeader(move).toCompletableFuture().join();
+              return false;
+            });
   }
 
   /** Sends SIGKILL to every member before it waits for any. */

@@ -4,6 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.awaitility.Awaitility.await;
 
+import com.google.common.base.Splitter;
+import java.io.File;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
@@ -11,6 +13,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BooleanSupplier;
@@ -29,7 +32,13 @@ public final class Program implements AutoCloseable {
   }
 
   /** How a program ended. */
-  public record Outcome(int status, String out, String err) {}
+  public record Outcome(int status, String out, String err) {
+    /** The output of a program that must have succeeded. */
+    public String orFail() {
+      if (status != 0) throw new AssertionError("Exited with " + status + ":\n" + out + err);
+      return out;
+    }
+  }
 
   private final Path out;
   private final Path err;
@@ -78,6 +87,24 @@ public final class Program implements AutoCloseable {
         .environment()
         .keySet()
         .removeIf(name -> name.matches("(WITAN|ETCD)_.*|.*JAVA.*OPTIONS"));
+    return builder;
+  }
+
+  /** The first program of this name on the PATH. */
+  public static Optional<Path> onPath(String name) {
+    return Splitter.on(File.pathSeparator)
+        .splitToStream(System.getenv("PATH"))
+        .map(directory -> Path.of(directory, name).toAbsolutePath())
+        .filter(Files::isExecutable)
+        .findFirst();
+  }
+
+  /** A command that works and has its home in {@code directory}, and inherits no variable. */
+  public static ProcessBuilder isolated(Path directory, List<String> command) {
+    var builder = new ProcessBuilder(command).directory(directory.toFile());
+    builder.environment().clear();
+    builder.environment().put("HOME", directory.toString());
+    builder.environment().put("PATH", "/usr/bin:/bin");
     return builder;
   }
 
