@@ -177,4 +177,14 @@ class LeaseScenariosTest {
     cluster.network.heal();
     assertThat(lifetime()).isLessThan(TTL + 3 * HEARTBEAT);
   }
+
+  @ParameterizedTest
+  @MethodSource("seeds")
+  void aPauseInWhichNobodyCouldRenewIsGivenBack(long seed) {
+    grantIn(seed, 300_000);
+    cluster.time.run(TTL / 2);
+    cluster.members().forEach(member -> member.process.freeze(TTL));
+    cluster.time.run(TTL);
+    assertThat(lifetime()).isBetween(2L * TTL - CHANGE, 2L * TTL + CHANGE);
+  }
 }
