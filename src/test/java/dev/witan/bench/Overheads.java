@@ -43,7 +43,7 @@ public final class Overheads {
   private static final int ROUNDS = 3;
   private static final Duration RUN = Duration.ofSeconds(6);
   private static final Duration WARM_UP = Duration.ofSeconds(25);
-  private static final Duration UNTIL_EXPIRY = Duration.ofSeconds(40);
+  private static final Duration UNTIL_EXPIRY = Duration.ofSeconds(60);
   private static final ByteString VALUE = ByteString.copyFrom(new byte[256]);
 
   private final ActorSystem system;
