@@ -1,0 +1,129 @@
+package dev.witan.tls;
+
+import static java.util.stream.Collectors.joining;
+
+import com.google.protobuf.ByteString;
+import java.io.IOException;
+import java.io.StringReader;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.security.PrivateKey;
+import java.security.PublicKey;
+import java.security.cert.CertificateException;
+import java.security.cert.X509Certificate;
+import java.util.ArrayList;
+import java.util.List;
+import org.bouncycastle.asn1.pkcs.PrivateKeyInfo;
+import org.bouncycastle.asn1.x509.SubjectPublicKeyInfo;
+import org.bouncycastle.cert.X509CertificateHolder;
+import org.bouncycastle.cert.jcajce.JcaX509CertificateConverter;
+import org.bouncycastle.openssl.PEMEncryptedKeyPair;
+import org.bouncycastle.openssl.PEMKeyPair;
+import org.bouncycastle.openssl.PEMParser;
+import org.bouncycastle.openssl.jcajce.JcaPEMKeyConverter;
+import org.bouncycastle.pkcs.PKCS8EncryptedPrivateKeyInfo;
+
+/** A file as it was at one moment, and the flag that named it. No message quotes its content. */
+public record PemFile(String flag, Path path, ByteString content) {
+  private static final int MAX_BYTES = 1 << 20;
+
+  public static PemFile read(String flag, Path path) throws TlsException {
+    try (var in = Files.newInputStream(path)) {
+      var file = new PemFile(flag, path, ByteString.copyFrom(in.readNBytes(MAX_BYTES + 1)));
+      if (file.content.size() > MAX_BYTES)
+        throw file.unusable("it is larger than 1 MiB. Name a PEM file.");
+      return file;
+    } catch (IOException e) {
+      throw new PemFile(flag, path, ByteString.EMPTY)
+          .unusable(
+              Files.exists(path)
+                  ? "it cannot be read. Name a file that this user may read."
+                  : "there is no such file. Correct the path.");
+    }
+  }
+
+  /** At least one, in the file's order. */
+  public List<X509Certificate> certificates() throws TlsException {
+    var certificates = new ArrayList<X509Certificate>();
+    try {
+      for (Object block : blocks()) {
+        if (block instanceof X509CertificateHolder holder)
+          certificates.add(new JcaX509CertificateConverter().getCertificate(holder));
+      }
+    } catch (CertificateException e) {
+      throw damaged();
+    }
+    if (certificates.isEmpty())
+      throw unusable("it holds no certificate. Name a PEM file with a BEGIN CERTIFICATE line.");
+    return List.copyOf(certificates);
+  }
+
+  public PrivateKey privateKey() throws TlsException {
+    try {
+      for (Object block : blocks()) {
+        if (block instanceof PEMKeyPair pair)
+          return new JcaPEMKeyConverter().getPrivateKey(pair.getPrivateKeyInfo());
+        if (block instanceof PrivateKeyInfo info)
+          return new JcaPEMKeyConverter().getPrivateKey(info);
+        if (block instanceof PEMEncryptedKeyPair || block instanceof PKCS8EncryptedPrivateKeyInfo)
+          throw unusable("the key has a passphrase. Remove that with 'openssl pkey'.");
+      }
+    } catch (IOException e) {
+      throw unsupportedKey();
+    }
+    throw unusable("it holds no private key. Name a PEM file with a PRIVATE KEY block.");
+  }
+
+  /** By itself or in a certificate. */
+  public PublicKey publicKey() throws TlsException {
+    try {
+      for (Object block : blocks()) {
+        Object key =
+            block instanceof X509CertificateHolder holder
+                ? holder.getSubjectPublicKeyInfo()
+                : block;
+        if (key instanceof SubjectPublicKeyInfo info)
+          return new JcaPEMKeyConverter().getPublicKey(info);
+      }
+    } catch (IOException e) {
+      throw unsupportedKey();
+    }
+    throw unusable("it holds no public key. Make one with 'openssl pkey -pubout'.");
+  }
+
+  public TlsException unusable(String causeAndRemedy) {
+    return new TlsException("Cannot use %s %s: %s".formatted(flag, path, causeAndRemedy));
+  }
+
+  @Override
+  public String toString() {
+    return flag + " " + path;
+  }
+
+  private List<Object> blocks() throws TlsException {
+    // Editors add a byte order mark, and YAML leaves indentation.
+    String text =
+        content
+            .toStringUtf8()
+            .replace("\uFEFF", "")
+            .lines()
+            .map(String::strip)
+            .collect(joining("\n"));
+    var blocks = new ArrayList<Object>();
+    try (var parser = new PEMParser(new StringReader(text))) {
+      for (Object block; (block = parser.readObject()) != null; ) blocks.add(block);
+    } catch (IOException | RuntimeException e) {
+      throw damaged();
+    }
+    return blocks;
+  }
+
+  private TlsException damaged() {
+    return unusable("a PEM block in it is cut short or damaged. Write the file again.");
+  }
+
+  private TlsException unsupportedKey() {
+    return unusable(
+        "the key is damaged or of an unknown kind. Use RSA, or EC on P-256, P-384 or P-521.");
+  }
+}

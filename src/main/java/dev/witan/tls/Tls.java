@@ -1,0 +1,148 @@
+package dev.witan.tls;
+
+import com.google.common.base.Throwables;
+import java.io.UncheckedIOException;
+import java.net.InetSocketAddress;
+import java.security.GeneralSecurityException;
+import java.security.cert.CertificateException;
+import java.security.cert.X509Certificate;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import javax.net.ssl.KeyManager;
+import javax.net.ssl.SSLContext;
+import javax.net.ssl.SSLEngine;
+import javax.net.ssl.SSLException;
+import javax.net.ssl.SSLHandshakeException;
+import javax.net.ssl.SSLParameters;
+import javax.net.ssl.SSLPeerUnverifiedException;
+import javax.net.ssl.SSLSession;
+import javax.net.ssl.TrustManager;
+import org.apache.pekko.NotUsed;
+import org.apache.pekko.stream.TLSClosing;
+import org.apache.pekko.stream.TLSProtocol.SendBytes;
+import org.apache.pekko.stream.TLSProtocol.SessionBytes;
+import org.apache.pekko.stream.TLSProtocol.SslTlsOutbound;
+import org.apache.pekko.stream.javadsl.Flow;
+import org.apache.pekko.stream.javadsl.TLS;
+import org.apache.pekko.util.ByteString;
+
+/**
+ * Puts TLS on the connections of one kind of port, with the certificates of the moment.
+ *
+ * @param party who is at the other end, for the log
+ * @param dialling shown to the peers that we connect to, if they ask
+ */
+public record Tls(
+    String party,
+    Optional<Supplier<Credentials>> serving,
+    Optional<Supplier<Credentials>> dialling,
+    Trust trust,
+    Protocols protocols,
+    TlsLog log) {
+  /**
+   * Wraps a socket that was accepted.
+   *
+   * @param applications for ALPN, the preferred first
+   * @param onName gets the common name of a verified client certificate, before any byte passes
+   */
+  public Flow<ByteString, ByteString, NotUsed> accept(
+      Flow<ByteString, ByteString, ?> socket,
+      InetSocketAddress remote,
+      List<String> applications,
+      Consumer<String> onName) {
+    SSLEngine engine = context(serving).createSSLEngine();
+    engine.setUseClientMode(false);
+    SSLParameters parameters = parameters();
+    parameters.setNeedClientAuth(trust.needsClientCertificates());
+    parameters.setApplicationProtocols(applications.toArray(String[]::new));
+    engine.setSSLParameters(parameters);
+    return wrap(
+        socket,
+        engine,
+        "from " + remote.getAddress().getHostAddress(),
+        session -> {
+          if (trust.needsClientCertificates()) onName.accept(verifiedName(session));
+        });
+  }
+
+  /** Wraps a socket to a host, which its certificate must name. */
+  public Flow<ByteString, ByteString, NotUsed> dial(
+      Flow<ByteString, ByteString, ?> socket, String host, int port) {
+    SSLEngine engine = context(dialling).createSSLEngine(host, port);
+    engine.setUseClientMode(true);
+    SSLParameters parameters = parameters();
+    parameters.setEndpointIdentificationAlgorithm("HTTPS");
+    engine.setSSLParameters(parameters);
+    return wrap(socket, engine, "at " + host + ":" + port, session -> {});
+  }
+
+  /** Checked again here, because a resumed session skips the handshake's check. */
+  private String verifiedName(SSLSession session) {
+    try {
+      X509Certificate[] chain =
+          Stream.of(session.getPeerCertificates())
+              .map(X509Certificate.class::cast)
+              .toArray(X509Certificate[]::new);
+      trust.checkClientTrusted(chain, chain[0].getPublicKey().getAlgorithm());
+      return Trust.commonName(chain[0]);
+    } catch (SSLPeerUnverifiedException | CertificateException e) {
+      throw new UncheckedIOException(new SSLHandshakeException(e.getMessage()));
+    }
+  }
+
+  private Flow<ByteString, ByteString, NotUsed> wrap(
+      Flow<ByteString, ByteString, ?> socket,
+      SSLEngine engine,
+      String where,
+      Consumer<SSLSession> verify) {
+    return Flow.of(ByteString.class)
+        .<SslTlsOutbound>map(SendBytes::new)
+        .via(TLS.create(() -> engine, verify, TLSClosing.eagerClose()).join(socket))
+        .collectType(SessionBytes.class)
+        .map(SessionBytes::bytes)
+        .mapError(
+            Throwable.class,
+            failure -> {
+              if (Throwables.getCausalChain(failure).stream()
+                  .anyMatch(SSLException.class::isInstance))
+                log.warn("TLS with a %s %s failed: %s".formatted(party, where, explain(failure)));
+              return failure;
+            });
+  }
+
+  private static String explain(Throwable failure) {
+    String cause = String.valueOf(Throwables.getRootCause(failure).getMessage());
+    if (cause.contains("Empty client certificate chain"))
+      return "it showed no certificate. Give it one from a trusted authority.";
+    if (cause.contains("nrecognized")) return "it does not speak TLS. Use https:// at both ends.";
+    if (cause.contains("fatal alert"))
+      return "it refused our certificate or settings (%s). Its own log says why.".formatted(cause);
+    return cause;
+  }
+
+  private SSLParameters parameters() {
+    var parameters =
+        new SSLParameters(
+            protocols.suites().toArray(String[]::new), protocols.versions().toArray(String[]::new));
+    parameters.setUseCipherSuitesOrder(true);
+    return parameters;
+  }
+
+  private SSLContext context(Optional<Supplier<Credentials>> own) {
+    return context(
+        own.map(credentials -> credentials.get().managers()).orElse(List.of()), List.of(trust));
+  }
+
+  static SSLContext context(List<KeyManager> keys, List<TrustManager> trust) {
+    try {
+      var context = SSLContext.getInstance("TLS");
+      context.init(keys.toArray(KeyManager[]::new), trust.toArray(TrustManager[]::new), null);
+      return context;
+    } catch (GeneralSecurityException e) {
+      throw new IllegalStateException(e);
+    }
+  }
+}
