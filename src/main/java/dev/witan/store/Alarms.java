@@ -41,9 +41,11 @@ public final class Alarms {
 
   static Optional<RpcError> refusal(List<AlarmMember> alarms, Command command) {
     if (alarms.isEmpty()) return Optional.empty();
-    // Disarming must get through, and holders are not to lose their leases meanwhile.
+    // Disarming, and logging in to do so, must get through, and holders are not to lose their
+    // leases meanwhile.
     boolean harmless =
         command.hasAlarm()
+            || command.hasAccess()
             || command.hasLeaseRenewals()
             || command.hasLeaseCheckpoints()
             || command.hasHashCheck()

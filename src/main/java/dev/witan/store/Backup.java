@@ -21,7 +21,8 @@ public final class Backup {
   public static long writeContent(StoreView view, OutputStream out) throws IOException {
     var counted = new CountingOutputStream(out);
     counted.write(FORMAT);
-    view.writeTo(counted);
+    // Whoever reads a backup must not be able to sign tokens for the running cluster.
+    view.withoutTokenKey().writeTo(counted);
     counted.write(new byte[Math.floorMod(-counted.getCount(), SECTOR_BYTES)]);
     return counted.getCount();
   }

@@ -29,4 +29,12 @@ final class KeySet {
   boolean contains(String key) {
     return ranges.contains(key);
   }
+
+  /** Whether the whole range lies within the set. An inverted one stands for its first key. */
+  boolean covers(ByteString key, ByteString rangeEnd) {
+    String from = text(key);
+    if (rangeEnd.equals(KeyRange.OPEN_END)) return ranges.encloses(Range.atLeast(from));
+    String to = text(rangeEnd);
+    return from.compareTo(to) < 0 ? ranges.encloses(Range.closedOpen(from, to)) : contains(from);
+  }
 }

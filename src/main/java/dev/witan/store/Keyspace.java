@@ -18,6 +18,7 @@ final class Keyspace {
 
   Leases leases = Leases.NONE;
   List<AlarmMember> alarms = List.of();
+  Access access = Access.NONE;
 
   /** How many of the oldest changes have had their keys trimmed to the compact revision. */
   private int swept;
@@ -35,7 +36,8 @@ final class Keyspace {
 
   /** Valid only until the next write. */
   State peek() {
-    return new State(keys, changes, revision, compactRevision, bytes, liveBytes, leases, alarms);
+    return new State(
+        keys, changes, revision, compactRevision, bytes, liveBytes, leases, alarms, access);
   }
 
   State freeze() {

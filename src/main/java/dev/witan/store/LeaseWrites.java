@@ -6,6 +6,7 @@ import dev.witan.wire.etcd.LeaseGrantRequest;
 import dev.witan.wire.etcd.LeaseGrantResponse;
 import dev.witan.wire.etcd.LeaseRevokeResponse;
 import dev.witan.wire.etcd.ResponseHeader;
+import dev.witan.wire.store.Caller;
 import dev.witan.wire.store.Lease;
 import dev.witan.wire.store.LeaseReadings;
 import dev.witan.wire.store.LeaseRenewals;
@@ -57,7 +58,13 @@ final class LeaseWrites {
 
   LeaseTtls renew(LeaseRenewals renewals) {
     var ttls = LeaseTtls.newBuilder().setRevision(keyspace.revision());
-    for (long id : renewals.getIdsList()) {
+    for (int i = 0; i < renewals.getIdsCount(); i++) {
+      long id = renewals.getIds(i);
+      Caller caller = i < renewals.getCallersCount() ? renewals.getCallers(i) : Access.MEMBER;
+      if (keyspace.peek().refusal(caller, rights -> rights.mayWriteKeysOf(id)).isPresent()) {
+        ttls.addTtls(-1);
+        continue;
+      }
       Lease lease = keyspace.leases.get(id);
       if (lease != null) startAfresh(lease.toBuilder());
       ttls.addTtls(lease == null ? 0 : lease.getTtl());

@@ -36,6 +36,14 @@ final class Ranges {
     return response.setMore(found.size() > limit).build();
   }
 
+  /** How many of the keys in its range a request may have to visit. */
+  static long visitsAtMost(RangeRequest request, long keys) {
+    if (request.getCountOnly()) return 0;
+    boolean stopsAtLimit =
+        request.getLimit() > 0 && order(request.getSortTarget()) == null && !hasFilter(request);
+    return stopsAtLimit ? Math.min(keys, request.getLimit()) : keys;
+  }
+
   /** The matching keys in the order asked for: more than the limit, if there are more. */
   private static List<Version> select(
       Node keys, KeyRange range, long revision, RangeRequest request, long limit) {

@@ -14,12 +14,14 @@ import dev.witan.wire.etcd.ResponseHeader;
 import dev.witan.wire.etcd.ResponseOp;
 import dev.witan.wire.etcd.TxnRequest;
 import dev.witan.wire.etcd.TxnResponse;
+import dev.witan.wire.store.Caller;
 import dev.witan.wire.store.Lease;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** Everything the store holds, compacted history that is not yet swept included. */
@@ -31,7 +33,8 @@ record State(
     long keyBytes,
     long liveKeyBytes,
     Leases leaseTable,
-    List<AlarmMember> alarms)
+    List<AlarmMember> alarms,
+    Access access)
     implements StoreView {
 
   @Override
@@ -121,6 +124,32 @@ record State(
   @Override
   public void writeTo(OutputStream out) throws IOException {
     StoreCodec.write(this, out);
+  }
+
+  @Override
+  public Optional<RpcError> refusal(Caller caller, Predicate<Rights> need) {
+    return access
+        .grantsOf(caller)
+        .fold(
+            grants ->
+                need.test(new Rights(grants, leaseTable))
+                    ? Optional.empty()
+                    : Optional.of(AccessErrors.PERMISSION_DENIED),
+            Optional::of);
+  }
+
+  @Override
+  public StoreView withoutTokenKey() {
+    return new State(
+        keys,
+        changes,
+        revision,
+        compactRevision,
+        keyBytes,
+        liveKeyBytes,
+        leaseTable,
+        alarms,
+        access.withTokenKey(ByteString.EMPTY));
   }
 
   ResponseOp read(RequestOp op) {

@@ -5,6 +5,7 @@ import dev.witan.wire.Result;
 import dev.witan.wire.RpcError;
 import dev.witan.wire.etcd.CompactionResponse;
 import dev.witan.wire.etcd.PutRequest;
+import dev.witan.wire.store.AccessChange;
 import dev.witan.wire.store.Command;
 import java.io.IOException;
 import java.io.InputStream;
@@ -41,7 +42,7 @@ public final class Store {
    * changes nothing. No command throws, since that would stop every member for good.
    */
   public Result<Message> apply(Command command) {
-    Optional<RpcError> refusal = Alarms.refusal(keyspace.alarms, command);
+    Optional<RpcError> refusal = denial(command).or(() -> Alarms.refusal(keyspace.alarms, command));
     if (refusal.isPresent()) return Result.failed(refusal.get());
     return switch (command.getActionCase()) {
       case PUT -> put(command.getPut());
@@ -55,6 +56,7 @@ public final class Store {
       case LEASE_EXPIRIES -> Result.ok(leases.expire(command.getLeaseExpiries()));
       case LEASE_CHECKPOINTS -> Result.ok(leases.checkpoint(command.getLeaseCheckpoints()));
       case ALARM -> Result.ok(Alarms.apply(keyspace, command.getAlarm()));
+      case ACCESS -> changeAccess(command.getAccess());
       case HASH_CHECK, HASH_REPORT -> Result.ok(keyspace.peek().header());
       case ACTION_NOT_SET -> Result.failed(StoreErrors.UNKNOWN_COMMAND);
     };
@@ -84,6 +86,21 @@ public final class Store {
   /** The leases that were granted, renewed, checkpointed or ended since the last call. */
   public List<Long> takeTouchedLeases() {
     return leases.takeTouched();
+  }
+
+  private Optional<RpcError> denial(Command command) {
+    return command.hasCaller() && keyspace.access.isEnabled()
+        ? keyspace.peek().refusal(command.getCaller(), rights -> rights.may(command))
+        : Optional.empty();
+  }
+
+  private Result<Message> changeAccess(AccessChange change) {
+    return AccessChanges.apply(keyspace.access, change)
+        .map(
+            next -> {
+              keyspace.access = next;
+              return keyspace.peek().header();
+            });
   }
 
   private Result<Message> put(PutRequest request) {

@@ -33,7 +33,8 @@ final class StoreCodec {
             .setRevision(state.revision())
             .setCompactRevision(state.compactRevision())
             .setLastRenewal(state.leaseTable().lastRenewal())
-            .addAllAlarms(state.alarms());
+            .addAllAlarms(state.alarms())
+            .setAccess(state.access().saved());
     out.writeMessageNoTag(StoreRecord.newBuilder().setStart(start).build());
     for (Lease lease : state.leases())
       out.writeMessageNoTag(StoreRecord.newBuilder().setLease(lease).build());
@@ -101,6 +102,7 @@ final class StoreCodec {
         new Keyspace(first.getStart().getRevision(), first.getStart().getCompactRevision());
     keyspace.leases = Leases.NONE.renewedThrough(first.getStart().getLastRenewal());
     keyspace.alarms = first.getStart().getAlarmsList();
+    if (first.getStart().hasAccess()) keyspace.access = Access.of(first.getStart().getAccess());
     for (StoreRecord record = next(in); !record.hasEnd(); record = next(in)) {
       if (record.hasLease()) {
         keyspace.leases = keyspace.leases.with(record.getLease());

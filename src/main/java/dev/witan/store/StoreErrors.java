@@ -25,6 +25,11 @@ public final class StoreErrors {
           Code.INVALID_ARGUMENT,
           "witan: request is nested too deeply: keep transactions within %d levels"
               .formatted(KvRequests.MAX_TXN_LEVELS));
+  public static final RpcError TXN_TOO_WIDE =
+      new RpcError(
+          Code.RESOURCE_EXHAUSTED,
+          "witan: the txn's ranges cover more than twice the store and %d keys: narrow them, or split the txn"
+              .formatted(TxnCost.SPARE_KEYS));
   public static final RpcError NOT_READ_ONLY =
       new RpcError(Code.INTERNAL, "witan: a txn that may write was run as a read");
   public static final RpcError UNKNOWN_COMMAND =

@@ -2,18 +2,21 @@ package dev.witan.store;
 
 import com.google.protobuf.ByteString;
 import dev.witan.wire.Result;
+import dev.witan.wire.RpcError;
 import dev.witan.wire.etcd.AlarmMember;
 import dev.witan.wire.etcd.HashKVResponse;
 import dev.witan.wire.etcd.RangeRequest;
 import dev.witan.wire.etcd.RangeResponse;
 import dev.witan.wire.etcd.TxnRequest;
 import dev.witan.wire.etcd.TxnResponse;
+import dev.witan.wire.store.Caller;
 import dev.witan.wire.store.Lease;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Predicate;
 
 /** The store at one moment. It never changes, so any thread may read it for as long as it likes. */
 public interface StoreView {
@@ -56,6 +59,13 @@ public interface StoreView {
   List<ByteString> keysOf(long lease);
 
   List<AlarmMember> alarms();
+
+  Access access();
+
+  /** Why the caller may not do what has this need, if it may not. */
+  Optional<RpcError> refusal(Caller caller, Predicate<Rights> need);
+
+  StoreView withoutTokenKey();
 
   Result<RangeResponse> range(RangeRequest request);
 

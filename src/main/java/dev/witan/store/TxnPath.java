@@ -23,6 +23,7 @@ record TxnPath(boolean succeeded, List<RequestOp> ops, List<TxnPath> nested) {
 
   static Result<TxnPath> choose(State before, TxnRequest request) {
     if (KvRequests.isTooDeep(request)) return Result.failed(StoreErrors.NESTED_TOO_DEEPLY);
+    if (!TxnCost.isAffordable(before, request)) return Result.failed(StoreErrors.TXN_TOO_WIDE);
     List<RequestOp> steps = new ArrayList<>();
     TxnPath path = follow(before, request, steps);
     Optional<RpcError> refusal = checkPuts(before, steps).or(() -> checkRanges(before, steps));
