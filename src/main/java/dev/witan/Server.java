@@ -10,6 +10,8 @@ import com.typesafe.config.ConfigFactory;
 import dev.witan.api.Settings;
 import dev.witan.edge.ClientPortException;
 import dev.witan.edge.Edge;
+import dev.witan.edge.Limits;
+import dev.witan.edge.Tokens;
 import dev.witan.journal.DataDirectory;
 import dev.witan.journal.DataDirectory.Standing;
 import dev.witan.journal.StorageException;
@@ -24,8 +26,10 @@ import dev.witan.peer.TcpTransport;
 import dev.witan.peer.Transport;
 import dev.witan.raft.Configurations;
 import dev.witan.raft.Remedies;
+import dev.witan.tls.TlsException;
 import java.net.URI;
 import java.time.Duration;
+import java.time.InstantSource;
 import java.util.ArrayDeque;
 import java.util.Collections;
 import java.util.Deque;
@@ -54,6 +58,7 @@ public final class Server implements AutoCloseable {
   private static final int MAX_PEER_FRAME_BYTES = 40 << 20;
 
   private static final int MAX_WAITING_SCANS = 4096;
+  private static final int MAX_WAITING_LOGINS = 1024;
 
   /** What has been opened, the latest first. */
   private final Deque<Runnable> closers;
@@ -73,7 +78,11 @@ public final class Server implements AutoCloseable {
       var server = new Server(closers, open(settings, closers));
       var unused = server.member.ended().thenAccept(server::onEnded);
       return server;
-    } catch (StorageException | PeerPortException | MemberException | ClientPortException e) {
+    } catch (StorageException
+        | PeerPortException
+        | MemberException
+        | ClientPortException
+        | TlsException e) {
       closers.forEach(Runnable::run);
       throw new StartupException(e);
     } catch (StartupException | RuntimeException e) {
@@ -116,8 +125,11 @@ public final class Server implements AutoCloseable {
           StorageException,
           PeerPortException,
           MemberException,
-          ClientPortException {
+          ClientPortException,
+          TlsException {
     var log = new MemberLog(settings.name());
+    var tls = new TlsSetup(settings, log);
+    Tokens tokens = Tokens.of(settings.security(), InstantSource.system());
     DataDirectory directory = DataDirectory.open(settings.dataDir());
     closers.push(directory::close);
     Standing standing =
@@ -132,17 +144,11 @@ public final class Server implements AutoCloseable {
         });
     ExecutorService blocking = Executors.newCachedThreadPool(threads("blocking"));
     closers.push(() -> shutDown(blocking));
-    int scanners = Math.max(1, Runtime.getRuntime().availableProcessors() / 2);
-    var bulk =
-        new ThreadPoolExecutor(
-            scanners + 1,
-            scanners + 1,
-            0,
-            TimeUnit.SECONDS,
-            new ArrayBlockingQueue<>(MAX_WAITING_SCANS),
-            threads("bulk"));
+    int halfTheCores = Math.max(1, Runtime.getRuntime().availableProcessors() / 2);
+    ExecutorService bulk = bounded("bulk", halfTheCores + 1, MAX_WAITING_SCANS);
     closers.push(() -> shutDown(bulk));
-
+    ExecutorService passwords = bounded("bcrypt", halfTheCores, MAX_WAITING_LOGINS);
+    closers.push(() -> shutDown(passwords));
     ActorSystem<Void> system =
         ActorSystem.create(Behaviors.empty(), "witan", systemConfig(directory));
     closers.push(
@@ -154,7 +160,7 @@ public final class Server implements AutoCloseable {
         Collections.max(List.of(MIN_SILENCE, settings.electionTimeout().multipliedBy(2)));
     Transport transport =
         TcpTransport.bind(
-            system, settings.listenPeerUrls(), silence, MAX_PEER_FRAME_BYTES, blocking);
+            system, settings.listenPeerUrls(), silence, MAX_PEER_FRAME_BYTES, blocking, tls.peers);
     closers.push(() -> join(transport.close()));
 
     Member member =
@@ -164,7 +170,14 @@ public final class Server implements AutoCloseable {
           join(member.stop());
           dataUnwanted.set(member.isDataUnwanted());
         });
-    Edge edge = Edge.bind(system, member, settings, new Edge.Executors(bulk, blocking));
+    tls.measure(member.metrics());
+    Edge edge =
+        Edge.bind(
+            system,
+            member,
+            settings,
+            new Edge.Executors(bulk, passwords, blocking),
+            new Edge.Security(tls.clients, tokens, Limits.of(Runtime.getRuntime().maxMemory())));
     closers.push(() -> join(edge.close(DRAIN)));
     closers.push(() -> join(member.handOver(settings.electionTimeout().multipliedBy(2))));
 
@@ -180,6 +193,7 @@ public final class Server implements AutoCloseable {
     log.info(
         "Serving clients on %s and peers on %s"
             .formatted(urls(settings.listenClientUrls()), urls(settings.listenPeerUrls())));
+    tls.warnOfOpenPorts();
     member.begin();
     return member;
   }
@@ -202,6 +216,11 @@ public final class Server implements AutoCloseable {
         .withFallback(ConfigFactory.parseResources(loader, "witan-system.conf"))
         .withFallback(ConfigFactory.parseResources(loader, "reference.conf"))
         .resolve();
+  }
+
+  private static ExecutorService bounded(String job, int threads, int waiting) {
+    return new ThreadPoolExecutor(
+        threads, threads, 0, TimeUnit.SECONDS, new ArrayBlockingQueue<>(waiting), threads(job));
   }
 
   private static ThreadFactory threads(String job) {

@@ -30,12 +30,13 @@ class ArchitectureTest {
   @CsvSource({
     "api, api",
     "wire, wire",
+    "tls, tls",
     "raft, raft wire",
     "store, store wire api",
     "journal, journal wire raft",
-    "peer, peer wire raft",
+    "peer, peer wire tls raft",
     "member, member api wire raft store journal peer",
-    "edge, edge api wire raft store member"
+    "edge, edge api wire tls raft store member"
   })
   void aPackageUsesOnlyThoseItMay(String user, String allowed) {
     String[] packages =

@@ -17,7 +17,9 @@ public enum RefusalReason {
   NOT_A_VOTER(false),
   UNKNOWN_MEMBER(false),
   PEER_URL_IN_USE(false),
-  INVALID_REQUEST(false);
+  INVALID_REQUEST(false),
+  /** The caller was no longer root when the call reached the leader. */
+  PERMISSION_DENIED(false);
 
   private final boolean retryable;
 

@@ -9,9 +9,12 @@ import com.typesafe.config.ConfigOrigin;
 import com.typesafe.config.ConfigValueFactory;
 import com.typesafe.config.ConfigValueType;
 import java.math.BigDecimal;
+import java.nio.file.InvalidPathException;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
+import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -40,6 +43,14 @@ record Setting(Config config, String name) {
       return Splitter.on(',').trimResults().omitEmptyStrings().splitToList(joined);
     } catch (ConfigException.WrongType e) {
       throw invalid("it is not a list of strings. Give one, or a comma-separated string.");
+    }
+  }
+
+  Optional<Path> path() {
+    try {
+      return isUnset() ? Optional.empty() : Optional.of(Path.of(text()));
+    } catch (InvalidPathException e) {
+      throw invalid("it is not a path (%s). Correct it.".formatted(e.getReason()));
     }
   }
 
@@ -102,11 +113,18 @@ record Setting(Config config, String name) {
     throw notADuration(bareUnit);
   }
 
+  Duration positiveDuration(ChronoUnit bareUnit) {
+    Duration duration = duration(bareUnit);
+    if (duration.isZero()) throw invalid("it is zero. Give a duration such as 5m.");
+    return duration;
+  }
+
   private InvalidSettingException notADuration(ChronoUnit bareUnit) {
     return invalid(
         bareUnit == ChronoUnit.HOURS
             ? "it is not a length of time. Give a number of hours, or a duration such as 1h30m."
-            : "it is not a length of time. Give milliseconds, or a duration such as 1.5s.");
+            : "it is not a length of time. Give %s, or a duration such as 1.5s."
+                .formatted(bareUnit == ChronoUnit.SECONDS ? "seconds" : "milliseconds"));
   }
 
   InvalidSettingException invalid(String causeAndRemedy) {

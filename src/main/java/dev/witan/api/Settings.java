@@ -8,7 +8,6 @@ import com.typesafe.config.ConfigFactory;
 import com.typesafe.config.ConfigValue;
 import com.typesafe.config.ConfigValueFactory;
 import java.net.URI;
-import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
@@ -60,12 +59,13 @@ public final class Settings {
   private final Duration leaseCheckpointInterval;
   private final Duration corruptCheckTime;
   private final List<URI> listenMetricsUrls;
+  private final SecuritySettings security;
   private final Level logLevel;
 
   private Settings(Config config) {
     this.config = config;
     name = readName(setting("name"));
-    dataDir = readDataDir(setting("data-dir"), name);
+    dataDir = setting("data-dir").path().orElseGet(() -> Path.of(name + ".witan"));
 
     listenClientUrls = Urls.list(setting("listen-client-urls"));
     advertiseClientUrls = readAdvertised(setting("advertise-client-urls"), listenClientUrls);
@@ -97,6 +97,7 @@ public final class Settings {
     corruptCheckTime = setting("corrupt-check-time").duration(ChronoUnit.SECONDS);
     Setting metricsUrls = setting("listen-metrics-urls");
     listenMetricsUrls = metricsUrls.isUnset() ? List.of() : Urls.list(metricsUrls);
+    security = new SecuritySettings(config);
     logLevel = readLogLevel(setting("log-level"));
   }
 
@@ -251,6 +252,10 @@ public final class Settings {
     return listenMetricsUrls;
   }
 
+  public SecuritySettings security() {
+    return security;
+  }
+
   public Level logLevel() {
     return logLevel;
   }
@@ -298,14 +303,6 @@ public final class Settings {
           "a name cannot be empty or hold ',', '=' or control characters. Choose one like infra1.");
     }
     return name.text();
-  }
-
-  private static Path readDataDir(Setting dir, String name) {
-    try {
-      return Path.of(dir.isUnset() ? name + ".witan" : dir.text());
-    } catch (InvalidPathException e) {
-      throw dir.invalid("it is not a path (%s). Name a directory.".formatted(e.getReason()));
-    }
   }
 
   private static List<URI> readAdvertised(Setting advertised, List<URI> otherwise) {

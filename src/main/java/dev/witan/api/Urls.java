@@ -53,21 +53,19 @@ final class Urls {
   /** The URLs at which others can reach a member that listens on {@code listening}. */
   static List<URI> reachable(List<URI> listening) {
     return listening.stream()
-        .map(url -> WILDCARDS.contains(url.getHost()) ? http(ownAddress(), url.getPort()) : url)
+        .map(url -> WILDCARDS.contains(url.getHost()) ? withHost(url, ownAddress()) : url)
         .distinct()
         .toList();
   }
 
   static URI parse(String text, Function<String, RuntimeException> complaint) {
     String lower = Ascii.toLowerCase(text);
-    if (lower.startsWith("https://")) {
-      throw complaint.apply("TLS is not supported. Use http:// in place of https://.");
-    }
     if (lower.startsWith("unix:") || lower.startsWith("unixs:")) {
       throw complaint.apply("Unix sockets are not supported. Use http://localhost:port.");
     }
-    if (!lower.startsWith("http://")) {
-      throw complaint.apply("a URL must begin with http://. Write it as http://host:port.");
+    if (!lower.startsWith("http://") && !lower.startsWith("https://")) {
+      throw complaint.apply(
+          "a URL must begin with http:// or https://. Write it as http://host:port.");
     }
     URI url;
     try {
@@ -83,15 +81,15 @@ final class Urls {
     if (url.getPort() < 1 || url.getPort() > 65535) {
       throw complaint.apply(text + " needs a port. End it with one from :1 to :65535.");
     }
-    URI plain = http(url.getHost(), url.getPort());
+    URI plain = withHost(url, url.getHost());
     if (!url.equals(plain) && !url.equals(plain.resolve("/"))) {
       throw complaint.apply(text + " has more than a host and a port. Write it as " + plain + ".");
     }
     return plain;
   }
 
-  private static URI http(String host, int port) {
-    return URI.create("http://" + host + ":" + port);
+  private static URI withHost(URI url, String host) {
+    return URI.create(url.getScheme() + "://" + host + ":" + url.getPort());
   }
 
   /** The lowest-numbered interface is the machine's own; bridges and tunnels come later. */

@@ -21,10 +21,8 @@ import org.apache.pekko.util.ByteString;
  * section 4.1), and no table is needed here.
  */
 final class AuthorityRepair {
-  private static final ByteString PREFACE_START = ByteString.fromString("PRI ");
-  private static final int PREFACE_BYTES = 24;
-  private static final int FRAME_HEADER_BYTES = 9;
-  private static final int HEADERS = 1;
+  static final ByteString PREFACE_START = ByteString.fromString("PRI ");
+
   private static final int PADDED = 0x08;
   private static final int PRIORITY = 0x20;
   private static final int MAX_HELD_BYTES = 16_384;
@@ -42,7 +40,9 @@ final class AuthorityRepair {
     ByteString input = held.concat(chunk);
     if (passing < 0 && input.length() >= PREFACE_START.length()) {
       passing =
-          input.take(PREFACE_START.length()).equals(PREFACE_START) ? PREFACE_BYTES : Long.MAX_VALUE;
+          input.take(PREFACE_START.length()).equals(PREFACE_START)
+              ? FrameScanner.PREFACE_BYTES
+              : Long.MAX_VALUE;
     }
     ByteString output = ByteString.emptyByteString();
     int copied = 0;
@@ -51,11 +51,11 @@ final class AuthorityRepair {
       int passed = (int) Math.min(passing, input.length() - at);
       passing -= passed;
       at += passed;
-      if (input.length() - at < FRAME_HEADER_BYTES) break;
+      if (input.length() - at < FrameScanner.HEADER_BYTES) break;
       int size =
-          FRAME_HEADER_BYTES
+          FrameScanner.HEADER_BYTES
               + Ints.fromBytes((byte) 0, input.apply(at), input.apply(at + 1), input.apply(at + 2));
-      if (input.apply(at + 3) != HEADERS || size > MAX_HELD_BYTES) {
+      if (input.apply(at + 3) != FrameScanner.HEADERS || size > MAX_HELD_BYTES) {
         passing = size;
         continue;
       }
@@ -75,7 +75,9 @@ final class AuthorityRepair {
     int flags = frame.get(4);
     try {
       frame.position(
-          FRAME_HEADER_BYTES + ((flags & PADDED) == 0 ? 0 : 1) + ((flags & PRIORITY) == 0 ? 0 : 5));
+          FrameScanner.HEADER_BYTES
+              + ((flags & PADDED) == 0 ? 0 : 1)
+              + ((flags & PRIORITY) == 0 ? 0 : 5));
       while (frame.hasRemaining()) {
         int start = frame.position();
         int first = frame.get(start);
@@ -107,14 +109,14 @@ final class AuthorityRepair {
             (name, value, parsed, sensitive) -> authority.append(value));
     if (authority.isEmpty() || HOST_AND_PORT.matcher(authority).matches()) return Optional.empty();
     var payload = new ByteArrayOutputStream();
-    payload.writeBytes(frame.slice(FRAME_HEADER_BYTES, start + 1).toArrayUnsafe());
+    payload.writeBytes(frame.slice(FrameScanner.HEADER_BYTES, start + 1).toArrayUnsafe());
     writeLength(payload, authority.length());
     payload.writeBytes("_".repeat(authority.length()).getBytes(ISO_8859_1));
     payload.writeBytes(frame.drop(end).toArrayUnsafe());
     ByteString length = ByteString.fromArrayUnsafe(Ints.toByteArray(payload.size())).drop(1);
     return Optional.of(
         length
-            .concat(frame.slice(3, FRAME_HEADER_BYTES))
+            .concat(frame.slice(3, FrameScanner.HEADER_BYTES))
             .concat(ByteString.fromArrayUnsafe(payload.toByteArray())));
   }
 

@@ -1,6 +1,5 @@
 package dev.witan.edge;
 
-import com.google.protobuf.Message;
 import dev.witan.wire.Result;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
@@ -8,10 +7,10 @@ import java.util.concurrent.Executor;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.function.Supplier;
 
-/** Runs work that grows with the store, off the dispatcher that Raft shares. */
+/** Runs slow work off the dispatcher that Raft shares. */
 record Bulk(Executor executor) {
   /** Work whose deadline passed in the queue is dropped, so that a backlog clears. */
-  CompletionStage<Result<Message>> run(Call call, Supplier<Result<Message>> work) {
+  <T> CompletionStage<Result<T>> run(Call call, Supplier<Result<T>> work) {
     try {
       return CompletableFuture.supplyAsync(
           () -> call.isExpired() ? Result.failed(EdgeErrors.TIMED_OUT) : work.get(), executor);

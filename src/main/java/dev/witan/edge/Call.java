@@ -1,5 +1,8 @@
 package dev.witan.edge;
 
+import static java.util.Objects.requireNonNull;
+
+import dev.witan.member.Permit;
 import dev.witan.wire.Result;
 import dev.witan.wire.RpcError;
 import io.grpc.Status.Code;
@@ -8,11 +11,14 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
+import org.apache.pekko.http.impl.engine.http2.Http2$;
 import org.apache.pekko.http.javadsl.model.HttpHeader;
 import org.apache.pekko.http.javadsl.model.HttpRequest;
+import org.jspecify.annotations.Nullable;
 
-/** What a call carries besides its request: a deadline and metadata. */
+/** What a call carries besides its request: a deadline, metadata and, once admitted, a permit. */
 final class Call {
+  private static final String BEARER = "Bearer ";
   private static final String TIMEOUT_UNIT_LETTERS = "numSMH";
   private static final TimeUnit[] TIMEOUT_UNITS = {
     TimeUnit.NANOSECONDS,
@@ -24,30 +30,81 @@ final class Call {
   };
 
   private final HttpRequest request;
-  private final String prefix;
+  private final Encoding encoding;
+  private final ClientConnection connection;
   private final long callersNanos;
   private final long limitNanos;
   private final long timeoutNanos;
   private final long startNanos = System.nanoTime();
 
-  private Call(HttpRequest request, String prefix, long callersNanos, long limitNanos) {
+  final RequestHold hold;
+  private volatile @Nullable Permit permit;
+
+  private Call(
+      HttpRequest request,
+      Encoding encoding,
+      RequestHold hold,
+      long callersNanos,
+      long limitNanos) {
     this.request = request;
-    this.prefix = prefix;
+    this.encoding = encoding;
+    this.hold = hold;
+    connection = ClientConnection.of(request);
     this.callersNanos = callersNanos;
     this.limitNanos = limitNanos;
     timeoutNanos = Math.min(callersNanos, limitNanos);
   }
 
   /** A call that starts now, and ends by the earlier of its own timeout and the server's. */
-  static Result<Call> start(HttpRequest request, String metadataPrefix, Duration requestTimeout) {
+  static Result<Call> start(
+      HttpRequest request, Encoding encoding, RequestHold hold, Duration requestTimeout) {
     long asked = find(request, "grpc-timeout").map(Call::timeoutNanos).orElse(Long.MAX_VALUE);
     return asked < 0
         ? Result.failed(EdgeErrors.MALFORMED_TIMEOUT)
-        : Result.ok(new Call(request, metadataPrefix, asked, requestTimeout.toNanos()));
+        : Result.ok(new Call(request, encoding, hold, asked, requestTimeout.toNanos()));
   }
 
   Optional<String> metadata(String lowercaseName) {
-    return find(request, prefix.isEmpty() ? lowercaseName : prefix + lowercaseName);
+    return find(request, isGrpc() ? lowercaseName : "grpc-metadata-" + lowercaseName);
+  }
+
+  Encoding encoding() {
+    return encoding;
+  }
+
+  boolean isGrpc() {
+    return encoding instanceof GrpcEncoding;
+  }
+
+  Optional<String> token() {
+    return metadata("token")
+        .or(() -> find(request, "authorization"))
+        .or(() -> metadata("authorization"))
+        .map(
+            token ->
+                token.regionMatches(true, 0, BEARER, 0, BEARER.length())
+                    ? token.substring(BEARER.length())
+                    : token)
+        .map(String::strip)
+        .filter(token -> !token.isEmpty());
+  }
+
+  void grant(Permit granted) {
+    permit = granted;
+  }
+
+  /** On a stream, that of the latest request. */
+  Permit permit() {
+    return requireNonNull(permit, "The call's rule grants no permit");
+  }
+
+  /**
+   * Notes encoded bytes that are on their way to the client, each counting {@code weight} times.
+   */
+  void owe(long bytes, int weight) {
+    var stream =
+        (Integer) request.getAttribute(Http2$.MODULE$.streamId()).orElse(Unsent.ONLY_STREAM);
+    connection.unsent.add(stream, bytes, weight);
   }
 
   boolean needsLeader() {
@@ -55,7 +112,7 @@ final class Call {
   }
 
   ClientConnection connection() {
-    return ClientConnection.of(request);
+    return connection;
   }
 
   Duration timeLeft() {

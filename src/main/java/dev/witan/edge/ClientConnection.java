@@ -3,11 +3,15 @@ package dev.witan.edge;
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.MapMaker;
+import dev.witan.wire.RpcError;
 import dev.witan.wire.RpcException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.UnknownHostException;
 import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Consumer;
 import org.apache.pekko.NotUsed;
 import org.apache.pekko.http.javadsl.model.AttributeKeys;
 import org.apache.pekko.http.javadsl.model.HttpRequest;
@@ -25,12 +29,25 @@ final class ClientConnection {
   private static final Map<InetAddress, ClientConnection> BY_ADDRESS =
       new MapMaker().weakKeys().makeMap();
 
+  final Unsent unsent;
+  private final Doorway doorway;
+  private final InetSocketAddress remote;
   private final SharedKillSwitch streams = KillSwitches.shared("connection");
+  private final AtomicInteger watchers = new AtomicInteger();
+  private volatile String commonName = "";
+  private volatile Consumer<String> closer = why -> {};
+
+  ClientConnection(Doorway doorway, InetSocketAddress remote) {
+    this.doorway = doorway;
+    this.remote = remote;
+    unsent = new Unsent(doorway.answers().budget);
+  }
 
   /** Returns the address to give Pekko in place of the real one. */
-  InetSocketAddress register(InetSocketAddress remote) throws UnknownHostException {
+  InetSocketAddress register() throws UnknownHostException {
     var own = InetAddress.getByAddress(remote.getAddress().getAddress());
     BY_ADDRESS.put(own, this);
+    doorway.answers().track(this);
     return new InetSocketAddress(own, remote.getPort());
   }
 
@@ -48,7 +65,58 @@ final class ClientConnection {
     return Flow.<T>create().via(streams.flow());
   }
 
-  void closed() {
+  boolean isSecure() {
+    return doorway.secure();
+  }
+
+  /** That of the client's verified certificate, or empty. */
+  String commonName() {
+    return commonName;
+  }
+
+  void verified(String name) {
+    commonName = name;
+  }
+
+  Optional<RpcError> addWatcher() {
+    int limit = doorway.limits().watchersPerConnection();
+    if (watchers.incrementAndGet() <= limit) return Optional.empty();
+    removeWatcher();
+    return Optional.of(LimitErrors.watchers(limit));
+  }
+
+  void removeWatcher() {
+    watchers.decrementAndGet();
+  }
+
+  void onEviction(Consumer<String> close) {
+    closer = close;
+  }
+
+  void evict(String why) {
+    unsent.endAll();
+    closer.accept(why);
+  }
+
+  void warnOfClosing(String why) {
+    doorway
+        .tls()
+        .log()
+        .warn(
+            "Closed a connection from %s, because %s."
+                .formatted(remote.getAddress().getHostAddress(), why));
+  }
+
+  void hungUp() {
     streams.abort(new RpcException(EdgeErrors.CANCELLED));
+  }
+
+  void closed() {
+    hungUp();
+    // The callback would keep the whole stream alive for as long as this is referred to.
+    closer = why -> {};
+    unsent.endAll();
+    doorway.answers().forget(this);
+    doorway.places().release();
   }
 }

@@ -2,6 +2,7 @@ package dev.witan.edge;
 
 import dev.witan.api.MembershipChange;
 import dev.witan.api.MembershipOutcome;
+import dev.witan.store.AccessErrors;
 import dev.witan.wire.RpcError;
 import io.grpc.Status.Code;
 
@@ -39,6 +40,7 @@ final class ClusterErrors {
       case NOT_A_VOTER -> BAD_TRANSFEREE;
       case UNKNOWN_MEMBER ->
           transfer ? BAD_TRANSFEREE : RpcError.etcd(Code.NOT_FOUND, "member not found");
+      case PERMISSION_DENIED -> AccessErrors.PERMISSION_DENIED;
       case PEER_URL_IN_USE -> precondition("Peer URLs already exists");
       case INVALID_REQUEST -> RpcError.etcd(Code.INVALID_ARGUMENT, "given member URLs are invalid");
     };

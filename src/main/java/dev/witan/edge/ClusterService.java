@@ -22,6 +22,7 @@ import dev.witan.wire.etcd.MemberUpdateResponse;
 import dev.witan.wire.etcd.MoveLeaderRequest;
 import dev.witan.wire.etcd.MoveLeaderResponse;
 import dev.witan.wire.etcd.ResponseHeader;
+import dev.witan.wire.store.Caller;
 import java.net.URI;
 import java.util.List;
 import java.util.OptionalLong;
@@ -149,12 +150,20 @@ final class ClusterService {
     return member
         .changeMembership(
             MembershipRequest.of(change).withTimeout(call.beforeCallerGivesUp(call.timeLeft())),
+            callerOf(change, call),
             true)
         .thenApply(
             outcome ->
                 outcome instanceof MembershipOutcome.Ok ok
                     ? Result.ok(response.apply(ok))
                     : Result.failed(ClusterErrors.of(change, outcome)));
+  }
+
+  /** Anyone may list the members, so that call has no permit. */
+  private static Caller callerOf(MembershipChange change, Call call) {
+    return change instanceof MembershipChange.ListMembers
+        ? Caller.getDefaultInstance()
+        : call.permit().caller();
   }
 
   private ResponseHeader header() {

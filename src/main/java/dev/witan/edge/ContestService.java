@@ -216,7 +216,7 @@ final class ContestService {
   }
 
   private Contest contest(ByteString name, Call call) {
-    return new Contest(member, name, call.stepTimeout());
+    return new Contest(call.permit(), name, call.stepTimeout());
   }
 
   private ResponseHeader header(long revision) {

@@ -1,9 +1,11 @@
 package dev.witan.edge;
 
+import com.google.common.collect.Lists;
 import com.typesafe.config.Config;
 import com.typesafe.config.ConfigFactory;
 import dev.witan.api.Settings;
 import dev.witan.member.LocalMember;
+import dev.witan.tls.Tls;
 import java.net.InetSocketAddress;
 import java.net.URI;
 import java.time.Duration;
@@ -14,10 +16,12 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.Executor;
+import java.util.concurrent.Semaphore;
 import java.util.stream.Stream;
 import org.apache.pekko.actor.typed.ActorSystem;
 import org.apache.pekko.http.javadsl.Http;
 import org.apache.pekko.http.javadsl.ServerBinding;
+import org.apache.pekko.http.javadsl.settings.ServerSettings;
 
 /** A member's open client ports. */
 public final class Edge {
@@ -25,15 +29,45 @@ public final class Edge {
    * Where work runs that must stay off the dispatcher.
    *
    * @param bulk takes work that grows with the store; calls that it rejects are refused as overload
+   * @param passwords takes bcrypt, likewise
    * @param blocking gives a thread to each task
    */
-  public record Executors(Executor bulk, Executor blocking) {}
+  public record Executors(Executor bulk, Executor passwords, Executor blocking) {}
+
+  /** What decides who gets in, and how much they may take. */
+  public record Security(Tls tls, Tokens tokens, Limits limits) {}
 
   private final List<ServerBinding> bindings = new ArrayList<>();
+  private final ActorSystem<?> system;
+  private final LocalMember member;
+  private final Settings settings;
+  private final Security security;
+  private final Gatekeeper gate;
   private final OpenStreams streams;
+  private final Answers answers;
+  private final List<Method<?>> methods;
+  private final List<Page> monitoring;
 
-  private Edge(OpenStreams streams) {
-    this.streams = streams;
+  private Edge(
+      ActorSystem<?> system,
+      LocalMember member,
+      Settings settings,
+      Executors executors,
+      Security security) {
+    this.system = system;
+    this.member = member;
+    this.settings = settings;
+    this.security = security;
+    gate =
+        new Gatekeeper(member, security.tokens(), settings.security().clientTls().clientCertAuth());
+    streams = new OpenStreams(member, settings.electionTimeout(), security.limits().streamBytes());
+    answers = new Answers(system, security.limits().answerBytes());
+    methods = methodsOn(executors);
+    monitoring =
+        Stream.concat(
+                new Health(member, requestTimeout(settings)).pages().stream(),
+                Stream.of(Page.metrics(member.metrics())))
+            .toList();
   }
 
   /** The settings that the actor system given to {@link #bind} must have. */
@@ -43,20 +77,33 @@ public final class Edge {
 
   /** Opens every listen URL or none, and blocks until that is done. */
   public static Edge bind(
-      ActorSystem<?> system, LocalMember member, Settings settings, Executors executors)
+      ActorSystem<?> system,
+      LocalMember member,
+      Settings settings,
+      Executors executors,
+      Security security)
       throws ClientPortException {
-    var edge = new Edge(new OpenStreams(member, settings.electionTimeout()));
-    var calls = new Calls(system, member, requestTimeout(settings), executors.bulk(), edge.streams);
-    var pages = new ArrayList<>(new Health(member, requestTimeout(settings)).pages());
-    pages.add(Page.metrics(member.metrics()));
-    var monitoring = new Router(system, List.of(), pages, calls, settings.maxRequestBytes());
-    pages.add(Page.version());
-    var everything =
-        new Router(
-            system, methods(member, settings, executors), pages, calls, settings.maxRequestBytes());
+    var edge = new Edge(system, member, settings, executors, security);
+    var calls =
+        new Calls(
+            system,
+            member,
+            requestTimeout(settings),
+            executors.bulk(),
+            new Calls.Bounds(
+                edge.gate,
+                new Budget(security.limits().requestBytes()),
+                edge.answers,
+                edge.streams));
     try {
-      edge.open(system, "--listen-client-urls", settings.listenClientUrls(), everything);
-      edge.open(system, "--listen-metrics-urls", settings.listenMetricsUrls(), monitoring);
+      edge.open(
+          "--listen-client-urls",
+          settings.listenClientUrls(),
+          edge.router(edge.methods, edge.pages(), calls));
+      edge.open(
+          "--listen-metrics-urls",
+          settings.listenMetricsUrls(),
+          edge.router(List.of(), edge.monitoring, calls));
     } catch (ClientPortException e) {
       edge.close(Duration.ZERO).toCompletableFuture().join();
       throw e;
@@ -86,44 +133,93 @@ public final class Edge {
     return Duration.ofSeconds(5).plus(settings.electionTimeout().multipliedBy(2));
   }
 
-  static List<Method<?>> methods(LocalMember member, Settings settings, Executors executors) {
+  List<Method<?>> methods() {
+    return methods;
+  }
+
+  List<Page> pages() {
+    return Stream.concat(monitoring.stream(), Stream.of(Page.version())).toList();
+  }
+
+  private Router router(List<Method<?>> served, List<Page> pages, Calls calls) {
+    return new Router(
+        system,
+        served,
+        pages,
+        calls,
+        new Browsers(settings.security().corsOrigins(), settings.security().hostWhitelist()),
+        settings.maxRequestBytes());
+  }
+
+  private List<Method<?>> methodsOn(Executors executors) {
     var bulk = new Bulk(executors.bulk());
     var kv = new KvService(member, settings, bulk);
     var leases = new LeaseService(member, settings, bulk);
     return StandardServices.around(
         Stream.of(
                 kv.methods(),
-                WatchService.methods(member, settings),
+                WatchService.methods(
+                    member, settings, call -> new WatchSponsor(call, gate, streams, answers)),
                 leases.methods(),
                 new ContestService(member, kv, leases, settings).methods(),
                 new ClusterService(member).methods(),
+                new AuthService(
+                        member,
+                        security.tokens(),
+                        new Passwords(settings.security().bcryptCost()),
+                        new Bulk(executors.passwords()))
+                    .methods(),
                 new MembershipService(member).methods(),
                 new MaintenanceService(member, bulk, new Backups(executors.blocking())).methods())
             .flatMap(List::stream)
             .toList());
   }
 
-  private void open(ActorSystem<?> system, String flag, List<URI> urls, Router router)
-      throws ClientPortException {
-    // Two URLs, such as localhost and 127.0.0.1, may name one socket.
-    var addresses = new LinkedHashMap<InetSocketAddress, ListenAddress>();
+  private void open(String flag, List<URI> urls, Router router) throws ClientPortException {
+    // Two URLs, such as localhost and 127.0.0.1, may name one socket. Under two schemes it is bound
+    // twice, and so refused as in use.
+    var addresses = new LinkedHashMap<List<Object>, ListenAddress>();
     for (URI url : urls) {
       var address = ListenAddress.resolve(flag, url);
-      addresses.putIfAbsent(address.socket(), address);
+      addresses.putIfAbsent(List.of(address.socket(), url.getScheme()), address);
     }
+    // Of its own, so that clients cannot crowd out the health checks.
+    var places = new Semaphore(security.limits().connections());
     for (ListenAddress address : addresses.values()) {
       address.requireBindable();
       try {
-        bindings.add(
+        var doorway =
+            new Doorway(
+                system,
+                security.tls(),
+                address.url().getScheme().equals("https"),
+                places,
+                security.limits(),
+                answers,
+                settings.security());
+        var server =
             Http.get(system)
                 .newServerAt(
                     address.socket().getAddress().getHostAddress(), address.socket().getPort())
-                .bind(router::route)
+                .adaptSettings(this::adapt);
+        bindings.add(
+            ConnectionHooks.binding(doorway, () -> server.bind(router::route))
                 .toCompletableFuture()
                 .join());
       } catch (CompletionException e) {
         throw address.explain(e);
       }
     }
+  }
+
+  private ServerSettings adapt(ServerSettings given) {
+    var options = Lists.newArrayList(given.getSocketOptions());
+    options.add(new KeepAlive(settings.security()));
+    return given
+        .withSocketOptions(options)
+        .withHttp2Settings(
+            given
+                .getHttp2Settings()
+                .withMaxConcurrentStreams(settings.security().maxConcurrentStreams()));
   }
 }

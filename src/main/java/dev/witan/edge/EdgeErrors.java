@@ -1,8 +1,11 @@
 package dev.witan.edge;
 
 import com.google.common.base.Ascii;
+import com.google.common.base.Throwables;
 import dev.witan.wire.RpcError;
+import dev.witan.wire.RpcException;
 import io.grpc.Status.Code;
+import org.slf4j.LoggerFactory;
 
 /** The errors that the edge raises by itself. Where etcd has one, the words are etcd's. */
 final class EdgeErrors {
@@ -35,6 +38,14 @@ final class EdgeErrors {
   private static final int MAX_QUOTED_CHARS = 200;
 
   private EdgeErrors() {}
+
+  /** What a failed call's client is told. Anything unforeseen is logged. */
+  static RpcError of(Method<?> method, Throwable failure) {
+    if (Throwables.getRootCause(failure) instanceof RpcException expected) return expected.error();
+    LoggerFactory.getLogger(Calls.class)
+        .error("A call to {} failed unexpectedly", method.name(), failure);
+    return BUG;
+  }
 
   static RpcError unknownMethod(String path) {
     return new RpcError(Code.UNIMPLEMENTED, "unknown method " + shorten(path));

@@ -5,7 +5,9 @@ import dev.witan.wire.Result;
 import dev.witan.wire.RpcError;
 import java.util.Optional;
 import java.util.concurrent.CompletionStage;
+import java.util.function.LongConsumer;
 import org.apache.pekko.NotUsed;
+import org.apache.pekko.http.javadsl.model.HttpEntity;
 import org.apache.pekko.http.javadsl.model.HttpResponse;
 import org.apache.pekko.stream.javadsl.Flow;
 import org.apache.pekko.stream.javadsl.Source;
@@ -13,8 +15,11 @@ import org.apache.pekko.util.ByteString;
 
 /** How requests and answers travel in HTTP bodies: as gRPC or as JSON. */
 interface Encoding {
-  /** What precedes a metadata key in the name of its header. */
-  String metadataPrefix();
+  /** How many bytes of heap it takes to encode one byte of a message. */
+  int expansion();
+
+  /** The size of a unary body that starts like this, as far as that tells. */
+  long expectedBytes(ByteString start, HttpEntity entity);
 
   /** Why a unary body that starts like this must be refused, whatever follows. */
   Optional<RpcError> checkStart(ByteString start);
@@ -29,8 +34,9 @@ interface Encoding {
   HttpResponse respond(RpcError error);
 
   /** The answer to a unary call that comes as a stream's only element. */
-  CompletionStage<HttpResponse> respondLater(Source<Result<Message>, ?> answer);
+  CompletionStage<HttpResponse> respondLater(
+      Source<Result<Message>, ?> answer, LongConsumer onEncoded);
 
   /** In the stream, a failure is the last element. */
-  CompletionStage<HttpResponse> stream(Source<Result<Message>, ?> answers);
+  CompletionStage<HttpResponse> stream(Source<Result<Message>, ?> answers, LongConsumer onEncoded);
 }

@@ -44,8 +44,8 @@ final class GrpcDecoder {
     var messages = new ArrayList<ByteString>();
     while (bytes.length() >= PREFIX_BYTES) {
       long declared = declaredLength(bytes);
-      if (declared > maxMessageBytes)
-        throw new RpcException(EdgeErrors.messageTooLarge(declared, maxMessageBytes));
+      if (declared > Limits.STREAM_MESSAGE_BYTES)
+        throw new RpcException(EdgeErrors.messageTooLarge(declared, Limits.STREAM_MESSAGE_BYTES));
       int size = PREFIX_BYTES + (int) declared;
       if (bytes.length() < size) break;
       messages.add(bytes.take(size));
@@ -87,7 +87,7 @@ final class GrpcDecoder {
     };
   }
 
-  private static long declaredLength(ByteString body) {
+  static long declaredLength(ByteString body) {
     long length = 0;
     for (int i = 1; i < PREFIX_BYTES; i++) {
       length = (length << 8) | Byte.toUnsignedLong(body.apply(i));

@@ -12,12 +12,14 @@ import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletionStage;
+import java.util.function.LongConsumer;
 import org.apache.pekko.NotUsed;
 import org.apache.pekko.grpc.scaladsl.headers.Status$minusMessage;
 import org.apache.pekko.http.javadsl.model.AttributeKeys;
 import org.apache.pekko.http.javadsl.model.ContentType;
 import org.apache.pekko.http.javadsl.model.ContentTypes;
 import org.apache.pekko.http.javadsl.model.HttpEntities;
+import org.apache.pekko.http.javadsl.model.HttpEntity;
 import org.apache.pekko.http.javadsl.model.HttpResponse;
 import org.apache.pekko.http.javadsl.model.Trailer;
 import org.apache.pekko.http.scaladsl.model.HttpEntity.Chunk;
@@ -50,8 +52,13 @@ final class GrpcEncoding implements Encoding {
   }
 
   @Override
-  public String metadataPrefix() {
-    return "";
+  public int expansion() {
+    return 1;
+  }
+
+  @Override
+  public long expectedBytes(ByteString start, HttpEntity entity) {
+    return start.length() < GrpcDecoder.PREFIX_BYTES ? 0 : GrpcDecoder.declaredLength(start);
   }
 
   @Override
@@ -80,15 +87,22 @@ final class GrpcEncoding implements Encoding {
   }
 
   @Override
-  public CompletionStage<HttpResponse> respondLater(Source<Result<Message>, ?> answer) {
-    return stream(answer);
+  public CompletionStage<HttpResponse> respondLater(
+      Source<Result<Message>, ?> answer, LongConsumer onEncoded) {
+    return stream(answer, onEncoded);
   }
 
   @Override
-  public CompletionStage<HttpResponse> stream(Source<Result<Message>, ?> answers) {
+  public CompletionStage<HttpResponse> stream(
+      Source<Result<Message>, ?> answers, LongConsumer onEncoded) {
     Source<ChunkStreamPart, Object> parts =
         answers
             .map(GrpcEncoding::part)
+            .map(
+                part -> {
+                  onEncoded.accept(part.data().length());
+                  return part;
+                })
             .concatLazy(Source.single(trailers(List.of(STATUS_OK))))
             .takeWhile(part -> !part.isLastChunk(), true)
             .mapMaterializedValue(unused -> NotUsed.getInstance());

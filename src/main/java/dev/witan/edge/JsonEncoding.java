@@ -13,10 +13,12 @@ import java.io.UncheckedIOException;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletionStage;
+import java.util.function.LongConsumer;
 import org.apache.pekko.NotUsed;
 import org.apache.pekko.actor.typed.ActorSystem;
 import org.apache.pekko.http.javadsl.model.ContentTypes;
 import org.apache.pekko.http.javadsl.model.HttpEntities;
+import org.apache.pekko.http.javadsl.model.HttpEntity;
 import org.apache.pekko.http.javadsl.model.HttpResponse;
 import org.apache.pekko.http.javadsl.model.StatusCode;
 import org.apache.pekko.http.javadsl.model.StatusCodes;
@@ -43,8 +45,15 @@ final class JsonEncoding implements Encoding {
   }
 
   @Override
-  public String metadataPrefix() {
-    return "grpc-metadata-";
+  public int expansion() {
+    // Base64 in a growing buffer, then as a string, then as bytes.
+    return 6;
+  }
+
+  @Override
+  public long expectedBytes(ByteString start, HttpEntity entity) {
+    return Math.min(
+        Math.max(start.length(), entity.getContentLengthOption().orElse(0)), maxBodyBytes);
   }
 
   @Override
@@ -83,13 +92,14 @@ final class JsonEncoding implements Encoding {
 
   @Override
   public Flow<ByteString, ByteString, NotUsed> framing() {
-    return JsonFraming.objectScanner(maxBodyBytes)
+    return JsonFraming.objectScanner(Limits.STREAM_MESSAGE_BYTES)
         .mapError(
             org.apache.pekko.stream.scaladsl.Framing.FramingException.class,
             e ->
                 new RpcException(
                     EdgeErrors.malformedJson(
-                        "send whole objects of up to %d bytes".formatted(maxBodyBytes))));
+                        "send whole objects of up to %d bytes"
+                            .formatted(Limits.STREAM_MESSAGE_BYTES))));
   }
 
   @Override
@@ -109,29 +119,43 @@ final class JsonEncoding implements Encoding {
   }
 
   @Override
-  public CompletionStage<HttpResponse> respondLater(Source<Result<Message>, ?> answer) {
+  public CompletionStage<HttpResponse> respondLater(
+      Source<Result<Message>, ?> answer, LongConsumer onEncoded) {
     return answer
         .map(result -> result.<HttpResponse>fold(this::respond, this::respond))
+        .map(
+            response -> {
+              onEncoded.accept(response.entity().getContentLengthOption().orElse(0));
+              return response;
+            })
         .runWith(Sink.head(), system);
   }
 
   /** Waits for the first answer, because clients tell a failed renewal by the HTTP status. */
   @Override
-  public CompletionStage<HttpResponse> stream(Source<Result<Message>, ?> answers) {
+  public CompletionStage<HttpResponse> stream(
+      Source<Result<Message>, ?> answers, LongConsumer onEncoded) {
     return answers
         .prefixAndTail(1)
-        .map(split -> respond(split.first(), split.second()))
+        .map(split -> respond(split.first(), split.second(), onEncoded))
         .runWith(Sink.head(), system);
   }
 
   private static HttpResponse respond(
-      List<Result<Message>> first, Source<Result<Message>, ?> rest) {
+      List<Result<Message>> first, Source<Result<Message>, ?> rest, LongConsumer onEncoded) {
     StatusCode status =
         first.isEmpty()
             ? StatusCodes.OK
             : first.get(0).fold(message -> StatusCodes.OK, JsonEncoding::statusOf);
     var lines =
-        Source.from(first).concat(rest).map(answer -> ByteString.fromString(line(answer) + "\n"));
+        Source.from(first)
+            .concat(rest)
+            .map(answer -> ByteString.fromString(line(answer) + "\n"))
+            .map(
+                line -> {
+                  onEncoded.accept(line.length());
+                  return line;
+                });
     return HttpResponse.create()
         .withStatus(status)
         .withEntity(HttpEntities.createChunked(ContentTypes.APPLICATION_JSON, lines));

@@ -101,16 +101,16 @@ final class KvService {
     if (request.getSerializedSize() > settings.maxRequestBytes()) {
       return Stages.failed(EdgeErrors.WRITE_TOO_LARGE);
     }
-    return member
-        .write(command.build(), call.timeLeft())
+    return call.permit()
+        .write(command, call.timeLeft())
         .thenApply(done -> done.map(this::withHeader));
   }
 
   private CompletionStage<Result<Message>> withView(
       boolean serializable, Call call, Function<StoreView, CompletionStage<Result<Message>>> read) {
     return serializable
-        ? read.apply(member.localView())
-        : member.linearizableView(call.timeLeft()).thenCompose(view -> Stages.ifOk(view, read));
+        ? Stages.ifOk(call.permit().localView(), read)
+        : Stages.then(call.permit().linearizableView(call.timeLeft()), read);
   }
 
   private Message withHeader(Message response) {

@@ -86,15 +86,17 @@ final class LeaseService {
   }
 
   private CompletionStage<Result<Message>> write(Command.Builder command, Call call) {
-    return member
-        .write(command.build(), call.timeLeft())
+    return call.permit()
+        .write(command, call.timeLeft())
         .thenApply(done -> done.map(this::withHeader));
   }
 
   private Source<Message, ?> keepAlive(Source<LeaseKeepAliveRequest, ?> requests, Call call) {
     return requests
         .mapAsync(
-            RENEWALS_AT_ONCE, request -> member.renewLease(request.getID(), call.stepTimeout()))
+            RENEWALS_AT_ONCE,
+            request ->
+                member.renewLease(request.getID(), call.permit().caller(), call.stepTimeout()))
         .map(renewed -> withHeader(renewed.orThrow()));
   }
 
@@ -102,7 +104,7 @@ final class LeaseService {
     return member
         .leaseTimeLeft(request.getID(), call.timeLeft())
         .thenCombine(
-            member.linearizableView(call.timeLeft()),
+            call.permit().linearizableView(call.timeLeft()),
             (left, read) -> left.flatMap(time -> read.map(view -> Map.entry(time, view))))
         .thenCompose(
             both ->
@@ -127,7 +129,7 @@ final class LeaseService {
   }
 
   private CompletionStage<Result<Message>> list(LeaseLeasesRequest request, Call call) {
-    return member
+    return call.permit()
         .linearizableView(call.timeLeft())
         .thenCompose(
             read -> Stages.ifOk(read, view -> bulk.run(call, () -> Result.ok(listing(view)))));

@@ -57,7 +57,7 @@ final class MaintenanceService {
         Method.unary(
                 "etcdserverpb.Maintenance/Hash",
                 HashRequest.getDefaultInstance(),
-                (request, call) -> bulk.run(call, this::hash))
+                (request, call) -> bulk.run(call, () -> call.permit().localView().map(this::hash)))
             .at("/v3/maintenance/hash"),
         Method.unary(
                 "etcdserverpb.Maintenance/HashKV", HashKVRequest.getDefaultInstance(), this::hashKv)
@@ -65,7 +65,7 @@ final class MaintenanceService {
         Method.serverStream(
                 "etcdserverpb.Maintenance/Snapshot",
                 SnapshotRequest.getDefaultInstance(),
-                (request, call) -> backups.stream(member.localView()))
+                (request, call) -> backups.stream(call.permit().localView().orThrow()))
             .at("/v3/maintenance/snapshot")
             .alsoOnLearners(),
         // The store is in memory, and compaction has already freed all that can be.
@@ -84,30 +84,28 @@ final class MaintenanceService {
   private CompletionStage<Result<Message>> alarm(AlarmRequest request, Call call) {
     CompletionStage<Result<Message>> answer =
         request.getAction() == AlarmRequest.AlarmAction.GET
-            ? member
+            ? call.permit()
                 .linearizableView(call.timeLeft())
                 .thenApply(read -> read.map(view -> Alarms.list(view, request.getAlarm())))
-            : member.write(Command.newBuilder().setAlarm(request).build(), call.timeLeft());
+            : call.permit().write(Command.newBuilder().setAlarm(request), call.timeLeft());
     return answer.thenApply(
         done -> done.map(response -> ResponseHeaders.complete(response, member.status())));
   }
 
-  private Result<Message> hash() {
-    StoreView view = member.localView();
-    return Result.ok(
-        HashResponse.newBuilder()
-            .setHeader(ResponseHeaders.of(member.status(), view.revision()))
-            .setHash(view.hash())
-            .build());
+  private Message hash(StoreView view) {
+    return HashResponse.newBuilder()
+        .setHeader(ResponseHeaders.of(member.status(), view.revision()))
+        .setHash(view.hash())
+        .build();
   }
 
   private CompletionStage<Result<Message>> hashKv(HashKVRequest request, Call call) {
     return bulk.run(
         call,
         () ->
-            member
+            call.permit()
                 .localView()
-                .hashKv(request.getRevision())
+                .flatMap(view -> view.hashKv(request.getRevision()))
                 .map(response -> ResponseHeaders.complete(response, member.status())));
   }
 

@@ -85,7 +85,10 @@ final class MembershipService {
             prototype,
             (request, call) ->
                 member
-                    .changeMembership(withOptions(change.apply(request), request, call), false)
+                    .changeMembership(
+                        withOptions(change.apply(request), request, call),
+                        call.permit().caller(),
+                        false)
                     .thenApply(outcome -> Result.ok(toWire(outcome))))
         .at("/witan/v1/members/" + CaseFormat.UPPER_CAMEL.to(CaseFormat.LOWER_HYPHEN, name))
         .alsoOnLearners();

@@ -5,6 +5,7 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletionStage;
 import org.apache.pekko.actor.typed.ActorSystem;
 import org.apache.pekko.http.javadsl.model.AttributeKeys;
@@ -26,6 +27,7 @@ final class Router {
       HttpResponse.create().withStatus(StatusCodes.NOT_FOUND).withEntity("404 page not found\n");
   private final ActorSystem<?> system;
   private final Calls calls;
+  private final Browsers browsers;
   private final Encoding grpc;
   private final Encoding json;
 
@@ -40,10 +42,16 @@ final class Router {
       List<Method<?>> methods,
       List<Page> pages,
       Calls calls,
+      Browsers browsers,
       int maxRequestBytes) {
+    this.browsers = browsers;
     this.system = system;
     this.calls = calls;
-    pages.forEach(page -> this.pages.put(path(page.path()), page));
+    // A page has no caller, so only one that is declared open is served.
+    for (Page page : pages) {
+      if (Rules.of(page.path()).equals(Optional.of(Rule.OPEN)))
+        this.pages.put(path(page.path()), page);
+    }
     grpc = new GrpcEncoding(maxMessageBytes(maxRequestBytes));
     json = new JsonEncoding(system, maxMessageBytes(maxRequestBytes));
     for (Method<?> method : methods) {
@@ -67,6 +75,14 @@ final class Router {
           ? answerUnread(request, grpc.respond(EdgeErrors.unknownMethod(path.toString())))
           : calls.serve(method, request, grpc);
     }
+    return browsers
+        .intercept(request, ClientConnection.of(request).isSecure())
+        .map(answer -> answerUnread(request, answer))
+        .orElseGet(() -> routePlain(path, request))
+        .thenApply(response -> browsers.share(request, response));
+  }
+
+  private CompletionStage<HttpResponse> routePlain(Path path, HttpRequest request) {
     Page page = pages.get(path);
     if (page != null) {
       if (!request.method().equals(HttpMethods.GET) && !request.method().equals(HttpMethods.HEAD))

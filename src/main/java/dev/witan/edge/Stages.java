@@ -18,6 +18,11 @@ final class Stages {
     return CompletableFuture.completedFuture(Result.failed(error));
   }
 
+  static <T, U> CompletionStage<Result<U>> then(
+      CompletionStage<Result<T>> step, Function<T, CompletionStage<Result<U>>> next) {
+    return step.thenCompose(result -> ifOk(result, next));
+  }
+
   static <T, U> CompletionStage<Result<U>> ifOk(
       Result<T> result, Function<T, CompletionStage<Result<U>>> next) {
     return result instanceof Result.Ok<T> ok

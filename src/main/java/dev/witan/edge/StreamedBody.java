@@ -2,7 +2,6 @@ package dev.witan.edge;
 
 import dev.witan.wire.Result;
 import dev.witan.wire.RpcError;
-import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import org.apache.pekko.actor.Cancellable;
@@ -11,26 +10,34 @@ import org.apache.pekko.http.javadsl.model.HttpEntity;
 import org.apache.pekko.util.ByteString;
 
 /**
- * Collects a unary call's body that spans several frames, within the size limit and the deadline.
- * What follows a refusal is read and dropped, as in {@link Bodies}.
+ * Collects a unary call's body that spans several frames, within the limits and the deadline. What
+ * follows a refusal is read and dropped, as in {@link Bodies}.
  */
 final class StreamedBody {
-  private final Encoding encoding;
+  private static final int PIECES_PER_COPY = 256;
+
+  private final HttpEntity entity;
+  private final Call call;
   private final CompletableFuture<Result<ByteString>> outcome = new CompletableFuture<>();
   private ByteString received = ByteString.emptyByteString();
+  private int pieces;
 
-  private StreamedBody(Encoding encoding) {
-    this.encoding = encoding;
+  private StreamedBody(HttpEntity entity, Call call) {
+    this.entity = entity;
+    this.call = call;
   }
 
   static CompletionStage<Result<ByteString>> read(
-      HttpEntity entity, Encoding encoding, Duration timeout, ActorSystem<?> system) {
-    var body = new StreamedBody(encoding);
+      HttpEntity entity, Call call, ActorSystem<?> system) {
+    if (entity instanceof HttpEntity.Strict strict) return Stages.ok(strict.getData());
+    var body = new StreamedBody(entity, call);
     Cancellable timer =
         system
             .scheduler()
             .scheduleOnce(
-                timeout, () -> body.refuse(EdgeErrors.TIMED_OUT), system.executionContext());
+                call.timeLeft(),
+                () -> body.refuse(EdgeErrors.TIMED_OUT),
+                system.executionContext());
     entity
         .withoutSizeLimit()
         .getDataBytes()
@@ -51,12 +58,21 @@ final class StreamedBody {
     if (!outcome.isDone()) {
       // A chunk is a slice of a whole network read, which it would otherwise keep alive.
       received = received.concat(chunk.compact());
-      encoding.checkStart(received).ifPresent(this::refuse);
+      // Many tiny pieces would take far more than their bytes.
+      if (++pieces % PIECES_PER_COPY == 0) received = received.compact();
+      // Room is taken for all of it at once, or thousands of bodies would each get a part and none
+      // end.
+      call.encoding()
+          .checkStart(received)
+          .or(() -> call.hold.raiseTo(call.encoding().expectedBytes(received, entity), false))
+          .ifPresent(this::refuse);
     }
   }
 
   private synchronized void finish() {
-    outcome.complete(Result.ok(received));
+    ByteString whole = received;
+    received = ByteString.emptyByteString();
+    outcome.complete(Result.ok(whole));
   }
 
   private synchronized void refuse(RpcError error) {

@@ -6,16 +6,20 @@ import dev.witan.member.WatchStage;
 import dev.witan.member.WatchStream;
 import dev.witan.wire.etcd.WatchRequest;
 import java.util.List;
+import java.util.function.Function;
 
 /** etcd's Watch service. */
 final class WatchService {
   private WatchService() {}
 
-  static List<Method<?>> methods(LocalMember member, Settings settings) {
-    var options =
-        new WatchStream.Options(
-            revision -> ResponseHeaders.of(member.status(), revision),
-            Router.maxMessageBytes(settings.maxRequestBytes()));
+  static List<Method<?>> methods(
+      LocalMember member, Settings settings, Function<Call, WatchStream.Sponsor> sponsors) {
+    Function<Call, WatchStream.Options> options =
+        call ->
+            new WatchStream.Options(
+                revision -> ResponseHeaders.of(member.status(), revision),
+                Router.maxMessageBytes(settings.maxRequestBytes()),
+                sponsors.apply(call));
     return List.of(
         Method.bidiStream(
                 "etcdserverpb.Watch/Watch",
@@ -23,7 +27,9 @@ final class WatchService {
                 (requests, call) ->
                     requests.via(
                         new WatchStage(
-                            member.watches(), options, settings.watchProgressNotifyInterval())))
+                            member.watches(),
+                            options.apply(call),
+                            settings.watchProgressNotifyInterval())))
             .at("/v3/watch"));
   }
 }

@@ -2,6 +2,7 @@ package dev.witan.member;
 
 import com.google.common.collect.Lists;
 import com.google.protobuf.ByteString;
+import dev.witan.store.Rights;
 import dev.witan.store.StoreErrors;
 import dev.witan.store.StoreView;
 import dev.witan.wire.Result;
@@ -45,16 +46,43 @@ public final class Contest {
   public record Place(ByteString key, long createRevision, long lease, long revision) {}
 
   private final LocalMember member;
+  private final Permit permit;
   private final Duration timeout;
   private final ByteString prefix;
   private final ByteString prefixEnd;
 
   /** The timeout is that of each step, and does not limit waiting. */
-  public Contest(LocalMember member, ByteString name, Duration timeout) {
-    this.member = member;
+  public Contest(Permit permit, ByteString name, Duration timeout) {
+    this.permit = permit;
+    member = permit.member();
     this.timeout = timeout;
-    prefix = name.concat(ByteString.copyFromUtf8("/"));
-    prefixEnd = name.concat(ByteString.copyFromUtf8("0"));
+    prefix = prefixOf(name);
+    prefixEnd = prefixEndOf(name);
+  }
+
+  public static boolean maySee(Rights rights, ByteString name) {
+    return rights.mayRead(prefixOf(name), prefixEndOf(name));
+  }
+
+  /** Without a lease, the contender's key is not yet known, and could be any under the name. */
+  public static boolean mayEnter(Rights rights, ByteString name, long lease) {
+    return maySee(rights, name)
+        && (lease == 0
+            ? rights.mayWrite(prefixOf(name), prefixEndOf(name))
+            : rights.mayWrite(keyOf(prefixOf(name), lease), ByteString.EMPTY)
+                && rights.mayWriteKeysOf(lease));
+  }
+
+  private static ByteString prefixOf(ByteString name) {
+    return name.concat(ByteString.copyFromUtf8("/"));
+  }
+
+  private static ByteString prefixEndOf(ByteString name) {
+    return name.concat(ByteString.copyFromUtf8("0"));
+  }
+
+  private static ByteString keyOf(ByteString prefix, long lease) {
+    return prefix.concat(ByteString.copyFromUtf8(Long.toString(lease, 16)));
   }
 
   /**
@@ -112,7 +140,8 @@ public final class Contest {
         TxnRequest.newBuilder()
             .addCompare(noEntrySince)
             .addSuccess(firstEntry ? delete : deleteIfWaiting);
-    // If this fails, the key goes with its lease.
+    // The member's own write, as the caller may have lost its rights. If this fails, the key goes
+    // with its lease.
     var unused = member.write(Command.newBuilder().setTxn(txn).build(), timeout);
   }
 
@@ -132,7 +161,7 @@ public final class Contest {
 
   /** The present winner, then each new one and each new value. Nothing while there is none. */
   public Source<RangeResponse, ?> observe() {
-    return Source.completionStage(member.linearizableView(timeout))
+    return Source.completionStage(permit.linearizableView(timeout))
         .map(read -> read.orThrow().revision())
         .flatMapConcat(
             start ->
@@ -144,8 +173,8 @@ public final class Contest {
                                         .setKey(prefix)
                                         .setRangeEnd(prefixEnd)),
                                 start + 1)
-                            .mapConcat(Contest::revisions)))
-        .map(revision -> winner(member.localView(), revision))
+                            .mapConcat(this::revisions)))
+        .map(revision -> winner(permit.localView().orThrow(), revision))
         .filter(winner -> winner.getKvsCount() > 0)
         .dropRepeated((one, next) -> one.getKvs(0).equals(next.getKvs(0)));
   }
@@ -154,13 +183,15 @@ public final class Contest {
     return view.range(winnerAt(Math.max(revision, view.compactRevision()))).orThrow();
   }
 
-  private static List<Long> revisions(WatchResponse response) {
-    if (response.getCanceled()) throw new RpcException(StoreErrors.COMPACTED);
+  private List<Long> revisions(WatchResponse response) {
+    if (response.getCanceled())
+      throw new RpcException(
+          permit.localView().fold(permitted -> StoreErrors.COMPACTED, denial -> denial));
     return Lists.transform(response.getEventsList(), event -> event.getKv().getModRevision());
   }
 
   private CompletionStage<Result<Place>> enter(long lease, Optional<ByteString> value) {
-    ByteString key = prefix.concat(ByteString.copyFromUtf8(Long.toString(lease, 16)));
+    ByteString key = keyOf(prefix, lease);
     var put =
         PutRequest.newBuilder()
             .setKey(key)
@@ -173,8 +204,8 @@ public final class Contest {
             .addSuccess(RequestOp.newBuilder().setRequestPut(put))
             .addFailure(RequestOp.newBuilder().setRequestRange(get))
             .addFailure(RequestOp.newBuilder().setRequestPut(put.setIgnoreValue(value.isEmpty())));
-    return member
-        .write(Command.newBuilder().setTxn(txn).build(), timeout)
+    return permit
+        .write(Command.newBuilder().setTxn(txn), timeout)
         .thenApply(result -> result.map(response -> placeOf(key, lease, (TxnResponse) response)));
   }
 
@@ -192,7 +223,7 @@ public final class Contest {
   /** Emits if it is the contender's turn, and otherwise ends when that may have changed. */
   private Source<Place, NotUsed> checkTurn(Place place) {
     // A lagging view could show a key whose lease has since expired.
-    return Source.completionStage(member.linearizableView(timeout))
+    return Source.completionStage(permit.linearizableView(timeout))
         .filterNot(read -> read.equals(Result.failed(MemberErrors.TIMED_OUT)))
         .flatMapConcat(read -> checkTurn(place, read.orThrow()));
   }
@@ -234,7 +265,10 @@ public final class Contest {
   private Source<WatchResponse, NotUsed> watch(
       List<WatchCreateRequest.Builder> requests, long from) {
     var options =
-        new WatchStream.Options(revision -> ResponseHeader.getDefaultInstance(), Integer.MAX_VALUE);
+        new WatchStream.Options(
+            revision -> ResponseHeader.getDefaultInstance(),
+            Integer.MAX_VALUE,
+            now -> Result.ok(permit.caller()));
     return Source.from(requests)
         .map(
             request ->

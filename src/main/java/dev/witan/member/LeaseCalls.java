@@ -2,10 +2,12 @@ package dev.witan.member;
 
 import com.google.common.collect.Lists;
 import com.google.protobuf.Message;
+import dev.witan.store.AccessErrors;
 import dev.witan.wire.Result;
 import dev.witan.wire.etcd.LeaseKeepAliveResponse;
 import dev.witan.wire.etcd.ResponseHeader;
 import dev.witan.wire.peer.LeaderCall;
+import dev.witan.wire.store.Caller;
 import dev.witan.wire.store.Command;
 import dev.witan.wire.store.LeaseRenewals;
 import dev.witan.wire.store.LeaseTtls;
@@ -20,7 +22,7 @@ import java.util.function.Consumer;
  * The caller's side of leases: renewals share an entry, and the time left is the leader's to tell.
  */
 final class LeaseCalls {
-  private record Renewal(long id, Call<LeaseKeepAliveResponse> call) {}
+  private record Renewal(long id, Caller caller, Call<LeaseKeepAliveResponse> call) {}
 
   private final Proposals proposals;
   private final LeaderCalls calls;
@@ -33,8 +35,8 @@ final class LeaseCalls {
     this.answers = answers;
   }
 
-  void renew(long id, Call<LeaseKeepAliveResponse> call) {
-    renewals.add(new Renewal(id, call));
+  void renew(long id, Caller caller, Call<LeaseKeepAliveResponse> call) {
+    renewals.add(new Renewal(id, caller, call));
   }
 
   void askTimeLeft(long id, Call<Optional<Duration>> call) {
@@ -56,7 +58,10 @@ final class LeaseCalls {
         batch.stream().mapToLong(renewal -> renewal.call().deadline()).max().orElseThrow();
     var shared = new Call<Message>(deadline, new CompletableFuture<>());
     var unused = shared.answer().thenAccept(result -> answerAll(batch, result));
-    var ids = LeaseRenewals.newBuilder().addAllIds(Lists.transform(batch, Renewal::id));
+    var ids =
+        LeaseRenewals.newBuilder()
+            .addAllIds(Lists.transform(batch, Renewal::id))
+            .addAllCallers(Lists.transform(batch, Renewal::caller));
     proposals.add(Command.newBuilder().setLeaseRenewals(ids).build().toByteString(), shared);
   }
 
@@ -66,17 +71,19 @@ final class LeaseCalls {
       Renewal renewal = batch.get(i);
       renewal
           .call()
-          .end(result.map(ttls -> response(renewal.id(), (LeaseTtls) ttls, position)))
+          .end(result.flatMap(ttls -> response(renewal.id(), (LeaseTtls) ttls, position)))
           .run();
     }
   }
 
-  private static LeaseKeepAliveResponse response(long id, LeaseTtls ttls, int position) {
-    return LeaseKeepAliveResponse.newBuilder()
-        .setHeader(ResponseHeader.newBuilder().setRevision(ttls.getRevision()))
-        .setID(id)
-        .setTTL(ttls.getTtls(position))
-        .build();
+  private static Result<LeaseKeepAliveResponse> response(long id, LeaseTtls ttls, int position) {
+    if (ttls.getTtls(position) < 0) return Result.failed(AccessErrors.PERMISSION_DENIED);
+    return Result.ok(
+        LeaseKeepAliveResponse.newBuilder()
+            .setHeader(ResponseHeader.newBuilder().setRevision(ttls.getRevision()))
+            .setID(id)
+            .setTTL(ttls.getTtls(position))
+            .build());
   }
 
   private static Result<Optional<Duration>> timeLeft(LeaderCalls.Verdict verdict) {

@@ -3,9 +3,11 @@ package dev.witan.member;
 import com.google.protobuf.Message;
 import dev.witan.api.MembershipOutcome;
 import dev.witan.api.MembershipRequest;
+import dev.witan.store.Access;
 import dev.witan.store.StoreView;
 import dev.witan.wire.Result;
 import dev.witan.wire.etcd.LeaseKeepAliveResponse;
+import dev.witan.wire.store.Caller;
 import dev.witan.wire.store.Command;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.time.Duration;
@@ -29,7 +31,8 @@ public interface LocalMember {
    * Renews a lease through the log, batched with others, even when writes are refused as overload.
    * The TTL is 0 if there is no such lease. The header holds only the revision.
    */
-  CompletionStage<Result<LeaseKeepAliveResponse>> renewLease(long id, Duration timeout);
+  CompletionStage<Result<LeaseKeepAliveResponse>> renewLease(
+      long id, Caller caller, Duration timeout);
 
   /** What the lease has left by the leader's clock, or empty if there is no such lease. */
   CompletionStage<Result<Optional<Duration>>> leaseTimeLeft(long id, Duration timeout);
@@ -43,7 +46,14 @@ public interface LocalMember {
    * @param patient whether to wait out refusals that pass by themselves, for callers that cannot
    *     see a reason
    */
-  CompletionStage<MembershipOutcome> changeMembership(MembershipRequest request, boolean patient);
+  CompletionStage<MembershipOutcome> changeMembership(
+      MembershipRequest request, Caller caller, boolean patient);
+
+  /** The same, with the member's own authority. */
+  default CompletionStage<MembershipOutcome> changeMembership(
+      MembershipRequest request, boolean patient) {
+    return changeMembership(request, Access.MEMBER, patient);
+  }
 
   MemberStatus status();
 

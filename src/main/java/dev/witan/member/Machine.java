@@ -4,6 +4,7 @@ import com.google.protobuf.InvalidProtocolBufferException;
 import com.google.protobuf.Message;
 import dev.witan.store.Store;
 import dev.witan.store.StoreView;
+import dev.witan.wire.AnswerSize;
 import dev.witan.wire.Result;
 import dev.witan.wire.log.Configuration;
 import dev.witan.wire.log.Entry;
@@ -16,6 +17,11 @@ import java.util.function.Consumer;
 
 /** Applies committed entries to the store. */
 final class Machine {
+  /** A batch's answers are all held until its end, and each may list the whole store. */
+  private static final int KEYS_PER_BATCH = 250_000;
+
+  private static final int KEYS_ALWAYS_ANSWERED = 16;
+
   private final Store store;
   private Applied applied;
 
@@ -37,6 +43,7 @@ final class Machine {
   void apply(
       List<Committed> batch, Consumer<Runnable> answers, BiConsumer<Command, StoreView> witness) {
     Configuration configuration = applied.configuration();
+    long keysHeld = 0;
     for (Committed committed : batch) {
       Entry entry = committed.entry();
       if (entry.hasConfiguration()) configuration = entry.getConfiguration();
@@ -48,7 +55,11 @@ final class Machine {
       // A member that is catching up always has entries queued ahead of its next sweep.
       store.keepPace();
       Call<Message> caller = committed.caller();
-      if (caller != null) answers.accept(caller.end(result));
+      if (caller == null) continue;
+      long keys = result.fold(response -> AnswerSize.of(response).keys(), error -> 0L);
+      boolean dropped = keys > KEYS_ALWAYS_ANSWERED && keysHeld > KEYS_PER_BATCH;
+      keysHeld += keys;
+      answers.accept(dropped ? caller.fail(MemberErrors.ANSWER_DROPPED) : caller.end(result));
     }
     Entry last = batch.get(batch.size() - 1).entry();
     var position = Position.newBuilder().setIndex(last.getIndex()).setTerm(last.getTerm()).build();

@@ -12,6 +12,7 @@ import dev.witan.journal.Snapshots;
 import dev.witan.journal.StorageException;
 import dev.witan.member.MemberProtocol.Internal;
 import dev.witan.raft.DurableState;
+import dev.witan.store.Access;
 import dev.witan.store.Alarms;
 import dev.witan.store.Store;
 import dev.witan.store.StoreErrors;
@@ -21,6 +22,7 @@ import dev.witan.wire.etcd.AlarmType;
 import dev.witan.wire.etcd.LeaseKeepAliveResponse;
 import dev.witan.wire.log.LogWrite;
 import dev.witan.wire.log.SnapshotMeta;
+import dev.witan.wire.store.Caller;
 import dev.witan.wire.store.Command;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.nio.file.Path;
@@ -186,14 +188,15 @@ public final class Member implements LocalMember {
 
   @Override
   public CompletionStage<MembershipOutcome> changeMembership(
-      MembershipRequest request, boolean patient) {
-    return shared.changeMembership(actor, request, patient);
+      MembershipRequest request, Caller caller, boolean patient) {
+    return shared.changeMembership(actor, request, caller, patient);
   }
 
   @Override
-  public CompletionStage<Result<LeaseKeepAliveResponse>> renewLease(long id, Duration timeout) {
+  public CompletionStage<Result<LeaseKeepAliveResponse>> renewLease(
+      long id, Caller caller, Duration timeout) {
     Call<LeaseKeepAliveResponse> call = Shared.callWithin(timeout);
-    return shared.submitUrgent(actor, call, replica -> replica.leases().renew(id, call));
+    return shared.submitUrgent(actor, call, replica -> replica.leases().renew(id, caller, call));
   }
 
   @Override
@@ -241,7 +244,7 @@ public final class Member implements LocalMember {
             message -> {
               var unused =
                   shared
-                      .changeMembership(actor, message.request(), false)
+                      .changeMembership(actor, message.request(), Access.MEMBER, false)
                       .thenAccept(message.replyTo()::tell);
               return Behaviors.same();
             })

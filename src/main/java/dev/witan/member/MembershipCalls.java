@@ -13,6 +13,7 @@ import dev.witan.wire.log.Configuration;
 import dev.witan.wire.peer.Change;
 import dev.witan.wire.peer.LeaderCall;
 import dev.witan.wire.peer.LeaderReply;
+import dev.witan.wire.store.Caller;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
@@ -30,11 +31,13 @@ final class MembershipCalls {
 
   private final class Open {
     final MembershipRequest request;
+    final Caller caller;
     final Call<MembershipOutcome> call;
     Change change;
 
-    Open(MembershipRequest request, Call<MembershipOutcome> call, Change change) {
+    Open(MembershipRequest request, Caller caller, Call<MembershipOutcome> call, Change change) {
       this.request = request;
+      this.caller = caller;
       this.call = call;
       this.change = change;
     }
@@ -43,7 +46,8 @@ final class MembershipCalls {
       // Fixed at the first attempt, or each successor would be asked to step down in its turn.
       if (change.getKind() == Change.Kind.STEP_DOWN && change.getTarget() == 0)
         change = change.toBuilder().setTarget(leader).build();
-      return LeaderCall.newBuilder().setChange(change);
+      var attempt = LeaderCall.newBuilder().setChange(change);
+      return caller.getMember() ? attempt : attempt.setCaller(caller.toByteString());
     }
 
     void end(MembershipOutcome outcome) {
@@ -68,10 +72,11 @@ final class MembershipCalls {
     return dataUnwanted;
   }
 
-  void add(MembershipRequest request, boolean patient, Call<MembershipOutcome> call) {
+  void add(
+      MembershipRequest request, Caller caller, boolean patient, Call<MembershipOutcome> call) {
     Open opened;
     try {
-      opened = new Open(request, call, MembershipRequests.toChange(request, self));
+      opened = new Open(request, caller, call, MembershipRequests.toChange(request, self));
     } catch (IllegalArgumentException e) {
       answers.accept(call.end(Result.ok(MembershipRequests.invalid(request, e))));
       return;

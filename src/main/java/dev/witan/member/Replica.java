@@ -3,6 +3,7 @@ package dev.witan.member;
 import static java.util.Objects.requireNonNull;
 
 import com.google.protobuf.ByteString;
+import com.google.protobuf.InvalidProtocolBufferException;
 import com.google.protobuf.Message;
 import dev.witan.api.MembershipOutcome;
 import dev.witan.api.MembershipRequest;
@@ -14,12 +15,14 @@ import dev.witan.raft.Effect;
 import dev.witan.raft.Identity;
 import dev.witan.raft.Raft;
 import dev.witan.raft.Tuning;
+import dev.witan.store.Rights;
 import dev.witan.store.Store;
 import dev.witan.store.StoreView;
 import dev.witan.wire.log.Configuration;
 import dev.witan.wire.log.Peer;
 import dev.witan.wire.peer.Envelope;
 import dev.witan.wire.peer.SnapshotOffer;
+import dev.witan.wire.store.Caller;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -79,7 +82,7 @@ final class Replica {
     this.applied = applied;
     this.now = now;
     this.host = host;
-    raft = new Raft(self, tuning, start.rules(), random, state, start.seed());
+    raft = new Raft(self, tuning, start.rules(), random, state, start.seed(), this::isRoot);
     proposals = new Proposals(random.nextLong() | 1, tuning, answers::add);
     reads = new Reads(random.nextLong(), tuning, answers::add);
     calls = new LeaderCalls(self.id(), random.nextLong(), tuning);
@@ -122,8 +125,9 @@ final class Replica {
   }
 
   /** The request must have an id. */
-  void changeMembership(MembershipRequest request, boolean patient, Call<MembershipOutcome> call) {
-    membership.add(request, patient, call);
+  void changeMembership(
+      MembershipRequest request, Caller caller, boolean patient, Call<MembershipOutcome> call) {
+    membership.add(request, caller, patient, call);
   }
 
   void write(ByteString command, Call<Message> call) {
@@ -217,6 +221,14 @@ final class Replica {
   void stop() {
     failAll();
     giveAnswers();
+  }
+
+  private boolean isRoot(ByteString caller) {
+    try {
+      return applied.view().refusal(Caller.parseFrom(caller), Rights::isRoot).isEmpty();
+    } catch (InvalidProtocolBufferException e) {
+      return false;
+    }
   }
 
   private void failAll() {

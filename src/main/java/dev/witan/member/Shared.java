@@ -6,6 +6,7 @@ import dev.witan.store.Store;
 import dev.witan.store.StoreView;
 import dev.witan.wire.Result;
 import dev.witan.wire.log.LogWrite;
+import dev.witan.wire.store.Caller;
 import java.time.Duration;
 import java.util.List;
 import java.util.UUID;
@@ -75,11 +76,15 @@ final class Shared {
   }
 
   CompletionStage<MembershipOutcome> changeMembership(
-      ActorRef<MemberProtocol.Command> actor, MembershipRequest given, boolean patient) {
+      ActorRef<MemberProtocol.Command> actor,
+      MembershipRequest given,
+      Caller caller,
+      boolean patient) {
     MembershipRequest request =
         given.requestId().isPresent() ? given : given.withRequestId(UUID.randomUUID().toString());
     Call<MembershipOutcome> call = callWithin(MembershipRequests.boundedTimeout(request));
-    return submit(actor, call, 0, replica -> replica.changeMembership(request, patient, call))
+    return submit(
+            actor, call, 0, replica -> replica.changeMembership(request, caller, patient, call))
         .thenApply(
             result ->
                 result instanceof Result.Ok<MembershipOutcome> ok

@@ -2,19 +2,25 @@ package dev.witan.member;
 
 import static java.util.Objects.requireNonNull;
 
+import com.google.common.base.CaseFormat;
+import com.google.protobuf.ByteString;
 import com.google.protobuf.CodedOutputStream;
 import dev.witan.member.Watcher.Span;
+import dev.witan.store.Access;
 import dev.witan.store.KeyRange;
+import dev.witan.store.Rights;
 import dev.witan.store.StoreErrors;
 import dev.witan.store.StoreView;
+import dev.witan.wire.Result;
+import dev.witan.wire.RpcError;
 import dev.witan.wire.etcd.Event;
 import dev.witan.wire.etcd.ResponseHeader;
 import dev.witan.wire.etcd.WatchCreateRequest;
 import dev.witan.wire.etcd.WatchRequest;
 import dev.witan.wire.etcd.WatchResponse;
+import dev.witan.wire.store.Caller;
 import java.util.ArrayDeque;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
@@ -31,6 +37,7 @@ import org.jspecify.annotations.Nullable;
 public final class WatchStream {
   private static final long NO_WATCH = -1;
   private static final int MAX_QUEUED = 64;
+  private static final int MAX_CUT_OFF = 256;
 
   /**
    * What the door decides.
@@ -38,7 +45,25 @@ public final class WatchStream {
    * @param header completes a header for a revision
    * @param fragmentBytes the size from which a response is cut up, for watchers that allow it
    */
-  public record Options(LongFunction<ResponseHeader> header, int fragmentBytes) {}
+  public record Options(LongFunction<ResponseHeader> header, int fragmentBytes, Sponsor sponsor) {}
+
+  /** Answers for the stream's client. By default nothing is limited. */
+  public interface Sponsor {
+    /** Asked at each new watch, since a token may expire. */
+    Result<Caller> identify(StoreView now);
+
+    /** Takes room for a watcher, or says why there is none. */
+    default Optional<RpcError> reserve(WatchCreateRequest request) {
+      return Optional.empty();
+    }
+
+    default void release(WatchCreateRequest request) {}
+
+    /** Whether events may be read now. If not, the task is run when it pays to ask again. */
+    default boolean hasRoom(Runnable wake) {
+      return true;
+    }
+  }
 
   /** The watchers with something to read, in turn. Guarded by {@link Watches}. */
   final Set<Watcher> behind = new LinkedHashSet<>();
@@ -49,9 +74,13 @@ public final class WatchStream {
   private final Map<Long, Watcher> watchers = new HashMap<>();
 
   /** The ids of watchers that compaction ended. As in etcd, they are in use until cancelled. */
-  private final Set<Long> cutOff = new HashSet<>();
+  private final Set<Long> cutOff = new LinkedHashSet<>();
 
   private final Queue<WatchResponse> queued = new ArrayDeque<>();
+
+  /** The users and roles by which the watchers were last judged. */
+  private Access judgedBy;
+
   private long nextId;
   private int progressRequests;
   private long progressWanted;
@@ -60,6 +89,11 @@ public final class WatchStream {
     this.watches = watches;
     this.options = options;
     this.wake = wake;
+    judgedBy = latest().access();
+  }
+
+  public static boolean mayWatch(Rights rights, WatchCreateRequest request) {
+    return rights.mayRead(firstKey(request), request.getRangeEnd());
   }
 
   /** A client that asks without reading is made to wait. */
@@ -77,6 +111,7 @@ public final class WatchStream {
   }
 
   public @Nullable WatchResponse poll() {
+    endForbidden(latest());
     if (queued.isEmpty()) readNext();
     if (progressRequests > 0 && takesRequests()) answerProgress();
     return queued.poll();
@@ -98,7 +133,7 @@ public final class WatchStream {
   }
 
   public void close() {
-    watchers.values().forEach(watches::remove);
+    watchers.values().forEach(this::drop);
     watchers.clear();
   }
 
@@ -108,11 +143,14 @@ public final class WatchStream {
 
   private void create(WatchCreateRequest request) {
     StoreView now = latest();
-    KeyRange range =
-        KeyRange.of(
-            request.getKey().isEmpty() ? KeyRange.OPEN_END : request.getKey(),
-            request.getRangeEnd());
-    Optional<String> refusal = refusal(request, range);
+    KeyRange range = KeyRange.of(firstKey(request), request.getRangeEnd());
+    Result<Caller> caller = options.sponsor().identify(now);
+    Optional<String> refusal =
+        caller
+            .fold(known -> denial(now, known, request), Optional::of)
+            .map(WatchStream::reason)
+            .or(() -> refusal(request, range))
+            .or(() -> options.sponsor().reserve(request).map(WatchStream::reason));
     if (refusal.isPresent()) {
       queued.add(
           response(NO_WATCH, now.revision())
@@ -124,7 +162,12 @@ public final class WatchStream {
     }
     var watcher =
         new Watcher(
-            request.getWatchId() != 0 ? request.getWatchId() : freeId(), this, request, range, now);
+            request.getWatchId() != 0 ? request.getWatchId() : freeId(),
+            this,
+            request,
+            range,
+            caller.orThrow(),
+            now);
     queued.add(response(watcher.id, now.revision()).setCreated(true).build());
     watchers.put(watcher.id, watcher);
     watches.add(watcher);
@@ -157,23 +200,63 @@ public final class WatchStream {
 
   private void end(Watcher watcher, WatchResponse.Builder last) {
     watchers.remove(watcher.id);
-    watches.remove(watcher);
+    drop(watcher);
     queued.add(last.setCanceled(true).build());
+  }
+
+  private void drop(Watcher watcher) {
+    watches.remove(watcher);
+    options.sponsor().release(watcher.request);
+  }
+
+  private void endForbidden(StoreView now) {
+    if (now.access() == judgedBy) return;
+    judgedBy = now.access();
+    for (Watcher watcher : List.copyOf(watchers.values())) {
+      denial(now, watcher.caller, watcher.request)
+          .ifPresent(
+              error ->
+                  end(
+                      watcher,
+                      response(watcher.id, now.revision()).setCancelReason(reason(error))));
+    }
+  }
+
+  private static Optional<RpcError> denial(
+      StoreView now, Caller caller, WatchCreateRequest request) {
+    return now.refusal(caller, rights -> mayWatch(rights, request));
+  }
+
+  /** As Go prints a status, which is the text that clients match. */
+  private static String reason(RpcError error) {
+    return "rpc error: code = %s desc = %s"
+        .formatted(
+            CaseFormat.UPPER_UNDERSCORE.to(CaseFormat.UPPER_CAMEL, error.code().name()),
+            error.message());
+  }
+
+  private static ByteString firstKey(WatchCreateRequest request) {
+    return request.getKey().isEmpty() ? KeyRange.OPEN_END : request.getKey();
   }
 
   private void readNext() {
     Watcher watcher;
     Span span;
     synchronized (watches) {
-      if (behind.isEmpty()) return;
+      if (behind.isEmpty() || !options.sponsor().hasRoom(wake)) return;
       watcher = behind.iterator().next();
       behind.remove(watcher);
       span = requireNonNull(watcher.unread);
       watcher.unread = null;
     }
     StoreView view = watches.views().holding(span.from(), watcher.compactedAtStart);
+    // Judged again after the view is chosen, which may be newer than a revocation.
+    endForbidden(latest());
+    if (!watchers.containsKey(watcher.id)) return;
     if (span.from() < view.compactRevision()) {
       cutOff.add(watcher.id);
+      // Many clients never cancel these.
+      if (cutOff.size() > MAX_CUT_OFF) cutOff.remove(cutOff.iterator().next());
       end(watcher, response(watcher.id, 0).setCompactRevision(view.compactRevision()));
       return;
     }

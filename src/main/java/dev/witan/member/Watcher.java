@@ -6,6 +6,7 @@ import dev.witan.store.StoreView;
 import dev.witan.wire.etcd.Event;
 import dev.witan.wire.etcd.WatchCreateRequest;
 import dev.witan.wire.etcd.WatchCreateRequest.FilterType;
+import dev.witan.wire.store.Caller;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
@@ -31,6 +32,7 @@ final class Watcher {
   final WatchStream stream;
   final WatchCreateRequest request;
   final KeyRange range;
+  final Caller caller;
   final long startRevision;
   final long compactedAtStart;
 
@@ -39,7 +41,14 @@ final class Watcher {
 
   boolean heardSinceTick;
 
-  Watcher(long id, WatchStream stream, WatchCreateRequest request, KeyRange range, StoreView now) {
+  Watcher(
+      long id,
+      WatchStream stream,
+      WatchCreateRequest request,
+      KeyRange range,
+      Caller caller,
+      StoreView now) {
+    this.caller = caller;
     this.id = id;
     this.stream = stream;
     this.request = request;

@@ -40,8 +40,15 @@ public final class Watches {
 
   /** Takes every view in order, including the one just before each compaction. */
   public void publish(StoreView view) {
+    boolean accessChanged = view.access() != views.latest().access();
     views.add(view, Shared.now());
     if (watched) schedule();
+    if (accessChanged) executor.execute(this::wakeAll);
+  }
+
+  /** Streams that have nothing to read must also learn that a permission is gone. */
+  private synchronized void wakeAll() {
+    audiences.forEach(audience -> audience.watchers.forEach(watcher -> watcher.stream.wake()));
   }
 
   void tick(long now, long maxBytes) {

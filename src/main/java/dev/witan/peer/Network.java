@@ -1,6 +1,8 @@
 package dev.witan.peer;
 
+import com.google.common.net.HostAndPort;
 import dev.witan.peer.Connection.Receiver;
+import dev.witan.tls.Tls;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.URI;
@@ -15,6 +17,7 @@ import java.util.concurrent.CompletionStage;
 import java.util.concurrent.Executor;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.function.BiConsumer;
+import java.util.function.BiFunction;
 import java.util.function.Function;
 import org.apache.pekko.actor.Cancellable;
 import org.apache.pekko.actor.typed.ActorSystem;
@@ -30,6 +33,7 @@ final class Network {
   private final int maxFrameBytes;
   private final Resolver resolver;
   private final Executor blocking;
+  private final Tls tls;
 
   private final Set<Connection> connections = new HashSet<>();
   private boolean closed;
@@ -39,7 +43,9 @@ final class Network {
       Duration silence,
       int maxFrameBytes,
       Resolver resolver,
-      Executor blocking) {
+      Executor blocking,
+      Tls tls) {
+    this.tls = tls;
     this.system = system;
     this.silence = silence;
     this.maxFrameBytes = maxFrameBytes;
@@ -47,12 +53,16 @@ final class Network {
     this.blocking = blocking;
   }
 
-  Connection accept(Tcp.IncomingConnection incoming, Map<Preamble, Receiver> receivers) {
-    return run(incoming.flow(), incoming.remoteAddress(), Preamble.WELCOME, receivers);
+  Connection accept(URI port, Tcp.IncomingConnection incoming, Map<Preamble, Receiver> receivers) {
+    var socket =
+        Resolver.isTls(port)
+            ? tls.accept(incoming.flow(), incoming.remoteAddress(), List.of(), name -> {})
+            : incoming.flow();
+    return run(socket, incoming.remoteAddress(), Preamble.WELCOME, receivers);
   }
 
   void reject(Tcp.IncomingConnection incoming) {
-    accept(incoming, Map.of()).close();
+    run(incoming.flow(), incoming.remoteAddress(), Preamble.WELCOME, Map.of()).close();
   }
 
   CompletionStage<Connection> dial(List<URI> urls, Preamble kind, Receiver receiver) {
@@ -65,15 +75,19 @@ final class Network {
       Preamble kind,
       Receiver receiver,
       BiConsumer<InetSocketAddress, Throwable> failed) {
-    Function<InetSocketAddress, CompletionStage<Connection>> attempt =
-        address ->
-            connect(address, kind, receiver)
+    BiFunction<URI, InetSocketAddress, CompletionStage<Connection>> attempt =
+        (url, address) ->
+            connect(url, address, kind, receiver)
                 .opened
                 .whenComplete(
                     (connection, error) -> {
                       if (error != null) failed.accept(address, error);
                     });
-    return firstOf(urls, url -> resolve(url).thenCompose(found -> firstOf(found, attempt)));
+    return firstOf(
+        urls,
+        url ->
+            resolve(url)
+                .thenCompose(found -> firstOf(found, address -> attempt.apply(url, address))));
   }
 
   private static <T> CompletionStage<Connection> firstOf(
@@ -102,7 +116,7 @@ final class Network {
   }
 
   /** The address is resolved, which keeps Pekko's DNS cache out. The stage times the attempt. */
-  private Connection connect(InetSocketAddress address, Preamble kind, Receiver receiver) {
+  private Connection connect(URI url, InetSocketAddress address, Preamble kind, Receiver receiver) {
     var socket =
         Tcp.get(system)
             .outgoingConnection(
@@ -112,10 +126,14 @@ final class Network {
                 /* halfClose= */ true,
                 Optional.<Duration>empty(),
                 Optional.<Duration>empty());
-    return run(socket, address, kind, Map.of(Preamble.WELCOME, receiver));
+    String host = HostAndPort.fromString(url.getAuthority()).getHost();
+    return run(
+        Resolver.isTls(url) ? tls.dial(socket, host, address.getPort()) : socket,
+        address,
+        kind,
+        Map.of(Preamble.WELCOME, receiver));
   }
 
-  /** Every connection's bytes pass here, so this is the place to wrap {@code socket}. */
   private Connection run(
       Flow<ByteString, ByteString, ?> socket,
       InetSocketAddress remote,

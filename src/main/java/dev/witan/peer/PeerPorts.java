@@ -14,6 +14,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import org.apache.pekko.actor.typed.ActorSystem;
 import org.apache.pekko.io.TcpSO;
@@ -33,14 +34,16 @@ final class PeerPorts {
       ActorSystem<?> system,
       List<URI> urls,
       Resolver resolver,
-      Consumer<Tcp.IncomingConnection> accept)
+      BiConsumer<URI, Tcp.IncomingConnection> accept)
       throws PeerPortException {
     var ports = new PeerPorts();
-    Set<InetSocketAddress> seen = new HashSet<>();
+    // One address under two schemes is bound twice, and so refused as in use.
+    Set<List<Object>> seen = new HashSet<>();
     for (URI url : urls) {
       try {
         InetSocketAddress address = resolver.addressesOf(url).get(0);
-        if (seen.add(address)) ports.bindings.add(bind(system, address, accept));
+        if (seen.add(List.of(address, url.getScheme())))
+          ports.bindings.add(bind(system, address, incoming -> accept.accept(url, incoming)));
       } catch (IOException | CompletionException e) {
         ports.close().join();
         throw new PeerPortException("Cannot listen for peers on " + url + ": " + explain(e));

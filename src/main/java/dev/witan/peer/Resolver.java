@@ -25,9 +25,8 @@ interface Resolver {
   }
 
   private static HostAndPort hostAndPort(URI url) throws MalformedURLException {
-    // Speaking plain text on an https URL would pass for security.
-    if (!"http".equalsIgnoreCase(url.getScheme())) {
-      throw new MalformedURLException("only http:// URLs are supported");
+    if (!isTls(url) && !"http".equalsIgnoreCase(url.getScheme())) {
+      throw new MalformedURLException("only http:// and https:// URLs are supported");
     }
     try {
       // URI.getHost knows no names with an underscore, which containers often have.
@@ -37,5 +36,9 @@ interface Resolver {
       throw new MalformedURLException(e.getMessage());
     }
     throw new MalformedURLException("the URL needs a host and a port");
+  }
+
+  static boolean isTls(URI url) {
+    return "https".equalsIgnoreCase(url.getScheme());
   }
 }

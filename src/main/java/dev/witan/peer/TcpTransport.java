@@ -3,6 +3,7 @@ package dev.witan.peer;
 import static com.google.common.base.Preconditions.checkState;
 
 import dev.witan.peer.Connection.Receiver;
+import dev.witan.tls.Tls;
 import dev.witan.wire.peer.Envelope;
 import java.io.IOException;
 import java.net.InetSocketAddress;
@@ -49,17 +50,19 @@ public final class TcpTransport implements Transport {
    * @param silenceTimeout how long a connection, or an attempt at one, may hear nothing
    * @param maxFrameBytes the size of the largest envelope, sent or received
    * @param blocking resolves names and runs snapshots, each of which holds a thread throughout
+   * @param tls for the URLs that begin with https
    */
   public static TcpTransport bind(
       ActorSystem<?> system,
       List<URI> listenUrls,
       Duration silenceTimeout,
       int maxFrameBytes,
-      Executor blocking)
+      Executor blocking,
+      Tls tls)
       throws PeerPortException {
     Duration stall = silenceTimeout.multipliedBy(SILENCES_PER_STALL);
     return new TcpTransport(
-        system, listenUrls, silenceTimeout, stall, maxFrameBytes, blocking, Resolver.SYSTEM);
+        system, listenUrls, silenceTimeout, stall, maxFrameBytes, blocking, tls, Resolver.SYSTEM);
   }
 
   TcpTransport(
@@ -69,9 +72,10 @@ public final class TcpTransport implements Transport {
       Duration stall,
       int maxFrameBytes,
       Executor blocking,
+      Tls tls,
       Resolver resolver)
       throws PeerPortException {
-    this.network = new Network(system, silence, maxFrameBytes, resolver, blocking);
+    this.network = new Network(system, silence, maxFrameBytes, resolver, blocking, tls);
     this.blocking = blocking;
     this.stall = stall;
     this.ports = PeerPorts.open(system, listenUrls, resolver, this::accept);
@@ -114,7 +118,7 @@ public final class TcpTransport implements Transport {
         });
   }
 
-  private void accept(Tcp.IncomingConnection incoming) {
+  private void accept(URI port, Tcp.IncomingConnection incoming) {
     Listener member = listener;
     if (member == null || !acceptPlaces.tryAcquire()) {
       network.reject(incoming);
@@ -123,7 +127,9 @@ public final class TcpTransport implements Transport {
     var snapshot = new IncomingSnapshot(member, snapshotPlaces, blocking, stall);
     network
         .accept(
-            incoming, Map.of(Preamble.ENVELOPES, envelopesTo(member), Preamble.SNAPSHOT, snapshot))
+            port,
+            incoming,
+            Map.of(Preamble.ENVELOPES, envelopesTo(member), Preamble.SNAPSHOT, snapshot))
         .onClosed(reason -> acceptPlaces.release());
   }
 

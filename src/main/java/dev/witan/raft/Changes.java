@@ -9,7 +9,9 @@ import dev.witan.wire.peer.Denial;
 import dev.witan.wire.peer.Denial.Reason;
 import dev.witan.wire.peer.Envelope;
 import dev.witan.wire.peer.LeaderReply;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Deque;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -19,6 +21,8 @@ import org.jspecify.annotations.Nullable;
 
 /** The leader's side of membership calls: one change at a time, and an answer for each caller. */
 final class Changes {
+  private record Arrival(Envelope call, long commit) {}
+
   private final Node node;
   private final Followers followers;
   private final ReadRounds rounds;
@@ -29,6 +33,9 @@ final class Changes {
 
   /** Requests that a successor was asked to take over, and might still, however late. */
   private final Set<String> handedOver = new HashSet<>();
+
+  /** Calls whose caller can be judged once all that was committed at their arrival is applied. */
+  private final Deque<Arrival> unjudged = new ArrayDeque<>();
 
   private @Nullable Turn turn;
   private long lastChangeIndex;
@@ -55,6 +62,14 @@ final class Changes {
   }
 
   void take(Envelope call) {
+    if (call.getCall().hasCaller() && isReady() && node.applied < node.commit()) {
+      unjudged.add(new Arrival(call, node.commit()));
+    } else {
+      judge(call);
+    }
+  }
+
+  private void judge(Envelope call) {
     Change change = call.getCall().getChange();
     boolean known =
         ChangeRules.decision(node.configuration(), change.getRequestId()).isPresent()
@@ -70,6 +85,13 @@ final class Changes {
       }
     } else if (!isReady()) {
       refuse(call, deny(Reason.LEADER_NOT_READY, "The leader was only just elected. Try again."));
+    } else if (call.getCall().hasCaller()
+        && !node.mayChangeMembers.test(call.getCall().getCaller())) {
+      refuse(
+          call,
+          deny(
+              Reason.PERMISSION_DENIED,
+              "Only root may change the members. Authenticate as a user with that role."));
     } else if (!isFree()) {
       refuse(
           call,
@@ -82,6 +104,8 @@ final class Changes {
 
   /** Returns whether a configuration was appended. */
   boolean advance() {
+    while (!unjudged.isEmpty() && unjudged.element().commit() <= node.applied)
+      judge(unjudged.remove().call());
     if (!waiting.isEmpty())
       answer(change -> ChangeRules.isDecided(node.settledConfiguration(), change), this::accept);
     // Before that, a change of an earlier term may still be about to commit or to be overwritten.

@@ -2,6 +2,7 @@ package dev.witan.raft;
 
 import static com.google.common.base.Preconditions.checkState;
 
+import com.google.protobuf.ByteString;
 import dev.witan.wire.log.Configuration;
 import dev.witan.wire.log.Entry;
 import dev.witan.wire.log.Peer;
@@ -9,6 +10,7 @@ import dev.witan.wire.peer.Envelope;
 import dev.witan.wire.peer.LeaderReply;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Predicate;
 import java.util.random.RandomGenerator;
 
 /** What a member keeps whatever its role, and the rules that hold for changing it. */
@@ -17,6 +19,7 @@ final class Node {
   final Tuning tuning;
   final ChangeRules rules;
   final RandomGenerator random;
+  final Predicate<ByteString> mayChangeMembers;
   final RaftLog log;
   final Durability disk;
   final ElectionTimer timer;
@@ -45,7 +48,9 @@ final class Node {
       ChangeRules rules,
       RandomGenerator random,
       DurableState state,
-      Configuration seed) {
+      Configuration seed,
+      Predicate<ByteString> mayChangeMembers) {
+    this.mayChangeMembers = mayChangeMembers;
     this.self = self;
     this.tuning = tuning;
     this.rules = rules;

@@ -1,5 +1,6 @@
 package dev.witan.raft;
 
+import com.google.protobuf.ByteString;
 import dev.witan.wire.log.Configuration;
 import dev.witan.wire.log.Entry;
 import dev.witan.wire.log.Proposal;
@@ -12,6 +13,7 @@ import dev.witan.wire.peer.ReadRequest;
 import dev.witan.wire.peer.VoteReply;
 import dev.witan.wire.peer.VoteRequest;
 import java.util.List;
+import java.util.function.Predicate;
 import java.util.random.RandomGenerator;
 
 /**
@@ -29,6 +31,7 @@ public final class Raft {
    * Resumes from what the disk holds.
    *
    * @param seed in force while the log is empty: the founders, or else just the id of the cluster
+   * @param mayChangeMembers judges a caller by what has been {@linkplain #applied applied}
    */
   public Raft(
       Identity self,
@@ -36,8 +39,9 @@ public final class Raft {
       ChangeRules rules,
       RandomGenerator random,
       DurableState state,
-      Configuration seed) {
-    node = new Node(self, tuning, rules, random, state, seed);
+      Configuration seed,
+      Predicate<ByteString> mayChangeMembers) {
+    node = new Node(self, tuning, rules, random, state, seed, mayChangeMembers);
     boolean alone = Configurations.isQuorum(node.configuration(), id -> id == self.id());
     role = alone ? Candidate.canvass(node) : new Follower(node);
   }

@@ -126,7 +126,7 @@ class SettingsTest {
       textBlock =
           """
           name | a=b | cannot be empty or hold
-          listen-client-urls | https://a:1 | TLS is not supported
+          listen-client-urls | ftp://a:1 | must begin with http:// or https://
           listen-client-urls | unix://a:1 | Unix sockets
           listen-client-urls | localhost:2379 | must begin with http://
           listen-client-urls | http://a | needs a port

@@ -83,7 +83,7 @@ class FlagsTest {
           --data-dri=x | Unknown flag --data-dri. Did you mean --data-dir? See witan --help.
           --initial-clustr x | Did you mean --initial-cluster?
           --nmae x | Did you mean --name?
-          --cert-file x | Unknown flag --cert-file. See witan --help.
+          --wal-dir x | Unknown flag --wal-dir. See witan --help.
           -name x | Unknown flag -name. Did you mean --name?
           --name | --name needs a value.
           --name --data-dir=x | --name needs a value.
@@ -98,7 +98,7 @@ class FlagsTest {
   void unknownVariablesAreReportedButKubernetesServiceLinksAreNot() {
     Stream.of(
             "WITAN_NAEM",
-            "ETCD_CERT_FILE",
+            "ETCD_WAL_DIR",
             "ETCD_NAME",
             "ETCDCTL_API",
             "WITAN_PORT",
@@ -106,7 +106,7 @@ class FlagsTest {
             "WITAN_PEERS_SERVICE_PORT_CLIENT",
             "ETCD_PORT_2379_TCP_ADDR")
         .forEach(name -> environment.put(name, "x"));
-    assertThat(sources.unknownVariables()).containsExactly("ETCD_CERT_FILE", "WITAN_NAEM");
+    assertThat(sources.unknownVariables()).containsExactly("ETCD_WAL_DIR", "WITAN_NAEM");
   }
 
   @ParameterizedTest
@@ -127,7 +127,7 @@ class FlagsTest {
         .allSatisfy(
             flag -> {
               assertThat(flag.description()).endsWith(".");
-              assertThat(manual).contains("| `" + flag.name() + "` |");
+              assertThat(manual).contains("`" + flag.name() + "`");
             });
   }
 

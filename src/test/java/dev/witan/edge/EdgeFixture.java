@@ -8,6 +8,7 @@ import com.google.protobuf.Message;
 import com.typesafe.config.ConfigFactory;
 import dev.witan.api.Settings;
 import dev.witan.support.Json;
+import dev.witan.support.NoTls;
 import dev.witan.support.Ports;
 import dev.witan.support.Rpc;
 import dev.witan.wire.RpcError;
@@ -25,6 +26,7 @@ import io.grpc.StatusRuntimeException;
 import io.grpc.protobuf.ProtoUtils;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.time.Duration;
+import java.time.InstantSource;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
@@ -48,6 +50,8 @@ abstract class EdgeFixture {
   final InMemoryMember member = new InMemoryMember();
   final AtomicInteger bulkTasks = new AtomicInteger();
   volatile boolean bulkIsFull;
+  Tokens tokens = new SimpleTokens(Duration.ofMinutes(5), InstantSource.system());
+  Limits limits = Limits.of(1L << 30);
   CallOptions callOptions = CallOptions.DEFAULT;
   Edge edge;
   int port;
@@ -110,7 +114,9 @@ abstract class EdgeFixture {
         kit.system(),
         member,
         settings.with("listen-client-urls", List.of(urls)),
-        new Edge.Executors(this::runBulk, task -> new Thread(task).start()));
+        new Edge.Executors(
+            this::runBulk, kit.system().executionContext(), task -> new Thread(task).start()),
+        new Edge.Security(NoTls.TLS, tokens, limits));
   }
 
   private void runBulk(Runnable task) {

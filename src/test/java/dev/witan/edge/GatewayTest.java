@@ -39,13 +39,15 @@ class GatewayTest extends EdgeFixture {
                   + " cluster/member/list cluster/member/promote maintenance/alarm maintenance/status"
                   + " maintenance/defragment maintenance/hash maintenance/hashkv maintenance/snapshot"
                   + " maintenance/transfer-leadership maintenance/downgrade lock/lock lock/unlock"
-                  + " election/campaign election/proclaim election/leader election/observe election/resign");
+                  + " election/campaign election/proclaim election/leader election/observe election/resign"
+                  + " auth/enable auth/disable auth/status auth/authenticate auth/user/add auth/user/get auth/user/list"
+                  + " auth/user/delete auth/user/changepw auth/user/grant auth/user/revoke auth/role/add auth/role/get"
+                  + " auth/role/list auth/role/delete auth/role/grant auth/role/revoke");
 
   @Test
   void everyMethodButGrpcsOwnAnswersAtItsJsonRoutes() {
     var routes = new ArrayList<String>();
-    for (Method<?> method :
-        Edge.methods(member, settings(), new Edge.Executors(Runnable::run, Runnable::run))) {
+    for (Method<?> method : edge.methods()) {
       if (method.name().startsWith("grpc.")) continue;
       assertThat(method.routes()).as(method.name()).isNotEmpty();
       routes.addAll(method.routes());

@@ -17,6 +17,7 @@ import dev.witan.wire.etcd.LeaseKeepAliveResponse;
 import dev.witan.wire.log.Configuration;
 import dev.witan.wire.log.Peer;
 import dev.witan.wire.log.Profile;
+import dev.witan.wire.store.Caller;
 import dev.witan.wire.store.Command;
 import dev.witan.wire.store.LeaseRenewals;
 import dev.witan.wire.store.LeaseTtls;
@@ -105,7 +106,7 @@ final class InMemoryMember implements LocalMember {
 
   @Override
   public CompletionStage<MembershipOutcome> changeMembership(
-      MembershipRequest request, boolean patient) {
+      MembershipRequest request, Caller caller, boolean patient) {
     lastRequest = request;
     lastWasPatient = patient;
     return completedFuture(
@@ -113,7 +114,8 @@ final class InMemoryMember implements LocalMember {
   }
 
   @Override
-  public CompletionStage<Result<LeaseKeepAliveResponse>> renewLease(long id, Duration timeout) {
+  public CompletionStage<Result<LeaseKeepAliveResponse>> renewLease(
+      long id, Caller caller, Duration timeout) {
     var renewal = Command.newBuilder().setLeaseRenewals(LeaseRenewals.newBuilder().addIds(id));
     return write(renewal.build(), timeout)
         .thenApply(

@@ -10,6 +10,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import com.google.common.reflect.Reflection;
 import com.google.protobuf.ByteString;
 import dev.witan.member.Contest.Place;
+import dev.witan.store.Access;
 import dev.witan.support.InMemory;
 import dev.witan.support.JvmCluster;
 import dev.witan.wire.etcd.DeleteRangeRequest;
@@ -81,7 +82,7 @@ class ContestTest {
 
   private Bid bid(LocalMember via, long lease, Optional<ByteString> value) {
     var running =
-        new Contest(via, name, PATIENCE)
+        new Contest(new Permit(via, Access.MEMBER, rights -> true), name, PATIENCE)
             .win(lease, value)
             .viaMat(KillSwitches.single(), Keep.both())
             .toMat(Sink.head(), Keep.both())
@@ -136,7 +137,8 @@ class ContestTest {
     eventually("the entry")
         .until(
             () ->
-                ok(member(0).renewLease(brief, PATIENCE)).getTTL() > 0 && keyOf(brief).isPresent());
+                ok(member(0).renewLease(brief, Access.MEMBER, PATIENCE)).getTTL() > 0
+                    && keyOf(brief).isPresent());
     Bid next = enter(member(2), lease(600));
 
     assertThatThrownBy(() -> get(expiring.won()))
@@ -214,7 +216,7 @@ class ContestTest {
     long second = lease(600);
     get(bid(member(0), first, Optional.of(ByteString.copyFromUtf8("ada"))).won());
     var observed =
-        new Contest(member(2), name, PATIENCE)
+        new Contest(new Permit(member(2), Access.MEMBER, rights -> true), name, PATIENCE)
             .observe()
             .take(3)
             .runForeach(

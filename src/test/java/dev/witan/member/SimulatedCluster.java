@@ -9,6 +9,7 @@ import dev.witan.api.MembershipRequest;
 import dev.witan.raft.ChangeRules;
 import dev.witan.raft.Configurations;
 import dev.witan.raft.Tuning;
+import dev.witan.store.Access;
 import dev.witan.store.StoreView;
 import dev.witan.wire.Result;
 import dev.witan.wire.etcd.LeaseGrantRequest;
@@ -181,7 +182,7 @@ final class SimulatedCluster {
               if (result instanceof Result.Ok<LeaseKeepAliveResponse> ok && ok.value().getTTL() > 0)
                 checker.leases.promised(lease, sent);
             });
-    via.tell(replica -> replica.leases().renew(lease, call));
+    via.tell(replica -> replica.leases().renew(lease, Access.MEMBER, call));
     return call.answer();
   }
 
@@ -234,7 +235,7 @@ final class SimulatedCluster {
                           checker.ended(request.change(), outcome, committedBefore);
                           ended.complete(outcome);
                         }));
-    via.tell(replica -> replica.changeMembership(request, patient, call));
+    via.tell(replica -> replica.changeMembership(request, Access.MEMBER, patient, call));
     return ended;
   }
 

@@ -5,10 +5,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.collect.Iterables;
 import dev.witan.api.MembershipChange;
+import dev.witan.store.Access;
 import dev.witan.store.KeyRange;
 import dev.witan.support.InMemory;
 import dev.witan.support.JvmCluster;
 import dev.witan.support.JvmCluster.Node;
+import dev.witan.wire.Result;
 import dev.witan.wire.etcd.ResponseHeader;
 import dev.witan.wire.etcd.WatchCreateRequest;
 import dev.witan.wire.etcd.WatchRequest;
@@ -86,7 +88,8 @@ class WatchAcrossSnapshotTest {
     var options =
         new WatchStream.Options(
             revision -> ResponseHeader.newBuilder().setRevision(revision).build(),
-            Integer.MAX_VALUE);
+            Integer.MAX_VALUE,
+            now -> Result.ok(Access.MEMBER));
     var unused =
         Source.single(WatchRequest.newBuilder().setCreateRequest(all).build())
             .via(new WatchStage(member.watches(), options, Duration.ofDays(1)))

@@ -4,6 +4,8 @@ import static dev.witan.member.Checker.require;
 
 import com.google.common.collect.HashMultiset;
 import com.google.common.collect.Multiset;
+import dev.witan.store.Access;
+import dev.witan.wire.Result;
 import dev.witan.wire.etcd.Event;
 import dev.witan.wire.etcd.ResponseHeader;
 import dev.witan.wire.etcd.WatchCancelRequest;
@@ -82,7 +84,9 @@ final class WatchClient {
     this.store = store;
     var options =
         new WatchStream.Options(
-            revision -> ResponseHeader.newBuilder().setRevision(revision).build(), 100);
+            revision -> ResponseHeader.newBuilder().setRevision(revision).build(),
+            100,
+            now -> Result.ok(Access.MEMBER));
     stream =
         new WatchStream(
             store.watches,

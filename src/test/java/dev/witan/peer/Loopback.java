@@ -10,6 +10,7 @@ import ch.qos.logback.core.AppenderBase;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.UnknownFieldSet;
 import com.typesafe.config.ConfigFactory;
+import dev.witan.support.NoTls;
 import dev.witan.wire.peer.Envelope;
 import java.io.IOException;
 import java.io.InputStream;
@@ -172,7 +173,8 @@ final class Loopback implements BeforeEachCallback, AfterEachCallback {
 
   Node node(URI... urls) throws PeerPortException {
     var transport =
-        new TcpTransport(system, List.of(urls), silence, stall, MAX_FRAME, blocking, resolver);
+        new TcpTransport(
+            system, List.of(urls), silence, stall, MAX_FRAME, blocking, NoTls.TLS, resolver);
     resources.add(() -> get(transport.close()));
     var node = new Node(transport);
     transport.start(node);

@@ -12,6 +12,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.witan.peer.Loopback.Node;
 import dev.witan.peer.Transport.Lane;
+import dev.witan.support.NoTls;
 import java.io.IOException;
 import java.net.BindException;
 import java.net.Socket;
@@ -102,7 +103,12 @@ class PeerPortTest {
     assertThatThrownBy(
             () ->
                 TcpTransport.bind(
-                    net.system, List.of(stopped.url(), taken), Loopback.PATIENT, 1, net.blocking))
+                    net.system,
+                    List.of(stopped.url(), taken),
+                    Loopback.PATIENT,
+                    1,
+                    net.blocking,
+                    NoTls.TLS))
         .isInstanceOf(PeerPortException.class)
         .hasMessageContainingAll(taken.toString(), "in use", "--listen-peer-urls");
     assertThat(net.node(stopped.url(), stopped.url()).transport.addresses())
@@ -123,8 +129,8 @@ class PeerPortTest {
     assertThatThrownBy(() -> net.node(url("localhost", 70_000)))
         .isInstanceOf(PeerPortException.class)
         .hasMessageContaining("out of range");
-    assertThatThrownBy(() -> net.node(URI.create("https://localhost:2380")))
-        .hasMessageContaining("only http://");
+    assertThatThrownBy(() -> net.node(URI.create("ftp://localhost:2380")))
+        .hasMessageContaining("only http:// and https");
     assertThat(PeerPorts.explain(new BindException("Cannot assign requested address")))
         .contains("not an address of this machine");
     assertThat(PeerPorts.explain(new BindException("Permission denied"))).contains("not permitted");

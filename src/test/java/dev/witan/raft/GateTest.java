@@ -83,7 +83,8 @@ class GateTest {
             new ChangeRules(1, true),
             new SplittableRandom(1),
             blank,
-            ALONE);
+            ALONE,
+            caller -> true);
     raft.drain();
     return raft;
   }

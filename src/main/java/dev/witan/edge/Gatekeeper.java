@@ -1,0 +1,98 @@
+package dev.witan.edge;
+
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
+import com.google.protobuf.Message;
+import dev.witan.member.LocalMember;
+import dev.witan.member.Permit;
+import dev.witan.store.Access;
+import dev.witan.store.AccessErrors;
+import dev.witan.store.StoreView;
+import dev.witan.wire.Result;
+import dev.witan.wire.etcd.WatchRequest;
+import dev.witan.wire.store.Caller;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.concurrent.CompletionStage;
+
+/**
+ * Finds out who makes a call, and holds it against its {@link Rule} before any work is done. The
+ * {@link Permit} that it gives goes on checking, as each write is applied and each view is read.
+ */
+final class Gatekeeper {
+  private final LocalMember member;
+  private final Tokens tokens;
+  private final boolean certificatesNameUsers;
+
+  Gatekeeper(LocalMember member, Tokens tokens, boolean certificatesNameUsers) {
+    this.member = member;
+    this.tokens = tokens;
+    this.certificatesNameUsers = certificatesNameUsers;
+  }
+
+  /** Gives the call its permit, and passes the request on. */
+  <Q extends Message> CompletionStage<Result<Q>> admit(
+      Method<Q> method, Q request, Call call, Duration timeout) {
+    if (member.status().isPlainLearner() && !method.onLearners().test(request))
+      return Stages.failed(EdgeErrors.NOT_FOR_LEARNERS);
+    Rule rule = Rules.of(method.name()).orElse(null);
+    if (rule == null) return Stages.failed(AccessErrors.PERMISSION_DENIED);
+    boolean createsNothing = request instanceof WatchRequest watch && !watch.hasCreateRequest();
+    if (rule.kind() == Rule.Kind.OPEN || createsNothing) return Stages.ok(request);
+
+    StoreView local = member.localView();
+    Result<Permit> verdict = judge(rule, request, call, local);
+    // This member may not have heard yet of the user, the permission, or that auth is on or off.
+    boolean inDoubt =
+        verdict instanceof Result.Failed
+            || (!local.access().isEnabled() && call.token().isPresent());
+    if (!inDoubt || member.status().leader() == 0)
+      return completedFuture(pass(verdict, rule, request, call));
+    return member
+        .linearizableView(timeout)
+        .thenApply(
+            read ->
+                pass(
+                    read instanceof Result.Ok<StoreView> fresh
+                        ? judge(rule, request, call, fresh.value())
+                        : verdict,
+                    rule,
+                    request,
+                    call));
+  }
+
+  Result<Caller> identify(Call call, Access access, Rule.Kind kind) {
+    Optional<String> token = access.isEnabled() ? call.token() : Optional.empty();
+    if (token.isEmpty()) {
+      // A browser would show its certificate for any page that asked it to.
+      String name = certificatesNameUsers && call.isGrpc() ? call.connection().commonName() : "";
+      return Result.ok(
+          name.isEmpty() ? Caller.getDefaultInstance() : Caller.newBuilder().setUser(name).build());
+    }
+    Optional<Caller> caller = tokens.verify(token.get(), access);
+    if (caller.isEmpty()) return Result.failed(AccessErrors.INVALID_TOKEN);
+    boolean stale =
+        tokens instanceof JwtTokens
+            && kind != Rule.Kind.GUARDED
+            && caller.get().getRevision() < access.revision();
+    return stale ? Result.failed(AccessErrors.OLD_REVISION) : Result.ok(caller.get());
+  }
+
+  private Result<Permit> judge(Rule rule, Message request, Call call, StoreView view) {
+    return identify(call, view.access(), rule.kind())
+        .flatMap(
+            caller -> {
+              var permit = new Permit(member, caller, rights -> rule.need().test(rights, request));
+              return permit.check(view).map(allowed -> permit);
+            });
+  }
+
+  private static <Q> Result<Q> pass(Result<Permit> verdict, Rule rule, Q request, Call call) {
+    if (rule.kind() == Rule.Kind.PER_WATCH) return Result.ok(request);
+    return verdict.map(
+        permit -> {
+          call.grant(permit);
+          return request;
+        });
+  }
+}

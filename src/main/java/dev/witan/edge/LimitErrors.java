@@ -1,0 +1,43 @@
+package dev.witan.edge;
+
+import dev.witan.wire.RpcError;
+import io.grpc.Status.Code;
+
+/** The refusals that name a limit. */
+final class LimitErrors {
+  private LimitErrors() {}
+
+  static RpcError requestsInFlight(long limit) {
+    return exhausted(
+        "too many requests: those in flight have reached the limit of %d bytes, so this one was not carried out: try again, or raise the heap"
+            .formatted(limit));
+  }
+
+  static RpcError answersInFlight(long limit) {
+    return exhausted(
+        "the call was carried out, but its answer was dropped: unread answers have reached the limit of %d bytes: try again, or raise the heap"
+            .formatted(limit));
+  }
+
+  static RpcError answerTooLarge(long size, long limit) {
+    return exhausted(
+        "the call was carried out, but its answer needs %d bytes, past the limit of %d: ask for fewer keys at a time, or raise the heap"
+            .formatted(size, limit));
+  }
+
+  static RpcError streams(long limit) {
+    return exhausted(
+        "open streams and watchers have reached the limit of %d bytes: close some, or raise the heap"
+            .formatted(limit));
+  }
+
+  static RpcError watchers(int limit) {
+    return exhausted(
+        "this connection has reached the limit of %d watchers: cancel some, or open another"
+            .formatted(limit));
+  }
+
+  private static RpcError exhausted(String message) {
+    return new RpcError(Code.RESOURCE_EXHAUSTED, "witan: " + message);
+  }
+}

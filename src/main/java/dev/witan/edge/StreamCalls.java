@@ -1,0 +1,183 @@
+package dev.witan.edge;
+
+import com.google.common.base.Throwables;
+import com.google.protobuf.Message;
+import dev.witan.wire.AnswerSize;
+import dev.witan.wire.Result;
+import dev.witan.wire.RpcError;
+import dev.witan.wire.RpcException;
+import io.grpc.Status.Code;
+import java.util.Optional;
+import java.util.concurrent.CompletionStage;
+import java.util.function.LongConsumer;
+import org.apache.pekko.actor.typed.ActorSystem;
+import org.apache.pekko.http.javadsl.model.HttpEntity;
+import org.apache.pekko.http.javadsl.model.HttpResponse;
+import org.apache.pekko.http.javadsl.model.ws.TextMessage;
+import org.apache.pekko.japi.pf.PFBuilder;
+import org.apache.pekko.stream.KillSwitches;
+import org.apache.pekko.stream.SharedKillSwitch;
+import org.apache.pekko.stream.javadsl.Flow;
+import org.apache.pekko.stream.javadsl.Source;
+import org.apache.pekko.util.ByteString;
+import org.jspecify.annotations.Nullable;
+
+/** Runs the calls that last: those that wait, and those that stream. */
+final class StreamCalls {
+  /** Behind each encoded answer, the stages of a stream hold the next ones as objects. */
+  private static final int ANSWER_WEIGHT = 4;
+
+  /** A request is held as bytes, as a message, and in the keys made from it. */
+  private static final int REQUEST_WEIGHT = 8;
+
+  private final ActorSystem<?> system;
+  private final Calls.Bounds bounds;
+  private final CallMetrics metrics;
+
+  StreamCalls(ActorSystem<?> system, Calls.Bounds bounds, CallMetrics metrics) {
+    this.system = system;
+    this.bounds = bounds;
+    this.metrics = metrics;
+  }
+
+  <Q extends Message> CompletionStage<HttpResponse> run(
+      Method<Q> method, HttpEntity entity, Call call) {
+    Encoding encoding = call.encoding();
+    LongConsumer owe = bytes -> call.owe(bytes, ANSWER_WEIGHT);
+    boolean bidi = method.handler() instanceof Method.BidiStream;
+    // Answering HTTP/1.1 before its body has ended would cost the client its connection.
+    if (bidi && entity.isChunked())
+      return encoding.stream(
+          answers(method, decodeAll(Bodies.stream(entity), method, call), call, 0), owe);
+    return StreamedBody.read(entity, call, system)
+        .thenCompose(
+            body -> {
+              int length = body.fold(ByteString::length, error -> 0);
+              if (!bidi) metrics.receivedBytes.inc(length);
+              Result<Q> only =
+                  bidi
+                      ? Result.ok(method.prototype())
+                      : body.flatMap(bytes -> encoding.decode(bytes, method, call));
+              long held =
+                  REQUEST_WEIGHT
+                      * (long) Math.max(length, only.fold(Message::getSerializedSize, error -> 0));
+              // From here on the call counts among the streams, however long it lasts.
+              call.hold.release();
+              Source<Q, ?> requests =
+                  bidi
+                      ? decodeAll(Source.lazySingle(body::orThrow), method, call)
+                      : Source.lazySingle(only::orThrow);
+              Source<Result<Message>, ?> answers = answers(method, requests, call, held);
+              return method.handler() instanceof Method.Waiting
+                  ? encoding.respondLater(answers, owe)
+                  : encoding.stream(answers, owe);
+            });
+  }
+
+  /** Each message of the socket is a piece of the body, and each answer is a message. */
+  <Q extends Message>
+      Flow<
+              org.apache.pekko.http.javadsl.model.ws.Message,
+              org.apache.pekko.http.javadsl.model.ws.Message,
+              ?>
+          overSocket(Method<Q> method, Call call) {
+    // A socket has no half-close, and Pekko keeps a closed one until the answers end.
+    SharedKillSwitch whileOpen = KillSwitches.shared("socket");
+    return Flow.of(org.apache.pekko.http.javadsl.model.ws.Message.class)
+        .<ByteString, Object>flatMapConcat(
+            message ->
+                (message.isText()
+                        ? message.asTextMessage().getStreamedText().map(ByteString::fromString)
+                        : message.asBinaryMessage().getStreamedData())
+                    .mapMaterializedValue(unused -> unused))
+        .mapError(Throwable.class, closed -> new RpcException(EdgeErrors.CANCELLED))
+        .watchTermination(
+            (unused, closed) -> closed.whenComplete((done, failure) -> whileOpen.shutdown()))
+        .via(Bodies.drainedAfterCancel())
+        .prefixAndTail(0)
+        .flatMapConcat(body -> answers(method, decodeAll(body.second(), method, call), call, 0))
+        .via(whileOpen.flow())
+        .map(
+            answer -> {
+              String line = JsonEncoding.line(answer);
+              call.owe(line.length(), ANSWER_WEIGHT);
+              return TextMessage.create(line);
+            });
+  }
+
+  private <Q extends Message> Source<Q, ?> decodeAll(
+      Source<ByteString, ?> body, Method<Q> method, Call call) {
+    return body.via(call.encoding().framing())
+        .map(
+            piece -> {
+              metrics.receivedBytes.inc(piece.length());
+              Q request = call.encoding().decode(piece, method, call).orThrow();
+              // It may have been compressed.
+              if (request.getSerializedSize() > Limits.STREAM_MESSAGE_BYTES)
+                throw new RpcException(EdgeErrors.inflatesTooLarge(Limits.STREAM_MESSAGE_BYTES));
+              return request;
+            });
+  }
+
+  private <Q extends Message> Source<Result<Message>, ?> answers(
+      Method<Q> method, Source<Q, ?> requests, Call call, long heldBytes) {
+    OpenStreams.Place place = bounds.streams().place(Limits.BYTES_PER_STREAM + heldBytes);
+    Source<Q, ?> admitted =
+        place
+            .before(requests)
+            .mapAsync(1, request -> bounds.gate().admit(method, request, call, call.stepTimeout()))
+            .map(Result::orThrow);
+    Source<Message, ?> responses =
+        method.handler() instanceof Method.BidiStream<Q> bidi
+            ? bidi.open(admitted, call).map(response -> response)
+            : admitted
+                .take(1)
+                .flatMapConcat(
+                    request -> answerOne(method, request, call).<Message>map(response -> response));
+    return bounds
+        .streams()
+        .guard(responses.via(new Paced(bounds.answers())), call)
+        .watchTermination(
+            (unused, ended) ->
+                ended.whenComplete(
+                    (done, failure) -> {
+                      place.leave();
+                      metrics.of(method).ended(codeOf(failure), call.elapsedNanos());
+                    }))
+        .map(
+            response -> {
+              metrics.sentBytes.inc(response.getSerializedSize());
+              return Result.ok(response);
+            })
+        .recover(
+            new PFBuilder<Throwable, Result<Message>>()
+                .matchAny(failure -> Result.failed(EdgeErrors.of(method, failure)))
+                .build());
+  }
+
+  private <Q extends Message> Source<? extends Message, ?> answerOne(
+      Method<Q> method, Q request, Call call) {
+    if (method.handler() instanceof Method.Waiting<Q> waiting) return waiting.await(request, call);
+    if (method.handler() instanceof Method.ServerStream<Q> stream)
+      return stream.open(request, call);
+    return Source.completionStage(((Method.Unary<Q>) method.handler()).handle(request, call))
+        .map(result -> fitting(result.orThrow(), call));
+  }
+
+  /** A unary call over a socket is held to the same size as any other. */
+  private Message fitting(Message response, Call call) {
+    long footprint = AnswerSize.of(response).footprint(call.encoding().expansion());
+    if (footprint <= Answers.FREE_BYTES) return response;
+    Optional<RpcError> refusal = bounds.answers().reserve(footprint);
+    if (refusal.isPresent()) throw new RpcException(refusal.get());
+    bounds.answers().budget.giveBack(footprint);
+    return response;
+  }
+
+  private static Code codeOf(@Nullable Throwable failure) {
+    if (failure == null) return Code.OK;
+    return Throwables.getRootCause(failure) instanceof RpcException expected
+        ? expected.error().code()
+        : Code.CANCELLED;
+  }
+}

@@ -1,0 +1,28 @@
+package dev.witan.edge;
+
+import dev.witan.api.JwtSettings;
+import dev.witan.api.SecuritySettings;
+import dev.witan.store.Access;
+import dev.witan.tls.TlsException;
+import dev.witan.wire.Result;
+import dev.witan.wire.store.Caller;
+import java.time.InstantSource;
+import java.util.Optional;
+
+/** Makes the tokens that stand for users, and reads them back. Any member reads any other's. */
+public sealed interface Tokens permits SimpleTokens, JwtTokens {
+  /** The most that a member remembers having verified. */
+  int REMEMBERED = 20_000;
+
+  static Tokens of(SecuritySettings settings, InstantSource clock) throws TlsException {
+    Optional<JwtSettings> jwt = settings.jwt();
+    return jwt.isPresent()
+        ? JwtTokens.of(jwt.get(), clock)
+        : new SimpleTokens(settings.authTokenTtl(), clock);
+  }
+
+  Result<String> issue(Caller caller, Access access);
+
+  /** Empty if the token is malformed, forged or expired. The store judges whether it is void. */
+  Optional<Caller> verify(String token, Access access);
+}

@@ -1,0 +1,68 @@
+package dev.witan.edge;
+
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * The bytes of one connection's answers that Pekko holds because the client has not taken them.
+ * Pekko does not tell, so they are counted in as they are encoded and out as their frames leave.
+ */
+final class Unsent {
+  /** Stands for the whole connection in HTTP/1.1. */
+  static final int ONLY_STREAM = 0;
+
+  private static final class Debt {
+    long bytes;
+    int weight = 1;
+    long since;
+  }
+
+  private final Budget budget;
+  private final Map<Integer, Debt> open = new HashMap<>();
+
+  Unsent(Budget budget) {
+    this.budget = budget;
+  }
+
+  synchronized void opened(int stream) {
+    open.putIfAbsent(stream, new Debt());
+  }
+
+  /** Each byte counts {@code weight} times. Nothing is owed to a stream that has ended. */
+  synchronized void add(int stream, long bytes, int weight) {
+    Debt debt = open.getOrDefault(stream, open.get(ONLY_STREAM));
+    if (debt == null) return;
+    if (debt.bytes == 0) debt.since = System.nanoTime();
+    debt.weight = weight;
+    debt.bytes += bytes * weight;
+    budget.take(bytes * weight);
+  }
+
+  synchronized void sent(int stream, long bytes) {
+    Debt debt = open.get(stream);
+    if (debt == null || debt.bytes == 0) return;
+    long paid = Math.min(debt.bytes, bytes * debt.weight);
+    debt.bytes -= paid;
+    budget.giveBack(paid);
+  }
+
+  synchronized void ended(int stream) {
+    Debt debt = open.remove(stream);
+    if (debt != null && debt.bytes > 0) budget.giveBack(debt.bytes);
+  }
+
+  synchronized void endAll() {
+    List.copyOf(open.keySet()).forEach(this::ended);
+  }
+
+  /** What is owed to the streams that have been behind for at least this long. */
+  synchronized long overdue(Duration age) {
+    long now = System.nanoTime();
+    return open.values().stream()
+        .filter(debt -> now - debt.since >= age.toNanos())
+        .mapToLong(debt -> debt.bytes)
+        .sum();
+  }
+}

@@ -1,0 +1,43 @@
+package dev.witan.edge;
+
+import dev.witan.member.WatchStream;
+import dev.witan.store.StoreView;
+import dev.witan.wire.Result;
+import dev.witan.wire.RpcError;
+import dev.witan.wire.etcd.WatchCreateRequest;
+import dev.witan.wire.store.Caller;
+import java.util.Optional;
+
+/** Answers for one client's stream of watches: who it is, and how much it may hold. */
+record WatchSponsor(Call call, Gatekeeper gate, OpenStreams streams, Answers answers)
+    implements WatchStream.Sponsor {
+  @Override
+  public Result<Caller> identify(StoreView now) {
+    return gate.identify(call, now.access(), Rule.Kind.PER_WATCH);
+  }
+
+  @Override
+  public Optional<RpcError> reserve(WatchCreateRequest request) {
+    Optional<RpcError> crowded = call.connection().addWatcher();
+    if (crowded.isPresent()) return crowded;
+    Optional<RpcError> full = streams.reserve(cost(request));
+    if (full.isPresent()) call.connection().removeWatcher();
+    return full;
+  }
+
+  @Override
+  public void release(WatchCreateRequest request) {
+    call.connection().removeWatcher();
+    streams.release(cost(request));
+  }
+
+  @Override
+  public boolean hasRoom(Runnable wake) {
+    return answers.hasRoom(wake);
+  }
+
+  /** The keys are held in the request and in the index, and a filter's byte becomes an int. */
+  private static long cost(WatchCreateRequest request) {
+    return Limits.BYTES_PER_WATCHER + 4L * request.getSerializedSize();
+  }
+}

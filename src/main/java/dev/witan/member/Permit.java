@@ -1,0 +1,35 @@
+package dev.witan.member;
+
+import com.google.protobuf.Message;
+import dev.witan.store.Rights;
+import dev.witan.store.StoreView;
+import dev.witan.wire.Result;
+import dev.witan.wire.store.Caller;
+import dev.witan.wire.store.Command;
+import java.time.Duration;
+import java.util.concurrent.CompletionStage;
+import java.util.function.Predicate;
+
+/**
+ * A caller's way to the store. Its writes carry the caller, to be judged when they are applied, and
+ * it hands out only views in which the caller still has what the call needs.
+ */
+public record Permit(LocalMember member, Caller caller, Predicate<Rights> need) {
+  public CompletionStage<Result<Message>> write(Command.Builder command, Duration timeout) {
+    return member.write(command.setCaller(caller).build(), timeout);
+  }
+
+  public Result<StoreView> localView() {
+    return check(member.localView());
+  }
+
+  public CompletionStage<Result<StoreView>> linearizableView(Duration timeout) {
+    return member.linearizableView(timeout).thenApply(read -> read.flatMap(this::check));
+  }
+
+  public Result<StoreView> check(StoreView view) {
+    return view.refusal(caller, need)
+        .<Result<StoreView>>map(Result::failed)
+        .orElseGet(() -> Result.ok(view));
+  }
+}
