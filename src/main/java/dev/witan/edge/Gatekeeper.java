@@ -9,6 +9,7 @@ import dev.witan.store.Access;
 import dev.witan.store.AccessErrors;
 import dev.witan.store.StoreView;
 import dev.witan.wire.Result;
+import dev.witan.wire.etcd.LeaseKeepAliveRequest;
 import dev.witan.wire.etcd.WatchRequest;
 import dev.witan.wire.store.Caller;
 import java.time.Duration;
@@ -40,32 +41,39 @@ final class Gatekeeper {
     boolean createsNothing = request instanceof WatchRequest watch && !watch.hasCreateRequest();
     if (rule.kind() == Rule.Kind.OPEN || createsNothing) return Stages.ok(request);
 
+    // A watch reads whatever this member applies next.
+    if (rule.kind() == Rule.Kind.PER_WATCH && !member.knowsAccess())
+      return Stages.then(
+          member.serializableView(timeout), known -> admit(rule, request, call, timeout));
+    return admit(rule, request, call, timeout);
+  }
+
+  private <Q extends Message> CompletionStage<Result<Q>> admit(
+      Rule rule, Q request, Call call, Duration timeout) {
     StoreView local = member.localView();
     Result<Permit> verdict = judge(rule, request, call, local);
+    boolean refused = verdict instanceof Result.Failed;
     // This member may not have heard yet of the user, the permission, or that auth is on or off.
-    boolean inDoubt =
-        verdict instanceof Result.Failed
-            || (!local.access().isEnabled() && call.token().isPresent());
-    if (!inDoubt || member.status().leader() == 0)
-      return completedFuture(pass(verdict, rule, request, call));
-    return member
-        .linearizableView(timeout)
+    boolean inDoubt = refused || (!local.access().isEnabled() && call.token().isPresent());
+    if (!inDoubt) return completedFuture(pass(verdict, rule, request, call));
+    return (member.isLeaderless()
+            ? member.serializableView(timeout)
+            : member.linearizableView(timeout))
         .thenApply(
             read ->
-                pass(
-                    read instanceof Result.Ok<StoreView> fresh
-                        ? judge(rule, request, call, fresh.value())
-                        : verdict,
-                    rule,
-                    request,
-                    call));
+                read.fold(
+                    fresh -> pass(judge(rule, request, call, fresh), rule, request, call),
+                    // Clients take a refusal as final, and this one may be out of date.
+                    unread ->
+                        refused ? Result.<Q>failed(unread) : pass(verdict, rule, request, call)));
   }
 
   Result<Caller> identify(Call call, Access access, Rule.Kind kind) {
     Optional<String> token = access.isEnabled() ? call.token() : Optional.empty();
     if (token.isEmpty()) {
       // A browser would show its certificate for any page that asked it to.
-      String name = certificatesNameUsers && call.isGrpc() ? call.connection().commonName() : "";
+      boolean mayBeBrowser = !call.isGrpc() || call.metadata("origin").isPresent();
+      String name = certificatesNameUsers && !mayBeBrowser ? call.connection().commonName() : "";
       return Result.ok(
           name.isEmpty() ? Caller.getDefaultInstance() : Caller.newBuilder().setUser(name).build());
     }
@@ -79,12 +87,21 @@ final class Gatekeeper {
   }
 
   private Result<Permit> judge(Rule rule, Message request, Call call, StoreView view) {
-    return identify(call, view.access(), rule.kind())
+    Result<Caller> identity = identify(call, view.access(), rule.kind());
+    if (identity instanceof Result.Failed && request instanceof LeaseKeepAliveRequest renewal)
+      identity = holderOf(renewal.getID(), call, view).map(Result::ok).orElse(identity);
+    return identity.flatMap(
+        caller -> {
+          var permit = new Permit(member, caller, rights -> rule.need().test(rights, request));
+          return permit.check(view).map(allowed -> permit);
+        });
+  }
+
+  /** Patroni does not log in again when a renewal is refused, and would demote its primary. */
+  private Optional<Caller> holderOf(long id, Call call, StoreView view) {
+    return view.lease(id)
         .flatMap(
-            caller -> {
-              var permit = new Permit(member, caller, rights -> rule.need().test(rights, request));
-              return permit.check(view).map(allowed -> permit);
-            });
+            lease -> call.token().flatMap(token -> tokens.holderOf(lease, token, view.access())));
   }
 
   private static <Q> Result<Q> pass(Result<Permit> verdict, Rule rule, Q request, Call call) {

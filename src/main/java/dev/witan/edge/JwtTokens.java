@@ -1,5 +1,7 @@
 package dev.witan.edge;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import com.google.common.cache.Cache;
 import com.google.common.cache.CacheBuilder;
 import com.nimbusds.jose.JOSEException;
@@ -11,6 +13,7 @@ import com.nimbusds.jose.crypto.ECDSASigner;
 import com.nimbusds.jose.crypto.MACSigner;
 import com.nimbusds.jose.crypto.RSASSASigner;
 import com.nimbusds.jose.crypto.factories.DefaultJWSVerifierFactory;
+import com.nimbusds.jose.util.Base64URL;
 import com.nimbusds.jwt.JWTClaimsSet;
 import com.nimbusds.jwt.SignedJWT;
 import dev.witan.api.JwtSettings;
@@ -62,6 +65,8 @@ final class JwtTokens implements Tokens {
     ttl = settings.ttl();
     this.clock = clock;
     // A key that does not suit the method must show now, not at the first login.
+    if (!verifier.supportedJWSAlgorithms().contains(header.getAlgorithm()))
+      throw new JOSEException("the key is for " + verifier.supportedJWSAlgorithms());
     if (signer != null) new SignedJWT(header, new JWTClaimsSet.Builder().build()).sign(signer);
   }
 
@@ -130,6 +135,12 @@ final class JwtTokens implements Tokens {
       SignedJWT jwt = SignedJWT.parse(token);
       if (!jwt.getHeader().getAlgorithm().equals(header.getAlgorithm()) || !jwt.verify(verifier))
         return null;
+      // The library skips junk in a signature, so one token could fill the heap with long twins.
+      String spelling =
+          new String(jwt.getSigningInput(), UTF_8)
+              + "."
+              + Base64URL.encode(jwt.getSignature().decode());
+      if (!token.equals(spelling)) return null;
       JWTClaimsSet claims = jwt.getJWTClaimsSet();
       String user = claims.getStringClaim("username");
       Long revision = claims.getLongClaim("revision");

@@ -109,7 +109,7 @@ final class KvService {
   private CompletionStage<Result<Message>> withView(
       boolean serializable, Call call, Function<StoreView, CompletionStage<Result<Message>>> read) {
     return serializable
-        ? Stages.ifOk(call.permit().localView(), read)
+        ? Stages.then(call.permit().serializableView(call.timeLeft()), read)
         : Stages.then(call.permit().linearizableView(call.timeLeft()), read);
   }
 

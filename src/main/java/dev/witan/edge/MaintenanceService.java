@@ -22,6 +22,8 @@ import dev.witan.wire.store.Command;
 import io.grpc.Status.Code;
 import java.util.List;
 import java.util.concurrent.CompletionStage;
+import java.util.function.Function;
+import org.apache.pekko.stream.javadsl.Source;
 
 /** etcd's Maintenance service, but for MoveLeader. */
 final class MaintenanceService {
@@ -57,7 +59,7 @@ final class MaintenanceService {
         Method.unary(
                 "etcdserverpb.Maintenance/Hash",
                 HashRequest.getDefaultInstance(),
-                (request, call) -> bulk.run(call, () -> call.permit().localView().map(this::hash)))
+                (request, call) -> scan(call, view -> Result.ok(hash(view))))
             .at("/v3/maintenance/hash"),
         Method.unary(
                 "etcdserverpb.Maintenance/HashKV", HashKVRequest.getDefaultInstance(), this::hashKv)
@@ -65,7 +67,9 @@ final class MaintenanceService {
         Method.serverStream(
                 "etcdserverpb.Maintenance/Snapshot",
                 SnapshotRequest.getDefaultInstance(),
-                (request, call) -> backups.stream(call.permit().localView().orThrow()))
+                (request, call) ->
+                    Source.completionStage(call.permit().serializableView(call.stepTimeout()))
+                        .flatMapConcat(read -> backups.stream(read.orThrow()).map(blob -> blob)))
             .at("/v3/maintenance/snapshot")
             .alsoOnLearners(),
         // The store is in memory, and compaction has already freed all that can be.
@@ -100,13 +104,18 @@ final class MaintenanceService {
   }
 
   private CompletionStage<Result<Message>> hashKv(HashKVRequest request, Call call) {
-    return bulk.run(
+    return scan(
         call,
-        () ->
-            call.permit()
-                .localView()
-                .flatMap(view -> view.hashKv(request.getRevision()))
+        view ->
+            view.hashKv(request.getRevision())
                 .map(response -> ResponseHeaders.complete(response, member.status())));
+  }
+
+  private CompletionStage<Result<Message>> scan(
+      Call call, Function<StoreView, Result<Message>> work) {
+    return Stages.then(
+        call.permit().serializableView(call.timeLeft()),
+        view -> bulk.run(call, () -> work.apply(view)));
   }
 
   private StatusResponse status() {

@@ -12,18 +12,20 @@ import dev.witan.store.Access;
 import dev.witan.store.AccessErrors;
 import dev.witan.wire.Result;
 import dev.witan.wire.store.Caller;
+import dev.witan.wire.store.Lease;
 import java.nio.ByteBuffer;
 import java.security.MessageDigest;
 import java.time.Duration;
 import java.time.InstantSource;
 import java.util.Arrays;
 import java.util.Optional;
+import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /**
  * A caller and a time, signed with a key that the cluster replicates. So a login writes nothing,
- * and a token outlives restarts and snapshots. Each member times by itself how long one is unused.
+ * and a token needs no place in snapshots. Each member times by itself how long one is unused.
  */
 final class SimpleTokens implements Tokens {
   static final int KEY_BYTES = 32;
@@ -46,7 +48,9 @@ final class SimpleTokens implements Tokens {
   @Override
   public Result<String> issue(Caller caller, Access access) {
     if (access.tokenKey().isEmpty()) return Result.failed(AccessErrors.NOT_ENABLED);
-    byte[] claims = Bytes.concat(Longs.toByteArray(clock.millis()), caller.toByteArray());
+    Caller named =
+        caller.toBuilder().setSession(ThreadLocalRandom.current().nextLong() | 1).build();
+    byte[] claims = Bytes.concat(Longs.toByteArray(clock.millis()), named.toByteArray());
     return Result.ok(TEXT.encode(Bytes.concat(sign(claims, access.tokenKey()), claims)));
   }
 
@@ -61,6 +65,13 @@ final class SimpleTokens implements Tokens {
     session.lastUsed().set(now);
     if (known == null) sessions.put(token, session);
     return Optional.of(session.caller());
+  }
+
+  @Override
+  public Optional<Caller> holderOf(Lease lease, String token, Access access) {
+    return Optional.ofNullable(open(token, access.tokenKey()))
+        .map(Session::caller)
+        .filter(caller -> caller.getSession() == lease.getSession());
   }
 
   private static @Nullable Session open(String token, ByteString key) {

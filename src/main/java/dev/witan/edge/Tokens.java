@@ -6,6 +6,7 @@ import dev.witan.store.Access;
 import dev.witan.tls.TlsException;
 import dev.witan.wire.Result;
 import dev.witan.wire.store.Caller;
+import dev.witan.wire.store.Lease;
 import java.time.InstantSource;
 import java.util.Optional;
 
@@ -25,4 +26,12 @@ public sealed interface Tokens permits SimpleTokens, JwtTokens {
 
   /** Empty if the token is malformed, forged or expired. The store judges whether it is void. */
   Optional<Caller> verify(String token, Access access);
+
+  /**
+   * The caller, if this very token made the latest grant or renewal of a lease that still lives.
+   * Such a token is in use, though perhaps at another member.
+   */
+  default Optional<Caller> holderOf(Lease lease, String token, Access access) {
+    return Optional.empty();
+  }
 }

@@ -104,6 +104,7 @@ final class Applier extends AbstractBehavior<Applier.Command> {
 
   private void publish() {
     shared.publish(machine.applied().view());
+    shared.noteProgress(machine.applied());
     report.accept(machine.applied());
   }
 }

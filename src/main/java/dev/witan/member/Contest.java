@@ -23,6 +23,7 @@ import dev.witan.wire.etcd.TxnResponse;
 import dev.witan.wire.etcd.WatchCreateRequest;
 import dev.witan.wire.etcd.WatchRequest;
 import dev.witan.wire.etcd.WatchResponse;
+import dev.witan.wire.store.Caller;
 import dev.witan.wire.store.Command;
 import io.grpc.Status.Code;
 import java.time.Duration;
@@ -268,7 +269,17 @@ public final class Contest {
         new WatchStream.Options(
             revision -> ResponseHeader.getDefaultInstance(),
             Integer.MAX_VALUE,
-            now -> Result.ok(permit.caller()));
+            new WatchStream.Sponsor() {
+              @Override
+              public Result<Caller> identify(StoreView now) {
+                return Result.ok(permit.caller());
+              }
+
+              @Override
+              public boolean permits(Rights rights) {
+                return permit.need().test(rights);
+              }
+            });
     return Source.from(requests)
         .map(
             request ->

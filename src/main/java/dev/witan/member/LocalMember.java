@@ -1,5 +1,7 @@
 package dev.witan.member;
 
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
 import com.google.protobuf.Message;
 import dev.witan.api.MembershipOutcome;
 import dev.witan.api.MembershipRequest;
@@ -39,6 +41,18 @@ public interface LocalMember {
 
   /** What this member has applied, which may lag. */
   StoreView localView();
+
+  /** False from a start until {@link #localView} has passed the {@link AccessFloor}. */
+  default boolean knowsAccess() {
+    return true;
+  }
+
+  /**
+   * The local view, once it may be shown to clients. It needs no leader if {@link #knowsAccess}.
+   */
+  default CompletionStage<Result<StoreView>> serializableView(Duration timeout) {
+    return completedFuture(Result.ok(localView()));
+  }
 
   /**
    * Makes a membership call.

@@ -84,8 +84,12 @@ public final class Member implements LocalMember {
       state = replay(snapshot.meta(), writes, resources.directory().path());
     }
     writes.clear();
-    actor.tell(new Internal.Begin(start, state, new Machine(snapshot.meta(), snapshot.state())));
+    var machine = new Machine(snapshot.meta(), snapshot.state());
+    Applied first = machine.applied();
+    shared.accessFloor = AccessFloor.of(start.self().id(), start.seed(), state)::isPassedBy;
+    actor.tell(new Internal.Begin(start, state, machine));
     await(shared.begun);
+    shared.noteProgress(first);
     var member =
         new Member(
             actor,
@@ -223,6 +227,21 @@ public final class Member implements LocalMember {
   @Override
   public StoreView localView() {
     return shared.view;
+  }
+
+  @Override
+  public boolean knowsAccess() {
+    return shared.accessKnown.isDone();
+  }
+
+  @Override
+  public CompletionStage<Result<StoreView>> serializableView(Duration timeout) {
+    if (knowsAccess()) return completedFuture(Result.ok(shared.view));
+    // The floor may be an entry that never commits, so being up to date does as well.
+    var caughtUp =
+        linearizableView(timeout)
+            .thenApply(read -> read.map(view -> shared.accessKnown.complete(Result.ok(true))));
+    return caughtUp.applyToEither(shared.accessKnown, known -> known.map(unused -> shared.view));
   }
 
   @Override

@@ -19,7 +19,12 @@ public record Permit(LocalMember member, Caller caller, Predicate<Rights> need) 
     return member.write(command.setCaller(caller).build(), timeout);
   }
 
-  public Result<StoreView> localView() {
+  public CompletionStage<Result<StoreView>> serializableView(Duration timeout) {
+    return member.serializableView(timeout).thenApply(read -> read.flatMap(this::check));
+  }
+
+  /** Only for a call that has had a view already. */
+  Result<StoreView> localView() {
     return check(member.localView());
   }
 

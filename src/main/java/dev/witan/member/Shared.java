@@ -14,6 +14,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.Executor;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 import org.apache.pekko.actor.typed.ActorRef;
 
 /** What the member's actors and its callers' threads both touch. */
@@ -36,6 +37,11 @@ final class Shared {
   volatile CompletableFuture<Boolean> swept = CompletableFuture.completedFuture(true);
 
   volatile Consumer<Auditor.Observed> auditor = observed -> {};
+
+  /** Completes when the view has passed the {@link AccessFloor}. */
+  final CompletableFuture<Result<Boolean>> accessKnown = new CompletableFuture<>();
+
+  volatile Predicate<Applied> accessFloor = applied -> false;
   volatile boolean dataUnwanted;
   volatile StoreView view = new Store().view();
   volatile MemberStatus status = MemberStatus.UNKNOWN;
@@ -68,6 +74,11 @@ final class Shared {
       ActorRef<MemberProtocol.Command> actor, Call<T> call, Consumer<Replica> delivery) {
     if (urgent.offer(call, 0, delivery)) actor.tell(new MemberProtocol.Internal.CallsArrived());
     return call.answer();
+  }
+
+  /** To be called once the state's view is published. */
+  void noteProgress(Applied applied) {
+    if (!accessKnown.isDone() && accessFloor.test(applied)) accessKnown.complete(Result.ok(true));
   }
 
   void publish(StoreView latest) {

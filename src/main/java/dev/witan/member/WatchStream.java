@@ -52,6 +52,11 @@ public final class WatchStream {
     /** Asked at each new watch, since a token may expire. */
     Result<Caller> identify(StoreView now);
 
+    /** What the caller needs besides read on the watched keys, for as long as it watches. */
+    default boolean permits(Rights rights) {
+      return true;
+    }
+
     /** Takes room for a watcher, or says why there is none. */
     default Optional<RpcError> reserve(WatchCreateRequest request) {
       return Optional.empty();
@@ -222,9 +227,9 @@ public final class WatchStream {
     }
   }
 
-  private static Optional<RpcError> denial(
-      StoreView now, Caller caller, WatchCreateRequest request) {
-    return now.refusal(caller, rights -> mayWatch(rights, request));
+  private Optional<RpcError> denial(StoreView now, Caller caller, WatchCreateRequest request) {
+    return now.refusal(
+        caller, rights -> mayWatch(rights, request) && options.sponsor().permits(rights));
   }
 
   /** As Go prints a status, which is the text that clients match. */

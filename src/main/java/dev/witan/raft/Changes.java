@@ -62,7 +62,9 @@ final class Changes {
   }
 
   void take(Envelope call) {
-    if (call.getCall().hasCaller() && isReady() && node.applied < node.commit()) {
+    // A retry that overtook its first attempt could be refused, and the attempt then succeed.
+    boolean mustWait = !unjudged.isEmpty() || (isReady() && node.applied < node.commit());
+    if (call.getCall().hasCaller() && mustWait) {
       unjudged.add(new Arrival(call, node.commit()));
     } else {
       judge(call);

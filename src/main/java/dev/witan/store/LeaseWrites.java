@@ -34,14 +34,14 @@ final class LeaseWrites {
     return taken;
   }
 
-  Result<Message> grant(LeaseGrantRequest request) {
+  Result<Message> grant(LeaseGrantRequest request, Caller caller) {
     long id = request.getID();
     // 0 stands for "no lease" on every key.
     if (id == 0) return Result.failed(StoreErrors.LEASE_NOT_FOUND);
     if (request.getTTL() > MAX_TTL) return Result.failed(StoreErrors.LEASE_TTL_TOO_LARGE);
     if (keyspace.leases.get(id) != null) return Result.failed(StoreErrors.LEASE_EXISTS);
     long ttl = Math.max(1, request.getTTL());
-    startAfresh(Lease.newBuilder().setId(id).setTtl(ttl));
+    startAfresh(Lease.newBuilder().setId(id).setTtl(ttl), caller);
     return Result.ok(
         LeaseGrantResponse.newBuilder()
             .setHeader(keyspace.peek().header())
@@ -66,7 +66,7 @@ final class LeaseWrites {
         continue;
       }
       Lease lease = keyspace.leases.get(id);
-      if (lease != null) startAfresh(lease.toBuilder());
+      if (lease != null) startAfresh(lease.toBuilder(), caller);
       ttls.addTtls(lease == null ? 0 : lease.getTtl());
     }
     return ttls.build();
@@ -95,10 +95,11 @@ final class LeaseWrites {
     return keyspace.peek().header();
   }
 
-  private void startAfresh(Lease.Builder lease) {
+  private void startAfresh(Lease.Builder lease, Caller caller) {
     put(
         lease
             .setRenewal(keyspace.leases.lastRenewal() + 1)
+            .setSession(caller.getSession())
             .setRemainingMillis(lease.getTtl() * 1000));
   }
 

@@ -50,7 +50,7 @@ public final class Store {
       case TXN -> TxnPath.choose(keyspace.peek(), command.getTxn()).map(new Writes(keyspace)::txn);
       case COMPACT -> compact(command.getCompact().getRevision());
       case BUMP_REVISION -> compact(keyspace.skip(command.getBumpRevision()));
-      case LEASE_GRANT -> leases.grant(command.getLeaseGrant());
+      case LEASE_GRANT -> leases.grant(command.getLeaseGrant(), command.getCaller());
       case LEASE_REVOKE -> leases.revoke(command.getLeaseRevoke().getID());
       case LEASE_RENEWALS -> Result.ok(leases.renew(command.getLeaseRenewals()));
       case LEASE_EXPIRIES -> Result.ok(leases.expire(command.getLeaseExpiries()));
