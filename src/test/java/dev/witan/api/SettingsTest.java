@@ -146,6 +146,22 @@ class SettingsTest {
           max-txn-ops | 1.5 | whole number
           auto-compaction-retention | 99999999999999 | not a length of time
           log-level | loud | debug, info
+          auth-token | opaque | no such kind
+          auth-token | simple,ttl=5m | no such kind
+          auth-token | jwt,priv-key=k | sign-method must be
+          auth-token | jwt,sign-method=none,priv-key=k | sign-method must be
+          auth-token | jwt,sign-method=RS256 | priv-key is missing
+          auth-token | jwt,sign-method=HS256,pub-key=k | priv-key is missing
+          auth-token | jwt,sign-method=RS256,key=k | unknown, repeated
+          auth-token | jwt,ttl=1m,ttl=2m | unknown, repeated
+          auth-token-ttl | 0 | it is zero
+          bcrypt-cost | 3 | from 4 to 31
+          bcrypt-cost | 32 | from 4 to 31
+          cors | app.example | not an origin
+          cors | https://*.example | not an origin
+          cors | https://app.example/page | not an origin
+          host-whitelist | db.example:2379 | without a scheme or port
+          host-whitelist | http://db.example | without a scheme or port
           """)
   void aBadValueIsNamedWithItsCause(String name, String value, String cause) {
     assertThatThrownBy(() -> defaults.with(name, value))

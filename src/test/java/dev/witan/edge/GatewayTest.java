@@ -12,15 +12,11 @@ import dev.witan.support.Json;
 import dev.witan.support.Rpc;
 import dev.witan.wire.etcd.SnapshotRequest;
 import dev.witan.wire.etcd.SnapshotResponse;
-import java.net.URI;
-import java.net.http.HttpClient;
 import java.net.http.WebSocket;
 import java.util.ArrayList;
 import java.util.Base64;
 import java.util.Iterator;
 import java.util.List;
-import java.util.Queue;
-import java.util.concurrent.CompletionStage;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -211,7 +207,7 @@ class GatewayTest extends EdgeFixture {
   @Test
   void aWebSocketCarriesAWatchUntilItCloses() throws Exception {
     var messages = new LinkedBlockingQueue<String>();
-    WebSocket socket = socket("/v3/watch", WATCH_A, messages);
+    WebSocket socket = json().socket("/v3/watch", WATCH_A, messages);
     assertThat(parsed(messages.poll(20, SECONDS)).get("result.created")).isEqualTo("true");
     put(putOf("a", "1"));
     assertThat(parsed(messages.poll(20, SECONDS)).get("result.events.0.kv.value"))
@@ -224,9 +220,9 @@ class GatewayTest extends EdgeFixture {
   @Test
   void aWebSocketWaitsForALockUntilItCloses() throws Exception {
     var messages = new LinkedBlockingQueue<String>();
-    socket("/v3/lock/lock", "{'name':'YQ=='}", messages);
+    json().socket("/v3/lock/lock", "{'name':'YQ=='}", messages);
     assertThat(parsed(messages.poll(20, SECONDS)).get("result.key")).startsWith("YS");
-    WebSocket waiter = socket("/v3/lock/lock", "{'name':'YQ=='}", messages);
+    WebSocket waiter = json().socket("/v3/lock/lock", "{'name':'YQ=='}", messages);
     eventually("the waiter").until(member::isWatched);
 
     waiter.sendClose(WebSocket.NORMAL_CLOSURE, "").join();
@@ -238,28 +234,6 @@ class GatewayTest extends EdgeFixture {
                     .post("/v3/kv/range", "{'key':'YQ==','range_end':'Yg=='}")
                     .get("count")
                     .equals("1"));
-  }
-
-  private WebSocket socket(String route, String request, Queue<String> messages) {
-    WebSocket.Listener collector =
-        new WebSocket.Listener() {
-          private final StringBuilder text = new StringBuilder();
-
-          @Override
-          public CompletionStage<?> onText(WebSocket socket, CharSequence part, boolean last) {
-            text.append(part);
-            if (last) {
-              messages.add(text.toString());
-              text.setLength(0);
-            }
-            return WebSocket.Listener.super.onText(socket, part, last);
-          }
-        };
-    return HttpClient.newHttpClient()
-        .newWebSocketBuilder()
-        .buildAsync(URI.create("ws://127.0.0.1:" + port + route), collector)
-        .thenCompose(socket -> socket.sendText(request.replace('\'', '"'), true))
-        .join();
   }
 
   private static Json.Reply parsed(String line) {

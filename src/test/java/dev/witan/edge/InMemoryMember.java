@@ -69,6 +69,12 @@ final class InMemoryMember implements LocalMember {
   /** If set, how every membership call ends. */
   volatile MembershipOutcome outcome;
 
+  /** If set, the local view until a linearizable read has caught up. */
+  volatile StoreView stale;
+
+  /** Whether the leader was only just lost. */
+  volatile boolean electing;
+
   volatile MembershipRequest lastRequest;
   volatile boolean lastWasPatient;
   volatile Command lastCommand;
@@ -86,17 +92,18 @@ final class InMemoryMember implements LocalMember {
 
   @Override
   public CompletionStage<Result<StoreView>> linearizableView(Duration timeout) {
+    if (failure == null) stale = null;
     return completedFuture(failure == null ? Result.ok(localView()) : Result.failed(failure));
   }
 
   @Override
   public synchronized StoreView localView() {
-    return store.view();
+    return stale != null ? stale : store.view();
   }
 
   @Override
   public boolean isLeaderless() {
-    return leader == 0;
+    return leader == 0 && !electing;
   }
 
   @Override
@@ -116,7 +123,9 @@ final class InMemoryMember implements LocalMember {
   @Override
   public CompletionStage<Result<LeaseKeepAliveResponse>> renewLease(
       long id, Caller caller, Duration timeout) {
-    var renewal = Command.newBuilder().setLeaseRenewals(LeaseRenewals.newBuilder().addIds(id));
+    var renewal =
+        Command.newBuilder()
+            .setLeaseRenewals(LeaseRenewals.newBuilder().addIds(id).addCallers(caller));
     return write(renewal.build(), timeout)
         .thenApply(
             done ->

@@ -80,12 +80,7 @@ public final class Patroni implements AutoCloseable {
     Runtime.getRuntime().addShutdownHook(atExit);
   }
 
-  /** Starts a node, without waiting for it to take a role. */
-  public static Patroni start(String name, List<String> endpoints) throws IOException {
-    return start(name, endpoints, Map.of());
-  }
-
-  /** Starts a node with further etcd3 settings, such as "username" and "password". */
+  /** Starts a node with further etcd3 settings, without waiting for it to take a role. */
   public static Patroni start(String name, List<String> endpoints, Map<String, String> settings)
       throws IOException {
     var etcd3 = new HashMap<String, Object>(settings);

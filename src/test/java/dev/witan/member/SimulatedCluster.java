@@ -16,6 +16,7 @@ import dev.witan.wire.etcd.LeaseGrantRequest;
 import dev.witan.wire.etcd.LeaseKeepAliveResponse;
 import dev.witan.wire.etcd.PutRequest;
 import dev.witan.wire.log.Configuration;
+import dev.witan.wire.store.Caller;
 import dev.witan.wire.store.Command;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -160,6 +161,12 @@ final class SimulatedCluster {
     return call.answer();
   }
 
+  CompletableFuture<Result<Message>> write(SimulatedMember via, Command command) {
+    Call<Message> call = call(result -> {});
+    via.tell(replica -> replica.write(command.toByteString(), call));
+    return call.answer();
+  }
+
   CompletableFuture<Result<Message>> grant(SimulatedMember via, long lease, long seconds) {
     var grant = LeaseGrantRequest.newBuilder().setID(lease).setTTL(seconds);
     long sent = time.now();
@@ -215,6 +222,11 @@ final class SimulatedCluster {
 
   CompletableFuture<MembershipOutcome> change(
       SimulatedMember via, MembershipRequest request, boolean patient) {
+    return change(via, request, Access.MEMBER, patient);
+  }
+
+  CompletableFuture<MembershipOutcome> change(
+      SimulatedMember via, MembershipRequest request, Caller caller, boolean patient) {
     time.note(via.name + " is asked " + request);
     var ended = new CompletableFuture<MembershipOutcome>();
     var call =
@@ -235,7 +247,7 @@ final class SimulatedCluster {
                           checker.ended(request.change(), outcome, committedBefore);
                           ended.complete(outcome);
                         }));
-    via.tell(replica -> replica.changeMembership(request, Access.MEMBER, patient, call));
+    via.tell(replica -> replica.changeMembership(request, caller, patient, call));
     return ended;
   }
 

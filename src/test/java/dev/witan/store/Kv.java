@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import com.google.protobuf.ByteString;
+import com.google.protobuf.Descriptors.FieldDescriptor.JavaType;
 import com.google.protobuf.Message;
 import dev.witan.wire.Result;
 import dev.witan.wire.RpcError;
@@ -77,6 +78,7 @@ final class Kv {
   private static Message wrap(Message.Builder wrapper, Message request) {
     var field =
         wrapper.getDescriptorForType().getFields().stream()
+            .filter(candidate -> candidate.getJavaType() == JavaType.MESSAGE)
             .filter(candidate -> candidate.getMessageType().equals(request.getDescriptorForType()))
             .findFirst()
             .orElseThrow();

@@ -22,6 +22,19 @@ public record Etcdctl(List<String> endpoints) {
     return Program.start(command(arguments), input).awaitExit();
   }
 
+  /**
+   * Turns auth on, with root and one user who has only the prefix. See {@link Users#passwordOf}.
+   */
+  public void enableAuth(String user, String prefix) {
+    for (String name : List.of("root", user)) {
+      run("user", "add", name + ":" + Users.passwordOf(name));
+      run("role", "add", name);
+      run("user", "grant-role", name, name);
+    }
+    run("role", "grant-permission", user, "readwrite", prefix, "--prefix");
+    run("auth", "enable");
+  }
+
   /** Starts a command that runs until it is stopped. */
   public Program start(String... arguments) {
     return Program.start(command(arguments));

@@ -7,6 +7,7 @@ import com.google.protobuf.Message;
 import dev.witan.wire.Result;
 import dev.witan.wire.RpcError;
 import io.grpc.CallOptions;
+import io.grpc.ChannelCredentials;
 import io.grpc.ClientCall;
 import io.grpc.Grpc;
 import io.grpc.InsecureChannelCredentials;
@@ -30,9 +31,11 @@ public final class Rpc implements AutoCloseable {
   private final ManagedChannel channel;
 
   public Rpc(int port) {
-    channel =
-        Grpc.newChannelBuilderForAddress("127.0.0.1", port, InsecureChannelCredentials.create())
-            .build();
+    this(port, InsecureChannelCredentials.create());
+  }
+
+  public Rpc(int port, ChannelCredentials credentials) {
+    channel = Grpc.newChannelBuilderForAddress("127.0.0.1", port, credentials).build();
   }
 
   /** Sends one request and returns the first answer. Metadata is given as names and values. */
@@ -52,12 +55,19 @@ public final class Rpc implements AutoCloseable {
             .filter(each -> each.getInputType().equals(type))
             .findFirst()
             .orElseThrow();
+    return open(
+        method.getService().getFullName() + "/" + method.getName(),
+        request,
+        sibling(request, method.getOutputType().getName()),
+        metadata);
+  }
+
+  /** For a method that its request's type does not pick. */
+  public Exchange open(String method, Message request, Message response, String... metadata) {
     var descriptor =
-        MethodDescriptor.newBuilder(
-                ProtoUtils.marshaller(request),
-                ProtoUtils.marshaller(sibling(request, method.getOutputType().getName())))
+        MethodDescriptor.newBuilder(ProtoUtils.marshaller(request), ProtoUtils.marshaller(response))
             .setType(MethodDescriptor.MethodType.UNKNOWN)
-            .setFullMethodName(method.getService().getFullName() + "/" + method.getName())
+            .setFullMethodName(method)
             .build();
     var headers = new Metadata();
     for (int i = 0; i < metadata.length; i += 2) {
