@@ -12,6 +12,7 @@ import java.net.URI;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -65,6 +66,27 @@ final class Peer {
     if (connection == null) return false;
     connection.send(envelope, lane);
     return true;
+  }
+
+  /**
+   * The peer's connection to us has ended. Ours may never have been up, or its end may have been
+   * reported before the peer's last words came in and made it seem alive again.
+   */
+  void theirsEnded(Throwable reason) {
+    if (current == null && !isSilence(reason)) probe(1);
+  }
+
+  private void probe(int attempt) {
+    if (stopped) return;
+    var errors = new ConcurrentLinkedQueue<Throwable>();
+    Stages.onOutcome(
+        network.dial(urls, Preamble.ENVELOPES, receiver, (address, error) -> errors.add(error)),
+        Connection::close,
+        last -> {
+          if (stopped || errors.isEmpty() || errors.stream().anyMatch(Peer::isSilence)) return;
+          if (errors.stream().allMatch(Peer::isRefusal)) listener.refused(id);
+          else if (attempt < IMMEDIATE_REDIALS) after(backoff(attempt), () -> probe(attempt + 1));
+        });
   }
 
   static Duration backoff(int failures) {

@@ -3,6 +3,9 @@ package dev.witan.peer;
 import static com.google.common.base.Preconditions.checkState;
 
 import dev.witan.peer.Connection.Receiver;
+import dev.witan.peer.Transport.Lane;
+import dev.witan.peer.Transport.Listener;
+import dev.witan.peer.Transport.SnapshotBody;
 import dev.witan.tls.Tls;
 import dev.witan.wire.peer.Envelope;
 import java.io.IOException;
@@ -19,6 +22,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 import org.apache.pekko.actor.typed.ActorSystem;
 import org.apache.pekko.stream.javadsl.Tcp;
@@ -125,12 +129,20 @@ public final class TcpTransport implements Transport {
       return;
     }
     var snapshot = new IncomingSnapshot(member, snapshotPlaces, blocking, stall);
+    var sender = new AtomicLong();
+    Receiver envelopes =
+        (frames, connection) -> {
+          sender.set(frames.get(0).envelope().getFrom());
+          return envelopesTo(member).received(frames, connection);
+        };
     network
-        .accept(
-            port,
-            incoming,
-            Map.of(Preamble.ENVELOPES, envelopesTo(member), Preamble.SNAPSHOT, snapshot))
-        .onClosed(reason -> acceptPlaces.release());
+        .accept(port, incoming, Map.of(Preamble.ENVELOPES, envelopes, Preamble.SNAPSHOT, snapshot))
+        .onClosed(
+            reason -> {
+              acceptPlaces.release();
+              Peer peer = peers.get(sender.get());
+              if (peer != null) peer.theirsEnded(reason);
+            });
   }
 
   private static Receiver envelopesTo(Listener member) {
@@ -190,8 +202,15 @@ public final class TcpTransport implements Transport {
       // The ports close first, so that a peer's redial is refused and it knows at once.
       List<Peer> dialled = List.copyOf(peers.values());
       peers.clear();
-      dialled.forEach(Peer::stop);
-      closed = ports.close().exceptionally(error -> null).thenCompose(unbound -> network.close());
+      closed =
+          ports
+              .close()
+              .exceptionally(error -> null)
+              .thenCompose(
+                  unbound -> {
+                    dialled.forEach(Peer::stop);
+                    return network.close();
+                  });
     }
     return closed;
   }

@@ -40,8 +40,9 @@ public interface Transport {
     void connected(long peer);
 
     /**
-     * Our own established connection closed and the immediate redial was actively refused, so the
-     * peer's process is gone. Never called for silence, a time-out or a name that does not resolve.
+     * A connection with the peer closed and an immediate dial was actively refused, so its process
+     * is gone. Called again if the peer's own connection outlasts ours. Never called for silence, a
+     * time-out or a name that does not resolve.
      */
     void refused(long peer);
 

@@ -7,10 +7,12 @@ import ch.qos.logback.classic.Level;
 import ch.qos.logback.classic.Logger;
 import ch.qos.logback.classic.spi.ILoggingEvent;
 import ch.qos.logback.core.AppenderBase;
+import com.google.common.primitives.Bytes;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.UnknownFieldSet;
 import com.typesafe.config.ConfigFactory;
 import dev.witan.support.NoTls;
+import dev.witan.tls.Tls;
 import dev.witan.wire.peer.Envelope;
 import java.io.IOException;
 import java.io.InputStream;
@@ -55,6 +57,7 @@ final class Loopback implements BeforeEachCallback, AfterEachCallback {
   final Queue<String> warnings = new ConcurrentLinkedQueue<>();
   ActorSystem<Void> system;
   Resolver resolver = Resolver.SYSTEM;
+  Tls tls = NoTls.TLS;
   Duration silence = PATIENT;
   Duration stall = PATIENT;
 
@@ -173,8 +176,7 @@ final class Loopback implements BeforeEachCallback, AfterEachCallback {
 
   Node node(URI... urls) throws PeerPortException {
     var transport =
-        new TcpTransport(
-            system, List.of(urls), silence, stall, MAX_FRAME, blocking, NoTls.TLS, resolver);
+        new TcpTransport(system, List.of(urls), silence, stall, MAX_FRAME, blocking, tls, resolver);
     resources.add(() -> get(transport.close()));
     var node = new Node(transport);
     transport.start(node);
@@ -212,6 +214,13 @@ final class Loopback implements BeforeEachCallback, AfterEachCallback {
     return envelope(to, number).toBuilder()
         .setUnknownFields(UnknownFieldSet.newBuilder().addField(PADDING_FIELD, field).build())
         .build();
+  }
+
+  /** What a peer writes to send one envelope on a new connection. */
+  static byte[] opening(Envelope envelope) throws IOException {
+    var outbox = new Outbox();
+    outbox.offer(Frame.of(envelope), Transport.Lane.CONTROL);
+    return Bytes.concat(Preamble.ENVELOPES.bytes(), outbox.take());
   }
 
   static ByteString zeros(int count) {

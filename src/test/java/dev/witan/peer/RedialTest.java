@@ -9,6 +9,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.witan.peer.Loopback.Node;
 import dev.witan.peer.Transport.Lane;
+import dev.witan.support.Ports;
+import dev.witan.wire.peer.Envelope;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -18,6 +20,8 @@ import java.net.UnknownHostException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.BeforeEach;
@@ -147,6 +151,54 @@ class RedialTest {
     awaitMoreDials();
 
     assertThat(ada.events).isEmpty();
+  }
+
+  @Test
+  void aDeathIsReportedAgainAfterThePeersLastWords() throws Exception {
+    Node ada = net.node();
+    Node bo = net.node();
+    ada.dial(2, bo.url());
+    Socket theirs = net.socketTo(ada);
+    get(bo.transport.close());
+    assertThat(next(ada.events)).isEqualTo("refused 2");
+
+    theirs.getOutputStream().write(Loopback.opening(Envelope.newBuilder().setFrom(2).build()));
+    theirs.shutdownOutput();
+
+    next(ada.inbox);
+
+    assertThat(next(ada.events)).isEqualTo("refused 2");
+  }
+
+  @Test
+  void aPeerThatWeNeverReachedIsReportedWhenItHangsUpButNotWhenItFallsSilent() throws Exception {
+    net.silence = Loopback.HASTY;
+    Node ada = net.node();
+    Node bo = net.node();
+    Proxy proxy = proxy("127.0.0.1", ada);
+    Envelope words = envelope(1, 1).toBuilder().setFrom(2).build();
+    var link = new LinkedBlockingQueue<Connection>();
+    ada.onRead =
+        (envelopes, from) -> {
+          link.add((Connection) from);
+          return Connection.Receiver.READY;
+        };
+    addressesOfBo = List.of(Loopback.LOCAL);
+    ada.transport.setPeers(Map.of(2L, List.of(url("bo_1", Ports.free()))));
+    bo.dial(1, proxy.url());
+    bo.transport.send(words, Lane.CONTROL);
+    Connection first = next(link);
+
+    proxy.silence();
+    proxy.heal();
+    get(first.closed);
+    assertThat(next(bo.events)).isEqualTo("connected 1");
+    bo.transport.send(words, Lane.CONTROL);
+    next(link);
+    assertThat(ada.events.poll(100, TimeUnit.MILLISECONDS)).isNull();
+
+    get(bo.transport.close());
+    assertThat(next(ada.events)).isEqualTo("refused 2");
   }
 
   @Test
