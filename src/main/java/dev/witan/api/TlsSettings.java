@@ -60,6 +60,11 @@ public final class TlsSettings {
     return autoTls;
   }
 
+  /** Whether there is a certificate to show, from a file or made up. */
+  public boolean hasCertificate() {
+    return certFile.isPresent() || autoTls;
+  }
+
   /** Empty if any is allowed. */
   public Set<String> allowedCommonNames() {
     return allowedCommonNames;

@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.joining;
 import com.google.common.base.Splitter;
 import com.google.common.primitives.Ints;
 import dev.witan.api.Settings;
+import dev.witan.api.TlsSettings;
 import dev.witan.member.Quota;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -71,8 +72,12 @@ record DevCluster(List<Integer> clientPorts, List<Integer> peerPorts) {
           "%s holds a cluster of %d, not %d. Pass --members %d, or another --data-dir."
               .formatted(root, found, size, found));
     }
+    TlsSettings clients = shared.security().clientTls();
+    TlsSettings peers = shared.security().peerTls();
     List<String> founders =
-        IntStream.range(0, size).mapToObj(i -> name(i) + "=" + url(peerPorts.get(i))).toList();
+        IntStream.range(0, size)
+            .mapToObj(i -> name(i) + "=" + url(peers, peerPorts.get(i)))
+            .toList();
     // The members share one heap.
     long share = Quota.heldBy(Runtime.getRuntime().maxMemory() / size);
     if (shared.quotaBackendBytes() > share) shared = shared.with("quota-backend-bytes", share);
@@ -82,23 +87,28 @@ record DevCluster(List<Integer> clientPorts, List<Integer> peerPorts) {
           shared
               .with("name", name(i))
               .with("data-dir", Files.createDirectories(root.resolve(name(i))))
-              .with("listen-client-urls", url(clientPorts.get(i)))
-              .with("advertise-client-urls", url(clientPorts.get(i)))
-              .with("listen-peer-urls", url(peerPorts.get(i)))
-              .with("initial-advertise-peer-urls", url(peerPorts.get(i)))
+              .with("listen-client-urls", url(clients, clientPorts.get(i)))
+              .with("advertise-client-urls", url(clients, clientPorts.get(i)))
+              .with("listen-peer-urls", url(peers, peerPorts.get(i)))
+              .with("initial-advertise-peer-urls", url(peers, peerPorts.get(i)))
               .with("initial-cluster", founders)
               .with("initial-cluster-state", "new"));
     }
     return members;
   }
 
-  String banner() {
-    String endpoints = clientPorts.stream().map(DevCluster::url).collect(joining(","));
+  String banner(TlsSettings tls) {
+    String endpoints = clientPorts.stream().map(port -> url(tls, port)).collect(joining(","));
+    String flags = "";
+    if (tls.hasCertificate()) {
+      flags = tls.certFile().isPresent() ? " --cacert=CA_FILE" : " --insecure-skip-tls-verify";
+      if (tls.trustedCaFile().isPresent()) flags += " --cert=CERT_FILE --key=KEY_FILE";
+    }
     return """
         Endpoints: %s
         Try: etcdctl --endpoints=%s put greeting hello
         Stop with Ctrl-C."""
-        .formatted(endpoints, endpoints);
+        .formatted(endpoints, endpoints + flags);
   }
 
   private static List<Integer> ports(ParseResult arguments, String flag, List<Integer> defaults) {
@@ -136,7 +146,7 @@ record DevCluster(List<Integer> clientPorts, List<Integer> peerPorts) {
     return "dev" + (index + 1);
   }
 
-  private static String url(int port) {
-    return "http://localhost:" + port;
+  private static String url(TlsSettings tls, int port) {
+    return (tls.hasCertificate() ? "https" : "http") + "://localhost:" + port;
   }
 }

@@ -58,7 +58,8 @@ public final class Main {
       Path root = temporary ? Files.createTempDirectory("witan-dev-") : shared.dataDir();
       try {
         return Members.run(
-            cluster.members(shared, root), () -> System.out.println(cluster.banner()));
+            cluster.members(shared, root),
+            () -> System.out.println(cluster.banner(shared.security().clientTls())));
       } finally {
         if (temporary) MoreFiles.deleteRecursively(root, RecursiveDeleteOption.ALLOW_INSECURE);
       }

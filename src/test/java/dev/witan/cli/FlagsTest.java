@@ -158,6 +158,20 @@ class FlagsTest {
     assertThatThrownBy(() -> dev(argument)).hasMessageContaining(message);
   }
 
+  @Test
+  void devUsesHttpsOnThePortsThatHaveACertificate() throws IOException {
+    Settings clients = dev("--members=1", "--auto-tls").get(0);
+    Settings peers = dev("--members=1", "--peer-cert-file=a.crt").get(0);
+
+    assertThat(clients.listenClientUrls()).containsExactly(URI.create("https://localhost:2379"));
+    assertThat(clients.listenPeerUrls()).containsExactly(URI.create("http://localhost:2380"));
+    assertThat(peers.listenClientUrls()).containsExactly(URI.create("http://localhost:2379"));
+    assertThat(peers.initialCluster().get("dev1"))
+        .containsExactly(URI.create("https://localhost:2380"));
+    assertThat(new DevCluster(List.of(1), List.of(2)).banner(clients.security().clientTls()))
+        .contains("--endpoints=https://localhost:1 --insecure-skip-tls-verify put");
+  }
+
   private List<Settings> dev(String... arguments) throws IOException {
     var parsed = Syntax.parse(Syntax.dev(), List.of(arguments));
     return DevCluster.of(parsed).members(sources.settings(parsed), temp);
