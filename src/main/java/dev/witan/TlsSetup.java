@@ -61,8 +61,10 @@ final class TlsSetup {
             settings.initialAdvertisePeerUrls());
   }
 
-  /** Gives one warning, which names every port that strangers could read or enter. */
+  /** Warns of settings that guard nothing, and once of all the ports that strangers could enter. */
   void warnOfOpenPorts() {
+    warnIfUnused("client", settings.security().clientTls(), settings.listenClientUrls());
+    warnIfUnused("peer", settings.security().peerTls(), settings.listenPeerUrls());
     boolean peersUnchecked = settings.security().peerTls().trustedCaFile().isEmpty();
     List<URI> plain =
         Stream.concat(settings.listenClientUrls().stream(), settings.listenPeerUrls().stream())
@@ -77,6 +79,14 @@ final class TlsSetup {
       memberLog.warn(
           "Peers' certificates are not checked: whoever reaches the peer port can read and change all data. Set --peer-trusted-ca-file.");
     }
+  }
+
+  private void warnIfUnused(String party, TlsSettings given, List<URI> listening) {
+    if ((given.hasCertificate() || given.trustedCaFile().isPresent())
+        && listening.stream().noneMatch(TlsSetup::isTls))
+      memberLog.warn(
+          "No URL on which this member listens for %ss begins with https://, so none of them is asked for TLS."
+              .formatted(party));
   }
 
   @SuppressWarnings("JavaUtilDate") // Certificates give nothing else.
@@ -129,10 +139,9 @@ final class TlsSetup {
       throw new TlsException(
           "Cannot check %ss' certificates without a CA. Set %strusted-ca-file."
               .formatted(party, prefix));
-    if (!listensWithTls && (checks || serving.isPresent()))
-      memberLog.warn(
-          "No URL on which this member listens for %ss begins with https://, so none of them is asked for TLS."
-              .formatted(party));
+    if (party.equals("peer") && madeUp && given.trustedCaFile().isPresent())
+      throw new TlsException(
+          "No CA in --peer-trusted-ca-file can vouch for what --peer-auto-tls makes up. Set --peer-cert-file and --peer-key-file, or leave the CA out.");
     Optional<Supplier<Credentials>> dialling =
         pair(prefix + "client-", given.clientCertFile(), given.clientKeyFile());
     return new Tls(
@@ -143,7 +152,8 @@ final class TlsSetup {
             issuers(prefix + "trusted-ca-file", given.trustedCaFile(), madeUp),
             given.allowedCommonNames()),
         Protocols.of(settings.security().onlyTls13(), settings.security().cipherSuites()),
-        log);
+        // Of its own, so that strangers on one port cannot crowd out the other warnings.
+        new TlsLog(memberLog::info, memberLog::warn));
   }
 
   private Trust.Issuers issuers(String flag, Optional<Path> file, boolean madeUp)

@@ -90,10 +90,15 @@ final class Forcing {
             .filter(member -> member.getId() != self)
             .flatMap(member -> member.getPeerUrlsList().stream())
             .map(URI::create);
+    Survey survey = Survey.of(resources, urls);
+    if (!survey.tlsFailures().isEmpty())
+      throw new MemberException(
+          "Cannot force a new cluster while a member runs and cannot be asked, as the old one may live. Mend the certificates, or stop that member. "
+              + survey.tlsFailures().get(0));
     var ours = List.of(former.getClusterId(), joinedId);
     Map<Long, MembersReply> related =
         Maps.filterValues(
-            Survey.of(resources, urls),
+            survey.answers(),
             reply ->
                 ours.contains(reply.getConfiguration().getClusterId())
                     || !Collections.disjoint(

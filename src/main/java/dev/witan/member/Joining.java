@@ -27,10 +27,10 @@ final class Joining {
     Settings settings = resources.settings();
     long deadline = Shared.now() + PATIENCE.toMillis();
     while (true) {
+      Survey survey =
+          Survey.of(resources, settings.initialCluster().values().stream().flatMap(List::stream));
       Optional<Configuration> cluster =
-          Survey.of(resources, settings.initialCluster().values().stream().flatMap(List::stream))
-              .values()
-              .stream()
+          survey.answers().values().stream()
               .max(Comparator.comparingLong(MembersReply::getCommit))
               .map(MembersReply::getConfiguration);
       Optional<Peer> own = cluster.flatMap(found -> ownEntry(settings, found));
@@ -38,7 +38,13 @@ final class Joining {
       long recorded = own.map(Peer::getIncarnation).orElse(0L);
       if (own.isPresent() && (recorded == 0 || recorded == resources.directory().incarnation()))
         return cluster.orElseThrow();
-      if (Shared.now() >= deadline) {
+      boolean late = Shared.now() >= deadline;
+      List<String> tls = survey.tlsFailures();
+      if (cluster.isEmpty() && !tls.isEmpty() && (late || tls.size() == survey.failures().size()))
+        throw new MemberException(
+            "Cannot join: check the members' --peer-cert-file and --peer-trusted-ca-file. "
+                + tls.get(0));
+      if (late) {
         throw new MemberException(
             own.map(taken -> Remedies.wiped(taken.getId()))
                 .orElseGet(() -> notFound(settings, cluster)));
@@ -56,7 +62,7 @@ final class Joining {
 
   private static String notFound(Settings settings, Optional<Configuration> cluster) {
     if (cluster.isEmpty()) {
-      return "Cannot join: no other member in --initial-cluster answers for a cluster. Check those peer URLs, "
+      return "Cannot join: no other member in --initial-cluster answers for a cluster. Check those peer URLs and their schemes, "
           + "and that the members run. To found a cluster, use --initial-cluster-state new.";
     }
     return ("Cannot join: cluster %s has no member with the peer URLs %s. "

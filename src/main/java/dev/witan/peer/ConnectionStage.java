@@ -17,6 +17,7 @@ import org.apache.pekko.stream.Attributes;
 import org.apache.pekko.stream.FlowShape;
 import org.apache.pekko.stream.Inlet;
 import org.apache.pekko.stream.Outlet;
+import org.apache.pekko.stream.SubscriptionWithCancelException.NonFailureCancellation;
 import org.apache.pekko.stream.stage.AbstractInHandler;
 import org.apache.pekko.stream.stage.AbstractOutHandler;
 import org.apache.pekko.stream.stage.AsyncCallback;
@@ -116,7 +117,10 @@ final class ConnectionStage extends GraphStage<FlowShape<ByteString, ByteString>
 
             @Override
             public void onDownstreamFinish(Throwable cause) {
-              abort(cause);
+              abort(
+                  cause instanceof NonFailureCancellation
+                      ? new EOFException("the connection was closed")
+                      : cause);
             }
           });
     }

@@ -58,7 +58,16 @@ final class Network {
         Resolver.isTls(port)
             ? tls.accept(incoming.flow(), incoming.remoteAddress(), List.of(), name -> {})
             : incoming.flow();
-    return run(socket, incoming.remoteAddress(), Preamble.WELCOME, receivers);
+    Connection connection = run(socket, incoming.remoteAddress(), Preamble.WELCOME, receivers);
+    connection.onClosed(
+        reason -> {
+          if (reason instanceof Preamble.UnexpectedTls)
+            tls.log()
+                .warn(
+                    "A peer from %s speaks TLS to %s, which does not. Use https:// at both ends."
+                        .formatted(connection.remote.getAddress().getHostAddress(), port));
+        });
+    return connection;
   }
 
   void reject(Tcp.IncomingConnection incoming) {
@@ -127,6 +136,12 @@ final class Network {
                 Optional.<Duration>empty(),
                 Optional.<Duration>empty());
     String host = HostAndPort.fromString(url.getAuthority()).getHost();
+    // Not refused, since a cluster moves to TLS one member at a time.
+    if (!Resolver.isTls(url) && tls.checksCertificates())
+      tls.log()
+          .warn(
+              "The peer at %s is dialled without TLS, so its certificate is not checked. Give it an https:// URL with 'etcdctl member update'."
+                  .formatted(url));
     return run(
         Resolver.isTls(url) ? tls.dial(socket, host, address.getPort()) : socket,
         address,

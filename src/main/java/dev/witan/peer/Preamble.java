@@ -14,6 +14,17 @@ enum Preamble {
 
   static final int LENGTH = 8;
   private static final byte VERSION = 1;
+  private static final byte TLS_HANDSHAKE = 22;
+  private static final byte TLS_MAJOR_VERSION = 3;
+
+  /** The other end takes this port's URL to begin with https. */
+  static final class UnexpectedTls extends ProtocolException {
+    private static final long serialVersionUID = 1;
+
+    UnexpectedTls() {
+      super("the other end speaks TLS");
+    }
+  }
 
   private final byte code;
 
@@ -26,6 +37,7 @@ enum Preamble {
   }
 
   static Preamble parse(byte[] bytes) throws ProtocolException {
+    if (bytes[0] == TLS_HANDSHAKE && bytes[1] == TLS_MAJOR_VERSION) throw new UnexpectedTls();
     for (Preamble preamble : values()) {
       if (Arrays.equals(preamble.bytes(), bytes)) return preamble;
     }

@@ -30,12 +30,11 @@ public record Credentials(List<X509Certificate> chain, List<KeyManager> managers
 
   public static Credentials of(PemFile certificates, PemFile key) throws TlsException {
     List<X509Certificate> chain = certificates.certificates();
-    KeyPair pair = Keys.pairIn(key);
-    if (!Keys.isSame(pair.getPublic(), chain.get(0).getPublicKey()))
+    if (!Keys.signsFor(key, chain.get(0).getPublicKey()))
       throw key.unusable(
           "it is not the key of the first certificate in %s. Name a matching pair, with the issuers after the certificate."
               .formatted(certificates));
-    return of(chain, pair.getPrivate());
+    return of(chain, key.privateKey());
   }
 
   /** Encrypts, and proves nothing. */

@@ -1,5 +1,6 @@
 package dev.witan.tls;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import com.google.protobuf.ByteString;
@@ -13,6 +14,8 @@ import java.security.cert.CertificateException;
 import java.security.cert.X509Certificate;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import org.bouncycastle.asn1.pkcs.PrivateKeyInfo;
 import org.bouncycastle.asn1.x509.SubjectPublicKeyInfo;
 import org.bouncycastle.cert.X509CertificateHolder;
@@ -26,6 +29,10 @@ import org.bouncycastle.pkcs.PKCS8EncryptedPrivateKeyInfo;
 /** A file as it was at one moment, and the flag that named it. No message quotes its content. */
 public record PemFile(String flag, Path path, ByteString content) {
   private static final int MAX_BYTES = 1 << 20;
+  private static final Pattern BEGINNING = Pattern.compile("(?m)^(?=-----BEGIN)");
+  private static final Pattern LABEL = Pattern.compile("-----BEGIN ([^-\\n]+)-----\\n");
+  private static final Pattern WANTED =
+      Pattern.compile("(X509 )?CERTIFICATE|(RSA |EC |ENCRYPTED )?PRIVATE KEY|(RSA )?PUBLIC KEY");
 
   public static PemFile read(String flag, Path path) throws TlsException {
     try (var in = Files.newInputStream(path)) {
@@ -50,11 +57,12 @@ public record PemFile(String flag, Path path, ByteString content) {
         if (block instanceof X509CertificateHolder holder)
           certificates.add(new JcaX509CertificateConverter().getCertificate(holder));
       }
-    } catch (CertificateException e) {
+    } catch (CertificateException | RuntimeException e) {
       throw damaged();
     }
     if (certificates.isEmpty())
-      throw unusable("it holds no certificate. Name a PEM file with a BEGIN CERTIFICATE line.");
+      throw unusable(
+          "it holds no certificate. Name a PEM file with a BEGIN CERTIFICATE line; 'openssl x509 -inform der' converts DER.");
     return List.copyOf(certificates);
   }
 
@@ -68,10 +76,11 @@ public record PemFile(String flag, Path path, ByteString content) {
         if (block instanceof PEMEncryptedKeyPair || block instanceof PKCS8EncryptedPrivateKeyInfo)
           throw unusable("the key has a passphrase. Remove that with 'openssl pkey'.");
       }
-    } catch (IOException e) {
+    } catch (IOException | RuntimeException e) {
       throw unsupportedKey();
     }
-    throw unusable("it holds no private key. Name a PEM file with a PRIVATE KEY block.");
+    throw unusable(
+        "it holds no private key. Name a PEM file with a PRIVATE KEY block; 'openssl pkey -inform der' converts DER.");
   }
 
   /** By itself or in a certificate. */
@@ -85,7 +94,7 @@ public record PemFile(String flag, Path path, ByteString content) {
         if (key instanceof SubjectPublicKeyInfo info)
           return new JcaPEMKeyConverter().getPublicKey(info);
       }
-    } catch (IOException e) {
+    } catch (IOException | RuntimeException e) {
       throw unsupportedKey();
     }
     throw unusable("it holds no public key. Make one with 'openssl pkey -pubout'.");
@@ -101,29 +110,40 @@ public record PemFile(String flag, Path path, ByteString content) {
   }
 
   private List<Object> blocks() throws TlsException {
-    // Editors add a byte order mark, and YAML leaves indentation.
+    // Editors add a byte order mark, YAML leaves indentation, and cat joins unfinished lines.
     String text =
         content
             .toStringUtf8()
             .replace("\uFEFF", "")
+            .replace("----------BEGIN", "-----\n-----BEGIN")
             .lines()
             .map(String::strip)
             .collect(joining("\n"));
     var blocks = new ArrayList<Object>();
-    try (var parser = new PEMParser(new StringReader(text))) {
-      for (Object block; (block = parser.readObject()) != null; ) blocks.add(block);
+    // One at a time, as the library takes a broken first line for the end of the file.
+    for (String block : BEGINNING.splitAsStream(text).toList()) {
+      if (!block.startsWith("-----BEGIN")) continue;
+      Matcher label = LABEL.matcher(block);
+      if (!label.lookingAt()) throw damaged();
+      if (WANTED.matcher(label.group(1)).matches()) blocks.add(parse(block));
+    }
+    return blocks;
+  }
+
+  private Object parse(String block) throws TlsException {
+    try (var parser = new PEMParser(new StringReader(block))) {
+      return requireNonNull(parser.readObject());
     } catch (IOException | RuntimeException e) {
       throw damaged();
     }
-    return blocks;
   }
 
   private TlsException damaged() {
     return unusable("a PEM block in it is cut short or damaged. Write the file again.");
   }
 
-  private TlsException unsupportedKey() {
+  TlsException unsupportedKey() {
     return unusable(
-        "the key is damaged or of an unknown kind. Use RSA, or EC on P-256, P-384 or P-521.");
+        "the key is damaged or of an unknown kind. Use RSA, Ed25519, or EC on P-256, P-384 or P-521.");
   }
 }

@@ -21,12 +21,7 @@ import javax.net.ssl.SSLPeerUnverifiedException;
 import javax.net.ssl.SSLSession;
 import javax.net.ssl.TrustManager;
 import org.apache.pekko.NotUsed;
-import org.apache.pekko.stream.TLSClosing;
-import org.apache.pekko.stream.TLSProtocol.SendBytes;
-import org.apache.pekko.stream.TLSProtocol.SessionBytes;
-import org.apache.pekko.stream.TLSProtocol.SslTlsOutbound;
 import org.apache.pekko.stream.javadsl.Flow;
-import org.apache.pekko.stream.javadsl.TLS;
 import org.apache.pekko.util.ByteString;
 
 /**
@@ -79,6 +74,11 @@ public record Tls(
     return wrap(socket, engine, "at " + host + ":" + port, session -> {});
   }
 
+  /** Whether the other end must show a certificate from a listed authority. */
+  public boolean checksCertificates() {
+    return trust.needsClientCertificates();
+  }
+
   /** Checked again here, because a resumed session skips the handshake's check. */
   private String verifiedName(SSLSession session) {
     try {
@@ -98,19 +98,17 @@ public record Tls(
       SSLEngine engine,
       String where,
       Consumer<SSLSession> verify) {
-    return Flow.of(ByteString.class)
-        .<SslTlsOutbound>map(SendBytes::new)
-        .via(TLS.create(() -> engine, verify, TLSClosing.eagerClose()).join(socket))
-        .collectType(SessionBytes.class)
-        .map(SessionBytes::bytes)
-        .mapError(
-            Throwable.class,
-            failure -> {
-              if (Throwables.getCausalChain(failure).stream()
-                  .anyMatch(SSLException.class::isInstance))
-                log.warn("TLS with a %s %s failed: %s".formatted(party, where, explain(failure)));
-              return failure;
-            });
+    return TlsStream.over(
+        socket,
+        engine,
+        verify,
+        failure -> {
+          if (Throwables.getCausalChain(failure).stream().noneMatch(SSLException.class::isInstance))
+            return failure;
+          String message = "TLS with a %s %s failed: %s".formatted(party, where, explain(failure));
+          log.warn(message);
+          return new SSLException(message);
+        });
   }
 
   private static String explain(Throwable failure) {

@@ -6,7 +6,9 @@ import java.net.Socket;
 import java.security.GeneralSecurityException;
 import java.security.KeyStore;
 import java.security.cert.CertPathBuilderException;
+import java.security.cert.CertPathValidatorException;
 import java.security.cert.CertificateException;
+import java.security.cert.PKIXReason;
 import java.security.cert.X509Certificate;
 import java.time.Instant;
 import java.util.List;
@@ -43,7 +45,7 @@ public final class Trust extends X509ExtendedTrustManager {
   private final Issuers issuers;
   private final Set<String> allowedNames;
 
-  /** The names are those that a client's certificate may have, or empty for any. */
+  /** The names are those that the other end's certificate may have, or empty for any. */
   public Trust(Issuers issuers, Set<String> allowedNames) {
     this.issuers = issuers;
     this.allowedNames = allowedNames;
@@ -66,9 +68,7 @@ public final class Trust extends X509ExtendedTrustManager {
   @Override
   public void checkClientTrusted(X509Certificate[] chain, String authType)
       throws CertificateException {
-    check(chain[0], jdk -> jdk.checkClientTrusted(chain, authType));
-    if (!allowedNames.isEmpty() && !allowedNames.contains(commonName(chain[0])))
-      throw refusal(chain[0], "has a common name that --peer-cert-allowed-cn does not list");
+    check(chain, jdk -> jdk.checkClientTrusted(chain, authType));
   }
 
   @Override
@@ -80,7 +80,7 @@ public final class Trust extends X509ExtendedTrustManager {
   @Override
   public void checkServerTrusted(X509Certificate[] chain, String authType, SSLEngine engine)
       throws CertificateException {
-    check(chain[0], jdk -> jdk.checkServerTrusted(chain, authType, engine));
+    check(chain, jdk -> jdk.checkServerTrusted(chain, authType, engine));
   }
 
   @Override
@@ -120,7 +120,8 @@ public final class Trust extends X509ExtendedTrustManager {
         : Optional.empty();
   }
 
-  private void check(X509Certificate leaf, Check check) throws CertificateException {
+  private void check(X509Certificate[] chain, Check check) throws CertificateException {
+    X509Certificate leaf = chain[0];
     if (issuers instanceof Anyone) return;
     // The JDK does not look at the dates of a certificate that is itself listed as trusted.
     Optional<String> lapse = lapse(leaf);
@@ -129,11 +130,34 @@ public final class Trust extends X509ExtendedTrustManager {
     try {
       check.run(jdk);
     } catch (CertificateException e) {
-      Throwable cause = Throwables.getRootCause(e);
-      throw cause instanceof CertPathBuilderException
-          ? untrusted(leaf)
-          : refusal(leaf, "does not fit: " + cause.getMessage());
+      throw explain(chain, e);
     }
+    // At both ends, because whoever answers at a peer's URL is sent the data.
+    if (!allowedNames.isEmpty() && !allowedNames.contains(commonName(leaf)))
+      throw refusal(leaf, "has a common name that --peer-cert-allowed-cn does not list");
+  }
+
+  private CertificateException explain(X509Certificate[] chain, CertificateException failure) {
+    for (X509Certificate issuer : chain) {
+      Optional<String> lapse = lapse(issuer);
+      if (lapse.isPresent())
+        return refusal(
+            chain[0],
+            "comes with an issuer, %s, that %s"
+                .formatted(issuer.getSubjectX500Principal(), lapse.get()));
+    }
+    return Throwables.getCausalChain(failure).stream().anyMatch(Trust::lacksAuthority)
+        ? untrusted(chain[0])
+        : refusal(chain[0], "does not fit: " + Throwables.getRootCause(failure).getMessage());
+  }
+
+  /** The JDK words it otherwise if a listed authority merely has the issuer's name. */
+  private static boolean lacksAuthority(Throwable cause) {
+    return cause instanceof CertPathBuilderException
+        || (cause instanceof CertPathValidatorException invalid
+            && (invalid.getReason() == PKIXReason.NO_TRUST_ANCHOR
+                || invalid.getReason()
+                    == CertPathValidatorException.BasicReason.INVALID_SIGNATURE));
   }
 
   private X509ExtendedTrustManager jdk(X509Certificate leaf) throws CertificateException {

@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import dev.witan.support.Authority;
 import dev.witan.support.Json;
 import dev.witan.support.ProcessCluster;
 import dev.witan.support.ProcessCluster.Member;
@@ -29,22 +30,34 @@ import org.junit.jupiter.params.provider.ValueSource;
 class KubernetesIT {
   private static final String OBJECT = "{.metadata.name} {.metadata.labels.color}{'\\n'}";
 
-  // As with etcd, a watch on a quiet resource can resume after a compaction only if progress
-  // notifications are more frequent than compactions.
-  @RegisterExtension
-  static final ProcessCluster cluster =
-      ProcessCluster.start(3, "--watch-progress-notify-interval=1s");
-
+  private static ProcessCluster cluster;
   private static KubeApiServer kubernetes;
 
+  @RegisterExtension final AfterTestExecutionCallback memberLogs = cluster;
   @RegisterExtension final AfterTestExecutionCallback serverLog = kubernetes;
 
+  /** With mutual TLS, towards the API server and between the members. */
   @BeforeAll
   static void start(@TempDir Path directory) throws Exception {
+    Authority authority = Authority.root("etcd-ca");
+    // As with etcd, a watch on a quiet resource can resume after a compaction only if progress
+    // notifications are more frequent than compactions.
+    var flags =
+        new ArrayList<>(List.of("--watch-progress-notify-interval=1s", "--client-cert-auth"));
+    for (String prefix : List.of("", "peer-"))
+      authority
+          .settings(directory, prefix, authority.issue("member"))
+          .forEach((name, file) -> flags.add("--" + name + "=" + file));
+    cluster = ProcessCluster.start(3, flags.toArray(String[]::new));
+    Authority.Written client =
+        authority.issue("apiserver", Authority.Use.CLIENT).writeTo(directory, "client");
     kubernetes =
         KubeApiServer.start(
             directory,
-            cluster.endpoints(),
+            cluster.members().stream().map(Member::secureEndpoint).toList(),
+            "--etcd-cafile=" + directory.resolve("ca.crt"),
+            "--etcd-certfile=" + client.certificate(),
+            "--etcd-keyfile=" + client.key(),
             "--etcd-compaction-interval=4s",
             "--watch-cache-sizes=secrets#0");
   }
@@ -52,7 +65,7 @@ class KubernetesIT {
   @AfterAll
   static void stop() {
     if (kubernetes != null) kubernetes.close();
-    cluster.close();
+    if (cluster != null) cluster.close();
   }
 
   @ParameterizedTest

@@ -2,6 +2,10 @@ package dev.witan.support;
 
 import com.google.common.collect.Lists;
 import com.google.common.net.InetAddresses;
+import com.google.protobuf.ByteString;
+import dev.witan.tls.Credentials;
+import dev.witan.tls.PemFile;
+import dev.witan.tls.TlsException;
 import java.io.IOException;
 import java.io.StringWriter;
 import java.io.UncheckedIOException;
@@ -17,6 +21,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.Date;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
 import org.bouncycastle.asn1.x500.X500Name;
 import org.bouncycastle.asn1.x509.BasicConstraints;
@@ -32,7 +37,9 @@ import org.bouncycastle.openssl.jcajce.JcaPKCS8Generator;
 import org.bouncycastle.operator.OperatorCreationException;
 import org.bouncycastle.operator.jcajce.JcaContentSignerBuilder;
 
-/** A certificate authority for one test. Its certificates have EC keys, and last a day. */
+/**
+ * A certificate authority for one test. By default its certificates have EC keys, and last a day.
+ */
 public final class Authority {
   /** What a certificate is good for. */
   public enum Use {
@@ -44,6 +51,20 @@ public final class Authority {
 
   /** A certificate, followed by its issuers but for the root. */
   public record Issued(List<X509Certificate> chain, KeyPair keys) {
+    /** As the log names it. */
+    public String label() {
+      return "\"%s\" (serial %x)"
+          .formatted(chain.get(0).getSubjectX500Principal(), chain.get(0).getSerialNumber());
+    }
+
+    public Credentials credentials() {
+      try {
+        return Credentials.of(pemFile(certificatePem()), pemFile(keyPem()));
+      } catch (TlsException e) {
+        throw new AssertionError(e);
+      }
+    }
+
     public String certificatePem() {
       return pem(chain);
     }
@@ -92,7 +113,11 @@ public final class Authority {
   }
 
   public Authority intermediate(String name) {
-    Issued issued = issue(name, Use.AUTHORITY, Duration.ofDays(1), List.of());
+    return intermediate(name, Duration.ofDays(1));
+  }
+
+  public Authority intermediate(String name, Duration life) {
+    Issued issued = issue(name, Use.AUTHORITY, life, List.of());
     return new Authority(issued, issued.chain());
   }
 
@@ -103,7 +128,36 @@ public final class Authority {
 
   /** A negative life gives an expired certificate. */
   public Issued issue(String commonName, Use use, Duration life, List<String> hosts) {
-    KeyPair keys = newKeys();
+    return issue(commonName, use, life, hosts, newKeys());
+  }
+
+  public Issued issue(String commonName, Use use) {
+    return issue(commonName, use, Duration.ofDays(1), List.of("127.0.0.1"));
+  }
+
+  public Issued expired(String commonName) {
+    return issue(commonName, Use.BOTH, Duration.ofDays(-1), List.of("127.0.0.1"));
+  }
+
+  public X509Certificate certificate() {
+    return own.chain().get(0);
+  }
+
+  /**
+   * Writes a pair and this CA, and returns the settings that name them. The prefix may be "peer-".
+   */
+  public Map<String, Path> settings(Path directory, String prefix, Issued issued) {
+    Written pair = issued.writeTo(directory, prefix + "own");
+    return Map.of(
+        prefix + "cert-file",
+        pair.certificate(),
+        prefix + "key-file",
+        pair.key(),
+        prefix + "trusted-ca-file",
+        bundle(directory.resolve(prefix + "ca.crt"), this));
+  }
+
+  public Issued issue(String commonName, Use use, Duration life, List<String> hosts, KeyPair keys) {
     X500Name issuer =
         X500Name.getInstance(own.chain().get(0).getSubjectX500Principal().getEncoded());
     return new Issued(
@@ -127,6 +181,10 @@ public final class Authority {
       throw new UncheckedIOException(e);
     }
     return text.toString();
+  }
+
+  public static PemFile pemFile(String text) {
+    return new PemFile("--file", Path.of("given.pem"), ByteString.copyFromUtf8(text));
   }
 
   private static Path write(Path file, String text) {

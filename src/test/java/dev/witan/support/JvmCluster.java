@@ -11,6 +11,7 @@ import dev.witan.api.MembershipOutcome;
 import dev.witan.api.MembershipOutcome.Ok;
 import dev.witan.api.MembershipRequest;
 import dev.witan.api.Settings;
+import dev.witan.api.TlsSettings;
 import dev.witan.member.Member;
 import dev.witan.member.MemberStatus;
 import dev.witan.raft.Configurations;
@@ -35,7 +36,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Whole members in this JVM, with real sockets and journals. One thread at a time may start and
- * stop them. Settings are named, and their values written, as flags are.
+ * stop them. Settings are named, and their values written, as flags are. A port that the cluster is
+ * given a certificate for uses TLS.
  */
 public final class JvmCluster implements AutoCloseable {
   /** Only ever used up by a test that fails. */
@@ -168,6 +170,10 @@ public final class JvmCluster implements AutoCloseable {
         .findAny();
   }
 
+  private static String url(TlsSettings tls, int port) {
+    return (tls.hasCertificate() ? "https" : "http") + "://127.0.0.1:" + port;
+  }
+
   private static String initialCluster(List<Node> nodes) {
     return nodes.stream().map(node -> node.name + "=" + node.peerUrl).collect(joining(","));
   }
@@ -186,7 +192,7 @@ public final class JvmCluster implements AutoCloseable {
   public final class Node {
     private final String name;
     private final int clientPort = Ports.free();
-    private final String peerUrl = "http://127.0.0.1:" + Ports.free();
+    private final String peerUrl = url(common.security().peerTls(), Ports.free());
     private Settings settings;
     private volatile @Nullable Server server;
 
@@ -214,7 +220,7 @@ public final class JvmCluster implements AutoCloseable {
 
     /** The client URL. */
     public String endpoint() {
-      return "http://127.0.0.1:" + clientPort;
+      return url(common.security().clientTls(), clientPort);
     }
 
     public String peerUrl() {

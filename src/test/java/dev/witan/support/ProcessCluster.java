@@ -159,6 +159,10 @@ public final class ProcessCluster implements AutoCloseable, AfterTestExecutionCa
     }
   }
 
+  private boolean hasFlag(String name) {
+    return extraFlags.stream().anyMatch(flag -> flag.startsWith(name));
+  }
+
   private List<Member> running() {
     return members.stream().filter(Member::isRunning).toList();
   }
@@ -179,6 +183,7 @@ public final class ProcessCluster implements AutoCloseable, AfterTestExecutionCa
     private final String name;
     private final int clientPort = Ports.free();
     private final int peerPort = Ports.free();
+    private final int securePort = Ports.free();
     private final List<Program> runs = new ArrayList<>();
     private Program program;
     private volatile KVClient kv;
@@ -202,6 +207,11 @@ public final class ProcessCluster implements AutoCloseable, AfterTestExecutionCa
 
     public String endpoint() {
       return "http://127.0.0.1:" + clientPort;
+    }
+
+    /** Open beside the plain one, if the cluster was given {@code --cert-file}. */
+    public String secureEndpoint() {
+      return "https://127.0.0.1:" + securePort;
     }
 
     public Path dataDir() {
@@ -270,7 +280,7 @@ public final class ProcessCluster implements AutoCloseable, AfterTestExecutionCa
     }
 
     public String peerUrl() {
-      return "http://127.0.0.1:" + peerPort;
+      return (hasFlag("--peer-cert-file") ? "https" : "http") + "://127.0.0.1:" + peerPort;
     }
 
     private void launch(String... flags) {
@@ -278,7 +288,10 @@ public final class ProcessCluster implements AutoCloseable, AfterTestExecutionCa
       String founders = members.stream().map(m -> m.name + "=" + m.peerUrl()).collect(joining(","));
       var arguments = new ArrayList<>(List.of("server", "--name", name));
       arguments.add("--data-dir=" + dataDir());
-      arguments.add("--listen-client-urls=" + endpoint());
+      arguments.add(
+          "--listen-client-urls="
+              + (hasFlag("--cert-file") ? secureEndpoint() + "," : "")
+              + endpoint());
       arguments.add("--listen-peer-urls=" + peerUrl());
       arguments.add("--initial-cluster=" + founders);
       arguments.addAll(extraFlags);
