@@ -31,14 +31,23 @@ import dev.witan.wire.etcd.WatchRequest;
 import dev.witan.wire.etcd.WatchResponse;
 import dev.witan.wire.store.Command;
 import io.grpc.TlsChannelCredentials;
+import java.net.URI;
+import java.net.http.HttpClient;
+import java.net.http.HttpRequest;
+import java.net.http.HttpResponse;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
+import java.security.KeyStore;
+import java.security.cert.X509Certificate;
 import java.util.List;
 import java.util.Map;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.stream.Stream;
+import javax.net.ssl.KeyManagerFactory;
+import javax.net.ssl.SSLContext;
+import javax.net.ssl.TrustManagerFactory;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -174,8 +183,10 @@ class AuthClusterTest {
   void aCommonNameIsTheUserOfAGrpcCallWithoutATokenAndNeverOfABrowsers() throws Exception {
     var authority = Authority.root("ca");
     Path trusted = Authority.bundle(directory.resolve("ca.crt"), authority);
-    Authority.Written server = authority.issue("server").writeTo(directory, "server");
-    Authority.Written app = authority.issue("app").writeTo(directory, "app");
+    Authority.Issued serving = authority.issue("server");
+    Authority.Issued client = authority.issue("app");
+    Authority.Written server = serving.writeTo(directory, "server");
+    Authority.Written app = client.writeTo(directory, "app");
     String root = login(cluster.leader(), "root");
     int port = Ports.free();
     Node node = cluster.followers().get(0);
@@ -211,6 +222,14 @@ class AuthClusterTest {
           .isEqualTo(AuthFixture.ANONYMOUS);
     }
     assertThat(read(node, "")).isEqualTo(AuthFixture.ANONYMOUS);
+    var status =
+        HttpRequest.newBuilder(URI.create("https://127.0.0.1:" + port + "/v3/maintenance/status"))
+            .POST(HttpRequest.BodyPublishers.noBody());
+    assertThat(
+            browser(client, serving)
+                .send(status.build(), HttpResponse.BodyHandlers.ofString())
+                .body())
+        .contains(AuthFixture.ANONYMOUS);
   }
 
   @Test
@@ -267,6 +286,22 @@ class AuthClusterTest {
     assertThat(String.join("\n", lines))
         .contains("Serving clients")
         .doesNotContain("hush", "password-of", token);
+  }
+
+  private static HttpClient browser(Authority.Issued own, Authority.Issued server)
+      throws Exception {
+    var store = KeyStore.getInstance("JKS");
+    store.load(null, null);
+    store.setKeyEntry(
+        "own", own.keys().getPrivate(), new char[0], own.chain().toArray(X509Certificate[]::new));
+    store.setCertificateEntry("server", server.chain().get(0));
+    var keys = KeyManagerFactory.getInstance("SunX509");
+    keys.init(store, new char[0]);
+    var trust = TrustManagerFactory.getInstance("PKIX");
+    trust.init(store);
+    var context = SSLContext.getInstance("TLS");
+    context.init(keys.getKeyManagers(), trust.getTrustManagers(), null);
+    return HttpClient.newBuilder().sslContext(context).build();
   }
 
   /** At the levels of {@code --log-level debug}. */
