@@ -64,11 +64,14 @@ final class Proposals {
     var outgoing = new ArrayList<Proposal>();
     if (stamped.isEmpty()) progressAt = now;
     if (resendDue || now - progressAt >= tuning.electionMillis() / 2) {
-      resendDue = false;
-      progressAt = now;
       for (Stamped pending : stamped) {
         if (pending.term() == term) outgoing.add(pending.proposal());
       }
+      // The leader may only be busy, and copies of everything would keep it so. If they are lost
+      // indeed, the last of them prove it of the rest.
+      if (!resendDue) keepLastBatch(outgoing);
+      resendDue = false;
+      progressAt = now;
     }
     for (Write write; (write = unstamped.poll()) != null; ) {
       var proposal =
@@ -131,6 +134,13 @@ final class Proposals {
 
   private static boolean isReached(Stamped pending, long term, long ownSequence) {
     return pending.term() < term || pending.proposal().getSequence() <= ownSequence;
+  }
+
+  private void keepLastBatch(List<Proposal> proposals) {
+    int start = proposals.size();
+    for (long bytes = 0; start > 0 && bytes < tuning.batchBytes(); )
+      bytes += proposals.get(--start).getSerializedSize();
+    proposals.subList(0, start).clear();
   }
 
   private void sendInBatches(Raft raft, long term, List<Proposal> proposals) {
