@@ -3,9 +3,11 @@ package dev.witan.raft;
 import static com.google.common.base.Preconditions.checkState;
 import static java.util.Objects.requireNonNull;
 
+import dev.witan.wire.Ropes;
 import dev.witan.wire.log.Configuration;
 import dev.witan.wire.log.Entry;
 import dev.witan.wire.log.Position;
+import dev.witan.wire.log.Proposal;
 import dev.witan.wire.log.SnapshotMeta;
 import java.util.ArrayList;
 import java.util.List;
@@ -113,8 +115,18 @@ final class RaftLog {
   void append(Entry entry) {
     checkState(entry.getIndex() == lastIndex() + 1, "Entry %s out of order", entry.getIndex());
     slots.add(
-        new Slot(entry, bytesThrough(lastIndex()) + entry.getSerializedSize() + ENTRY_OVERHEAD));
+        new Slot(
+            inPieces(entry),
+            bytesThrough(lastIndex()) + entry.getSerializedSize() + ENTRY_OVERHEAD));
     if (entry.hasConfiguration()) configurations.put(entry.getIndex(), entry.getConfiguration());
+  }
+
+  private static Entry inPieces(Entry entry) {
+    Proposal proposal = entry.getProposal();
+    if (!Ropes.isLarge(proposal.getCommand())) return entry;
+    return entry.toBuilder()
+        .setProposal(proposal.toBuilder().setCommand(Ropes.of(proposal.getCommand())))
+        .build();
   }
 
   void dropFrom(long index) {

@@ -2,6 +2,7 @@ package dev.witan.store;
 
 import com.google.protobuf.ByteString;
 import com.google.protobuf.UnsafeByteOperations;
+import dev.witan.wire.Ropes;
 import dev.witan.wire.etcd.KeyValue;
 
 /** One write to one key. Version 0 marks a deletion. */
@@ -26,7 +27,7 @@ final class Version {
       long version,
       long lease) {
     this.key = key;
-    this.value = value;
+    this.value = Ropes.of(value);
     this.createRevision = createRevision;
     this.modRevision = modRevision;
     this.version = version;
