@@ -149,13 +149,9 @@ public final class Server implements AutoCloseable {
     closers.push(() -> shutDown(bulk));
     ExecutorService passwords = bounded("bcrypt", halfTheCores, MAX_WAITING_LOGINS);
     closers.push(() -> shutDown(passwords));
-    ActorSystem<Void> system =
-        ActorSystem.create(Behaviors.empty(), "witan", systemConfig(directory));
-    closers.push(
-        () -> {
-          system.terminate();
-          join(system.getWhenTerminated());
-        });
+    ActorSystem<Void> system = startSystem("witan", directory.journalConfig(), closers);
+    // With threads, timers and a selector of their own, clients cannot hold up a heartbeat.
+    ActorSystem<Void> clients = startSystem("witan-edge", Edge.config(), closers);
     Duration silence =
         Collections.max(List.of(MIN_SILENCE, settings.electionTimeout().multipliedBy(2)));
     Transport transport =
@@ -164,7 +160,10 @@ public final class Server implements AutoCloseable {
     closers.push(() -> join(transport.close()));
 
     Member member =
-        Member.start(system, new Resources(settings, directory, transport, blocking, log));
+        Member.start(
+            system,
+            clients.executionContext(),
+            new Resources(settings, directory, transport, blocking, log));
     closers.push(
         () -> {
           join(member.stop());
@@ -173,7 +172,7 @@ public final class Server implements AutoCloseable {
     tls.measure(member.metrics());
     Edge edge =
         Edge.bind(
-            system,
+            clients,
             member,
             settings,
             new Edge.Executors(bulk, passwords, blocking),
@@ -208,14 +207,19 @@ public final class Server implements AutoCloseable {
   }
 
   /** Built from the libraries' defaults alone, so that a host program's settings stay out. */
-  private static Config systemConfig(DataDirectory directory) {
+  private static ActorSystem<Void> startSystem(String name, Config own, Deque<Runnable> closers) {
     ClassLoader loader = Server.class.getClassLoader();
-    return directory
-        .journalConfig()
-        .withFallback(Edge.config())
-        .withFallback(ConfigFactory.parseResources(loader, "witan-system.conf"))
-        .withFallback(ConfigFactory.parseResources(loader, "reference.conf"))
-        .resolve();
+    Config config =
+        own.withFallback(ConfigFactory.parseResources(loader, "witan-system.conf"))
+            .withFallback(ConfigFactory.parseResources(loader, "reference.conf"))
+            .resolve();
+    ActorSystem<Void> system = ActorSystem.create(Behaviors.empty(), name, config);
+    closers.push(
+        () -> {
+          system.terminate();
+          join(system.getWhenTerminated());
+        });
+    return system;
   }
 
   private static ExecutorService bounded(String job, int threads, int waiting) {

@@ -8,6 +8,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicLong;
 import org.apache.pekko.actor.typed.ActorSystem;
 
 /**
@@ -21,12 +22,15 @@ final class Answers {
   private static final int SMALL_BYTES = 64 << 10;
   private static final Duration OVERDUE = Duration.ofSeconds(2);
   private static final Duration RETRY = Duration.ofMillis(50);
+  private static final int ROUNDS_PER_WAKING = 20;
 
   final Budget budget;
   private final ActorSystem<?> system;
   private final Set<ClientConnection> connections = ConcurrentHashMap.newKeySet();
   private final Set<Runnable> waiting = ConcurrentHashMap.newKeySet();
   private final AtomicBoolean scheduled = new AtomicBoolean();
+  private final AtomicLong wanted = new AtomicLong();
+  private final AtomicLong rounds = new AtomicLong();
 
   Answers(ActorSystem<?> system, long limit) {
     this.system = system;
@@ -41,38 +45,51 @@ final class Answers {
     connections.remove(connection);
   }
 
+  /** Why an answer that takes this much to encode can never be given. */
+  Optional<RpcError> checkSize(long footprint) {
+    long largest = Math.min(forLarge(), Integer.MAX_VALUE - SMALL_BYTES);
+    return footprint > largest
+        ? Optional.of(LimitErrors.answerTooLarge(footprint, largest))
+        : Optional.empty();
+  }
+
   /** Takes room in which to encode an answer, to be given back to the budget afterwards. */
   Optional<RpcError> reserve(long footprint) {
-    long forLarge = budget.limit / 4 * 3;
-    long largest = Math.min(forLarge, Integer.MAX_VALUE - SMALL_BYTES);
-    if (footprint > largest) return Optional.of(LimitErrors.answerTooLarge(footprint, largest));
-    if (budget.tryTake(footprint, footprint > SMALL_BYTES ? forLarge : budget.limit))
+    Optional<RpcError> tooLarge = checkSize(footprint);
+    if (tooLarge.isPresent()) return tooLarge;
+    if (budget.tryTake(footprint, footprint > SMALL_BYTES ? forLarge() : budget.limit))
       return Optional.empty();
-    makeRoomSoon();
+    makeRoomSoon(footprint);
     return Optional.of(LimitErrors.answersInFlight(budget.limit));
   }
 
   /**
-   * Whether a stream may produce another answer. If not, the task is run when it should ask again.
+   * Whether a stream may encode another answer. If not, the task is run when it should ask again.
    */
-  boolean hasRoom(Runnable wake) {
-    if (hasRoom()) return true;
+  boolean hasRoom(long footprint, Runnable wake) {
+    if (hasRoom(footprint)) return true;
     waiting.add(wake);
-    makeRoomSoon();
+    makeRoomSoon(footprint);
     return false;
   }
 
-  private boolean hasRoom() {
-    return budget.used() < budget.limit / 8 * 7;
+  private boolean hasRoom(long footprint) {
+    return budget.used() + footprint < budget.limit / 8 * 7;
   }
 
-  private void makeRoomSoon() {
+  private long forLarge() {
+    return budget.limit / 4 * 3;
+  }
+
+  private void makeRoomSoon(long footprint) {
+    wanted.accumulateAndGet(footprint, Math::max);
     if (!scheduled.getAndSet(true))
       system.scheduler().scheduleOnce(RETRY, this::makeRoom, system.executionContext());
   }
 
   private void makeRoom() {
     scheduled.set(false);
+    long target = Math.min(budget.limit / 2, forLarge() - wanted.getAndSet(0));
     var worstFirst =
         connections.stream()
             .map(connection -> Map.entry(connection, connection.unsent.overdue(OVERDUE)))
@@ -81,13 +98,14 @@ final class Answers {
             .map(Map.Entry::getKey)
             .toList();
     for (ClientConnection connection : worstFirst) {
-      if (budget.used() < budget.limit / 2) break;
+      if (budget.used() <= target) break;
       connection.evict(
           "it does not read its answers, which have reached the limit of %d bytes"
               .formatted(budget.limit));
     }
-    if (!hasRoom()) {
-      if (!waiting.isEmpty()) makeRoomSoon();
+    // Now and then all are woken anyway, which drops those that have ended.
+    if (!hasRoom(0) && rounds.incrementAndGet() % ROUNDS_PER_WAKING != 0) {
+      if (!waiting.isEmpty()) makeRoomSoon(0);
       return;
     }
     for (Runnable wake : List.copyOf(waiting)) {

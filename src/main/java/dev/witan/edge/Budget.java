@@ -1,5 +1,8 @@
 package dev.witan.edge;
 
+import io.prometheus.metrics.core.metrics.GaugeWithCallback;
+import io.prometheus.metrics.model.registry.PrometheusRegistry;
+import java.util.Map;
 import java.util.concurrent.atomic.AtomicLong;
 
 /** A share of the heap that calls draw on, so that no number of them can exhaust it. */
@@ -9,6 +12,18 @@ final class Budget {
 
   Budget(long limit) {
     this.limit = limit;
+  }
+
+  static void measure(PrometheusRegistry registry, Map<String, Budget> budgets) {
+    GaugeWithCallback.builder()
+        .name("witan_client_limit_used_ratio")
+        .help("How much of each limit the clients take.")
+        .labelNames("limit")
+        .callback(
+            gauge ->
+                budgets.forEach(
+                    (name, budget) -> gauge.call((double) budget.used() / budget.limit, name)))
+        .register(registry);
   }
 
   long used() {

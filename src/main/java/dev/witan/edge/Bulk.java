@@ -7,7 +7,7 @@ import java.util.concurrent.Executor;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.function.Supplier;
 
-/** Runs slow work off the dispatcher that Raft shares. */
+/** Runs slow work off the dispatcher that all calls share. */
 record Bulk(Executor executor) {
   /** Work whose deadline passed in the queue is dropped, so that a backlog clears. */
   <T> CompletionStage<Result<T>> run(Call call, Supplier<Result<T>> work) {

@@ -3,6 +3,7 @@ package dev.witan.edge;
 import static java.util.Objects.requireNonNull;
 
 import dev.witan.member.Permit;
+import dev.witan.wire.AnswerSize;
 import dev.witan.wire.Result;
 import dev.witan.wire.RpcError;
 import io.grpc.Status.Code;
@@ -11,7 +12,6 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
-import org.apache.pekko.http.impl.engine.http2.Http2$;
 import org.apache.pekko.http.javadsl.model.HttpHeader;
 import org.apache.pekko.http.javadsl.model.HttpRequest;
 import org.jspecify.annotations.Nullable;
@@ -102,9 +102,12 @@ final class Call {
    * Notes encoded bytes that are on their way to the client, each counting {@code weight} times.
    */
   void owe(long bytes, int weight) {
-    var stream =
-        (Integer) request.getAttribute(Http2$.MODULE$.streamId()).orElse(Unsent.ONLY_STREAM);
-    connection.unsent.add(stream, bytes, weight);
+    connection.unsent.add(ClientConnection.streamOf(request), bytes, weight);
+  }
+
+  /** The room that encoding an answer takes. Acknowledgements and renewals need none. */
+  long footprint(AnswerSize size) {
+    return size.bytes() <= Answers.FREE_BYTES ? 0 : size.footprint(encoding.expansion());
   }
 
   boolean needsLeader() {

@@ -132,8 +132,7 @@ final class Calls {
       return refuse(method, call.asCallerSees(failed.error()), call);
     Message response = result.orThrow();
     AnswerSize size = AnswerSize.of(response);
-    long footprint =
-        size.bytes() <= Answers.FREE_BYTES ? 0 : size.footprint(call.encoding().expansion());
+    long footprint = call.footprint(size);
     Optional<RpcError> refusal =
         footprint == 0 ? Optional.empty() : bounds.answers().reserve(footprint);
     if (refusal.isPresent()) return refuse(method, refusal.get(), call);

@@ -13,12 +13,14 @@ import java.util.Optional;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 import org.apache.pekko.NotUsed;
+import org.apache.pekko.http.impl.engine.http2.Http2$;
 import org.apache.pekko.http.javadsl.model.AttributeKeys;
 import org.apache.pekko.http.javadsl.model.HttpRequest;
 import org.apache.pekko.http.javadsl.model.RemoteAddress;
 import org.apache.pekko.stream.KillSwitches;
 import org.apache.pekko.stream.SharedKillSwitch;
 import org.apache.pekko.stream.javadsl.Flow;
+import org.apache.pekko.util.ByteString;
 
 /** What the calls on one connection share. */
 final class ClientConnection {
@@ -30,6 +32,8 @@ final class ClientConnection {
       new MapMaker().weakKeys().makeMap();
 
   final Unsent unsent;
+  final Unread unread;
+  final Throttle throttle;
   private final Doorway doorway;
   private final InetSocketAddress remote;
   private final SharedKillSwitch streams = KillSwitches.shared("connection");
@@ -41,6 +45,8 @@ final class ClientConnection {
     this.doorway = doorway;
     this.remote = remote;
     unsent = new Unsent(doorway.answers().budget);
+    unread = new Unread(doorway.crowd());
+    throttle = new Throttle(doorway.settings().maxConcurrentStreams());
   }
 
   /** Returns the address to give Pekko in place of the real one. */
@@ -58,6 +64,28 @@ final class ClientConnection {
             .flatMap(RemoteAddress::getAddress)
             .orElseThrow();
     return requireNonNull(BY_ADDRESS.get(own));
+  }
+
+  static int streamOf(HttpRequest request) {
+    return (Integer) request.getAttribute(Http2$.MODULE$.streamId()).orElse(Unsent.ONLY_STREAM);
+  }
+
+  /** The same request, with a body that tells {@link Unread} what is read of it. */
+  static HttpRequest metered(HttpRequest request) {
+    if (request.getAttribute(Http2$.MODULE$.streamId()).isEmpty()) return request;
+    Unread unread = of(request).unread;
+    int stream = streamOf(request);
+    if (request.entity().isStrict()) {
+      unread.read(stream, Integer.MAX_VALUE);
+      return request;
+    }
+    unread.read(stream, 0);
+    return request.transformEntityDataBytes(
+        Flow.<ByteString, ByteString>fromFunction(
+            chunk -> {
+              unread.read(stream, chunk.length());
+              return chunk;
+            }));
   }
 
   /** Over HTTP/1.1, Pekko notices that a client has gone only when it next writes. */
@@ -117,6 +145,7 @@ final class ClientConnection {
     closer = why -> {};
     unsent.endAll();
     doorway.answers().forget(this);
-    doorway.places().release();
+    unread.closeAll();
+    doorway.crowd().leave();
   }
 }

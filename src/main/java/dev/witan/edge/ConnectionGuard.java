@@ -1,12 +1,12 @@
 package dev.witan.edge;
 
-import dev.witan.wire.RpcException;
 import java.time.Duration;
 import org.apache.pekko.http.impl.engine.http2.ConfigurablePing;
 import org.apache.pekko.stream.Attributes;
 import org.apache.pekko.stream.BidiShape;
 import org.apache.pekko.stream.Inlet;
 import org.apache.pekko.stream.Outlet;
+import org.apache.pekko.stream.StreamTcpException;
 import org.apache.pekko.stream.stage.AbstractInHandler;
 import org.apache.pekko.stream.stage.AbstractOutHandler;
 import org.apache.pekko.stream.stage.AsyncCallback;
@@ -25,6 +25,10 @@ final class ConnectionGuard
   private static final Duration GREETING = Duration.ofSeconds(30);
 
   private static final Duration SECOND = Duration.ofSeconds(1);
+  private static final Duration PAUSE = Duration.ofMillis(10);
+
+  /** Handlers that take this many pauses to read are waiting for the client, which waits for us. */
+  private static final int MAX_PAUSES = 500;
 
   /** Pekko hangs up on the answer to a ping with any payload but its own. */
   private static final ByteString PING =
@@ -34,7 +38,9 @@ final class ConnectionGuard
   private enum Timer {
     GREETING,
     SILENCE,
-    FLOOD
+    FLOOD,
+    BACKLOG,
+    THROTTLE
   }
 
   private final Inlet<ByteString> fromHttp = Inlet.create("guard.fromHttp");
@@ -62,11 +68,15 @@ final class ConnectionGuard
   }
 
   private final class Logic extends TimerGraphStageLogic {
-    private final Traffic traffic = new Traffic(connection.unsent);
+    private final Traffic traffic = new Traffic(connection.unsent, connection.unread);
     private final AuthorityRepair repair = new AuthorityRepair();
+    private final UpgradeMask upgrades = new UpgradeMask();
     private long heardAt = System.nanoTime();
     private boolean probed;
-    private boolean pingDue;
+    private ByteString ownFrames = ByteString.emptyByteString();
+
+    private int pauses;
+    private ByteString outgoing = ByteString.emptyByteString();
 
     Logic() {
       super(shape());
@@ -129,51 +139,84 @@ final class ConnectionGuard
 
     private void received(ByteString chunk) {
       heardAt = System.nanoTime();
+      if (probed) scheduleOnce(Timer.SILENCE, interval);
       probed = false;
       ByteString repaired = repair.accept(chunk);
       if (repaired.isEmpty()) {
         read();
         return;
       }
+
       boolean first = !traffic.hasBegun();
       traffic.received(repaired);
       if (first && traffic.isHttp2() && !interval.isZero()) scheduleOnce(Timer.SILENCE, interval);
-      traffic.violation().ifPresentOrElse(this::close, () -> push(toHttp, repaired));
+      traffic
+          .violation()
+          .ifPresentOrElse(
+              this::close,
+              () -> push(toHttp, traffic.isHttp2() ? repaired : upgrades.accept(repaired)));
     }
 
     private void read() {
       if (!isAvailable(toHttp) || hasBeenPulled(fromSocket)) return;
-      if (!traffic.isFlooding()) tryPull(fromSocket);
-      else if (!isTimerActive(Timer.FLOOD)) scheduleOnce(Timer.FLOOD, SECOND);
+      if (traffic.isFlooding()) {
+        if (!isTimerActive(Timer.FLOOD)) scheduleOnce(Timer.FLOOD, SECOND);
+      } else if (!connection.unread.hasTooManyBytes()) {
+        pauses = 0;
+        tryPull(fromSocket);
+      } else if (pauses < MAX_PAUSES) {
+        scheduleOnce(Timer.BACKLOG, PAUSE);
+      } else {
+        close(
+            "requests that wait to be read have reached their limit, and it has more than its share");
+      }
     }
 
+    /** A large answer leaves in pieces, since what the socket's stage takes counts as sent. */
     private void write() {
-      if (isClosed(fromHttp) && !isAvailable(fromHttp)) complete(toSocket);
-      if (!isAvailable(toSocket)) return;
-      if (pingDue && traffic.isBetweenFrames()) {
-        pingDue = false;
-        push(toSocket, PING);
-      } else if (isAvailable(fromHttp)) {
-        ByteString chunk = grab(fromHttp);
-        traffic.sent(chunk);
-        push(toSocket, chunk);
-        if (isClosed(fromHttp)) complete(toSocket);
-      } else if (!hasBeenPulled(fromHttp)) {
-        pull(fromHttp);
+      if (connection.throttle.isActive() && traffic.isHttp2() && !isTimerActive(Timer.THROTTLE))
+        throttle();
+      if (outgoing.isEmpty() && isAvailable(fromHttp)) outgoing = grab(fromHttp);
+      if (isAvailable(toSocket)) {
+        if (ownFrames.nonEmpty() && traffic.isBetweenFrames()) {
+          push(toSocket, ownFrames);
+          ownFrames = ByteString.emptyByteString();
+        } else if (outgoing.nonEmpty()) {
+          boolean whole = outgoing.length() <= Pieces.BYTES;
+          ByteString piece = whole ? outgoing : outgoing.take(Pieces.BYTES);
+          outgoing = whole ? ByteString.emptyByteString() : outgoing.drop(Pieces.BYTES);
+          traffic.sent(piece);
+          push(toSocket, piece);
+        } else if (!hasBeenPulled(fromHttp)) {
+          tryPull(fromHttp);
+        }
       }
+      if (outgoing.isEmpty() && isClosed(fromHttp) && !isAvailable(fromHttp)) complete(toSocket);
+    }
+
+    private void throttle() {
+
+      // Nothing piles up for a client that does not read.
+      if (ownFrames.isEmpty()) ownFrames = connection.throttle.next(connection.unread.lasting());
+      scheduleOnce(Timer.THROTTLE, Throttle.PERIOD);
     }
 
     @Override
     public void onTimer(Object key) {
       switch ((Timer) key) {
         case GREETING -> {
-          if (!traffic.hasBegun()) failStage(new RpcException(EdgeErrors.CANCELLED));
+          if (!traffic.hasBegun()) failStage(new StreamTcpException("it sent no request"));
         }
         case FLOOD -> {
           traffic.secondPassed();
           read();
         }
         case SILENCE -> checkSilence();
+        case THROTTLE -> write();
+        case BACKLOG -> {
+          pauses++;
+          read();
+        }
       }
     }
 
@@ -183,7 +226,7 @@ final class ConnectionGuard
         close("it did not answer a ping within --grpc-keepalive-timeout");
       } else if (left.isNegative()) {
         probed = true;
-        pingDue = true;
+        if (ownFrames.isEmpty()) ownFrames = PING;
         write();
         scheduleOnce(Timer.SILENCE, timeout);
       } else {
@@ -194,7 +237,8 @@ final class ConnectionGuard
     /** Resets the connection, as an orderly close would wait for ever on one that is not read. */
     private void close(String why) {
       connection.warnOfClosing(why);
-      failStage(new RpcException(EdgeErrors.CANCELLED));
+      // Pekko logs any other kind as an error of its own.
+      failStage(new StreamTcpException(why));
     }
 
     @Override

@@ -6,7 +6,6 @@ import dev.witan.wire.RpcException;
 import java.net.UnknownHostException;
 import java.util.List;
 import java.util.Optional;
-import java.util.concurrent.Semaphore;
 import org.apache.pekko.NotUsed;
 import org.apache.pekko.actor.typed.ActorSystem;
 import org.apache.pekko.stream.javadsl.BidiFlow;
@@ -16,16 +15,12 @@ import org.apache.pekko.stream.javadsl.Source;
 import org.apache.pekko.stream.scaladsl.Tcp.IncomingConnection;
 import org.apache.pekko.util.ByteString;
 
-/**
- * What is done to each connection of one port, before Pekko HTTP sees it.
- *
- * @param places one for each connection that may yet be opened
- */
+/** What is done to each connection of one port, before Pekko HTTP sees it. */
 record Doorway(
     ActorSystem<?> system,
     Tls tls,
     boolean secure,
-    Semaphore places,
+    Crowd crowd,
     Limits limits,
     Answers answers,
     SecuritySettings settings) {
@@ -34,7 +29,7 @@ record Doorway(
   /** Empty, with the connection closed, if there is no place for it. */
   Optional<IncomingConnection> adopt(IncomingConnection incoming) throws UnknownHostException {
     Flow<ByteString, ByteString, NotUsed> socket = Flow.fromGraph(incoming.flow());
-    if (!places.tryAcquire()) {
+    if (!crowd.tryEnter()) {
       tls.log()
           .warn(
               "Refusing connections: there are %d, which is the limit. Close some, or raise the heap and the limit on open files."

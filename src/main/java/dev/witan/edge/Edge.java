@@ -12,11 +12,11 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.Executor;
-import java.util.concurrent.Semaphore;
 import java.util.stream.Stream;
 import org.apache.pekko.actor.typed.ActorSystem;
 import org.apache.pekko.http.javadsl.Http;
@@ -84,25 +84,41 @@ public final class Edge {
       Security security)
       throws ClientPortException {
     var edge = new Edge(system, member, settings, executors, security);
+    var requests = new Budget(security.limits().requestBytes());
+    var crowd = new Crowd(security.limits());
+    Budget.measure(
+        member.metrics(),
+        Map.of(
+            "requests",
+            requests,
+            "answers",
+            edge.answers.budget,
+            "streams",
+            edge.streams.budget,
+            "calls",
+            crowd.calls,
+            "unread",
+            crowd.unread,
+            "connections",
+            crowd.connections()));
     var calls =
         new Calls(
             system,
             member,
             requestTimeout(settings),
             executors.bulk(),
-            new Calls.Bounds(
-                edge.gate,
-                new Budget(security.limits().requestBytes()),
-                edge.answers,
-                edge.streams));
+            new Calls.Bounds(edge.gate, requests, edge.answers, edge.streams));
     try {
       edge.open(
           "--listen-client-urls",
           settings.listenClientUrls(),
+          crowd,
           edge.router(edge.methods, edge.pages(), calls));
       edge.open(
           "--listen-metrics-urls",
           settings.listenMetricsUrls(),
+          // Of its own, so that clients cannot crowd out the health checks.
+          new Crowd(security.limits()),
           edge.router(List.of(), edge.monitoring, calls));
     } catch (ClientPortException e) {
       edge.close(Duration.ZERO).toCompletableFuture().join();
@@ -175,7 +191,8 @@ public final class Edge {
             .toList());
   }
 
-  private void open(String flag, List<URI> urls, Router router) throws ClientPortException {
+  private void open(String flag, List<URI> urls, Crowd crowd, Router router)
+      throws ClientPortException {
     // Two URLs, such as localhost and 127.0.0.1, may name one socket. Under two schemes it is bound
     // twice, and so refused as in use.
     var addresses = new LinkedHashMap<List<Object>, ListenAddress>();
@@ -183,8 +200,7 @@ public final class Edge {
       var address = ListenAddress.resolve(flag, url);
       addresses.putIfAbsent(List.of(address.socket(), url.getScheme()), address);
     }
-    // Of its own, so that clients cannot crowd out the health checks.
-    var places = new Semaphore(security.limits().connections());
+
     for (ListenAddress address : addresses.values()) {
       address.requireBindable();
       try {
@@ -193,7 +209,7 @@ public final class Edge {
                 system,
                 security.tls(),
                 address.url().getScheme().equals("https"),
-                places,
+                crowd,
                 security.limits(),
                 answers,
                 settings.security());

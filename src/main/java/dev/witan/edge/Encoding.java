@@ -5,7 +5,6 @@ import dev.witan.wire.Result;
 import dev.witan.wire.RpcError;
 import java.util.Optional;
 import java.util.concurrent.CompletionStage;
-import java.util.function.LongConsumer;
 import org.apache.pekko.NotUsed;
 import org.apache.pekko.http.javadsl.model.HttpEntity;
 import org.apache.pekko.http.javadsl.model.HttpResponse;
@@ -34,9 +33,8 @@ interface Encoding {
   HttpResponse respond(RpcError error);
 
   /** The answer to a unary call that comes as a stream's only element. */
-  CompletionStage<HttpResponse> respondLater(
-      Source<Result<Message>, ?> answer, LongConsumer onEncoded);
+  CompletionStage<HttpResponse> respondLater(Source<Result<Message>, ?> answer, Paced.Exit exit);
 
   /** In the stream, a failure is the last element. */
-  CompletionStage<HttpResponse> stream(Source<Result<Message>, ?> answers, LongConsumer onEncoded);
+  CompletionStage<HttpResponse> stream(Source<Result<Message>, ?> answers, Paced.Exit exit);
 }

@@ -11,6 +11,7 @@ final class FrameScanner {
   static final int DATA = 0;
   static final int HEADERS = 1;
   static final int RESET = 3;
+  static final int SETTINGS = 4;
   static final int PING = 6;
   static final int WINDOW_UPDATE = 8;
   static final int CONTINUATION = 9;

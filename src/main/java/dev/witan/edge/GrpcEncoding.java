@@ -12,7 +12,6 @@ import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletionStage;
-import java.util.function.LongConsumer;
 import org.apache.pekko.NotUsed;
 import org.apache.pekko.grpc.scaladsl.headers.Status$minusMessage;
 import org.apache.pekko.http.javadsl.model.AttributeKeys;
@@ -88,21 +87,15 @@ final class GrpcEncoding implements Encoding {
 
   @Override
   public CompletionStage<HttpResponse> respondLater(
-      Source<Result<Message>, ?> answer, LongConsumer onEncoded) {
-    return stream(answer, onEncoded);
+      Source<Result<Message>, ?> answer, Paced.Exit exit) {
+    return stream(answer, exit);
   }
 
   @Override
-  public CompletionStage<HttpResponse> stream(
-      Source<Result<Message>, ?> answers, LongConsumer onEncoded) {
+  public CompletionStage<HttpResponse> stream(Source<Result<Message>, ?> answers, Paced.Exit exit) {
     Source<ChunkStreamPart, Object> parts =
         answers
-            .map(GrpcEncoding::part)
-            .map(
-                part -> {
-                  onEncoded.accept(part.data().length());
-                  return part;
-                })
+            .via(exit.encoding(GrpcEncoding::part, part -> part.data().length()))
             .concatLazy(Source.single(trailers(List.of(STATUS_OK))))
             .takeWhile(part -> !part.isLastChunk(), true)
             .mapMaterializedValue(unused -> NotUsed.getInstance());
@@ -127,9 +120,17 @@ final class GrpcEncoding implements Encoding {
 
   private static ByteString frame(Message message) {
     int size = message.getSerializedSize();
-    byte[] frame = new byte[GrpcDecoder.PREFIX_BYTES + size];
+    int inline = size <= Pieces.BYTES ? size : 0;
+    byte[] frame = new byte[GrpcDecoder.PREFIX_BYTES + inline];
     ByteBuffer.wrap(frame).putInt(1, size);
     try {
+      if (inline < size) {
+        var pieces = new Pieces();
+        var out = CodedOutputStream.newInstance(pieces, Pieces.BYTES);
+        message.writeTo(out);
+        out.flush();
+        return ByteString.fromArrayUnsafe(frame).concat(pieces.all());
+      }
       message.writeTo(CodedOutputStream.newInstance(frame, GrpcDecoder.PREFIX_BYTES, size));
     } catch (IOException e) {
       throw new UncheckedIOException(e);

@@ -1,5 +1,8 @@
 package dev.witan.edge;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.google.common.base.CharMatcher;
 import com.google.common.base.Throwables;
 import com.google.gson.JsonObject;
 import com.google.protobuf.InvalidProtocolBufferException;
@@ -13,7 +16,6 @@ import java.io.UncheckedIOException;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletionStage;
-import java.util.function.LongConsumer;
 import org.apache.pekko.NotUsed;
 import org.apache.pekko.actor.typed.ActorSystem;
 import org.apache.pekko.http.javadsl.model.ContentTypes;
@@ -32,6 +34,11 @@ import org.apache.pekko.util.ByteString;
 final class JsonEncoding implements Encoding {
   private static final JsonFormat.Printer PRINTER =
       JsonFormat.printer().preservingProtoFieldNames().omittingInsignificantWhitespace();
+
+  /** The parser builds a tree first, in which two bytes of text can take a hundred. */
+  static final int MAX_VALUES = 100_000;
+
+  private static final CharMatcher OPENS_VALUE = CharMatcher.anyOf(",[{");
 
   private final ActorSystem<?> system;
   private final int maxMessageBytes;
@@ -69,6 +76,8 @@ final class JsonEncoding implements Encoding {
     if (body.length() > maxBodyBytes) return Result.failed(EdgeErrors.jsonTooLarge(maxBodyBytes));
     String json = body.utf8String();
     if (json.isBlank()) return Result.ok(method.prototype());
+    if (json.length() > MAX_VALUES && OPENS_VALUE.countIn(json) > MAX_VALUES)
+      return Result.failed(LimitErrors.jsonValues(MAX_VALUES));
     // etcd skips unknown fields. In our own calls, a misspelt one must not pass for a default.
     JsonFormat.Parser parser =
         method.name().startsWith("witan.")
@@ -104,7 +113,8 @@ final class JsonEncoding implements Encoding {
 
   @Override
   public HttpResponse respond(Message message) {
-    return HttpResponse.create().withEntity(ContentTypes.APPLICATION_JSON, print(message));
+    return HttpResponse.create()
+        .withEntity(ContentTypes.APPLICATION_JSON, Pieces.of(print(message).getBytes(UTF_8)));
   }
 
   @Override
@@ -120,29 +130,26 @@ final class JsonEncoding implements Encoding {
 
   @Override
   public CompletionStage<HttpResponse> respondLater(
-      Source<Result<Message>, ?> answer, LongConsumer onEncoded) {
+      Source<Result<Message>, ?> answer, Paced.Exit exit) {
     return answer
-        .map(result -> result.<HttpResponse>fold(this::respond, this::respond))
-        .map(
-            response -> {
-              onEncoded.accept(response.entity().getContentLengthOption().orElse(0));
-              return response;
-            })
+        .via(
+            exit.<HttpResponse>encoding(
+                result -> result.fold(this::respond, this::respond),
+                response -> response.entity().getContentLengthOption().orElse(0)))
         .runWith(Sink.head(), system);
   }
 
   /** Waits for the first answer, because clients tell a failed renewal by the HTTP status. */
   @Override
-  public CompletionStage<HttpResponse> stream(
-      Source<Result<Message>, ?> answers, LongConsumer onEncoded) {
+  public CompletionStage<HttpResponse> stream(Source<Result<Message>, ?> answers, Paced.Exit exit) {
     return answers
         .prefixAndTail(1)
-        .map(split -> respond(split.first(), split.second(), onEncoded))
+        .map(split -> respond(split.first(), split.second(), exit))
         .runWith(Sink.head(), system);
   }
 
   private static HttpResponse respond(
-      List<Result<Message>> first, Source<Result<Message>, ?> rest, LongConsumer onEncoded) {
+      List<Result<Message>> first, Source<Result<Message>, ?> rest, Paced.Exit exit) {
     StatusCode status =
         first.isEmpty()
             ? StatusCodes.OK
@@ -150,12 +157,10 @@ final class JsonEncoding implements Encoding {
     var lines =
         Source.from(first)
             .concat(rest)
-            .map(answer -> ByteString.fromString(line(answer) + "\n"))
-            .map(
-                line -> {
-                  onEncoded.accept(line.length());
-                  return line;
-                });
+            .via(
+                exit.encoding(
+                    answer -> Pieces.of((line(answer) + "\n").getBytes(UTF_8)),
+                    ByteString::length));
     return HttpResponse.create()
         .withStatus(status)
         .withEntity(HttpEntities.createChunked(ContentTypes.APPLICATION_JSON, lines));

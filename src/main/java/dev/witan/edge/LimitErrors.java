@@ -37,6 +37,12 @@ final class LimitErrors {
             .formatted(limit));
   }
 
+  static RpcError jsonValues(int limit) {
+    return exhausted(
+        "the JSON request has more than the limit of %d values: send fewer, or use gRPC"
+            .formatted(limit));
+  }
+
   private static RpcError exhausted(String message) {
     return new RpcError(Code.RESOURCE_EXHAUSTED, "witan: " + message);
   }

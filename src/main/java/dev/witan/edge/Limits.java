@@ -5,28 +5,38 @@ import com.sun.management.UnixOperatingSystemMXBean;
 import java.lang.management.ManagementFactory;
 
 /**
- * How much of a member its clients may take. Together with the quota, the shares leave the heap
- * room for the log's tail and for the collector.
+ * How much of a member its clients may take. The costs were measured by heap histograms.
  *
  * @param requestBytes for requests, from their first byte until they are answered
  * @param answerBytes for answers, until the client has taken them
  * @param streamBytes for open streams and their watchers
+ * @param callBytes for HTTP/2's own state of each open call, be it refused or not yet begun
+ * @param unreadBytes for what has arrived over HTTP/2, until a handler reads it
  */
 public record Limits(
     long requestBytes,
     long answerBytes,
     long streamBytes,
+    long callBytes,
+    long unreadBytes,
     int connections,
     int watchersPerConnection) {
   /** What an open stream and a watcher take besides their requests. */
-  static final int BYTES_PER_STREAM = 16 << 10;
+  static final int BYTES_PER_STREAM = 32 << 10;
 
-  static final int BYTES_PER_WATCHER = 512;
+  static final int BYTES_PER_WATCHER = 640;
+
+  static final int BYTES_PER_CALL = 4 << 10;
+
+  /** A request of several frames is read by an actor of its own, even if only to drop it. */
+  static final int BYTES_PER_STREAMED_CALL = 16 << 10;
 
   /** No message in a stream carries a value. */
   static final int STREAM_MESSAGE_BYTES = 32 << 10;
 
-  private static final int BYTES_PER_CONNECTION = 64 << 10;
+  /** An idle one of HTTP/2 takes 75 KB, and a busy one its buffers besides. */
+  private static final int BYTES_PER_CONNECTION = 128 << 10;
+
   private static final int WATCHERS_PER_CONNECTION = 50_000;
 
   /** Below Pekko's own limit, at which callers would wait unanswered. */
@@ -42,6 +52,8 @@ public record Limits(
         heapBytes / 16,
         heapBytes / 6,
         heapBytes / 8,
+        heapBytes / 5,
+        heapBytes / 64,
         (int) Longs.min(heapBytes / 8 / BYTES_PER_CONNECTION, files, MAX_CONNECTIONS),
         WATCHERS_PER_CONNECTION);
   }

@@ -20,7 +20,7 @@ final class OpenStreams {
 
   private final LocalMember member;
   private final Duration electionTimeout;
-  private final Budget budget;
+  final Budget budget;
   private final SharedKillSwitch all = KillSwitches.shared("edge");
 
   OpenStreams(LocalMember member, Duration electionTimeout, long limit) {

@@ -26,10 +26,11 @@ final class RequestHold {
     long more = size + OVERHEAD_BYTES - held;
     if (more <= 0 || released) return Optional.empty();
     long eighth = budget.limit / 8;
-    // The largest request allowed must fit a quiet member, whatever its heap.
+    // A large request is copied on its way, and more of them would only wait longer for the disk.
+    // The largest allowed must fit a quiet member, whatever its heap.
     long ceiling =
         size > SMALL_BYTES
-            ? Math.max(6 * eighth, size + eighth)
+            ? Math.max(3 * eighth, size + eighth)
             : whole ? budget.limit : 7 * eighth;
     if (!budget.tryTake(more, ceiling))
       return Optional.of(LimitErrors.requestsInFlight(budget.limit));

@@ -67,7 +67,8 @@ final class Router {
     return maxRequestBytes + SLACK_BYTES;
   }
 
-  CompletionStage<HttpResponse> route(HttpRequest request) {
+  CompletionStage<HttpResponse> route(HttpRequest arrived) {
+    HttpRequest request = ClientConnection.metered(arrived);
     Path path = request.getUri().asScala().path();
     if (isGrpc(request)) {
       Method<?> method = byName.get(path);

@@ -2,14 +2,10 @@ package dev.witan.edge;
 
 import com.google.common.base.Throwables;
 import com.google.protobuf.Message;
-import dev.witan.wire.AnswerSize;
 import dev.witan.wire.Result;
-import dev.witan.wire.RpcError;
 import dev.witan.wire.RpcException;
 import io.grpc.Status.Code;
-import java.util.Optional;
 import java.util.concurrent.CompletionStage;
-import java.util.function.LongConsumer;
 import org.apache.pekko.actor.typed.ActorSystem;
 import org.apache.pekko.http.javadsl.model.HttpEntity;
 import org.apache.pekko.http.javadsl.model.HttpResponse;
@@ -24,9 +20,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Runs the calls that last: those that wait, and those that stream. */
 final class StreamCalls {
-  /** Behind each encoded answer, the stages of a stream hold the next ones as objects. */
-  private static final int ANSWER_WEIGHT = 4;
-
   /** A request is held as bytes, as a message, and in the keys made from it. */
   private static final int REQUEST_WEIGHT = 8;
 
@@ -43,12 +36,12 @@ final class StreamCalls {
   <Q extends Message> CompletionStage<HttpResponse> run(
       Method<Q> method, HttpEntity entity, Call call) {
     Encoding encoding = call.encoding();
-    LongConsumer owe = bytes -> call.owe(bytes, ANSWER_WEIGHT);
+    var exit = new Paced.Exit(bounds.answers(), call);
     boolean bidi = method.handler() instanceof Method.BidiStream;
     // Answering HTTP/1.1 before its body has ended would cost the client its connection.
     if (bidi && entity.isChunked())
       return encoding.stream(
-          answers(method, decodeAll(Bodies.stream(entity), method, call), call, 0), owe);
+          answers(method, decodeAll(Bodies.stream(entity), method, call), call, 0), exit);
     return StreamedBody.read(entity, call, system)
         .thenCompose(
             body -> {
@@ -69,8 +62,8 @@ final class StreamCalls {
                       : Source.lazySingle(only::orThrow);
               Source<Result<Message>, ?> answers = answers(method, requests, call, held);
               return method.handler() instanceof Method.Waiting
-                  ? encoding.respondLater(answers, owe)
-                  : encoding.stream(answers, owe);
+                  ? encoding.respondLater(answers, exit)
+                  : encoding.stream(answers, exit);
             });
   }
 
@@ -97,12 +90,8 @@ final class StreamCalls {
         .prefixAndTail(0)
         .flatMapConcat(body -> answers(method, decodeAll(body.second(), method, call), call, 0))
         .via(whileOpen.flow())
-        .map(
-            answer -> {
-              String line = JsonEncoding.line(answer);
-              call.owe(line.length(), ANSWER_WEIGHT);
-              return TextMessage.create(line);
-            });
+        .via(new Paced.Exit(bounds.answers(), call).encoding(JsonEncoding::line, String::length))
+        .map(TextMessage::create);
   }
 
   private <Q extends Message> Source<Q, ?> decodeAll(
@@ -136,7 +125,7 @@ final class StreamCalls {
                     request -> answerOne(method, request, call).<Message>map(response -> response));
     return bounds
         .streams()
-        .guard(responses.via(new Paced(bounds.answers())), call)
+        .guard(responses, call)
         .watchTermination(
             (unused, ended) ->
                 ended.whenComplete(
@@ -161,17 +150,7 @@ final class StreamCalls {
     if (method.handler() instanceof Method.ServerStream<Q> stream)
       return stream.open(request, call);
     return Source.completionStage(((Method.Unary<Q>) method.handler()).handle(request, call))
-        .map(result -> fitting(result.orThrow(), call));
-  }
-
-  /** A unary call over a socket is held to the same size as any other. */
-  private Message fitting(Message response, Call call) {
-    long footprint = AnswerSize.of(response).footprint(call.encoding().expansion());
-    if (footprint <= Answers.FREE_BYTES) return response;
-    Optional<RpcError> refusal = bounds.answers().reserve(footprint);
-    if (refusal.isPresent()) throw new RpcException(refusal.get());
-    bounds.answers().budget.giveBack(footprint);
-    return response;
+        .map(Result::orThrow);
   }
 
   private static Code codeOf(@Nullable Throwable failure) {

@@ -2,6 +2,7 @@ package dev.witan.edge;
 
 import dev.witan.wire.Result;
 import dev.witan.wire.RpcError;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import org.apache.pekko.actor.Cancellable;
@@ -62,11 +63,15 @@ final class StreamedBody {
       if (++pieces % PIECES_PER_COPY == 0) received = received.compact();
       // Room is taken for all of it at once, or thousands of bodies would each get a part and none
       // end.
-      call.encoding()
-          .checkStart(received)
-          .or(() -> call.hold.raiseTo(call.encoding().expectedBytes(received, entity), false))
-          .ifPresent(this::refuse);
+      call.encoding().checkStart(received).or(this::takeRoom).ifPresent(this::refuse);
     }
+  }
+
+  private Optional<RpcError> takeRoom() {
+    Optional<RpcError> full =
+        call.hold.raiseTo(call.encoding().expectedBytes(received, entity), false);
+    if (full.isPresent()) call.connection().throttle.noteRefusal();
+    return full;
   }
 
   private synchronized void finish() {

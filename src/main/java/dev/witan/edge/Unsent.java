@@ -13,6 +13,9 @@ final class Unsent {
   /** Stands for the whole connection in HTTP/1.1. */
   static final int ONLY_STREAM = 0;
 
+  /** A stream that is read at 64 KB a second or more does not fall behind. */
+  private static final long NANOS_PER_BYTE = 16_000;
+
   private static final class Debt {
     long bytes;
     int weight = 1;
@@ -32,7 +35,7 @@ final class Unsent {
 
   /** Each byte counts {@code weight} times. Nothing is owed to a stream that has ended. */
   synchronized void add(int stream, long bytes, int weight) {
-    Debt debt = open.getOrDefault(stream, open.get(ONLY_STREAM));
+    Debt debt = open.get(stream);
     if (debt == null) return;
     if (debt.bytes == 0) debt.since = System.nanoTime();
     debt.weight = weight;
@@ -45,6 +48,8 @@ final class Unsent {
     if (debt == null || debt.bytes == 0) return;
     long paid = Math.min(debt.bytes, bytes * debt.weight);
     debt.bytes -= paid;
+    if (debt.bytes > 0)
+      debt.since += Math.min(bytes * NANOS_PER_BYTE, System.nanoTime() - debt.since);
     budget.giveBack(paid);
   }
 

@@ -33,7 +33,7 @@ record WatchSponsor(Call call, Gatekeeper gate, OpenStreams streams, Answers ans
 
   @Override
   public boolean hasRoom(Runnable wake) {
-    return answers.hasRoom(wake);
+    return answers.hasRoom(0, wake);
   }
 
   /** The keys are held in the request and in the index, and a filter's byte becomes an int. */

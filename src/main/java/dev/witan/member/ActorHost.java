@@ -16,7 +16,6 @@ import dev.witan.wire.log.LogWrite;
 import dev.witan.wire.log.SnapshotMeta;
 import dev.witan.wire.peer.Envelope;
 import java.util.List;
-import java.util.concurrent.Executor;
 import java.util.function.Consumer;
 import org.apache.pekko.actor.typed.ActorRef;
 import org.apache.pekko.actor.typed.javadsl.ActorContext;
@@ -31,7 +30,7 @@ final class ActorHost implements Host {
   }
 
   private final ActorRef<Command> member;
-  private final Executor dispatcher;
+
   private final Resources resources;
   private final ActorRef<LogWriter.Command> writer;
   private final ActorRef<Applier.Command> applier;
@@ -54,7 +53,7 @@ final class ActorHost implements Host {
       Consumer<String> warnings) {
     ActorRef<Command> self = context.getSelf();
     member = self;
-    dispatcher = context.getExecutionContext();
+
     this.resources = resources;
     this.writer = writer;
     this.shared = shared;
@@ -135,7 +134,7 @@ final class ActorHost implements Host {
 
   @Override
   public void answer(List<Runnable> answers) {
-    dispatcher.execute(() -> answers.forEach(Runnable::run));
+    shared.callers.execute(() -> answers.forEach(Runnable::run));
   }
 
   @Override

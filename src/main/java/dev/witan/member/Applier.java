@@ -64,8 +64,7 @@ final class Applier extends AbstractBehavior<Applier.Command> {
       sweepLater();
     }
     publish();
-    if (!answers.isEmpty())
-      getContext().getExecutionContext().execute(() -> answers.forEach(Runnable::run));
+    if (!answers.isEmpty()) shared.callers.execute(() -> answers.forEach(Runnable::run));
 
     return this;
   }

@@ -18,6 +18,7 @@ import dev.witan.store.Store;
 import dev.witan.store.StoreErrors;
 import dev.witan.store.StoreView;
 import dev.witan.wire.Result;
+import dev.witan.wire.Ropes;
 import dev.witan.wire.etcd.AlarmType;
 import dev.witan.wire.etcd.LeaseKeepAliveResponse;
 import dev.witan.wire.log.LogWrite;
@@ -33,6 +34,7 @@ import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.CompletionStage;
+import java.util.concurrent.Executor;
 import org.apache.pekko.actor.typed.ActorRef;
 import org.apache.pekko.actor.typed.ActorSystem;
 import org.apache.pekko.actor.typed.Behavior;
@@ -54,13 +56,15 @@ public final class Member implements LocalMember {
     this.shared = shared;
   }
 
-  /** Blocks until the member has recovered its data. The system needs the journal's settings. */
-  public static Member start(ActorSystem<?> system, Resources resources)
+  /**
+   * Blocks until the member has recovered its data. The system needs the journal's settings.
+   *
+   * @param callers runs what is chained to answers, and follows the store for watchers
+   */
+  public static Member start(ActorSystem<?> system, Executor callers, Resources resources)
       throws MemberException, StorageException {
     var shared =
-        new Shared(
-            system.executionContext(),
-            Quota.of(resources.settings(), Runtime.getRuntime().maxMemory()));
+        new Shared(callers, Quota.of(resources.settings(), Runtime.getRuntime().maxMemory()));
     // Unique, so that members can share a system.
     String name = "member-" + Long.toHexString(resources.directory().incarnation());
     var actor = system.systemActorOf(Recovering.create(resources, shared), name, Props.empty());
@@ -176,7 +180,7 @@ public final class Member implements LocalMember {
   }
 
   private CompletionStage<Result<Message>> propose(Command command, Duration timeout) {
-    ByteString bytes = command.toByteString();
+    ByteString bytes = Ropes.of(command.toByteString());
     Call<Message> call = Shared.callWithin(timeout);
     shared.metrics.pendingProposals.increment();
     return shared

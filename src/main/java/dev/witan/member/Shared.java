@@ -25,6 +25,7 @@ final class Shared {
   final Intake urgent = new Intake();
 
   final Watches watches;
+  final Executor callers;
   final Quota quota;
   final Metrics metrics;
   final CompletableFuture<List<LogWrite>> recovered = new CompletableFuture<>();
@@ -49,8 +50,9 @@ final class Shared {
   /** One election timeout after this member last lost its leader. */
   volatile long successorDue = Long.MIN_VALUE;
 
-  Shared(Executor dispatcher, Quota quota) {
-    watches = new Watches(dispatcher);
+  Shared(Executor callers, Quota quota) {
+    this.callers = callers;
+    watches = new Watches(callers);
     this.quota = quota;
     metrics = new Metrics(() -> status, () -> view, quota);
   }

@@ -1,5 +1,6 @@
 package dev.witan.edge;
 
+import static dev.witan.support.JvmCluster.eventually;
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
@@ -25,6 +26,7 @@ import io.grpc.Status;
 import io.grpc.StatusRuntimeException;
 import io.grpc.protobuf.ProtoUtils;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
+import io.prometheus.metrics.model.snapshots.GaugeSnapshot;
 import java.time.Duration;
 import java.time.InstantSource;
 import java.util.List;
@@ -190,5 +192,20 @@ abstract class EdgeFixture {
 
   Json json() {
     return new Json("http://127.0.0.1:" + port);
+  }
+
+  /** How much of a limit the clients take, from 0 to 1. */
+  double taken(String limit) {
+    return member.metrics.scrape("witan_client_limit_used_ratio"::equals).stream()
+        .flatMap(metric -> ((GaugeSnapshot) metric).getDataPoints().stream())
+        .filter(point -> point.getLabels().get("limit").equals(limit))
+        .findFirst()
+        .orElseThrow()
+        .getValue();
+  }
+
+  void awaitNothingTaken() {
+    for (String limit : List.of("requests", "answers", "streams", "calls", "unread"))
+      eventually("the return of the " + limit).until(() -> taken(limit), share -> share == 0);
   }
 }

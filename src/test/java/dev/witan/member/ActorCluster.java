@@ -56,7 +56,7 @@ final class ActorCluster implements AutoCloseable {
               network.bind(url(name)),
               blocking,
               new MemberLog(directory.getFileName() + "/" + name));
-      members.put(Member.start(system, resources), resources);
+      members.put(Member.start(system, system.executionContext(), resources), resources);
     }
     members.keySet().forEach(Member::begin);
     members.keySet().forEach(member -> JvmCluster.get(member.ready()));

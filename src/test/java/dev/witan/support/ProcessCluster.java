@@ -40,11 +40,14 @@ public final class ProcessCluster implements AutoCloseable, AfterTestExecutionCa
   private static final Duration DEADLINE = Duration.ofSeconds(20);
 
   private final Path directory;
+  private final List<String> jvmOptions;
   private final List<String> extraFlags;
   private final List<Member> members;
   private final ActorSystem system;
 
-  private ProcessCluster(int size, List<String> extraFlags) throws IOException {
+  private ProcessCluster(int size, List<String> jvmOptions, List<String> extraFlags)
+      throws IOException {
+    this.jvmOptions = jvmOptions;
     this.directory = Files.createTempDirectory("witan-cluster-");
     this.extraFlags = extraFlags;
     this.members =
@@ -57,9 +60,14 @@ public final class ProcessCluster implements AutoCloseable, AfterTestExecutionCa
 
   /** Starts a cluster, and returns once it has a leader. */
   public static ProcessCluster start(int size, String... extraFlags) {
+    return start(size, List.of(), extraFlags);
+  }
+
+  /** Likewise, with options that override those of the members' small JVMs. */
+  public static ProcessCluster start(int size, List<String> jvmOptions, String... extraFlags) {
     ProcessCluster cluster;
     try {
-      cluster = new ProcessCluster(size, List.of(extraFlags));
+      cluster = new ProcessCluster(size, jvmOptions, List.of(extraFlags));
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
@@ -296,7 +304,9 @@ public final class ProcessCluster implements AutoCloseable, AfterTestExecutionCa
       arguments.add("--initial-cluster=" + founders);
       arguments.addAll(extraFlags);
       arguments.addAll(List.of(flags));
-      program = Program.start(Program.witan(directory, arguments));
+      ProcessBuilder command = Program.witan(directory, arguments);
+      command.command().addAll(command.command().indexOf("-jar"), jvmOptions);
+      program = Program.start(command);
       runs.add(program);
     }
 
