@@ -1,9 +1,11 @@
 package dev.witan.api;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.typesafe.config.ConfigFactory;
+import dev.witan.support.Mangler;
 import java.net.URI;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -172,5 +174,34 @@ class SettingsTest {
 
   private static List<URI> urls(String... urls) {
     return Stream.of(urls).map(URI::create).toList();
+  }
+
+  @Test
+  void aMangledValueIsTakenOrRefusedByName() {
+    List<byte[]> samples =
+        Stream.of(
+                "https://[::1]:2379,http://a.b:1",
+                "a=http://a:2380,b=http://b:2380",
+                "1h30m1.5s",
+                "9223372036854775807",
+                "-12",
+                "1.5MiB",
+                "true",
+                "jwt,sign-method=RS256,priv-key=/a,ttl=5m")
+            .map(text -> text.getBytes(UTF_8))
+            .toList();
+    Settings defaults = Settings.defaults();
+    for (String name : defaults.toConfig().getConfig("witan").root().keySet()) {
+      Mangler.feed(
+          60,
+          samples,
+          bytes -> {
+            try {
+              var unused = defaults.with(name, new String(bytes, UTF_8));
+            } catch (InvalidSettingException refused) {
+              assertThat(refused).hasMessageContaining(name);
+            }
+          });
+    }
   }
 }

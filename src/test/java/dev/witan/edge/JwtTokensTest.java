@@ -1,5 +1,6 @@
 package dev.witan.edge;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -10,6 +11,7 @@ import dev.witan.api.Settings;
 import dev.witan.store.Access;
 import dev.witan.store.Store;
 import dev.witan.support.Authority;
+import dev.witan.support.Mangler;
 import dev.witan.support.Users;
 import dev.witan.tls.TlsException;
 import dev.witan.wire.etcd.StatusRequest;
@@ -22,6 +24,7 @@ import java.nio.file.Path;
 import java.security.KeyPair;
 import java.security.KeyPairGenerator;
 import java.util.List;
+import java.util.Optional;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -141,6 +144,17 @@ class JwtTokensTest extends AuthFixture {
     token = Users.login(rpc, "app");
     Users.apply(member, Users.enable(false), Users.enable(true));
     assertThat(status(token)).isEqualTo(INVALID);
+  }
+
+  @Test
+  void aMangledTokenNamesNobodyElse() throws Exception {
+    Tokens jwts = jwt("HS512,priv-key=@shared");
+    Mangler.feed(
+        2000,
+        List.of(jwts.issue(APP, ACCESS).orThrow().getBytes(UTF_8)),
+        text ->
+            assertThat(jwts.verify(new String(text, UTF_8), ACCESS))
+                .isIn(Optional.empty(), Optional.of(APP)));
   }
 
   private String status(String token) {

@@ -1,14 +1,19 @@
 package dev.witan.edge;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.witan.store.Access;
+import dev.witan.support.Mangler;
 import dev.witan.support.Users;
 import dev.witan.wire.etcd.LeaseGrantRequest;
 import dev.witan.wire.etcd.LeaseKeepAliveRequest;
+import dev.witan.wire.store.Caller;
 import java.util.Arrays;
 import java.util.Base64;
+import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.LinkedBlockingQueue;
 import org.junit.jupiter.api.Test;
 
@@ -97,5 +102,18 @@ class SimpleTokensTest extends AuthFixture {
   private String renew(long lease, String token) {
     return Users.outcome(
         rpc.call(LeaseKeepAliveRequest.newBuilder().setID(lease).build(), "token", token));
+  }
+
+  @Test
+  void aMangledTokenNamesNobodyElse() {
+    String token = enable();
+    Access access = member.localView().access();
+    Optional<Caller> owner = tokens.verify(token, access);
+    Mangler.feed(
+        2000,
+        List.of(token.getBytes(UTF_8)),
+        text ->
+            assertThat(tokens.verify(new String(text, UTF_8), access))
+                .isIn(Optional.empty(), owner));
   }
 }

@@ -8,12 +8,14 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import com.google.common.io.BaseEncoding;
 import com.google.protobuf.ByteString;
 import dev.witan.peer.Transport.Lane;
+import dev.witan.support.Mangler;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Random;
 import java.util.stream.IntStream;
@@ -99,5 +101,28 @@ class FramingTest {
 
   static byte[] header(int length) {
     return ByteBuffer.allocate(Frame.HEADER_BYTES).put((byte) 1).putInt(length).array();
+  }
+
+  @Test
+  void mangledFramesAreDecodedOrRefusedAsIoErrors() throws IOException {
+    outbox.offer(Frame.of(envelope(1, 2, zeros(30))), Lane.BULK);
+    for (Frame.Type type : Frame.Type.values()) outbox.offer(Frame.empty(type), Lane.BULK);
+    var outcomes = new HashSet<String>();
+
+    Mangler.feed(
+        3000,
+        List.of(outbox.take()),
+        bytes -> {
+          var fresh = new FrameDecoder(1 << 20);
+          try {
+            fresh.decode(Arrays.copyOf(bytes, bytes.length / 3), 0);
+            fresh.decode(bytes, bytes.length / 3);
+            outcomes.add("decoded");
+          } catch (IOException refused) {
+            outcomes.add(refused.getClass().getSimpleName());
+          }
+        });
+
+    assertThat(outcomes).contains("decoded", "ProtocolException", "InvalidProtocolBufferException");
   }
 }

@@ -15,10 +15,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.protobuf.ByteString;
+import dev.witan.support.Mangler;
 import dev.witan.wire.store.StoreRecord;
+import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
@@ -78,5 +81,22 @@ class StoreCodecTest {
             .concat(whole.substring(afterStart))
             .newInput();
     assertThatThrownBy(() -> Store.readFrom(in)).hasMessageContaining("newer Witan");
+  }
+
+  @Test
+  void aMangledStoreIsReadOrRefusedAsAnIoError() {
+    var refused = new HashSet<Boolean>();
+    Mangler.feed(
+        5000,
+        List.of(saved(store.view()).toByteArray()),
+        bytes -> {
+          try {
+            saved(Store.readFrom(new ByteArrayInputStream(bytes)).view());
+            refused.add(false);
+          } catch (IOException e) {
+            refused.add(true);
+          }
+        });
+    assertThat(refused).containsOnly(true, false);
   }
 }
