@@ -2,6 +2,7 @@ package dev.witan.bench;
 
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
+import com.google.common.base.Strings;
 import com.google.protobuf.ByteString;
 import dev.witan.wire.etcd.CompactionRequest;
 import dev.witan.wire.etcd.KVClient;
@@ -61,6 +62,8 @@ public final class Overheads {
   }
 
   public static void main(String[] ports) {
+    // Below 2, the JDK starts a thread for every stage that is chained to a call.
+    System.setProperty("java.util.concurrent.ForkJoinPool.common.parallelism", "2");
     var system = ActorSystem.create("bench");
     try {
       new Overheads(
@@ -218,7 +221,7 @@ public final class Overheads {
   }
 
   private static ByteString key(int number) {
-    return ByteString.copyFromUtf8("/load/" + number);
+    return ByteString.copyFromUtf8("/load/" + Strings.padStart(Integer.toString(number), 8, '0'));
   }
 
   private static <T> T pick(List<T> clients, int turn) {
