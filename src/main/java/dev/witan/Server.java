@@ -9,6 +9,7 @@ import com.typesafe.config.Config;
 import com.typesafe.config.ConfigFactory;
 import dev.witan.api.Settings;
 import dev.witan.edge.ClientPortException;
+import dev.witan.edge.DirectCalls;
 import dev.witan.edge.Edge;
 import dev.witan.edge.Limits;
 import dev.witan.edge.Tokens;
@@ -26,6 +27,7 @@ import dev.witan.peer.TcpTransport;
 import dev.witan.peer.Transport;
 import dev.witan.raft.Configurations;
 import dev.witan.raft.Remedies;
+import dev.witan.store.MachineCatalog;
 import dev.witan.tls.TlsException;
 import java.net.URI;
 import java.time.Duration;
@@ -64,18 +66,25 @@ public final class Server implements AutoCloseable {
   private final Deque<Runnable> closers;
 
   private final Member member;
+  private final Edge edge;
   private final CompletableFuture<Exit> exited = new CompletableFuture<>();
 
-  private Server(Deque<Runnable> closers, Member member) {
+  private Server(Deque<Runnable> closers, Member member, Edge edge) {
+    this.edge = edge;
     this.closers = closers;
     this.member = member;
   }
 
   /** Blocks until the data is recovered and the ports are open. A failure leaves nothing open. */
   public static Server start(Settings settings) throws StartupException {
+    return start(settings, MachineCatalog.EMPTY);
+  }
+
+  /** The same, with state machines. */
+  public static Server start(Settings settings, MachineCatalog machines) throws StartupException {
     var closers = new ArrayDeque<Runnable>();
     try {
-      var server = new Server(closers, open(settings, closers));
+      var server = open(settings, machines, closers);
       var unused = server.member.ended().thenAccept(server::onEnded);
       return server;
     } catch (StorageException
@@ -107,6 +116,10 @@ public final class Server implements AutoCloseable {
     return member;
   }
 
+  DirectCalls directCalls() {
+    return edge.directCalls();
+  }
+
   /** Hands over the lead, lets the calls under way end, then stops. */
   @Override
   public synchronized void close() {
@@ -120,7 +133,7 @@ public final class Server implements AutoCloseable {
     new Thread(this::close, "witan-close").start();
   }
 
-  private static Member open(Settings settings, Deque<Runnable> closers)
+  private static Server open(Settings settings, MachineCatalog machines, Deque<Runnable> closers)
       throws StartupException,
           StorageException,
           PeerPortException,
@@ -163,7 +176,7 @@ public final class Server implements AutoCloseable {
         Member.start(
             system,
             clients.executionContext(),
-            new Resources(settings, directory, transport, blocking, log));
+            new Resources(settings, directory, transport, blocking, log, machines));
     closers.push(
         () -> {
           join(member.stop());
@@ -194,7 +207,7 @@ public final class Server implements AutoCloseable {
             .formatted(urls(settings.listenClientUrls()), urls(settings.listenPeerUrls())));
     tls.warnOfOpenPorts();
     member.begin();
-    return member;
+    return new Server(closers, member, edge);
   }
 
   private static void erase(DataDirectory directory, MemberLog log) {
@@ -237,7 +250,7 @@ public final class Server implements AutoCloseable {
   }
 
   private static String urls(List<URI> urls) {
-    return urls.stream().map(URI::toString).collect(joining(", "));
+    return urls.isEmpty() ? "no port" : urls.stream().map(URI::toString).collect(joining(", "));
   }
 
   private static <T> T join(CompletionStage<T> stage) {

@@ -3,90 +3,26 @@ package dev.witan.edge;
 import static java.util.Objects.requireNonNull;
 
 import dev.witan.member.Permit;
-import dev.witan.wire.AnswerSize;
-import dev.witan.wire.Result;
 import dev.witan.wire.RpcError;
 import io.grpc.Status.Code;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
-import java.util.Optional;
-import java.util.concurrent.TimeUnit;
-import org.apache.pekko.http.javadsl.model.HttpHeader;
-import org.apache.pekko.http.javadsl.model.HttpRequest;
 import org.jspecify.annotations.Nullable;
 
-/** What a call carries besides its request: a deadline, metadata and, once admitted, a permit. */
-final class Call {
-  private static final String BEARER = "Bearer ";
-  private static final String TIMEOUT_UNIT_LETTERS = "numSMH";
-  private static final TimeUnit[] TIMEOUT_UNITS = {
-    TimeUnit.NANOSECONDS,
-    TimeUnit.MICROSECONDS,
-    TimeUnit.MILLISECONDS,
-    TimeUnit.SECONDS,
-    TimeUnit.MINUTES,
-    TimeUnit.HOURS
-  };
-
-  private final HttpRequest request;
-  private final Encoding encoding;
-  private final ClientConnection connection;
+/** What a handler is given besides its request: a deadline and, once admitted, a permit. */
+sealed class Call permits HttpCall {
   private final long callersNanos;
   private final long limitNanos;
   private final long timeoutNanos;
   private final long startNanos = System.nanoTime();
-
-  final RequestHold hold;
   private volatile @Nullable Permit permit;
 
-  private Call(
-      HttpRequest request,
-      Encoding encoding,
-      RequestHold hold,
-      long callersNanos,
-      long limitNanos) {
-    this.request = request;
-    this.encoding = encoding;
-    this.hold = hold;
-    connection = ClientConnection.of(request);
+  /** It starts now, and ends by the earlier of the caller's timeout and ours. */
+  Call(long callersNanos, long limitNanos) {
     this.callersNanos = callersNanos;
     this.limitNanos = limitNanos;
     timeoutNanos = Math.min(callersNanos, limitNanos);
-  }
-
-  /** A call that starts now, and ends by the earlier of its own timeout and the server's. */
-  static Result<Call> start(
-      HttpRequest request, Encoding encoding, RequestHold hold, Duration requestTimeout) {
-    long asked = find(request, "grpc-timeout").map(Call::timeoutNanos).orElse(Long.MAX_VALUE);
-    return asked < 0
-        ? Result.failed(EdgeErrors.MALFORMED_TIMEOUT)
-        : Result.ok(new Call(request, encoding, hold, asked, requestTimeout.toNanos()));
-  }
-
-  Optional<String> metadata(String lowercaseName) {
-    return find(request, isGrpc() ? lowercaseName : "grpc-metadata-" + lowercaseName);
-  }
-
-  Encoding encoding() {
-    return encoding;
-  }
-
-  boolean isGrpc() {
-    return encoding instanceof GrpcEncoding;
-  }
-
-  Optional<String> token() {
-    return metadata("token")
-        .or(() -> find(request, "authorization"))
-        .or(() -> metadata("authorization"))
-        .map(
-            token ->
-                token.regionMatches(true, 0, BEARER, 0, BEARER.length())
-                    ? token.substring(BEARER.length())
-                    : token)
-        .map(String::strip)
-        .filter(token -> !token.isEmpty());
   }
 
   void grant(Permit granted) {
@@ -96,26 +32,6 @@ final class Call {
   /** On a stream, that of the latest request. */
   Permit permit() {
     return requireNonNull(permit, "The call's rule grants no permit");
-  }
-
-  /**
-   * Notes encoded bytes that are on their way to the client, each counting {@code weight} times.
-   */
-  void owe(long bytes, int weight) {
-    connection.unsent.add(ClientConnection.streamOf(request), bytes, weight);
-  }
-
-  /** The room that encoding an answer takes. Acknowledgements and renewals need none. */
-  long footprint(AnswerSize size) {
-    return size.bytes() <= Answers.FREE_BYTES ? 0 : size.footprint(encoding.expansion());
-  }
-
-  boolean needsLeader() {
-    return metadata("hasleader").orElse("").equals("true");
-  }
-
-  ClientConnection connection() {
-    return connection;
   }
 
   Duration timeLeft() {
@@ -147,28 +63,5 @@ final class Call {
         error.code() == Code.UNAVAILABLE
             && error.message().startsWith(EdgeErrors.TIMED_OUT.message());
     return timedOut && callersNanos == timeoutNanos ? EdgeErrors.DEADLINE_EXCEEDED : error;
-  }
-
-  private static Optional<String> find(HttpRequest request, String lowercaseName) {
-    for (HttpHeader header : request.getHeaders()) {
-      if (header.is(lowercaseName)) {
-        return Optional.of(header.value());
-      }
-    }
-    return Optional.empty();
-  }
-
-  /** Reads up to eight digits and a unit. Negative if the text is anything else. */
-  private static long timeoutNanos(String text) {
-    int digits = text.length() - 1;
-    if (digits < 1 || digits > 8) {
-      return -1;
-    }
-    int unit = TIMEOUT_UNIT_LETTERS.indexOf(text.charAt(digits));
-    try {
-      return unit < 0 ? -1 : TIMEOUT_UNITS[unit].toNanos(Long.parseLong(text, 0, digits, 10));
-    } catch (NumberFormatException e) {
-      return -1;
-    }
   }
 }

@@ -54,12 +54,12 @@ final class Calls {
 
   <Q extends Message> CompletionStage<HttpResponse> serve(
       Method<Q> method, HttpRequest request, Encoding encoding) {
-    Result<Call> started = start(method, request, encoding);
-    if (started instanceof Result.Failed<Call> failed) {
+    Result<HttpCall> started = start(method, request, encoding);
+    if (started instanceof Result.Failed<HttpCall> failed) {
       Bodies.discard(request.entity(), system);
       return completedFuture(encoding.respond(failed.error()));
     }
-    Call call = started.orThrow();
+    HttpCall call = started.orThrow();
     try {
       CompletionStage<HttpResponse> answer =
           method.handler() instanceof Method.Unary<Q> unary
@@ -85,22 +85,22 @@ final class Calls {
             encoding::respond);
   }
 
-  private Result<Call> start(Method<?> method, HttpRequest request, Encoding encoding) {
+  private Result<HttpCall> start(Method<?> method, HttpRequest request, Encoding encoding) {
     metrics.of(method).started();
-    Result<Call> started =
-        Call.start(request, encoding, new RequestHold(bounds.requests()), requestTimeout)
+    Result<HttpCall> started =
+        HttpCall.start(request, encoding, new RequestHold(bounds.requests()), requestTimeout)
             .flatMap(
                 call ->
                     member.isLeaderless() && call.needsLeader()
                         ? Result.failed(EdgeErrors.NO_LEADER)
                         : Result.ok(call));
-    if (started instanceof Result.Failed<Call> failed)
+    if (started instanceof Result.Failed<HttpCall> failed)
       metrics.of(method).ended(failed.error().code(), 0);
     return started;
   }
 
   private <Q extends Message> CompletionStage<HttpResponse> run(
-      Method<Q> method, Method.Unary<Q> unary, HttpEntity entity, Call call) {
+      Method<Q> method, Method.Unary<Q> unary, HttpEntity entity, HttpCall call) {
     CompletionStage<Result<Q>> admitted =
         Stages.then(
             StreamedBody.read(entity, call, system),
@@ -112,7 +112,7 @@ final class Calls {
         .thenCompose(result -> respond(method, result, call));
   }
 
-  private <Q extends Message> Result<Q> decode(ByteString body, Method<Q> method, Call call) {
+  private <Q extends Message> Result<Q> decode(ByteString body, Method<Q> method, HttpCall call) {
     metrics.receivedBytes.inc(body.length());
     if (call.isExpired()) return Result.failed(EdgeErrors.TIMED_OUT);
     // A compressed body shows its size only now.
@@ -127,7 +127,7 @@ final class Calls {
   }
 
   private CompletionStage<HttpResponse> respond(
-      Method<?> method, Result<Message> result, Call call) {
+      Method<?> method, Result<Message> result, HttpCall call) {
     if (result instanceof Result.Failed<Message> failed)
       return refuse(method, call.asCallerSees(failed.error()), call);
     Message response = result.orThrow();
@@ -147,7 +147,7 @@ final class Calls {
     }
   }
 
-  private HttpResponse encode(Message response, long reserved, Call call) {
+  private HttpResponse encode(Message response, long reserved, HttpCall call) {
     try {
       HttpResponse encoded = call.encoding().respond(response);
       metrics.sentBytes.inc(response.getSerializedSize());
@@ -158,7 +158,7 @@ final class Calls {
     }
   }
 
-  private CompletionStage<HttpResponse> refuse(Method<?> method, RpcError error, Call call) {
+  private CompletionStage<HttpResponse> refuse(Method<?> method, RpcError error, HttpCall call) {
     metrics.of(method).ended(error.code(), call.elapsedNanos());
     return completedFuture(call.encoding().respond(error));
   }

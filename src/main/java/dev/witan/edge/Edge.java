@@ -5,7 +5,9 @@ import com.typesafe.config.Config;
 import com.typesafe.config.ConfigFactory;
 import dev.witan.api.Settings;
 import dev.witan.member.LocalMember;
+import dev.witan.member.WatchStream;
 import dev.witan.tls.Tls;
+import dev.witan.wire.Result;
 import java.net.InetSocketAddress;
 import java.net.URI;
 import java.time.Duration;
@@ -145,8 +147,18 @@ public final class Edge {
   }
 
   /** The longest that a call may take, whatever its own deadline. */
-  static Duration requestTimeout(Settings settings) {
+  public static Duration requestTimeout(Settings settings) {
     return Duration.ofSeconds(5).plus(settings.electionTimeout().multipliedBy(2));
+  }
+
+  public DirectCalls directCalls() {
+    return new DirectCalls(member, methods);
+  }
+
+  private WatchStream.Sponsor sponsorOf(Call call) {
+    return call instanceof HttpCall remote
+        ? new WatchSponsor(remote, gate, streams, answers)
+        : now -> Result.ok(call.permit().caller());
   }
 
   List<Method<?>> methods() {
@@ -174,11 +186,11 @@ public final class Edge {
     return StandardServices.around(
         Stream.of(
                 kv.methods(),
-                WatchService.methods(
-                    member, settings, call -> new WatchSponsor(call, gate, streams, answers)),
+                WatchService.methods(member, settings, this::sponsorOf),
                 leases.methods(),
                 new ContestService(member, kv, leases, settings).methods(),
                 new ClusterService(member).methods(),
+                new MachineService(member, settings, bulk).methods(),
                 new AuthService(
                         member,
                         security.tokens(),

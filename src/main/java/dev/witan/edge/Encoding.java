@@ -23,7 +23,7 @@ interface Encoding {
   /** Why a unary body that starts like this must be refused, whatever follows. */
   Optional<RpcError> checkStart(ByteString start);
 
-  <Q extends Message> Result<Q> decode(ByteString body, Method<Q> method, Call call);
+  <Q extends Message> Result<Q> decode(ByteString body, Method<Q> method, HttpCall call);
 
   /** Cuts a streamed body into pieces that each decode like a unary one. */
   Flow<ByteString, ByteString, NotUsed> framing();

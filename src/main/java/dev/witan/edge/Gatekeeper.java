@@ -33,7 +33,7 @@ final class Gatekeeper {
 
   /** Gives the call its permit, and passes the request on. */
   <Q extends Message> CompletionStage<Result<Q>> admit(
-      Method<Q> method, Q request, Call call, Duration timeout) {
+      Method<Q> method, Q request, HttpCall call, Duration timeout) {
     if (member.status().isPlainLearner() && !method.onLearners().test(request))
       return Stages.failed(EdgeErrors.NOT_FOR_LEARNERS);
     Rule rule = Rules.of(method.name()).orElse(null);
@@ -49,7 +49,7 @@ final class Gatekeeper {
   }
 
   private <Q extends Message> CompletionStage<Result<Q>> admit(
-      Rule rule, Q request, Call call, Duration timeout) {
+      Rule rule, Q request, HttpCall call, Duration timeout) {
     StoreView local = member.localView();
     Result<Permit> verdict = judge(rule, request, call, local);
     boolean refused = verdict instanceof Result.Failed;
@@ -68,7 +68,7 @@ final class Gatekeeper {
                         refused ? Result.<Q>failed(unread) : pass(verdict, rule, request, call)));
   }
 
-  Result<Caller> identify(Call call, Access access, Rule.Kind kind) {
+  Result<Caller> identify(HttpCall call, Access access, Rule.Kind kind) {
     Optional<String> token = access.isEnabled() ? call.token() : Optional.empty();
     if (token.isEmpty()) {
       // A browser would show its certificate for any page that asked it to.
@@ -86,7 +86,7 @@ final class Gatekeeper {
     return stale ? Result.failed(AccessErrors.OLD_REVISION) : Result.ok(caller.get());
   }
 
-  private Result<Permit> judge(Rule rule, Message request, Call call, StoreView view) {
+  private Result<Permit> judge(Rule rule, Message request, HttpCall call, StoreView view) {
     Result<Caller> identity = identify(call, view.access(), rule.kind());
     if (identity instanceof Result.Failed && request instanceof LeaseKeepAliveRequest renewal)
       identity = holderOf(renewal.getID(), call, view).map(Result::ok).orElse(identity);
@@ -98,13 +98,13 @@ final class Gatekeeper {
   }
 
   /** Patroni does not log in again when a renewal is refused, and would demote its primary. */
-  private Optional<Caller> holderOf(long id, Call call, StoreView view) {
+  private Optional<Caller> holderOf(long id, HttpCall call, StoreView view) {
     return view.lease(id)
         .flatMap(
             lease -> call.token().flatMap(token -> tokens.holderOf(lease, token, view.access())));
   }
 
-  private static <Q> Result<Q> pass(Result<Permit> verdict, Rule rule, Q request, Call call) {
+  private static <Q> Result<Q> pass(Result<Permit> verdict, Rule rule, Q request, HttpCall call) {
     if (rule.kind() == Rule.Kind.PER_WATCH) return Result.ok(request);
     return verdict.map(
         permit -> {

@@ -68,7 +68,7 @@ final class GrpcDecoder {
         : Optional.empty();
   }
 
-  <Q extends Message> Result<Q> decode(ByteString body, Method<Q> method, Call call) {
+  <Q extends Message> Result<Q> decode(ByteString body, Method<Q> method, HttpCall call) {
     Optional<RpcError> refusal = checkStart(body);
     if (refusal.isPresent()) {
       return Result.failed(refusal.get());
@@ -95,7 +95,7 @@ final class GrpcDecoder {
     return length;
   }
 
-  private Result<byte[]> inflate(byte[] message, Call call) {
+  private Result<byte[]> inflate(byte[] message, HttpCall call) {
     String encoding = call.metadata("grpc-encoding").orElse("identity");
     if (encoding.equalsIgnoreCase("identity")) {
       return Result.failed(EdgeErrors.ENCODING_MISSING);

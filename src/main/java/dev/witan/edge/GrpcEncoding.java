@@ -66,7 +66,7 @@ final class GrpcEncoding implements Encoding {
   }
 
   @Override
-  public <Q extends Message> Result<Q> decode(ByteString body, Method<Q> method, Call call) {
+  public <Q extends Message> Result<Q> decode(ByteString body, Method<Q> method, HttpCall call) {
     return decoder.decode(body, method, call);
   }
 

@@ -72,7 +72,7 @@ final class JsonEncoding implements Encoding {
 
   @Override
   @SuppressWarnings("unchecked") // A message's builder makes messages of its own type.
-  public <Q extends Message> Result<Q> decode(ByteString body, Method<Q> method, Call call) {
+  public <Q extends Message> Result<Q> decode(ByteString body, Method<Q> method, HttpCall call) {
     if (body.length() > maxBodyBytes) return Result.failed(EdgeErrors.jsonTooLarge(maxBodyBytes));
     String json = body.utf8String();
     if (json.isBlank()) return Result.ok(method.prototype());

@@ -59,7 +59,10 @@ final class MembershipService {
         method(
             "Leave",
             LeaveRequest.getDefaultInstance(),
-            leave -> new MembershipChange.Leave(leave.getDeleteData())),
+            leave ->
+                leave.getMemberId() == 0 || leave.getMemberId() == member.status().id()
+                    ? new MembershipChange.Leave(leave.getDeleteData())
+                    : new MembershipChange.Remove(leave.getMemberId())),
         method(
             "Update",
             UpdateRequest.getDefaultInstance(),

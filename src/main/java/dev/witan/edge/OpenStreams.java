@@ -72,7 +72,7 @@ final class OpenStreams {
     budget.giveBack(bytes);
   }
 
-  <T> Source<T, ?> guard(Source<T, ?> stream, Call call) {
+  <T> Source<T, ?> guard(Source<T, ?> stream, HttpCall call) {
     Source<T, ?> watched =
         call.needsLeader() ? stream.merge(this.<T>failureWithoutLeader(), true) : stream;
     return watched.via(all.flow()).via(call.connection().whileOpen());

@@ -27,7 +27,7 @@ final class Paced<T> extends GraphStage<FlowShape<Result<Message>, T>> {
   private static final int WEIGHT = 4;
 
   /** The way from one call's answers to its client. */
-  record Exit(Answers answers, Call call) {
+  record Exit(Answers answers, HttpCall call) {
     <T> Paced<T> encoding(Function<Result<Message>, T> encode, ToLongFunction<T> length) {
       return new Paced<>(this, encode, length);
     }
@@ -36,7 +36,7 @@ final class Paced<T> extends GraphStage<FlowShape<Result<Message>, T>> {
   private final Inlet<Result<Message>> in = Inlet.create("paced.in");
   private final Outlet<T> out = Outlet.create("paced.out");
   private final Answers answers;
-  private final Call call;
+  private final HttpCall call;
   private final Function<Result<Message>, T> encode;
   private final ToLongFunction<T> length;
 

@@ -25,6 +25,7 @@ import dev.witan.wire.etcd.ResignRequest;
 import dev.witan.wire.etcd.TxnRequest;
 import dev.witan.wire.etcd.UnlockRequest;
 import dev.witan.wire.etcd.WatchRequest;
+import dev.witan.wire.v1.MachineRequest;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
@@ -113,6 +114,9 @@ final class Rules {
     declare("etcdserverpb.Cluster", "MemberAdd MemberPromote MemberRemove MemberUpdate", Rule.ROOT);
     declare("witan.v1.Membership", "List", Rule.ANY_USER);
     declare("witan.v1.Membership", "Add Promote Remove Leave Update TransferLeadership", Rule.ROOT);
+
+    declare("witan.v1.Machines", "Submit", guarded(MachineRequest.class, Rights::maySubmit));
+    declare("witan.v1.Machines", "Query", guarded(MachineRequest.class, Rights::mayQuery));
 
     declare("etcdserverpb.Maintenance", "Status", Rule.ANY_USER);
     declare(

@@ -34,7 +34,7 @@ final class StreamCalls {
   }
 
   <Q extends Message> CompletionStage<HttpResponse> run(
-      Method<Q> method, HttpEntity entity, Call call) {
+      Method<Q> method, HttpEntity entity, HttpCall call) {
     Encoding encoding = call.encoding();
     var exit = new Paced.Exit(bounds.answers(), call);
     boolean bidi = method.handler() instanceof Method.BidiStream;
@@ -73,7 +73,7 @@ final class StreamCalls {
               org.apache.pekko.http.javadsl.model.ws.Message,
               org.apache.pekko.http.javadsl.model.ws.Message,
               ?>
-          overSocket(Method<Q> method, Call call) {
+          overSocket(Method<Q> method, HttpCall call) {
     // A socket has no half-close, and Pekko keeps a closed one until the answers end.
     SharedKillSwitch whileOpen = KillSwitches.shared("socket");
     return Flow.of(org.apache.pekko.http.javadsl.model.ws.Message.class)
@@ -95,7 +95,7 @@ final class StreamCalls {
   }
 
   private <Q extends Message> Source<Q, ?> decodeAll(
-      Source<ByteString, ?> body, Method<Q> method, Call call) {
+      Source<ByteString, ?> body, Method<Q> method, HttpCall call) {
     return body.via(call.encoding().framing())
         .map(
             piece -> {
@@ -109,7 +109,7 @@ final class StreamCalls {
   }
 
   private <Q extends Message> Source<Result<Message>, ?> answers(
-      Method<Q> method, Source<Q, ?> requests, Call call, long heldBytes) {
+      Method<Q> method, Source<Q, ?> requests, HttpCall call, long heldBytes) {
     OpenStreams.Place place = bounds.streams().place(Limits.BYTES_PER_STREAM + heldBytes);
     Source<Q, ?> admitted =
         place
@@ -145,7 +145,7 @@ final class StreamCalls {
   }
 
   private <Q extends Message> Source<? extends Message, ?> answerOne(
-      Method<Q> method, Q request, Call call) {
+      Method<Q> method, Q request, HttpCall call) {
     if (method.handler() instanceof Method.Waiting<Q> waiting) return waiting.await(request, call);
     if (method.handler() instanceof Method.ServerStream<Q> stream)
       return stream.open(request, call);

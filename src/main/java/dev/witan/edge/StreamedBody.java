@@ -18,18 +18,18 @@ final class StreamedBody {
   private static final int PIECES_PER_COPY = 256;
 
   private final HttpEntity entity;
-  private final Call call;
+  private final HttpCall call;
   private final CompletableFuture<Result<ByteString>> outcome = new CompletableFuture<>();
   private ByteString received = ByteString.emptyByteString();
   private int pieces;
 
-  private StreamedBody(HttpEntity entity, Call call) {
+  private StreamedBody(HttpEntity entity, HttpCall call) {
     this.entity = entity;
     this.call = call;
   }
 
   static CompletionStage<Result<ByteString>> read(
-      HttpEntity entity, Call call, ActorSystem<?> system) {
+      HttpEntity entity, HttpCall call, ActorSystem<?> system) {
     if (entity instanceof HttpEntity.Strict strict) return Stages.ok(strict.getData());
     var body = new StreamedBody(entity, call);
     Cancellable timer =

@@ -9,7 +9,7 @@ import dev.witan.wire.store.Caller;
 import java.util.Optional;
 
 /** Answers for one client's stream of watches: who it is, and how much it may hold. */
-record WatchSponsor(Call call, Gatekeeper gate, OpenStreams streams, Answers answers)
+record WatchSponsor(HttpCall call, Gatekeeper gate, OpenStreams streams, Answers answers)
     implements WatchStream.Sponsor {
   @Override
   public Result<Caller> identify(StoreView now) {

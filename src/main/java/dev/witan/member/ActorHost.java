@@ -25,6 +25,23 @@ import org.jspecify.annotations.Nullable;
  * Carries out a replica's work on real actors, sockets and disks. Called on the member's thread.
  */
 final class ActorHost implements Host {
+  private record Reports(ActorRef<Command> member, MemberLog log) implements Applier.Listener {
+    @Override
+    public void applied(Applied state) {
+      member.tell(new Internal.FromApplier(state));
+    }
+
+    @Override
+    public void news(String line) {
+      log.info(line);
+    }
+
+    @Override
+    public void stuck(String causeAndRemedy) {
+      member.tell(new Internal.Fail(causeAndRemedy));
+    }
+  }
+
   private interface DiskWork {
     void run() throws StorageException;
   }
@@ -64,9 +81,7 @@ final class ActorHost implements Host {
     claimedCluster = resources.directory().owner().orElseThrow().clusterId();
     applier =
         context.spawn(
-            Applier.create(
-                machine, shared, applied -> self.tell(new Internal.FromApplier(applied))),
-            "applier");
+            Applier.create(machine, shared, new Reports(self, resources.log())), "applier");
     context.watchWith(applier, new Internal.Fail(MemberActor.FAULT));
   }
 

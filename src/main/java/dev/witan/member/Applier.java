@@ -2,12 +2,12 @@ package dev.witan.member;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.witan.store.MachineCatalog;
 import dev.witan.store.StoreView;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicReference;
-import java.util.function.Consumer;
 import org.apache.pekko.actor.typed.Behavior;
 import org.apache.pekko.actor.typed.javadsl.AbstractBehavior;
 import org.apache.pekko.actor.typed.javadsl.ActorContext;
@@ -25,23 +25,32 @@ final class Applier extends AbstractBehavior<Applier.Command> {
 
   private record Sweep() implements Command {}
 
+  interface Listener {
+    void applied(Applied state);
+
+    void news(String line);
+
+    /** Nothing more is applied. */
+    void stuck(String causeAndRemedy);
+  }
+
   private final Shared shared;
-  private final Consumer<Applied> report;
+  private final Listener listener;
   private Machine machine;
 
-  static Behavior<Command> create(Machine machine, Shared shared, Consumer<Applied> report) {
+  static Behavior<Command> create(Machine machine, Shared shared, Listener listener) {
     // The behavior outlives this state, and must not pin it once a snapshot has replaced it.
     var first = new AtomicReference<@Nullable Machine>(machine);
     return Behaviors.setup(
-        context -> new Applier(context, requireNonNull(first.getAndSet(null)), shared, report));
+        context -> new Applier(context, requireNonNull(first.getAndSet(null)), shared, listener));
   }
 
   private Applier(
-      ActorContext<Command> context, Machine machine, Shared shared, Consumer<Applied> report) {
+      ActorContext<Command> context, Machine machine, Shared shared, Listener listener) {
     super(context);
     this.machine = machine;
     this.shared = shared;
-    this.report = report;
+    this.listener = listener;
   }
 
   @Override
@@ -57,7 +66,13 @@ final class Applier extends AbstractBehavior<Applier.Command> {
     long compacted = machine.applied().view().compactRevision();
     var answers = new ArrayList<Runnable>();
     long start = System.nanoTime();
-    machine.apply(apply.batch(), answers::add, this::witness);
+    try {
+      machine.apply(apply.batch(), answers::add, this::witness);
+    } catch (MachineCatalog.MissingException e) {
+      listener.stuck(requireNonNull(e.getMessage()));
+      return Behaviors.ignore();
+    }
+    machine.takeNews().forEach(listener::news);
     shared.metrics.applySeconds.observe(Metrics.secondsSince(start));
     if (shared.swept.isDone() && machine.applied().view().compactRevision() != compacted) {
       shared.swept = new CompletableFuture<>();
@@ -104,6 +119,6 @@ final class Applier extends AbstractBehavior<Applier.Command> {
   private void publish() {
     shared.publish(machine.applied().view());
     shared.noteProgress(machine.applied());
-    report.accept(machine.applied());
+    listener.applied(machine.applied());
   }
 }

@@ -79,6 +79,7 @@ final class Enrolment {
             .setName(settings.name())
             .addAllClientUrls(strings(settings.advertiseClientUrls()))
             .setProtocolVersion(Raft.PROTOCOL_VERSION)
+            .addAllMachines(resources.machines().versions())
             .build();
     return new Replica.Start(
         new Identity(id, resources.directory().incarnation(), profile),

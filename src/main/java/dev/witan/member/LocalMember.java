@@ -6,6 +6,7 @@ import com.google.protobuf.Message;
 import dev.witan.api.MembershipOutcome;
 import dev.witan.api.MembershipRequest;
 import dev.witan.store.Access;
+import dev.witan.store.MachineCatalog;
 import dev.witan.store.StoreView;
 import dev.witan.wire.Result;
 import dev.witan.wire.etcd.LeaseKeepAliveResponse;
@@ -80,6 +81,8 @@ public interface LocalMember {
   Watches watches();
 
   Quota quota();
+
+  MachineCatalog machines();
 
   /** Doors add their own metrics to it. */
   PrometheusRegistry metrics();

@@ -11,6 +11,7 @@ import dev.witan.wire.log.Entry;
 import dev.witan.wire.log.Position;
 import dev.witan.wire.log.SnapshotMeta;
 import dev.witan.wire.store.Command;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
@@ -23,6 +24,7 @@ final class Machine {
   private static final int KEYS_ALWAYS_ANSWERED = 16;
 
   private final Store store;
+  private final List<String> news = new ArrayList<>();
   private Applied applied;
 
   Machine(SnapshotMeta snapshot, Store store) {
@@ -46,7 +48,10 @@ final class Machine {
     long keysHeld = 0;
     for (Committed committed : batch) {
       Entry entry = committed.entry();
-      if (entry.hasConfiguration()) configuration = entry.getConfiguration();
+      if (entry.hasConfiguration()) {
+        configuration = entry.getConfiguration();
+        store.upgradeMachines(configuration, news::add);
+      }
       if (!entry.hasProposal()) continue;
       Command command = commandOf(entry);
       if (command.hasCompact() || command.hasHashCheck() || command.hasHashReport())
@@ -64,6 +69,13 @@ final class Machine {
     Entry last = batch.get(batch.size() - 1).entry();
     var position = Position.newBuilder().setIndex(last.getIndex()).setTerm(last.getTerm()).build();
     applied = new Applied(position, configuration, store.view(), store.takeTouchedLeases());
+  }
+
+  /** What the log should say of the state machines, since the last call. */
+  List<String> takeNews() {
+    List<String> taken = List.copyOf(news);
+    news.clear();
+    return taken;
   }
 
   /** Frees one slice of compacted history, and tells whether more remains. */

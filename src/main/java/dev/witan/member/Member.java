@@ -14,6 +14,7 @@ import dev.witan.member.MemberProtocol.Internal;
 import dev.witan.raft.DurableState;
 import dev.witan.store.Access;
 import dev.witan.store.Alarms;
+import dev.witan.store.MachineCatalog;
 import dev.witan.store.Store;
 import dev.witan.store.StoreErrors;
 import dev.witan.store.StoreView;
@@ -46,11 +47,14 @@ public final class Member implements LocalMember {
   private final ActorRef<MemberProtocol.Command> actor;
   private final ActorRef<MemberProtocol.Command> front;
   private final Shared shared;
+  private final MachineCatalog machines;
 
   private Member(
       ActorRef<MemberProtocol.Command> actor,
       ActorRef<MemberProtocol.Command> front,
-      Shared shared) {
+      Shared shared,
+      MachineCatalog machines) {
+    this.machines = machines;
     this.front = front;
     this.actor = actor;
     this.shared = shared;
@@ -77,6 +81,11 @@ public final class Member implements LocalMember {
             .orElseGet(
                 () -> new Snapshots.Loaded<>(SnapshotMeta.getDefaultInstance(), new Store()));
     List<LogWrite> writes = await(shared.recovered);
+    try {
+      snapshot.state().use(resources.machines());
+    } catch (MachineCatalog.MissingException e) {
+      throw new MemberException(requireNonNull(e.getMessage()));
+    }
     DurableState state = replay(snapshot.meta(), writes, resources.directory().path());
     Replica.Start start = Enrolment.resolve(resources, state);
     Optional<LogWrite> forcing = Forcing.plan(resources, start, state);
@@ -99,7 +108,8 @@ public final class Member implements LocalMember {
             actor,
             system.systemActorOf(
                 front(actor, shared), actor.path().name() + "-front", Props.empty()),
-            shared);
+            shared,
+            resources.machines());
     shared.auditor =
         system.systemActorOf(
                 Auditor.create(member, resources, state.lastIndex() > 0),
@@ -216,6 +226,11 @@ public final class Member implements LocalMember {
   @Override
   public Watches watches() {
     return shared.watches;
+  }
+
+  @Override
+  public MachineCatalog machines() {
+    return machines;
   }
 
   @Override

@@ -7,6 +7,7 @@ import dev.witan.member.MemberProtocol.Command;
 import dev.witan.member.MemberProtocol.Internal;
 import dev.witan.peer.Transport;
 import dev.witan.peer.Transport.Link;
+import dev.witan.store.MachineCatalog;
 import dev.witan.store.Store;
 import dev.witan.wire.peer.Envelope;
 import java.io.IOException;
@@ -47,7 +48,11 @@ record PeerListener(ActorRef<Command> member, Resources resources) implements Tr
       throw new IOException("the sender is not this member's leader");
     try {
       Store store = resources.directory().snapshots().receive(bytes, Store::readFrom).state();
+      store.use(resources.machines());
       member.tell(new Internal.SnapshotReceived(offer, store));
+    } catch (MachineCatalog.MissingException e) {
+      member.tell(new Internal.Fail(requireNonNull(e.getMessage())));
+      throw new IOException("the receiver lacks a state machine", e);
     } catch (StorageException e) {
       member.tell(new Internal.Fail(requireNonNull(e.getMessage())));
       throw new IOException("the receiver's disk failed", e);

@@ -3,6 +3,7 @@ package dev.witan.member;
 import dev.witan.api.Settings;
 import dev.witan.journal.DataDirectory;
 import dev.witan.peer.Transport;
+import dev.witan.store.MachineCatalog;
 import java.util.concurrent.Executor;
 
 /**
@@ -15,4 +16,5 @@ public record Resources(
     DataDirectory directory,
     Transport transport,
     Executor blocking,
-    MemberLog log) {}
+    MemberLog log,
+    MachineCatalog machines) {}

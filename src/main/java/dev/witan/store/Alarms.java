@@ -36,6 +36,7 @@ public final class Alarms {
   public static boolean takesSpace(Command command) {
     return command.hasPut()
         || command.hasLeaseGrant()
+        || command.hasMachine()
         || (command.hasTxn() && holdsPut(command.getTxn()));
   }
 

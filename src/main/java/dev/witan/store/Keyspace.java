@@ -19,6 +19,7 @@ final class Keyspace {
   Leases leases = Leases.NONE;
   List<AlarmMember> alarms = List.of();
   Access access = Access.NONE;
+  MachineStates machines = MachineStates.NONE;
 
   /** How many of the oldest changes have had their keys trimmed to the compact revision. */
   private int swept;
@@ -37,7 +38,16 @@ final class Keyspace {
   /** Valid only until the next write. */
   State peek() {
     return new State(
-        keys, changes, revision, compactRevision, bytes, liveBytes, leases, alarms, access);
+        keys,
+        changes,
+        revision,
+        compactRevision,
+        bytes,
+        liveBytes,
+        leases,
+        alarms,
+        access,
+        machines);
   }
 
   State freeze() {

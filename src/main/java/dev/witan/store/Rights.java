@@ -11,6 +11,7 @@ import dev.witan.wire.etcd.RangeRequest;
 import dev.witan.wire.etcd.RequestOp;
 import dev.witan.wire.etcd.TxnRequest;
 import dev.witan.wire.store.Command;
+import dev.witan.wire.v1.MachineRequest;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -77,12 +78,23 @@ public final class Rights {
     return isRoot() || (mayTouchKeys(txn, named) && named.stream().allMatch(this::mayWriteKeysOf));
   }
 
+  public boolean mayQuery(MachineRequest request) {
+    return mayRead(MachineStates.keyOf(request.getMachine()), ByteString.EMPTY);
+  }
+
+  /** A command's reply can tell the whole state. */
+  public boolean maySubmit(MachineRequest request) {
+    return mayQuery(request)
+        && mayWrite(MachineStates.keyOf(request.getMachine()), ByteString.EMPTY);
+  }
+
   /** What is not listed needs root, so a new kind of command is closed until it is opened here. */
   public boolean may(Command command) {
     return switch (command.getActionCase()) {
       case PUT -> may(command.getPut());
       case DELETE_RANGE -> may(command.getDeleteRange());
       case TXN -> may(command.getTxn());
+      case MACHINE -> maySubmit(command.getMachine());
       case LEASE_GRANT -> true;
       case LEASE_REVOKE -> mayWriteKeysOf(command.getLeaseRevoke().getID());
       default -> isRoot();

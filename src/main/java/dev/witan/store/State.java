@@ -34,7 +34,8 @@ record State(
     long liveKeyBytes,
     Leases leaseTable,
     List<AlarmMember> alarms,
-    Access access)
+    Access access,
+    MachineStates machines)
     implements StoreView {
 
   @Override
@@ -55,12 +56,12 @@ record State(
 
   @Override
   public long bytes() {
-    return keyBytes + leaseTable.bytes();
+    return keyBytes + leaseTable.bytes() + machines.bytes();
   }
 
   @Override
   public long liveBytes() {
-    return liveKeyBytes + leaseTable.bytes();
+    return liveKeyBytes + leaseTable.bytes() + machines.bytes();
   }
 
   @Override
@@ -149,7 +150,8 @@ record State(
         liveKeyBytes,
         leaseTable,
         alarms,
-        access.withTokenKey(ByteString.EMPTY));
+        access.withTokenKey(ByteString.EMPTY),
+        machines);
   }
 
   ResponseOp read(RequestOp op) {

@@ -5,12 +5,15 @@ import dev.witan.wire.Result;
 import dev.witan.wire.RpcError;
 import dev.witan.wire.etcd.CompactionResponse;
 import dev.witan.wire.etcd.PutRequest;
+import dev.witan.wire.log.Configuration;
 import dev.witan.wire.store.AccessChange;
 import dev.witan.wire.store.Command;
+import dev.witan.wire.v1.MachineRequest;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Consumer;
 
 /**
  * A multi-version key-value store with etcd's semantics. The same commands always give the same
@@ -19,6 +22,7 @@ import java.util.Optional;
 public final class Store {
   private final Keyspace keyspace;
   private final LeaseWrites leases;
+  private MachineCatalog catalog = MachineCatalog.EMPTY;
 
   public Store() {
     this(new Keyspace(1, -1));
@@ -57,6 +61,7 @@ public final class Store {
       case LEASE_CHECKPOINTS -> Result.ok(leases.checkpoint(command.getLeaseCheckpoints()));
       case ALARM -> Result.ok(Alarms.apply(keyspace, command.getAlarm()));
       case ACCESS -> changeAccess(command.getAccess());
+      case MACHINE -> submit(command.getMachine());
       case HASH_CHECK, HASH_REPORT -> Result.ok(keyspace.peek().header());
       case ACTION_NOT_SET -> Result.failed(StoreErrors.UNKNOWN_COMMAND);
     };
@@ -83,6 +88,25 @@ public final class Store {
     keyspace.keepPace();
   }
 
+  /**
+   * Gives the store the code of its state machines.
+   *
+   * @throws MachineCatalog.MissingException if a version that is in effect is not among them
+   */
+  public void use(MachineCatalog machines) {
+    machines.requireAllOf(keyspace.peek());
+    catalog = machines;
+  }
+
+  /**
+   * To be called at each configuration in the log, which says what versions the members have.
+   *
+   * @throws MachineCatalog.MissingException if one takes effect that this member no longer has
+   */
+  public void upgradeMachines(Configuration members, Consumer<String> news) {
+    keyspace.machines = keyspace.machines.upgrade(catalog, members, news);
+  }
+
   /** The leases that were granted, renewed, checkpointed or ended since the last call. */
   public List<Long> takeTouchedLeases() {
     return leases.takeTouched();
@@ -92,6 +116,17 @@ public final class Store {
     return command.hasCaller() && keyspace.access.isEnabled()
         ? keyspace.peek().refusal(command.getCaller(), rights -> rights.may(command))
         : Optional.empty();
+  }
+
+  private Result<Message> submit(MachineRequest request) {
+    return keyspace
+        .machines
+        .run(catalog, request)
+        .map(
+            outcome -> {
+              keyspace.machines = outcome.next();
+              return outcome.response();
+            });
   }
 
   private Result<Message> changeAccess(AccessChange change) {

@@ -4,6 +4,7 @@ import com.google.protobuf.CodedInputStream;
 import com.google.protobuf.CodedOutputStream;
 import dev.witan.wire.etcd.KeyValue;
 import dev.witan.wire.store.Lease;
+import dev.witan.wire.store.MachineState;
 import dev.witan.wire.store.StoreRecord;
 import java.io.EOFException;
 import java.io.IOException;
@@ -38,6 +39,8 @@ final class StoreCodec {
     out.writeMessageNoTag(StoreRecord.newBuilder().setStart(start).build());
     for (Lease lease : state.leases())
       out.writeMessageNoTag(StoreRecord.newBuilder().setLease(lease).build());
+    for (MachineState machine : state.machines().all())
+      out.writeMessageNoTag(StoreRecord.newBuilder().setMachine(machine).build());
     writeHistory(state, state.revision(), out);
     out.writeMessageNoTag(
         StoreRecord.newBuilder().setEnd(StoreRecord.End.getDefaultInstance()).build());
@@ -104,6 +107,10 @@ final class StoreCodec {
     keyspace.alarms = first.getStart().getAlarmsList();
     if (first.getStart().hasAccess()) keyspace.access = Access.of(first.getStart().getAccess());
     for (StoreRecord record = next(in); !record.hasEnd(); record = next(in)) {
+      if (record.hasMachine()) {
+        keyspace.machines = keyspace.machines.with(record.getMachine());
+        continue;
+      }
       if (record.hasLease()) {
         keyspace.leases = keyspace.leases.with(record.getLease());
         continue;

@@ -62,6 +62,8 @@ public interface StoreView {
 
   Access access();
 
+  MachineStates machines();
+
   /** Why the caller may not do what has this need, if it may not. */
   Optional<RpcError> refusal(Caller caller, Predicate<Rights> need);
 

@@ -9,6 +9,7 @@ import dev.witan.member.LocalMember;
 import dev.witan.member.MemberStatus;
 import dev.witan.member.Quota;
 import dev.witan.member.Watches;
+import dev.witan.store.MachineCatalog;
 import dev.witan.store.Store;
 import dev.witan.store.StoreView;
 import dev.witan.wire.Result;
@@ -153,6 +154,11 @@ final class InMemoryMember implements LocalMember {
   @Override
   public Watches watches() {
     return watches;
+  }
+
+  @Override
+  public MachineCatalog machines() {
+    return MachineCatalog.EMPTY;
   }
 
   @Override

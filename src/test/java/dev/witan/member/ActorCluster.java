@@ -8,6 +8,7 @@ import com.typesafe.config.ConfigFactory;
 import dev.witan.api.Settings;
 import dev.witan.journal.DataDirectory;
 import dev.witan.journal.StorageException;
+import dev.witan.store.MachineCatalog;
 import dev.witan.support.JvmCluster;
 import java.net.URI;
 import java.nio.file.Path;
@@ -55,7 +56,8 @@ final class ActorCluster implements AutoCloseable {
               DataDirectory.open(directory.resolve(name)),
               network.bind(url(name)),
               blocking,
-              new MemberLog(directory.getFileName() + "/" + name));
+              new MemberLog(directory.getFileName() + "/" + name),
+              MachineCatalog.EMPTY);
       members.put(Member.start(system, system.executionContext(), resources), resources);
     }
     members.keySet().forEach(Member::begin);

@@ -1,0 +1,119 @@
+package dev.witan.edge;
+
+import dev.witan.wire.AnswerSize;
+import dev.witan.wire.Result;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.concurrent.TimeUnit;
+import org.apache.pekko.http.javadsl.model.HttpHeader;
+import org.apache.pekko.http.javadsl.model.HttpRequest;
+
+/** A call that came over a connection, with its metadata and what it holds of the limits. */
+final class HttpCall extends Call {
+  private static final String BEARER = "Bearer ";
+  private static final String TIMEOUT_UNIT_LETTERS = "numSMH";
+  private static final TimeUnit[] TIMEOUT_UNITS = {
+    TimeUnit.NANOSECONDS,
+    TimeUnit.MICROSECONDS,
+    TimeUnit.MILLISECONDS,
+    TimeUnit.SECONDS,
+    TimeUnit.MINUTES,
+    TimeUnit.HOURS
+  };
+
+  private final HttpRequest request;
+  private final Encoding encoding;
+  private final ClientConnection connection;
+
+  final RequestHold hold;
+
+  private HttpCall(
+      HttpRequest request,
+      Encoding encoding,
+      RequestHold hold,
+      long callersNanos,
+      long limitNanos) {
+    super(callersNanos, limitNanos);
+    this.request = request;
+    this.encoding = encoding;
+    this.hold = hold;
+    connection = ClientConnection.of(request);
+  }
+
+  /** A call that starts now, and ends by the earlier of its own timeout and the server's. */
+  static Result<HttpCall> start(
+      HttpRequest request, Encoding encoding, RequestHold hold, Duration requestTimeout) {
+    long asked = find(request, "grpc-timeout").map(HttpCall::timeoutNanos).orElse(Long.MAX_VALUE);
+    return asked < 0
+        ? Result.failed(EdgeErrors.MALFORMED_TIMEOUT)
+        : Result.ok(new HttpCall(request, encoding, hold, asked, requestTimeout.toNanos()));
+  }
+
+  Optional<String> metadata(String lowercaseName) {
+    return find(request, isGrpc() ? lowercaseName : "grpc-metadata-" + lowercaseName);
+  }
+
+  Encoding encoding() {
+    return encoding;
+  }
+
+  boolean isGrpc() {
+    return encoding instanceof GrpcEncoding;
+  }
+
+  Optional<String> token() {
+    return metadata("token")
+        .or(() -> find(request, "authorization"))
+        .or(() -> metadata("authorization"))
+        .map(
+            token ->
+                token.regionMatches(true, 0, BEARER, 0, BEARER.length())
+                    ? token.substring(BEARER.length())
+                    : token)
+        .map(String::strip)
+        .filter(token -> !token.isEmpty());
+  }
+
+  /**
+   * Notes encoded bytes that are on their way to the client, each counting {@code weight} times.
+   */
+  void owe(long bytes, int weight) {
+    connection.unsent.add(ClientConnection.streamOf(request), bytes, weight);
+  }
+
+  /** The room that encoding an answer takes. Acknowledgements and renewals need none. */
+  long footprint(AnswerSize size) {
+    return size.bytes() <= Answers.FREE_BYTES ? 0 : size.footprint(encoding.expansion());
+  }
+
+  boolean needsLeader() {
+    return metadata("hasleader").orElse("").equals("true");
+  }
+
+  ClientConnection connection() {
+    return connection;
+  }
+
+  private static Optional<String> find(HttpRequest request, String lowercaseName) {
+    for (HttpHeader header : request.getHeaders()) {
+      if (header.is(lowercaseName)) {
+        return Optional.of(header.value());
+      }
+    }
+    return Optional.empty();
+  }
+
+  /** Reads up to eight digits and a unit. Negative if the text is anything else. */
+  private static long timeoutNanos(String text) {
+    int digits = text.length() - 1;
+    if (digits < 1 || digits > 8) {
+      return -1;
+    }
+    int unit = TIMEOUT_UNIT_LETTERS.indexOf(text.charAt(digits));
+    try {
+      return unit < 0 ? -1 : TIMEOUT_UNITS[unit].toNanos(Long.parseLong(text, 0, digits, 10));
+    } catch (NumberFormatException e) {
+      return -1;
+    }
+  }
+}

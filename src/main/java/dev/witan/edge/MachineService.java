@@ -1,0 +1,40 @@
+package dev.witan.edge;
+
+import com.google.protobuf.Message;
+import dev.witan.api.Settings;
+import dev.witan.member.LocalMember;
+import dev.witan.store.MachineStates;
+import dev.witan.wire.Result;
+import dev.witan.wire.store.Command;
+import dev.witan.wire.v1.MachineRequest;
+import java.util.List;
+import java.util.concurrent.CompletionStage;
+
+/** The service for state machines. */
+record MachineService(LocalMember member, Settings settings, Bulk bulk) {
+  List<Method<?>> methods() {
+    return List.of(
+        Method.unary("witan.v1.Machines/Submit", MachineRequest.getDefaultInstance(), this::submit)
+            .at("/witan/v1/machines/submit"),
+        Method.unary("witan.v1.Machines/Query", MachineRequest.getDefaultInstance(), this::query)
+            .at("/witan/v1/machines/query"));
+  }
+
+  private CompletionStage<Result<Message>> submit(MachineRequest request, Call call) {
+    return request.getSerializedSize() > settings.maxRequestBytes()
+        ? Stages.failed(EdgeErrors.WRITE_TOO_LARGE)
+        : call.permit().write(Command.newBuilder().setMachine(request), call.timeLeft());
+  }
+
+  private CompletionStage<Result<Message>> query(MachineRequest request, Call call) {
+    return Stages.then(
+        call.permit().linearizableView(call.timeLeft()),
+        view ->
+            bulk.run(
+                call,
+                () ->
+                    view.machines()
+                        .run(member.machines(), request)
+                        .map(MachineStates.Outcome::response)));
+  }
+}
