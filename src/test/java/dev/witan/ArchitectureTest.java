@@ -31,6 +31,7 @@ class ArchitectureTest {
     "api, api",
     "wire, wire",
     "tls, tls",
+    "client, client api wire tls",
     "raft, raft wire",
     "store, store wire api",
     "journal, journal wire raft",

@@ -19,11 +19,20 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** Reads one setting's value as a type, and words the complaint if it is not of that type. */
-record Setting(Config config, String name) {
+record Setting(Config config, String name, String section) {
+  Setting(Config config, String name) {
+    this(config, name, "witan.");
+  }
+
   private static final Pattern NUMBER = Pattern.compile("\\d+(\\.\\d+)?");
   private static final Pattern DURATION_PART =
       Pattern.compile("\\G(\\d+\\.?\\d*|\\.\\d+)\\s*([a-zµ]+)\\s*");
   private static final Pattern FLAG_OR_VARIABLE = Pattern.compile("--[a-z0-9-]+|[A-Z0-9_]+");
+
+  boolean isDefault() {
+    String resource = config.getValue(name).origin().resource();
+    return resource != null && resource.endsWith("reference.conf");
+  }
 
   boolean isUnset() {
     return isList() ? items().isEmpty() : text().isEmpty();
@@ -137,10 +146,10 @@ record Setting(Config config, String name) {
   String label() {
     ConfigOrigin origin = config.getValue(name).origin();
     if (FLAG_OR_VARIABLE.matcher(origin.description()).matches()) return origin.description();
-    if (origin.resource() != null && origin.resource().endsWith("reference.conf")) return name;
+    if (isDefault()) return name;
     return origin.filename() == null
-        ? "witan." + name
-        : "witan.%s (%s, line %d)".formatted(name, origin.filename(), origin.lineNumber());
+        ? section + name
+        : "%s%s (%s, line %d)".formatted(section, name, origin.filename(), origin.lineNumber());
   }
 
   private boolean isList() {

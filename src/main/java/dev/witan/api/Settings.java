@@ -67,9 +67,9 @@ public final class Settings {
     name = readName(setting("name"));
     dataDir = setting("data-dir").path().orElseGet(() -> Path.of(name + ".witan"));
 
-    listenClientUrls = Urls.list(setting("listen-client-urls"));
+    listenClientUrls = Urls.listOrNone(setting("listen-client-urls"));
     advertiseClientUrls = readAdvertised(setting("advertise-client-urls"), listenClientUrls);
-    listenPeerUrls = Urls.list(setting("listen-peer-urls"));
+    listenPeerUrls = Urls.listOrNone(setting("listen-peer-urls"));
     Map<String, List<URI>> founders = Urls.cluster(setting("initial-cluster"));
     initialAdvertisePeerUrls =
         readAdvertised(
@@ -144,6 +144,11 @@ public final class Settings {
   /** Every setting as it was given, under {@code witan}: the inverse of {@link #of}. */
   public Config toConfig() {
     return config.atKey("witan");
+  }
+
+  /** Whether the setting was given a value, and not left to {@code reference.conf}. */
+  public boolean isSet(String name) {
+    return config.hasPath(name) && !setting(name).isDefault() && !setting(name).isUnset();
   }
 
   public String name() {

@@ -25,6 +25,12 @@ final class Urls {
 
   private Urls() {}
 
+  static List<URI> listOrNone(Setting setting) {
+    return setting.items().stream().map(Ascii::toLowerCase).toList().equals(List.of("none"))
+        ? List.of()
+        : list(setting);
+  }
+
   static List<URI> list(Setting setting) {
     List<URI> urls =
         setting.items().stream().map(url -> parse(url, setting::invalid)).distinct().toList();

@@ -1,0 +1,181 @@
+package dev.witan;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.witan.api.ClientSettings;
+import dev.witan.api.Failed;
+import dev.witan.api.Settings;
+import dev.witan.api.StateMachine;
+import dev.witan.api.WitanException;
+import dev.witan.client.Backend;
+import dev.witan.client.Client;
+import dev.witan.client.Remote;
+import dev.witan.edge.Edge;
+import dev.witan.store.MachineCatalog;
+import dev.witan.tls.TlsException;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.apache.pekko.Done;
+import org.apache.pekko.actor.Cancellable;
+import org.apache.pekko.actor.CoordinatedShutdown;
+import org.apache.pekko.actor.typed.ActorSystem;
+import org.apache.pekko.actor.typed.Extension;
+import org.apache.pekko.actor.typed.ExtensionId;
+import org.slf4j.LoggerFactory;
+
+/** Ties a member or a connection to the life of its host. Not public API. */
+public final class Attachment {
+  /** The members that run in one host. */
+  private static final class Started implements Extension {
+    static final ExtensionId<Started> ID =
+        new ExtensionId<>() {
+          @Override
+          public Started createExtension(ActorSystem<?> system) {
+            return new Started();
+          }
+        };
+
+    final Map<Attachment, Settings> members = new ConcurrentHashMap<>();
+  }
+
+  private final ActorSystem<?> host;
+  private final Client client;
+  private final Callable<Server.Exit> closer;
+  private final AtomicBoolean stopping = new AtomicBoolean();
+  private final CompletableFuture<Done> stopped = new CompletableFuture<>();
+  private final CompletionStage<Done> ready;
+
+  private Attachment(ActorSystem<?> host, Backend backend, Callable<Server.Exit> closer) {
+    this.host = host;
+    this.closer = closer;
+    client = new Client(host, backend);
+    // Why the member stopped says more than that it did.
+    ready =
+        client
+            .ready()
+            .exceptionallyCompose(
+                failure ->
+                    stopping.get()
+                        ? stopped.thenCompose(done -> CompletableFuture.failedStage(failure))
+                        : CompletableFuture.failedStage(failure));
+    // Singletons and shards release their leases in earlier phases.
+    Cancellable task =
+        CoordinatedShutdown.get(host)
+            .addCancellableTask(
+                CoordinatedShutdown.PhaseBeforeActorSystemTerminate(),
+                "stop-witan",
+                () -> stop().exceptionally(fault -> Done.done()));
+    var unused = stopped.whenComplete((done, fault) -> task.cancel());
+    host.classicSystem().registerOnTermination(this::beginStop);
+  }
+
+  public static Attachment start(
+      ActorSystem<?> host, Settings settings, List<? extends StateMachine<?, ?, ?>> machines) {
+    Settings given = withGivenPortsOnly(settings);
+    try {
+      Attachment attachment = of(host, Server.start(given, new MachineCatalog(machines)), given);
+      Map<Attachment, Settings> members = Started.ID.apply(host).members;
+      members.put(attachment, given);
+      var unused = attachment.stopped.whenComplete((done, fault) -> members.remove(attachment));
+      return attachment;
+    } catch (StartupException | IllegalArgumentException e) {
+      throw new WitanException(Failed.Reason.INVALID, requireNonNull(e.getMessage()));
+    }
+  }
+
+  /** Takes over a running member, which then stops with the attachment. */
+  public static Attachment of(ActorSystem<?> host, Server server, Settings settings) {
+    try {
+      var attachment =
+          new Attachment(
+              host,
+              new LocalBackend(host, server.directCalls(), Edge.requestTimeout(settings)),
+              () -> {
+                server.close();
+                return server.exited().toCompletableFuture().join();
+              });
+      var unused = server.exited().thenRun(attachment::beginStop);
+      return attachment;
+    } catch (RuntimeException hostHasStopped) {
+      server.close();
+      throw hostHasStopped;
+    }
+  }
+
+  public static Attachment connect(ActorSystem<?> host, ClientSettings settings) {
+    try {
+      var remote = new Remote(host, settings);
+      return new Attachment(
+          host,
+          remote,
+          () -> {
+            remote.close();
+            return new Server.Exit(false, "");
+          });
+    } catch (TlsException e) {
+      throw new WitanException(Failed.Reason.INVALID, requireNonNull(e.getMessage()));
+    }
+  }
+
+  /** The members that run in the host, with their settings. */
+  public static Map<Attachment, Settings> membersOf(ActorSystem<?> host) {
+    return Map.copyOf(Started.ID.apply(host).members);
+  }
+
+  public Witan witan() {
+    return new Witan(host, this);
+  }
+
+  public Client client() {
+    return client;
+  }
+
+  CompletionStage<Done> ready() {
+    return ready;
+  }
+
+  CompletionStage<Done> stop() {
+    beginStop();
+    return stopped();
+  }
+
+  CompletionStage<Done> stopped() {
+    return stopped.copy();
+  }
+
+  private void beginStop() {
+    // Closing blocks, which no thread of the host's should.
+    if (!stopping.getAndSet(true)) new Thread(this::close, "witan-stop").start();
+  }
+
+  private void close() {
+    try {
+      client.close();
+      Server.Exit exit = closer.call();
+      if (exit.failed()) throw new WitanException(Failed.Reason.STOPPED, exit.message());
+      if (!exit.message().isEmpty())
+        LoggerFactory.getLogger("dev.witan").warn("{}", exit.message());
+      stopped.complete(Done.done());
+    } catch (Exception fault) {
+      LoggerFactory.getLogger("dev.witan").error("{}", fault.getMessage());
+      stopped.completeExceptionally(fault);
+    }
+  }
+
+  /** A server's default ports would be a surprise in another program. */
+  private static Settings withGivenPortsOnly(Settings settings) {
+    Settings given =
+        settings.isSet("listen-client-urls")
+            ? settings
+            : settings.with("listen-client-urls", "none");
+    if (given.isSet("listen-peer-urls")) return given;
+    boolean advertised =
+        given.isSet("initial-cluster") || given.isSet("initial-advertise-peer-urls");
+    return given.with("listen-peer-urls", advertised ? given.initialAdvertisePeerUrls() : "none");
+  }
+}

@@ -1,0 +1,285 @@
+package dev.witan.client;
+
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
+import dev.witan.api.Ack;
+import dev.witan.api.Command;
+import dev.witan.api.Elections;
+import dev.witan.api.Failed;
+import dev.witan.api.Keys;
+import dev.witan.api.Kv;
+import dev.witan.api.Leases;
+import dev.witan.api.Locks;
+import dev.witan.api.Machines;
+import dev.witan.api.Members;
+import dev.witan.api.Transaction;
+import dev.witan.api.Watches;
+import dev.witan.api.WitanException;
+import dev.witan.wire.etcd.AlarmRequest;
+import dev.witan.wire.etcd.AlarmResponse;
+import java.time.Duration;
+import java.util.Map;
+import java.util.UUID;
+import java.util.concurrent.CancellationException;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Function;
+import org.apache.pekko.Done;
+import org.apache.pekko.actor.typed.ActorRef;
+import org.apache.pekko.actor.typed.ActorSystem;
+import org.apache.pekko.actor.typed.Behavior;
+import org.apache.pekko.actor.typed.Props;
+import org.apache.pekko.actor.typed.SupervisorStrategy;
+import org.apache.pekko.actor.typed.javadsl.Behaviors;
+import org.apache.pekko.stream.KillSwitches;
+import org.apache.pekko.stream.SharedKillSwitch;
+import org.apache.pekko.stream.javadsl.Sink;
+import org.apache.pekko.stream.javadsl.Source;
+
+/** Serves the actor protocol in the host's system, over any {@link Backend}. */
+public final class Client {
+  private static final Duration DRAIN = Duration.ofSeconds(2);
+
+  private final ActorSystem<?> system;
+  private final Closable backend;
+  private final Tries tries;
+  private final KvCalls kv;
+  private final LeaseCalls leases;
+  private final ContestCalls contests;
+  private final Ties ties;
+  private final Subscriptions subscriptions;
+  private final Map<Long, Renewal> held = new ConcurrentHashMap<>();
+  private final AtomicInteger underWay = new AtomicInteger();
+  private final CompletableFuture<Boolean> drained = new CompletableFuture<>();
+  private volatile boolean closing;
+  private final ActorRef<Command> ref;
+
+  public Client(ActorSystem<?> system, Backend cluster) {
+    String name = "witan-" + UUID.randomUUID();
+    this.system = system;
+    backend = new Closable(cluster);
+    tries = new Tries(backend, system);
+    kv = new KvCalls(tries);
+    leases = new LeaseCalls(tries);
+    contests = new ContestCalls(tries);
+    ties = new Ties(system, name + "-ties");
+    subscriptions = new Subscriptions(backend, system, ties);
+    // It outlives the member, so that a command which comes too late is still answered.
+    Behavior<Command> front =
+        Behaviors.receiveMessage(
+            command -> {
+              handle(command);
+              return Behaviors.same();
+            });
+    ref =
+        system.systemActorOf(
+            Behaviors.supervise(front).onFailure(SupervisorStrategy.resume()), name, Props.empty());
+  }
+
+  public ActorRef<Command> ref() {
+    return ref;
+  }
+
+  public Duration timeout() {
+    return backend.timeout();
+  }
+
+  /** Runs a transaction without the actor in between. */
+  public CompletionStage<Kv.TxnReply> txn(Transaction txn) {
+    return tracked(kv.txn(txn));
+  }
+
+  /** Completes once a linearizable read has been answered, and fails if waiting cannot help. */
+  public CompletionStage<Done> ready() {
+    // Any user may ask this, and it needs a quorum.
+    var alarms = new Rpc<>("etcdserverpb.Maintenance/Alarm", AlarmResponse.getDefaultInstance());
+    return Resuming.stream(
+            () ->
+                Source.completionStage(tries.repeatable(alarms, AlarmRequest.getDefaultInstance())))
+        .runWith(Sink.head(), system)
+        .handle(
+            (answered, failure) -> {
+              if (failure != null) throw Failures.exception(failure);
+              return Done.done();
+            });
+  }
+
+  public Source<Watches.Change, CompletionStage<Long>> watch(Keys keys, long fromRevision) {
+    return Source.<Watches.Change, CompletionStage<Long>>fromMaterializer(
+            (materializer, attributes) -> {
+              var started = new CompletableFuture<Long>();
+              return WatchCursor.events(backend, keys, fromRevision)
+                  .mapError(Throwable.class, Failures::exception)
+                  .map(
+                      event -> {
+                        if (event instanceof Watches.Started start)
+                          started.complete(start.fromRevision());
+                        return event;
+                      })
+                  .collectType(Watches.Change.class)
+                  .watchTermination(
+                      (unused, ended) -> {
+                        var ignored =
+                            ended.whenComplete(
+                                (done, failure) ->
+                                    started.completeExceptionally(
+                                        failure != null ? failure : new CancellationException()));
+                        return started;
+                      });
+            })
+        .mapMaterializedValue(stage -> stage.thenCompose(started -> started));
+  }
+
+  /** Grants a lease and renews it. The stage fails with a {@link WitanException}. */
+  public CompletionStage<Renewal> hold(Duration ttl, Duration interval, Runnable onRenewed) {
+    return hold(
+        ttl,
+        interval,
+        onRenewed,
+        renewal -> renewal,
+        failed -> {
+          throw new WitanException(failed.reason(), failed.message());
+        });
+  }
+
+  /**
+   * Waits a little for the calls under way, then tells every holder that its lease is no longer
+   * renewed.
+   */
+  public void close() {
+    closing = true;
+    try {
+      if (underWay.get() > 0) drained.get(DRAIN.toMillis(), TimeUnit.MILLISECONDS);
+    } catch (ExecutionException | TimeoutException | InterruptedException e) {
+      // They fail as the backend closes.
+    }
+    backend.close();
+    // The leases are left to expire: a holder may need that time to stop.
+    held.values().forEach(renewal -> renewal.lose(Failures.STOPPED.message()));
+  }
+
+  private void handle(Command command) {
+    if (command instanceof Kv.Put put) answer(put.replyTo(), kv.put(put));
+    else if (command instanceof Kv.Get get) answer(get.replyTo(), kv.get(get));
+    else if (command instanceof Kv.Range range) answer(range.replyTo(), kv.range(range.read()));
+    else if (command instanceof Kv.Delete delete)
+      answer(delete.replyTo(), kv.delete(delete.keys()));
+    else if (command instanceof Kv.Txn txn) answer(txn.replyTo(), kv.txn(txn.transaction()));
+    else if (command instanceof Kv.Compact compact)
+      answer(compact.replyTo(), kv.compact(compact.revision()));
+    else if (command instanceof Leases.Hold hold) answer(hold.replyTo(), hold(hold));
+    else if (command instanceof Leases.Grant grant)
+      answer(grant.replyTo(), leases.grant(grant.ttl()));
+    else if (command instanceof Leases.Renew renew)
+      answer(renew.replyTo(), leases.renew(renew.lease(), timeout()));
+    else if (command instanceof Leases.Revoke revoke)
+      answer(revoke.replyTo(), revoke(revoke.lease()));
+    else if (command instanceof Locks.Acquire acquire)
+      await(acquire.replyTo(), giveUp -> contests.acquire(acquire, giveUp));
+    else if (command instanceof Locks.Release release)
+      answer(release.replyTo(), contests.release(release.claim()));
+    else if (command instanceof Elections.Campaign run)
+      await(
+          run.replyTo(), giveUp -> contests.campaign(run.name(), run.value(), run.lease(), giveUp));
+    else if (command instanceof Elections.Proclaim news)
+      answer(news.replyTo(), contests.proclaim(news.claim(), news.value()));
+    else if (command instanceof Elections.Resign resign)
+      answer(resign.replyTo(), contests.release(resign.claim()));
+    else if (command instanceof Elections.GetLeader get)
+      answer(get.replyTo(), contests.leader(get.name()));
+    else if (command instanceof Watches.Subscribe subscribe) subscriptions.add(subscribe);
+    else if (command instanceof Watches.Unsubscribe leave) unsubscribe(leave);
+    else if (command instanceof Members.Change change)
+      answer(change.replyTo(), MembershipCalls.run(tries, change.request()));
+    else if (command instanceof Machines.Submit<?, ?> submit) submit(submit);
+    else if (command instanceof Machines.Query<?, ?> query) query(query);
+    else throw new AssertionError("Unhandled command: " + command.getClass());
+  }
+
+  private <C, R> void submit(Machines.Submit<C, R> submit) {
+    answer(submit.replyTo(), kv.run(submit.machine(), submit.command(), true));
+  }
+
+  private <C, R> void query(Machines.Query<C, R> query) {
+    answer(query.replyTo(), kv.run(query.machine(), query.command(), false));
+  }
+
+  private void unsubscribe(Watches.Unsubscribe leave) {
+    subscriptions.removeAll(leave.subscriber());
+    leave.replyTo().tell(new Ack.Ok());
+  }
+
+  private CompletionStage<Leases.LeaseReply> hold(Leases.Hold hold) {
+    return hold(
+        hold.ttl(),
+        Renewal.LONGEST,
+        () -> {},
+        renewal -> {
+          long lease = renewal.granted().lease();
+          var unused = renewal.lost().thenRun(() -> hold.holder().tell(new Leases.Lost(lease)));
+          ties.until(
+              renewal.lost(),
+              hold.holder(),
+              () -> {
+                var ignored = tracked(revoke(lease));
+              });
+          return renewal.granted();
+        },
+        failed -> failed);
+  }
+
+  private <T> CompletionStage<T> hold(
+      Duration ttl,
+      Duration interval,
+      Runnable onRenewed,
+      Function<Renewal, T> ifGranted,
+      Function<Failed, T> ifFailed) {
+    // The grant may wait out an election, and is timed from before that. So it is renewed once.
+    return leases
+        .grant(ttl)
+        .thenCompose(
+            reply -> {
+              if (!(reply instanceof Leases.Granted granted))
+                return completedFuture(ifFailed.apply((Failed) reply));
+              long sentAt = System.nanoTime();
+              return leases
+                  .renew(granted.lease(), timeout())
+                  .thenApply(
+                      renewed -> {
+                        if (renewed instanceof Failed failed) return ifFailed.apply(failed);
+                        var renewal = new Renewal(leases, granted, sentAt, interval, onRenewed);
+                        held.put(granted.lease(), renewal);
+                        var unused = renewal.lost().thenRun(() -> held.remove(granted.lease()));
+                        return ifGranted.apply(renewal);
+                      });
+            });
+  }
+
+  private CompletionStage<Ack> revoke(long lease) {
+    Renewal renewal = held.get(lease);
+    if (renewal != null) renewal.lose("the lease was revoked");
+    return leases.revoke(lease);
+  }
+
+  private <T> void await(ActorRef<T> replyTo, Function<SharedKillSwitch, CompletionStage<T>> wait) {
+    SharedKillSwitch giveUp = KillSwitches.shared("waiter");
+    ties.until(wait.apply(giveUp).thenAccept(replyTo::tell), replyTo, giveUp::shutdown);
+  }
+
+  private <T> void answer(ActorRef<T> replyTo, CompletionStage<T> reply) {
+    var unused = tracked(reply).thenAccept(replyTo::tell);
+  }
+
+  private <T> CompletionStage<T> tracked(CompletionStage<T> call) {
+    underWay.incrementAndGet();
+    return call.whenComplete(
+        (result, failure) -> {
+          if (underWay.decrementAndGet() == 0 && closing) drained.complete(true);
+        });
+  }
+}

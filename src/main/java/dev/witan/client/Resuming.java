@@ -1,0 +1,46 @@
+package dev.witan.client;
+
+import dev.witan.wire.Result;
+import java.time.Duration;
+import java.util.function.Supplier;
+import org.apache.pekko.NotUsed;
+import org.apache.pekko.japi.pf.PFBuilder;
+import org.apache.pekko.stream.Attributes;
+import org.apache.pekko.stream.Graph;
+import org.apache.pekko.stream.RestartSettings;
+import org.apache.pekko.stream.SourceShape;
+import org.apache.pekko.stream.javadsl.RestartSource;
+import org.apache.pekko.stream.javadsl.Source;
+
+/** Opens a stream again whenever it fails for a reason that passes. */
+final class Resuming {
+  private static final RestartSettings BACKOFF =
+      RestartSettings.create(Tries.PAUSE, Duration.ofSeconds(1), 0.2)
+          .withLogSettings(RestartSettings.createLogSettings(Attributes.logLevelDebug()));
+
+  private Resuming() {}
+
+  /** It never completes. A failure that is for good comes after the elements before it. */
+  static <T> Source<T, ?> stream(Supplier<Source<T, ?>> open) {
+    // The restarting source logs what fails within it, so failures pass through it as values.
+    var endOrCarry =
+        new PFBuilder<Throwable, Graph<SourceShape<Result<T>>, NotUsed>>()
+            .matchAny(
+                failure -> {
+                  Backend.CallException call = Failures.of(failure);
+                  return Failures.isPassing(call)
+                      ? Source.empty()
+                      : Source.single(Result.failed(call.error));
+                })
+            .build();
+    return RestartSource.withBackoff(
+            BACKOFF, () -> open.get().map(Result::ok).recoverWithRetries(1, endOrCarry))
+        .map(
+            result ->
+                result.fold(
+                    element -> element,
+                    error -> {
+                      throw new Backend.CallException(error, true);
+                    }));
+  }
+}

@@ -1,0 +1,65 @@
+package dev.witan.coordination;
+
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.concurrent.CompletionStage;
+import java.util.function.Consumer;
+import org.apache.pekko.actor.ExtendedActorSystem;
+import org.apache.pekko.actor.typed.javadsl.Adapter;
+import org.apache.pekko.coordination.lease.LeaseSettings;
+import org.apache.pekko.coordination.lease.javadsl.Lease;
+
+/**
+ * Pekko's lease, kept in Witan. Pekko makes it from the section {@code witan-lease}. All leases of
+ * one section share one of Witan's, so a thousand cost one renewal.
+ */
+public final class WitanLease extends Lease {
+  private final LeaseSettings settings;
+  private final Holding holding;
+
+  /**
+   * For Pekko's {@code LeaseProvider} to call.
+   *
+   * @throws WitanException if the section is wrong, naming cause and remedy
+   */
+  public WitanLease(LeaseSettings settings, ExtendedActorSystem system) {
+    this.settings = settings;
+    holding =
+        Session.of(Adapter.toTyped(system), settings)
+            .holding(settings.leaseName(), settings.ownerName());
+  }
+
+  @Override
+  public LeaseSettings getSettings() {
+    return settings;
+  }
+
+  @Override
+  public CompletionStage<Boolean> acquire() {
+    return acquire(cause -> {});
+  }
+
+  @Override
+  public CompletionStage<Boolean> acquire(Consumer<Optional<Throwable>> leaseLostCallback) {
+    return holding.acquire(leaseLostCallback);
+  }
+
+  @Override
+  public CompletionStage<Boolean> release() {
+    return holding.release();
+  }
+
+  /** Turns false before Witan can give the lease to another, even if this process was paused. */
+  @Override
+  public boolean checkLease() {
+    return fencingToken().isPresent();
+  }
+
+  /**
+   * Higher than that of every earlier holder, and empty unless the lease is held. A pause can come
+   * just after a check, so let whatever is written to refuse a token lower than one it has seen.
+   */
+  public OptionalLong fencingToken() {
+    return holding.fencingToken();
+  }
+}

@@ -1,0 +1,2 @@
+/** A lease for Pekko's Cluster Singleton, Sharding and split-brain resolver. */
+package dev.witan.coordination;
