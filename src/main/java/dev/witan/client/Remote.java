@@ -145,7 +145,7 @@ public final class Remote implements Backend {
       member.calls().close();
       member.streams().close();
     }
-    loop.shutdownGracefully(20, 1000, TimeUnit.MILLISECONDS).awaitUninterruptibly();
+    var unused = loop.shutdownGracefully(20, 1000, TimeUnit.MILLISECONDS).awaitUninterruptibly();
     lookups.shutdownNow();
   }
 
