@@ -131,6 +131,10 @@ final class AccessTable {
         ROOT | {'member_id':1} | ok
       witan.v1.Membership/TransferLeadership /witan/v1/members/transfer-leadership
         ROOT | {'member_id':1} | ok
+      witan.v1.Machines/Submit /witan/v1/machines/submit
+        ROOT | {'machine':'tally'} | not in effect
+      witan.v1.Machines/Query /witan/v1/machines/query
+        ROOT | {'machine':'tally'} | not in effect
       etcdserverpb.Maintenance/Status /v3/maintenance/status
         APP | {} | ok
       etcdserverpb.Maintenance/Alarm /v3/maintenance/alarm
