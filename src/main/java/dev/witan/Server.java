@@ -3,6 +3,7 @@ package dev.witan;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
+import com.google.common.base.Suppliers;
 import com.google.common.util.concurrent.ThreadFactoryBuilder;
 import com.google.common.util.concurrent.Uninterruptibles;
 import com.typesafe.config.Config;
@@ -36,22 +37,44 @@ import java.util.ArrayDeque;
 import java.util.Collections;
 import java.util.Deque;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
+import java.util.concurrent.Executor;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Supplier;
+import org.apache.pekko.actor.BootstrapSetup;
 import org.apache.pekko.actor.typed.ActorSystem;
 import org.apache.pekko.actor.typed.javadsl.Behaviors;
+import scala.concurrent.ExecutionContext;
 
 /** One member with its ports, threads and data directory. Not public API. */
 public final class Server implements AutoCloseable {
   /** Why the server stopped. The message is empty after {@link #close}. */
   public record Exit(boolean failed, String message) {}
+
+  /** What the test kit puts between a member and the machine. */
+  public interface Surroundings {
+    /** Opens the peer ports. */
+    interface Tcp {
+      Transport bind() throws PeerPortException;
+    }
+
+    default Transport transport(Settings settings, Tcp tcp) throws PeerPortException {
+      return tcp.bind();
+    }
+
+    /** What runs the actors of the named system, if not threads of its own. */
+    default Optional<Executor> threads(String system) {
+      return Optional.empty();
+    }
+  }
 
   private static final Duration DRAIN = Duration.ofSeconds(2);
   private static final Duration MIN_SILENCE = Duration.ofSeconds(2);
@@ -62,14 +85,30 @@ public final class Server implements AutoCloseable {
   private static final int MAX_WAITING_SCANS = 4096;
   private static final int MAX_WAITING_LOGINS = 1024;
 
+  // From the libraries' defaults alone, so that a host program's settings stay out. Resolving them
+  // is slow, so it is done once.
+  private static final Supplier<Config> RAFT_DEFAULTS =
+      Suppliers.memoize(() -> overDefaults(ConfigFactory.empty()));
+  private static final Supplier<Config> EDGE_CONFIG =
+      Suppliers.memoize(() -> overDefaults(Edge.config()));
+
   /** What has been opened, the latest first. */
   private final Deque<Runnable> closers;
 
   private final Member member;
   private final Edge edge;
+  private final ActorSystem<?> clients;
+  private final Duration handOver;
   private final CompletableFuture<Exit> exited = new CompletableFuture<>();
 
-  private Server(Deque<Runnable> closers, Member member, Edge edge) {
+  private Server(
+      Deque<Runnable> closers,
+      Member member,
+      Edge edge,
+      ActorSystem<?> clients,
+      Duration handOver) {
+    this.clients = clients;
+    this.handOver = handOver;
     this.edge = edge;
     this.closers = closers;
     this.member = member;
@@ -82,9 +121,14 @@ public final class Server implements AutoCloseable {
 
   /** The same, with state machines. */
   public static Server start(Settings settings, MachineCatalog machines) throws StartupException {
+    return start(settings, machines, new Surroundings() {});
+  }
+
+  public static Server start(Settings settings, MachineCatalog machines, Surroundings surroundings)
+      throws StartupException {
     var closers = new ArrayDeque<Runnable>();
     try {
-      var server = open(settings, machines, closers);
+      var server = open(settings, machines, surroundings, closers);
       var unused = server.member.ended().thenAccept(server::onEnded);
       return server;
     } catch (StorageException
@@ -116,13 +160,27 @@ public final class Server implements AutoCloseable {
     return member;
   }
 
-  DirectCalls directCalls() {
+  public DirectCalls directCalls() {
     return edge.directCalls();
   }
 
   /** Hands over the lead, lets the calls under way end, then stops. */
   @Override
   public synchronized void close() {
+    if (closers.isEmpty()) return;
+    join(member.handOver(handOver));
+    join(edge.close(DRAIN));
+    release();
+  }
+
+  /** Stops as a killed process does: clients lose their connections, and nobody is told. */
+  public synchronized void crash() {
+    if (closers.isEmpty()) return;
+    terminate(clients);
+    release();
+  }
+
+  private void release() {
     for (Runnable closer; (closer = closers.poll()) != null; ) closer.run();
     Ending ending = join(member.ended());
     exited.complete(new Exit(ending.failed(), ending.message()));
@@ -133,7 +191,11 @@ public final class Server implements AutoCloseable {
     new Thread(this::close, "witan-close").start();
   }
 
-  private static Server open(Settings settings, MachineCatalog machines, Deque<Runnable> closers)
+  private static Server open(
+      Settings settings,
+      MachineCatalog machines,
+      Surroundings surroundings,
+      Deque<Runnable> closers)
       throws StartupException,
           StorageException,
           PeerPortException,
@@ -162,14 +224,27 @@ public final class Server implements AutoCloseable {
     closers.push(() -> shutDown(bulk));
     ExecutorService passwords = bounded("bcrypt", halfTheCores, MAX_WAITING_LOGINS);
     closers.push(() -> shutDown(passwords));
-    ActorSystem<Void> system = startSystem("witan", directory.journalConfig(), closers);
+    ActorSystem<Void> system =
+        startSystem(
+            "witan",
+            directory.journalConfig().withFallback(RAFT_DEFAULTS.get()),
+            surroundings,
+            closers);
     // With threads, timers and a selector of their own, clients cannot hold up a heartbeat.
-    ActorSystem<Void> clients = startSystem("witan-edge", Edge.config(), closers);
+    ActorSystem<Void> clients = startSystem("witan-edge", EDGE_CONFIG.get(), surroundings, closers);
     Duration silence =
         Collections.max(List.of(MIN_SILENCE, settings.electionTimeout().multipliedBy(2)));
     Transport transport =
-        TcpTransport.bind(
-            system, settings.listenPeerUrls(), silence, MAX_PEER_FRAME_BYTES, blocking, tls.peers);
+        surroundings.transport(
+            settings,
+            () ->
+                TcpTransport.bind(
+                    system,
+                    settings.listenPeerUrls(),
+                    silence,
+                    MAX_PEER_FRAME_BYTES,
+                    blocking,
+                    tls.peers));
     closers.push(() -> join(transport.close()));
 
     Member member =
@@ -190,8 +265,6 @@ public final class Server implements AutoCloseable {
             settings,
             new Edge.Executors(bulk, passwords, blocking),
             new Edge.Security(tls.clients, tokens, Limits.of(Runtime.getRuntime().maxMemory())));
-    closers.push(() -> join(edge.close(DRAIN)));
-    closers.push(() -> join(member.handOver(settings.electionTimeout().multipliedBy(2))));
 
     MemberStatus status = member.status();
     log.info(
@@ -207,7 +280,7 @@ public final class Server implements AutoCloseable {
             .formatted(urls(settings.listenClientUrls()), urls(settings.listenPeerUrls())));
     tls.warnOfOpenPorts();
     member.begin();
-    return new Server(closers, member, edge);
+    return new Server(closers, member, edge, clients, settings.electionTimeout().multipliedBy(2));
   }
 
   private static void erase(DataDirectory directory, MemberLog log) {
@@ -219,20 +292,28 @@ public final class Server implements AutoCloseable {
     }
   }
 
-  /** Built from the libraries' defaults alone, so that a host program's settings stay out. */
-  private static ActorSystem<Void> startSystem(String name, Config own, Deque<Runnable> closers) {
+  private static Config overDefaults(Config own) {
     ClassLoader loader = Server.class.getClassLoader();
-    Config config =
-        own.withFallback(ConfigFactory.parseResources(loader, "witan-system.conf"))
-            .withFallback(ConfigFactory.parseResources(loader, "reference.conf"))
-            .resolve();
-    ActorSystem<Void> system = ActorSystem.create(Behaviors.empty(), name, config);
-    closers.push(
-        () -> {
-          system.terminate();
-          join(system.getWhenTerminated());
-        });
+    return own.withFallback(ConfigFactory.parseResources(loader, "witan-system.conf"))
+        .withFallback(ConfigFactory.parseResources(loader, "reference.conf"))
+        .resolve();
+  }
+
+  private static ActorSystem<Void> startSystem(
+      String name, Config config, Surroundings surroundings, Deque<Runnable> closers) {
+    var setup =
+        BootstrapSetup.create(
+            Optional.empty(),
+            Optional.of(config.resolve()),
+            surroundings.threads(name).map(ExecutionContext::fromExecutor));
+    ActorSystem<Void> system = ActorSystem.create(Behaviors.empty(), name, setup);
+    closers.push(() -> terminate(system));
     return system;
+  }
+
+  private static void terminate(ActorSystem<?> system) {
+    system.terminate();
+    join(system.getWhenTerminated());
   }
 
   private static ExecutorService bounded(String job, int threads, int waiting) {

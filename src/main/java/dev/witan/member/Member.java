@@ -44,6 +44,9 @@ import org.apache.pekko.actor.typed.javadsl.Behaviors;
 
 /** Starts a member actor, and is the handle to it. */
 public final class Member implements LocalMember {
+  /** The store just after the entry with this index. */
+  public record Progress(long index, StoreView view) {}
+
   private final ActorRef<MemberProtocol.Command> actor;
   private final ActorRef<MemberProtocol.Command> front;
   private final Shared shared;
@@ -136,6 +139,10 @@ public final class Member implements LocalMember {
   /** Whether the member, now ended, left its cluster and asked for its data to be deleted. */
   public boolean isDataUnwanted() {
     return shared.dataUnwanted;
+  }
+
+  public Progress progress() {
+    return shared.progress;
   }
 
   /** The member's typed protocol. */

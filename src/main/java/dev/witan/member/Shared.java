@@ -45,6 +45,7 @@ final class Shared {
   volatile Predicate<Applied> accessFloor = applied -> false;
   volatile boolean dataUnwanted;
   volatile StoreView view = new Store().view();
+  volatile Member.Progress progress = new Member.Progress(0, view);
   volatile MemberStatus status = MemberStatus.UNKNOWN;
 
   /** One election timeout after this member last lost its leader. */
@@ -80,6 +81,7 @@ final class Shared {
 
   /** To be called once the state's view is published. */
   void noteProgress(Applied applied) {
+    progress = new Member.Progress(applied.index(), applied.view());
     if (!accessKnown.isDone() && accessFloor.test(applied)) accessKnown.complete(Result.ok(true));
   }
 

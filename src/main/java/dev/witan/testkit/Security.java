@@ -1,0 +1,123 @@
+package dev.witan.testkit;
+
+import at.favre.lib.crypto.bcrypt.BCrypt;
+import com.google.common.base.Suppliers;
+import com.google.protobuf.ByteString;
+import dev.witan.api.ClientSettings;
+import dev.witan.api.Keys;
+import dev.witan.wire.etcd.AuthRoleGrantPermissionRequest;
+import dev.witan.wire.etcd.AuthUserGrantRoleRequest;
+import dev.witan.wire.etcd.Permission;
+import dev.witan.wire.store.AccessChange;
+import dev.witan.wire.store.UserRecord;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Supplier;
+
+/** Turns the builder's shortcuts for TLS and auth into the members' and the clients' settings. */
+final class Security {
+  enum Auth {
+    OFF,
+    SIMPLE,
+    JWT
+  }
+
+  /** A side without a kind of certificate has no TLS. */
+  record Plan(Optional<CertificateKind> clientTls, Optional<CertificateKind> peerTls, Auth auth) {}
+
+  static final String ROOT = "root";
+  static final String ROOT_PASSWORD = "root-password";
+
+  private final Plan plan;
+  private final Path directory;
+  private final Supplier<TestAuthority> authority;
+  private final Supplier<TestAuthority.Issued> clientCertificate;
+
+  Security(Plan plan, Path directory) {
+    this.plan = plan;
+    this.directory = directory;
+    authority = Suppliers.memoize(() -> new TestAuthority(directory));
+    clientCertificate =
+        Suppliers.memoize(() -> authority().issue("client", CertificateKind.CLIENT_ONLY));
+  }
+
+  TestAuthority authority() {
+    return authority.get();
+  }
+
+  Map<String, Object> memberSettings() {
+    var settings = new HashMap<String, Object>();
+    plan.clientTls().ifPresent(kind -> serve(settings, "", kind));
+    plan.peerTls().ifPresent(kind -> serve(settings, "peer-", kind));
+    if (plan.peerTls().equals(Optional.of(CertificateKind.SERVER_ONLY)))
+      show(settings, "peer-client-", CertificateKind.CLIENT_ONLY);
+    if (plan.auth() == Auth.JWT) {
+      Path key =
+          Certificates.write(
+              directory.resolve("jwt.key"), Certificates.keyPem(Certificates.newKeys()));
+      settings.put("auth-token", "jwt,sign-method=ES256,priv-key=" + key);
+    }
+    return settings;
+  }
+
+  ClientSettings admit(ClientSettings plain) {
+    ClientSettings settings =
+        plan.auth() == Auth.OFF ? plain : plain.withCredentials(ROOT, ROOT_PASSWORD);
+    if (plan.clientTls().isEmpty()) return settings;
+    TestAuthority.Issued own = clientCertificate.get();
+    return settings
+        .withTrustedCa(authority().certificate())
+        .withCertificate(own.certificate(), own.key());
+  }
+
+  /** What turns auth on, if it is wanted. */
+  List<AccessChange> firstChanges() {
+    if (plan.auth() == Auth.OFF) return List.of();
+    return List.of(
+        user(ROOT, ROOT_PASSWORD), role(ROOT), AccessChange.newBuilder().setEnabled(true).build());
+  }
+
+  /** A user with a role of its own name. */
+  static List<AccessChange> confined(String user, String password, Keys keys) {
+    var permission =
+        Permission.newBuilder()
+            .setPermType(Permission.Type.READWRITE)
+            .setKey(ByteString.copyFrom(keys.first().toArray()))
+            .setRangeEnd(ByteString.copyFrom(keys.end().toArray()));
+    return List.of(
+        user(user, password),
+        AccessChange.newBuilder().setAddRole(user).build(),
+        AccessChange.newBuilder()
+            .setGrantPermission(
+                AuthRoleGrantPermissionRequest.newBuilder().setName(user).setPerm(permission))
+            .build(),
+        role(user));
+  }
+
+  private static AccessChange user(String name, String password) {
+    byte[] hash = BCrypt.withDefaults().hash(BCrypt.MIN_COST, password.toCharArray());
+    return AccessChange.newBuilder()
+        .setAddUser(UserRecord.newBuilder().setName(name).setBcryptHash(ByteString.copyFrom(hash)))
+        .build();
+  }
+
+  private static AccessChange role(String user) {
+    return AccessChange.newBuilder()
+        .setGrantRole(AuthUserGrantRoleRequest.newBuilder().setUser(user).setRole(user))
+        .build();
+  }
+
+  private void serve(Map<String, Object> settings, String prefix, CertificateKind kind) {
+    show(settings, prefix, kind);
+    settings.put(prefix + "trusted-ca-file", authority().certificate());
+  }
+
+  private void show(Map<String, Object> settings, String prefix, CertificateKind kind) {
+    TestAuthority.Issued issued = authority().issue("member", kind);
+    settings.put(prefix + "cert-file", issued.certificate());
+    settings.put(prefix + "key-file", issued.key());
+  }
+}
