@@ -87,9 +87,11 @@
       <version>${pekko-http.version}</version>
     </dependency>
     <dependency>
+      <!-- Needed to compile the generated clients, which only tests use. -->
       <groupId>org.apache.pekko</groupId>
       <artifactId>pekko-grpc-runtime_2.13</artifactId>
       <version>1.1.1</version>
+      <scope>provided</scope>
       <exclusions>
         <exclusion>
           <groupId>org.apache.pekko</groupId>
@@ -142,15 +144,18 @@
       <artifactId>snappy-java</artifactId>
       <version>1.1.10.12</version>
     </dependency>
+    <!-- These two serve the command line: they go into witan.jar, and not to a host. -->
     <dependency>
       <groupId>ch.qos.logback</groupId>
       <artifactId>logback-classic</artifactId>
       <version>1.6.8</version>
+      <optional>true</optional>
     </dependency>
     <dependency>
       <groupId>info.picocli</groupId>
       <artifactId>picocli</artifactId>
       <version>4.7.7</version>
+      <optional>true</optional>
     </dependency>
     <dependency>
       <groupId>io.prometheus</groupId>
@@ -269,6 +274,17 @@
         </configuration>
       </plugin>
       <plugin>
+        <artifactId>maven-jar-plugin</artifactId>
+        <version>3.4.2</version>
+        <configuration>
+          <archive>
+            <manifest>
+              <addDefaultImplementationEntries>true</addDefaultImplementationEntries>
+            </manifest>
+          </archive>
+        </configuration>
+      </plugin>
+      <plugin>
         <artifactId>maven-shade-plugin</artifactId>
         <version>3.6.2</version>
         <executions>
@@ -359,6 +375,58 @@
             <goals>
               <goal>integration-test</goal>
               <goal>verify</goal>
+            </goals>
+          </execution>
+        </executions>
+      </plugin>
+      <!-- Sources and Javadoc wait for the install phase, so that verify and the launcher stay quick. -->
+      <plugin>
+        <artifactId>maven-source-plugin</artifactId>
+        <version>3.3.1</version>
+        <executions>
+          <execution>
+            <phase>install</phase>
+            <goals>
+              <goal>jar-no-fork</goal>
+            </goals>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <artifactId>maven-javadoc-plugin</artifactId>
+        <version>3.11.3</version>
+        <configuration>
+          <sourceFileIncludes>
+            <include>dev/witan/Witan.java</include>
+            <include>dev/witan/api/*.java</include>
+            <include>dev/witan/coordination/*.java</include>
+            <include>dev/witan/testkit/*.java</include>
+          </sourceFileIncludes>
+          <doclint>all,-missing</doclint>
+          <quiet>true</quiet>
+        </configuration>
+        <executions>
+          <execution>
+            <phase>install</phase>
+            <goals>
+              <goal>jar</goal>
+            </goals>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <artifactId>maven-install-plugin</artifactId>
+        <version>3.1.4</version>
+        <executions>
+          <!-- The default execution would run before those two, and miss their jars. -->
+          <execution>
+            <id>default-install</id>
+            <phase>none</phase>
+          </execution>
+          <execution>
+            <id>install-with-sources-and-javadoc</id>
+            <goals>
+              <goal>install</goal>
             </goals>
           </execution>
         </executions>

@@ -46,7 +46,7 @@ public final class Witan {
   /**
    * Connects to any of these client URLs, and fails over among them.
    *
-   * @throws InvalidSettingException if there is none, or one is not a URL
+   * @throws dev.witan.api.InvalidSettingException if there is none, or one is not a URL
    */
   public static Witan connect(ActorSystem<?> host, String... endpoints) {
     return connect(host, ClientSettings.of(endpoints));

@@ -1,12 +1,14 @@
 package dev.witan;
 
 import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideInAPackage;
+import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideInAnyPackage;
 import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideOutsideOfPackages;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
 
 import com.tngtech.archunit.base.DescribedPredicate;
 import com.tngtech.archunit.core.domain.JavaAccess;
+import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import dev.witan.api.Settings;
@@ -93,6 +95,36 @@ class ArchitectureTest {
                 "java\\.lang\\.System\\.(exit|setProperty)|java\\.security\\.Security\\.setProperty"
                     + "|java\\.lang\\.Runtime\\.(exit|halt|addShutdownHook)"
                     + "|com\\.typesafe\\.config\\.ConfigFactory\\.load"))
+        .check(PRODUCT);
+  }
+
+  /** A host gets none of these libraries, so a use elsewhere would fail only there. */
+  @Test
+  void onlyTheCommandLineUsesOptionalLibraries() {
+    noClasses()
+        .that()
+        .resideOutsideOfPackage("dev.witan.cli..")
+        .should()
+        .dependOnClassesThat()
+        .resideInAnyPackage("ch.qos.logback..", "picocli..", "dev.witan.cli..")
+        .check(PRODUCT);
+  }
+
+  /** Pekko gRPC's runtime is in neither jar. */
+  @Test
+  void onlyTestsUseTheGeneratedClients() {
+    var runtime = resideInAnyPackage("org.apache.pekko.grpc..", "io.grpc.stub..", "scalapb..");
+    DescribedPredicate<JavaClass> needsIt =
+        DescribedPredicate.describe(
+            "use one of those",
+            used ->
+                used.getDirectDependenciesFromSelf().stream()
+                    .anyMatch(next -> runtime.test(next.getTargetClass())));
+    noClasses()
+        .that()
+        .resideOutsideOfPackage("dev.witan.wire..")
+        .should()
+        .dependOnClassesThat(runtime.or(needsIt))
         .check(PRODUCT);
   }
 

@@ -20,7 +20,7 @@ public final class WitanLease extends Lease {
   /**
    * For Pekko's {@code LeaseProvider} to call.
    *
-   * @throws WitanException if the section is wrong, naming cause and remedy
+   * @throws dev.witan.api.WitanException if the section is wrong, naming cause and remedy
    */
   public WitanLease(LeaseSettings settings, ExtendedActorSystem system) {
     this.settings = settings;

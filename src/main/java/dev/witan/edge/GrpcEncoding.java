@@ -1,5 +1,6 @@
 package dev.witan.edge;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import com.google.protobuf.CodedOutputStream;
@@ -9,11 +10,11 @@ import dev.witan.wire.RpcError;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletionStage;
 import org.apache.pekko.NotUsed;
-import org.apache.pekko.grpc.scaladsl.headers.Status$minusMessage;
 import org.apache.pekko.http.javadsl.model.AttributeKeys;
 import org.apache.pekko.http.javadsl.model.ContentType;
 import org.apache.pekko.http.javadsl.model.ContentTypes;
@@ -114,8 +115,17 @@ final class GrpcEncoding implements Encoding {
   private static List<HttpHeader> status(RpcError error) {
     return List.of(
         new RawHeader("grpc-status", Integer.toString(error.code().value())),
-        // The constructor percent-encodes. Pekko's factories decode first, which garbles text.
-        new Status$minusMessage(error.message()));
+        new RawHeader("grpc-message", percentEncoded(error.message())));
+  }
+
+  /** By bytes, because Guava's escapers throw on a message that was cut within a character. */
+  private static String percentEncoded(String message) {
+    var encoded = new StringBuilder();
+    for (byte b : message.getBytes(UTF_8)) {
+      if (b >= ' ' && b <= '~' && b != '%') encoded.append((char) b);
+      else encoded.append('%').append(HexFormat.of().withUpperCase().toHexDigits(b));
+    }
+    return encoded.toString();
   }
 
   private static ByteString frame(Message message) {
