@@ -134,8 +134,8 @@ public final class TestCluster implements AutoCloseable {
     /**
      * Returns once every member follows one leader. A failure leaves nothing behind.
      *
-     * @throws InvalidSettingException if a setting is unknown or unusable
-     * @throws WitanException if a member cannot start
+     * @throws dev.witan.api.InvalidSettingException if a setting is unknown or unusable
+     * @throws dev.witan.api.WitanException if a member cannot start
      */
     public TestCluster start() {
       var cluster = new TestCluster(this);
