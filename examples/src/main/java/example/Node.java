@@ -1,0 +1,61 @@
+package example;
+
+import com.typesafe.config.Config;
+import dev.witan.Witan;
+import dev.witan.api.Settings;
+import java.time.Duration;
+import org.apache.pekko.actor.typed.ActorSystem;
+import org.apache.pekko.actor.typed.Behavior;
+import org.apache.pekko.actor.typed.javadsl.ActorContext;
+import org.apache.pekko.actor.typed.javadsl.Behaviors;
+import org.apache.pekko.http.javadsl.Http;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** One of the service's three nodes: a Witan member, a candidate for the job, and an HTTP port. */
+public final class Node {
+  private static final Logger log = LoggerFactory.getLogger(Node.class);
+  private static final Duration TTL = Duration.ofSeconds(5);
+
+  private Node() {}
+
+  public static void main(String[] args) {
+    ActorSystem.create(behavior(), "box-office");
+  }
+
+  static Behavior<Void> behavior() {
+    return Behaviors.setup(Node::start);
+  }
+
+  private static Behavior<Void> start(ActorContext<Void> context) {
+    ActorSystem<Void> system = context.getSystem();
+    Config config = system.settings().config();
+
+    Settings settings = Settings.of(config);
+    Witan witan = Witan.start(system, settings, new BoxOffice());
+    // A member stops by itself if its disk fails, and the node is of no use without it.
+    var unusedStop = witan.stopped().whenComplete((done, fault) -> system.terminate());
+
+    String node = settings.name();
+    var candidate =
+        new Candidate(
+            witan.ref(),
+            "reporter",
+            node,
+            TTL,
+            claim -> new Reporter(witan.ref(), node, claim).behavior());
+    context.spawn(candidate.behavior(), "candidate");
+
+    int port = config.getInt("http-port");
+    var unusedBinding =
+        Http.get(system)
+            .newServerAt("localhost", port)
+            .bind(new Routes(witan).all())
+            .whenComplete(
+                (binding, fault) -> {
+                  if (fault == null) log.info("Serving on http://localhost:{}", port);
+                  else system.terminate();
+                });
+    return Behaviors.empty();
+  }
+}
