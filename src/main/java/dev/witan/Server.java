@@ -17,6 +17,7 @@ import dev.witan.edge.Tokens;
 import dev.witan.journal.DataDirectory;
 import dev.witan.journal.DataDirectory.Standing;
 import dev.witan.journal.StorageException;
+import dev.witan.member.DeepStack;
 import dev.witan.member.Ending;
 import dev.witan.member.Member;
 import dev.witan.member.MemberException;
@@ -251,7 +252,13 @@ public final class Server implements AutoCloseable {
         Member.start(
             system,
             clients.executionContext(),
-            new Resources(settings, directory, transport, blocking, log, machines));
+            new Resources(
+                settings,
+                directory,
+                transport,
+                blocking,
+                log,
+                machines.withDeepStack(DeepStack::run)));
     closers.push(
         () -> {
           join(member.stop());

@@ -10,6 +10,9 @@ import java.util.function.Function;
  * <p>The state is kept encoded, and each command gets a fresh copy. So it may be changed in place,
  * a command that throws leaves no trace, and a command's cost grows with the state.
  *
+ * <p>Methods are called from several threads. A {@link LinkageError} or an {@link OutOfMemoryError}
+ * may be one member's alone, so it stops that member in place of failing the command.
+ *
  * @param <S> the state, whose type may differ between versions
  * @param <C> a command; every version must read those of the others, or throw
  * @param <R> a reply, likewise

@@ -3,7 +3,6 @@ package dev.witan.edge;
 import com.google.protobuf.Message;
 import dev.witan.api.Settings;
 import dev.witan.member.LocalMember;
-import dev.witan.store.MachineStates;
 import dev.witan.wire.Result;
 import dev.witan.wire.store.Command;
 import dev.witan.wire.v1.MachineRequest;
@@ -29,12 +28,6 @@ record MachineService(LocalMember member, Settings settings, Bulk bulk) {
   private CompletionStage<Result<Message>> query(MachineRequest request, Call call) {
     return Stages.then(
         call.permit().linearizableView(call.timeLeft()),
-        view ->
-            bulk.run(
-                call,
-                () ->
-                    view.machines()
-                        .run(member.machines(), request)
-                        .map(MachineStates.Outcome::response)));
+        view -> bulk.run(call, () -> view.machines().query(member.machines(), request)));
   }
 }

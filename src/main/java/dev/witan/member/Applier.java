@@ -2,7 +2,7 @@ package dev.witan.member;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.witan.store.MachineCatalog;
+import dev.witan.store.MachineException;
 import dev.witan.store.StoreView;
 import java.util.ArrayList;
 import java.util.List;
@@ -68,7 +68,7 @@ final class Applier extends AbstractBehavior<Applier.Command> {
     long start = System.nanoTime();
     try {
       machine.apply(apply.batch(), answers::add, this::witness);
-    } catch (MachineCatalog.MissingException e) {
+    } catch (MachineException e) {
       listener.stuck(requireNonNull(e.getMessage()));
       return Behaviors.ignore();
     }

@@ -15,6 +15,7 @@ import dev.witan.raft.DurableState;
 import dev.witan.store.Access;
 import dev.witan.store.Alarms;
 import dev.witan.store.MachineCatalog;
+import dev.witan.store.MachineException;
 import dev.witan.store.Store;
 import dev.witan.store.StoreErrors;
 import dev.witan.store.StoreView;
@@ -86,7 +87,7 @@ public final class Member implements LocalMember {
     List<LogWrite> writes = await(shared.recovered);
     try {
       snapshot.state().use(resources.machines());
-    } catch (MachineCatalog.MissingException e) {
+    } catch (MachineException e) {
       throw new MemberException(requireNonNull(e.getMessage()));
     }
     DurableState state = replay(snapshot.meta(), writes, resources.directory().path());

@@ -7,7 +7,7 @@ import dev.witan.member.MemberProtocol.Command;
 import dev.witan.member.MemberProtocol.Internal;
 import dev.witan.peer.Transport;
 import dev.witan.peer.Transport.Link;
-import dev.witan.store.MachineCatalog;
+import dev.witan.store.MachineException;
 import dev.witan.store.Store;
 import dev.witan.wire.peer.Envelope;
 import java.io.IOException;
@@ -50,7 +50,7 @@ record PeerListener(ActorRef<Command> member, Resources resources) implements Tr
       Store store = resources.directory().snapshots().receive(bytes, Store::readFrom).state();
       store.use(resources.machines());
       member.tell(new Internal.SnapshotReceived(offer, store));
-    } catch (MachineCatalog.MissingException e) {
+    } catch (MachineException e) {
       member.tell(new Internal.Fail(requireNonNull(e.getMessage())));
       throw new IOException("the receiver lacks a state machine", e);
     } catch (StorageException e) {

@@ -9,23 +9,14 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.function.Consumer;
 
 /** The versions of the state machines that this member has been given. */
 public final class MachineCatalog {
   public static final MachineCatalog EMPTY = new MachineCatalog(List.of());
 
-  /** Going on without the version would leave this member different from the others. */
-  public static final class MissingException extends RuntimeException {
-    private static final long serialVersionUID = 1;
-
-    MissingException(String name, int version) {
-      super(
-          ("This member's data needs version %d of the state machine %s, which it was not given. "
-                  + "Pass that version to Witan.start, by itself or as a later one's migration. The data is intact.")
-              .formatted(version, name));
-    }
-  }
-
+  final MachineGuard guard;
   private final Map<MachineVersion, StateMachine<?, ?, ?>> known = new HashMap<>();
 
   /**
@@ -34,7 +25,30 @@ public final class MachineCatalog {
    * @throws IllegalArgumentException naming cause and remedy
    */
   public MachineCatalog(List<? extends StateMachine<?, ?, ?>> machines) {
+    guard = new MachineGuard(Runnable::run);
     machines.forEach(this::add);
+    // Otherwise a member could fail to migrate where another, given the same versions, succeeds.
+    MachineVersion lower = MachineVersion.getDefaultInstance();
+    for (MachineVersion version : versions()) {
+      checkArgument(
+          !lower.getName().equals(version.getName())
+              || get(version.getName(), version.getVersion()).migration().isPresent(),
+          "Version %s of the state machine %s has no migration, though version %s is given too. Give it one.",
+          version.getVersion(),
+          version.getName(),
+          lower.getVersion());
+      lower = version;
+    }
+  }
+
+  private MachineCatalog(MachineCatalog other, MachineGuard guard) {
+    this.guard = guard;
+    known.putAll(other.known);
+  }
+
+  /** The same machines. Code that overflows its stack is given to the runner, which must wait. */
+  public MachineCatalog withDeepStack(Consumer<Runnable> runner) {
+    return new MachineCatalog(this, new MachineGuard(runner));
   }
 
   /** In a fixed order, so that a restart publishes nothing new. */
@@ -47,11 +61,16 @@ public final class MachineCatalog {
 
   StateMachine<?, ?, ?> get(String name, int version) {
     StateMachine<?, ?, ?> machine = known.get(key(name, version));
-    if (machine == null) throw new MissingException(name, version);
+    if (machine == null)
+      throw new MachineException(
+          ("This member's data needs version %d of the state machine %s, which it was not given. "
+                  + "Pass that version to Witan.start, by itself or as a later one's migration. The data is intact.")
+              .formatted(version, name),
+          null);
     return machine;
   }
 
-  /** Throws {@link MissingException} unless it has every version that is in effect. */
+  /** Throws {@link MachineException} unless it has every version that is in effect. */
   public void requireAllOf(StoreView view) {
     for (MachineState state : view.machines().all()) {
       var unused = get(state.getName(), state.getVersion());
@@ -71,7 +90,8 @@ public final class MachineCatalog {
         machine.version());
     StateMachine<?, ?, ?> twin = known.put(key(name, machine.version()), machine);
     checkArgument(
-        twin == null || twin.getClass() == machine.getClass(),
+        twin == null
+            || (twin.getClass() == machine.getClass() && source(twin).equals(source(machine))),
         "Two state machines are version %s of %s. Give each its own name or version.",
         machine.version(),
         name);
@@ -87,6 +107,10 @@ public final class MachineCatalog {
                   name);
               add(earlier);
             });
+  }
+
+  private static Optional<Integer> source(StateMachine<?, ?, ?> machine) {
+    return machine.migration().map(step -> step.from().version());
   }
 
   private static MachineVersion key(String name, int version) {

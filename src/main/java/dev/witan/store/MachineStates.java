@@ -2,22 +2,19 @@ package dev.witan.store;
 
 import static com.google.common.base.Preconditions.checkState;
 
-import com.google.common.base.Ascii;
 import com.google.common.collect.Sets;
 import com.google.protobuf.ByteString;
+import com.google.protobuf.Message;
 import dev.witan.api.StateMachine;
 import dev.witan.wire.Result;
-import dev.witan.wire.RpcError;
 import dev.witan.wire.log.Configuration;
 import dev.witan.wire.store.MachineState;
 import dev.witan.wire.v1.MachineRequest;
 import dev.witan.wire.v1.MachineResponse;
-import io.grpc.Status.Code;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.concurrent.Callable;
 import java.util.function.Consumer;
 
 /**
@@ -28,10 +25,8 @@ import java.util.function.Consumer;
 public final class MachineStates {
   static final MachineStates NONE = new MachineStates(SortedTree.empty(String::compareTo), 0);
 
-  private static final int MAX_MESSAGE_CHARS = 400;
-
   /** What a command gave, and the states after it. */
-  public record Outcome(MachineResponse response, MachineStates next) {}
+  record Outcome(MachineResponse response, MachineStates next) {}
 
   private final SortedTree<String, MachineState> byName;
   private final long bytes;
@@ -61,12 +56,22 @@ public final class MachineStates {
         bytes + state.getState().size() - (before == null ? 0 : before.getState().size()));
   }
 
-  public Result<Outcome> run(MachineCatalog catalog, MachineRequest request) {
+  /** Like {@link #run}, where a fault of this JVM's own changes nothing and so stops nothing. */
+  public Result<Message> query(MachineCatalog catalog, MachineRequest request) {
+    try {
+      return run(catalog, request).map(Outcome::response);
+    } catch (MachineException e) {
+      return MachineGuard.failure(request.getMachine(), "threw " + e.getCause());
+    }
+  }
+
+  Result<Outcome> run(MachineCatalog catalog, MachineRequest request) {
     MachineState state = byName.get(request.getMachine());
     if (state == null)
-      return failure(request.getMachine(), "is not in effect: start every member with it");
+      return MachineGuard.failure(
+          request.getMachine(), "is not in effect: start every member with it");
     StateMachine<?, ?, ?> machine = catalog.get(state.getName(), state.getVersion());
-    return guarded(state.getName(), () -> step(machine, state, request.getCommand()));
+    return catalog.guard.run(state.getName(), () -> step(machine, state, request.getCommand()));
   }
 
   /**
@@ -87,14 +92,15 @@ public final class MachineStates {
       if (now != null && now.getVersion() >= wanted.getValue()) continue;
       StateMachine<?, ?, ?> machine = catalog.get(name, wanted.getValue());
       Result<ByteString> state =
-          guarded(name, () -> now == null ? initial(machine) : migrated(machine, now));
+          catalog.guard.run(name, () -> now == null ? initial(machine) : migrated(machine, now));
       news.accept(
           state.fold(
               unused ->
                   "Version %d of the state machine %s is in effect"
                       .formatted(machine.version(), name),
               error ->
-                  "Version %d did not take effect, because %s. Deploy a higher version that mends this"
+                  ("Version %d did not take effect, because %s. Deploy a higher version beside it, "
+                          + "and leave this one as it is: a restart replays its failure")
                       .formatted(machine.version(), error.message())));
       if (state instanceof Result.Ok<ByteString> ok)
         next =
@@ -152,25 +158,5 @@ public final class MachineStates {
         "its state would pass the limit of %s bytes",
         StateMachine.MAX_STATE_BYTES);
     return ByteString.copyFrom(encoded);
-  }
-
-  /**
-   * What a command always throws must not stop every member, at each replay. A broken JVM must stop
-   * its own.
-   */
-  private static <T> Result<T> guarded(String name, Callable<T> usersCode) {
-    try {
-      return Result.ok(usersCode.call());
-    } catch (Exception | AssertionError | StackOverflowError e) {
-      return failure(name, "threw " + e);
-    }
-  }
-
-  private static <T> Result<T> failure(String name, String what) {
-    return Result.failed(
-        new RpcError(
-            Code.FAILED_PRECONDITION,
-            Ascii.truncate(
-                "witan: the state machine %s %s".formatted(name, what), MAX_MESSAGE_CHARS, "...")));
   }
 }

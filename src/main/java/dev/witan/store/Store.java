@@ -91,7 +91,7 @@ public final class Store {
   /**
    * Gives the store the code of its state machines.
    *
-   * @throws MachineCatalog.MissingException if a version that is in effect is not among them
+   * @throws MachineException if a version that is in effect is not among them
    */
   public void use(MachineCatalog machines) {
     machines.requireAllOf(keyspace.peek());
@@ -101,7 +101,7 @@ public final class Store {
   /**
    * To be called at each configuration in the log, which says what versions the members have.
    *
-   * @throws MachineCatalog.MissingException if one takes effect that this member no longer has
+   * @throws MachineException if one takes effect that this member no longer has
    */
   public void upgradeMachines(Configuration members, Consumer<String> news) {
     keyspace.machines = keyspace.machines.upgrade(catalog, members, news);
