@@ -19,13 +19,14 @@ import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicReference;
 import org.apache.pekko.Done;
 import org.apache.pekko.actor.Cancellable;
 import org.apache.pekko.actor.CoordinatedShutdown;
 import org.apache.pekko.actor.typed.ActorSystem;
 import org.apache.pekko.actor.typed.Extension;
 import org.apache.pekko.actor.typed.ExtensionId;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
 /** Ties a member or a connection to the life of its host. Not public API. */
@@ -43,16 +44,16 @@ public final class Attachment {
     final Map<Attachment, Settings> members = new ConcurrentHashMap<>();
   }
 
-  private final ActorSystem<?> host;
   private final Client client;
-  private final Callable<Server.Exit> closer;
-  private final AtomicBoolean stopping = new AtomicBoolean();
+
+  /** Null once stopping. The host keeps this attachment for good, but must not keep its store. */
+  private final AtomicReference<@Nullable Callable<Server.Exit>> closer = new AtomicReference<>();
+
   private final CompletableFuture<Done> stopped = new CompletableFuture<>();
   private final CompletionStage<Done> ready;
 
-  private Attachment(ActorSystem<?> host, Backend backend, Callable<Server.Exit> closer) {
-    this.host = host;
-    this.closer = closer;
+  private Attachment(ActorSystem<?> host, Backend backend, Callable<Server.Exit> close) {
+    closer.set(close);
     client = new Client(host, backend);
     // Why the member stopped says more than that it did.
     ready =
@@ -60,7 +61,7 @@ public final class Attachment {
             .ready()
             .exceptionallyCompose(
                 failure ->
-                    stopping.get()
+                    closer.get() == null
                         ? stopped.thenCompose(done -> CompletableFuture.failedStage(failure))
                         : CompletableFuture.failedStage(failure));
     // Singletons and shards release their leases in earlier phases.
@@ -128,7 +129,7 @@ public final class Attachment {
   }
 
   public Witan witan() {
-    return new Witan(host, this);
+    return new Witan(this);
   }
 
   public Client client() {
@@ -150,13 +151,14 @@ public final class Attachment {
 
   private void beginStop() {
     // Closing blocks, which no thread of the host's should.
-    if (!stopping.getAndSet(true)) new Thread(this::close, "witan-stop").start();
+    Callable<Server.Exit> last = closer.getAndSet(null);
+    if (last != null) new Thread(() -> close(last), "witan-stop").start();
   }
 
-  private void close() {
+  private void close(Callable<Server.Exit> last) {
     try {
       client.close();
-      Server.Exit exit = closer.call();
+      Server.Exit exit = last.call();
       if (exit.failed()) throw new WitanException(Failed.Reason.STOPPED, exit.message());
       if (!exit.message().isEmpty())
         LoggerFactory.getLogger("dev.witan").warn("{}", exit.message());

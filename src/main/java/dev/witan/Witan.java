@@ -8,14 +8,12 @@ import dev.witan.api.Settings;
 import dev.witan.api.StateMachine;
 import dev.witan.api.Watches;
 import dev.witan.api.WitanException;
-import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletionStage;
 import java.util.function.Function;
 import org.apache.pekko.Done;
 import org.apache.pekko.actor.typed.ActorRef;
 import org.apache.pekko.actor.typed.ActorSystem;
-import org.apache.pekko.actor.typed.javadsl.AskPattern;
 import org.apache.pekko.stream.javadsl.Source;
 
 /**
@@ -23,11 +21,9 @@ import org.apache.pekko.stream.javadsl.Source;
  * the same {@link Command}s, and stop with the host, after its singletons and shards.
  */
 public final class Witan {
-  private final ActorSystem<?> host;
   private final Attachment attachment;
 
-  Witan(ActorSystem<?> host, Attachment attachment) {
-    this.host = host;
+  Witan(Attachment attachment) {
     this.attachment = attachment;
   }
 
@@ -71,7 +67,7 @@ public final class Witan {
    * It sets no timeout of its own, since every command ends in a reply.
    */
   public <R> CompletionStage<R> ask(Function<ActorRef<R>, Command> command) {
-    return AskPattern.ask(ref(), command::apply, Duration.ofDays(200), host.scheduler());
+    return attachment.client().ask(command);
   }
 
   /** Like {@link #watch(Keys, long)}, for what happens once the stream has started. */

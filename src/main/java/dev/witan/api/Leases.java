@@ -13,7 +13,7 @@ public interface Leases {
    *
    * @param holder is told once the lease can no longer be counted on, for any reason, and must then
    *     stop whatever rests on it. If renewals fail, that comes a fifth of the time to live before
-   *     it can expire
+   *     it can expire. No lock or election is won with it afterwards
    */
   record Hold(Duration ttl, ActorRef<Lost> holder, ActorRef<LeaseReply> replyTo)
       implements Command {}

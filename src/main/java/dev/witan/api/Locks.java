@@ -5,10 +5,14 @@ import org.apache.pekko.actor.typed.ActorRef;
 
 /**
  * Locks, first come first served, on the same keys as etcd's. A lease is one contender: two that
- * ask with the same lease share the lock.
+ * ask with the same lease share the lock. A lock takes the keys under its name and a slash, so let
+ * no name be a directory of another.
  */
 public interface Locks {
-  /** Waits at most this long, which may be zero, and gives up if {@code replyTo} stops. */
+  /**
+   * Waits at most this long, which may be zero, and gives up if {@code replyTo} stops. After a
+   * failure that may have happened, ask again with the same lease or revoke that.
+   */
   record Acquire(String name, long lease, Duration maxWait, ActorRef<AcquireReply> replyTo)
       implements Command {}
 

@@ -42,6 +42,11 @@ public interface Backend {
   /** Whether another try could reach another member. */
   boolean failsOver();
 
+  /** Whether another try could bring a fresh token. */
+  default boolean logsIn() {
+    return false;
+  }
+
   /** How long a command may take. */
   Duration timeout();
 }

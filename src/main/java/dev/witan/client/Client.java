@@ -1,6 +1,6 @@
 package dev.witan.client;
 
-import static java.util.concurrent.CompletableFuture.completedFuture;
+import static java.util.Objects.requireNonNull;
 
 import dev.witan.api.Ack;
 import dev.witan.api.Command;
@@ -18,23 +18,23 @@ import dev.witan.api.WitanException;
 import dev.witan.wire.etcd.AlarmRequest;
 import dev.witan.wire.etcd.AlarmResponse;
 import java.time.Duration;
-import java.util.Map;
 import java.util.UUID;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import org.apache.pekko.Done;
 import org.apache.pekko.actor.typed.ActorRef;
 import org.apache.pekko.actor.typed.ActorSystem;
 import org.apache.pekko.actor.typed.Behavior;
 import org.apache.pekko.actor.typed.Props;
 import org.apache.pekko.actor.typed.SupervisorStrategy;
+import org.apache.pekko.actor.typed.javadsl.AskPattern;
 import org.apache.pekko.actor.typed.javadsl.Behaviors;
 import org.apache.pekko.stream.KillSwitches;
 import org.apache.pekko.stream.SharedKillSwitch;
@@ -53,7 +53,7 @@ public final class Client {
   private final ContestCalls contests;
   private final Ties ties;
   private final Subscriptions subscriptions;
-  private final Map<Long, Renewal> held = new ConcurrentHashMap<>();
+  private final Holds holds;
   private final AtomicInteger underWay = new AtomicInteger();
   private final CompletableFuture<Boolean> drained = new CompletableFuture<>();
   private volatile boolean closing;
@@ -66,7 +66,8 @@ public final class Client {
     tries = new Tries(backend, system);
     kv = new KvCalls(tries);
     leases = new LeaseCalls(tries);
-    contests = new ContestCalls(tries);
+    holds = new Holds(leases);
+    contests = new ContestCalls(tries, holds);
     ties = new Ties(system, name + "-ties");
     subscriptions = new Subscriptions(backend, system, ties);
     // It outlives the member, so that a command which comes too late is still answered.
@@ -89,6 +90,11 @@ public final class Client {
     return backend.timeout();
   }
 
+  /** Waits as long as the host's scheduler can count, since every command ends in a reply. */
+  public <R> CompletionStage<R> ask(Function<ActorRef<R>, Command> command) {
+    return AskPattern.ask(ref, command::apply, tries.longestTimer(), system.scheduler());
+  }
+
   /** Runs a transaction without the actor in between. */
   public CompletionStage<Kv.TxnReply> txn(Transaction txn) {
     return tracked(kv.txn(txn));
@@ -99,6 +105,7 @@ public final class Client {
     // Any user may ask this, and it needs a quorum.
     var alarms = new Rpc<>("etcdserverpb.Maintenance/Alarm", AlarmResponse.getDefaultInstance());
     return Resuming.stream(
+            backend,
             () ->
                 Source.completionStage(tries.repeatable(alarms, AlarmRequest.getDefaultInstance())))
         .runWith(Sink.head(), system)
@@ -137,7 +144,7 @@ public final class Client {
 
   /** Grants a lease and renews it. The stage fails with a {@link WitanException}. */
   public CompletionStage<Renewal> hold(Duration ttl, Duration interval, Runnable onRenewed) {
-    return hold(
+    return holds.hold(
         ttl,
         interval,
         onRenewed,
@@ -160,53 +167,59 @@ public final class Client {
     }
     backend.close();
     // The leases are left to expire: a holder may need that time to stop.
-    held.values().forEach(renewal -> renewal.lose(Failures.STOPPED.message()));
+    holds.loseAll(Failures.STOPPED.message());
   }
 
   private void handle(Command command) {
-    if (command instanceof Kv.Put put) answer(put.replyTo(), kv.put(put));
-    else if (command instanceof Kv.Get get) answer(get.replyTo(), kv.get(get));
-    else if (command instanceof Kv.Range range) answer(range.replyTo(), kv.range(range.read()));
+    if (command instanceof Kv.Put put) answer(put.replyTo(), () -> kv.put(put));
+    else if (command instanceof Kv.Get get) answer(get.replyTo(), () -> kv.get(get));
+    else if (command instanceof Kv.Range range)
+      answer(range.replyTo(), () -> kv.range(range.read()));
     else if (command instanceof Kv.Delete delete)
-      answer(delete.replyTo(), kv.delete(delete.keys()));
-    else if (command instanceof Kv.Txn txn) answer(txn.replyTo(), kv.txn(txn.transaction()));
+      answer(delete.replyTo(), () -> kv.delete(delete.keys()));
+    else if (command instanceof Kv.Txn txn) answer(txn.replyTo(), () -> kv.txn(txn.transaction()));
     else if (command instanceof Kv.Compact compact)
-      answer(compact.replyTo(), kv.compact(compact.revision()));
-    else if (command instanceof Leases.Hold hold) answer(hold.replyTo(), hold(hold));
+      answer(compact.replyTo(), () -> kv.compact(compact.revision()));
+    else if (command instanceof Leases.Hold hold) answer(hold.replyTo(), () -> hold(hold));
     else if (command instanceof Leases.Grant grant)
-      answer(grant.replyTo(), leases.grant(grant.ttl()));
+      answer(grant.replyTo(), () -> leases.grant(grant.ttl()));
     else if (command instanceof Leases.Renew renew)
-      answer(renew.replyTo(), leases.renew(renew.lease(), timeout()));
+      answer(renew.replyTo(), () -> leases.renew(renew.lease(), timeout()));
     else if (command instanceof Leases.Revoke revoke)
-      answer(revoke.replyTo(), revoke(revoke.lease()));
+      answer(revoke.replyTo(), () -> revoke(revoke.lease()));
     else if (command instanceof Locks.Acquire acquire)
-      await(acquire.replyTo(), giveUp -> contests.acquire(acquire, giveUp));
+      await(acquire.replyTo(), acquire.lease(), giveUp -> contests.acquire(acquire, giveUp));
     else if (command instanceof Locks.Release release)
-      answer(release.replyTo(), contests.release(release.claim()));
+      answer(release.replyTo(), () -> contests.release(release.claim()));
     else if (command instanceof Elections.Campaign run)
-      await(
-          run.replyTo(), giveUp -> contests.campaign(run.name(), run.value(), run.lease(), giveUp));
+      await(run.replyTo(), run.lease(), giveUp -> contests.campaign(run, giveUp));
     else if (command instanceof Elections.Proclaim news)
-      answer(news.replyTo(), contests.proclaim(news.claim(), news.value()));
+      answer(news.replyTo(), () -> contests.proclaim(news.claim(), news.value()));
     else if (command instanceof Elections.Resign resign)
-      answer(resign.replyTo(), contests.release(resign.claim()));
+      answer(resign.replyTo(), () -> contests.release(resign.claim()));
     else if (command instanceof Elections.GetLeader get)
-      answer(get.replyTo(), contests.leader(get.name()));
+      answer(get.replyTo(), () -> contests.leader(get.name()));
     else if (command instanceof Watches.Subscribe subscribe) subscriptions.add(subscribe);
     else if (command instanceof Watches.Unsubscribe leave) unsubscribe(leave);
     else if (command instanceof Members.Change change)
-      answer(change.replyTo(), MembershipCalls.run(tries, change.request()));
+      tell(change.replyTo(), MembershipCalls.run(tries, change.request()));
     else if (command instanceof Machines.Submit<?, ?> submit) submit(submit);
     else if (command instanceof Machines.Query<?, ?> query) query(query);
     else throw new AssertionError("Unhandled command: " + command.getClass());
   }
 
   private <C, R> void submit(Machines.Submit<C, R> submit) {
-    answer(submit.replyTo(), kv.run(submit.machine(), submit.command(), true));
+    tell(
+        submit.replyTo(),
+        Failures.guarded(
+            () -> kv.run(submit.machine(), submit.command(), true), Machines.Failure::new));
   }
 
   private <C, R> void query(Machines.Query<C, R> query) {
-    answer(query.replyTo(), kv.run(query.machine(), query.command(), false));
+    tell(
+        query.replyTo(),
+        Failures.guarded(
+            () -> kv.run(query.machine(), query.command(), false), Machines.Failure::new));
   }
 
   private void unsubscribe(Watches.Unsubscribe leave) {
@@ -215,13 +228,14 @@ public final class Client {
   }
 
   private CompletionStage<Leases.LeaseReply> hold(Leases.Hold hold) {
-    return hold(
+    requireNonNull(hold.holder(), "holder");
+    return holds.hold(
         hold.ttl(),
         Renewal.LONGEST,
         () -> {},
         renewal -> {
           long lease = renewal.granted().lease();
-          var unused = renewal.lost().thenRun(() -> hold.holder().tell(new Leases.Lost(lease)));
+          holds.afterLoss(renewal, () -> hold.holder().tell(new Leases.Lost(lease)));
           ties.until(
               renewal.lost(),
               hold.holder(),
@@ -233,46 +247,41 @@ public final class Client {
         failed -> failed);
   }
 
-  private <T> CompletionStage<T> hold(
-      Duration ttl,
-      Duration interval,
-      Runnable onRenewed,
-      Function<Renewal, T> ifGranted,
-      Function<Failed, T> ifFailed) {
-    // The grant may wait out an election, and is timed from before that. So it is renewed once.
-    return leases
-        .grant(ttl)
-        .thenCompose(
-            reply -> {
-              if (!(reply instanceof Leases.Granted granted))
-                return completedFuture(ifFailed.apply((Failed) reply));
-              long sentAt = System.nanoTime();
-              return leases
-                  .renew(granted.lease(), timeout())
-                  .thenApply(
-                      renewed -> {
-                        if (renewed instanceof Failed failed) return ifFailed.apply(failed);
-                        var renewal = new Renewal(leases, granted, sentAt, interval, onRenewed);
-                        held.put(granted.lease(), renewal);
-                        var unused = renewal.lost().thenRun(() -> held.remove(granted.lease()));
-                        return ifGranted.apply(renewal);
-                      });
-            });
-  }
-
   private CompletionStage<Ack> revoke(long lease) {
-    Renewal renewal = held.get(lease);
-    if (renewal != null) renewal.lose("the lease was revoked");
+    holds.lose(lease, "the lease was revoked");
     return leases.revoke(lease);
   }
 
-  private <T> void await(ActorRef<T> replyTo, Function<SharedKillSwitch, CompletionStage<T>> wait) {
+  private <T> void await(
+      ActorRef<T> replyTo, long lease, Function<SharedKillSwitch, CompletionStage<T>> wait) {
+    if (holds.isLost(lease)) {
+      replyTo.tell(asReply(Holds.LOST));
+      return;
+    }
     SharedKillSwitch giveUp = KillSwitches.shared("waiter");
-    ties.until(wait.apply(giveUp).thenAccept(replyTo::tell), replyTo, giveUp::shutdown);
+    var answered =
+        Failures.<T>guarded(() -> wait.apply(giveUp), Client::asReply)
+            .thenAccept(
+                reply ->
+                    holds.whetherLost(
+                        lease,
+                        lost ->
+                            replyTo.tell(
+                                lost && !(reply instanceof Failed) ? asReply(Holds.LOST) : reply)));
+    ties.until(answered, replyTo, giveUp::shutdown);
   }
 
-  private <T> void answer(ActorRef<T> replyTo, CompletionStage<T> reply) {
+  private <T> void answer(ActorRef<T> replyTo, Supplier<CompletionStage<T>> call) {
+    tell(replyTo, Failures.guarded(call, Client::asReply));
+  }
+
+  private <T> void tell(ActorRef<T> replyTo, CompletionStage<T> reply) {
     var unused = tracked(reply).thenAccept(replyTo::tell);
+  }
+
+  @SuppressWarnings({"unchecked", "TypeParameterUnusedInFormals"}) // Failed is one of its kinds.
+  private static <T> T asReply(Failed failed) {
+    return (T) failed;
   }
 
   private <T> CompletionStage<T> tracked(CompletionStage<T> call) {

@@ -10,44 +10,60 @@ import java.util.concurrent.CompletionStage;
 import org.apache.pekko.stream.KillSwitches;
 import org.apache.pekko.stream.SharedKillSwitch;
 import org.apache.pekko.stream.javadsl.Source;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A backend that can be closed: then the calls under way may end, and all else fails as stopped.
  */
 final class Closable implements Backend {
-  private final Backend open;
   private final SharedKillSwitch streams = KillSwitches.shared("witan");
-  private volatile boolean closed;
+  private final boolean failsOver;
+  private final Duration timeout;
+
+  /** Null once closed, since the host's actors outlive a member and must not pin its store. */
+  private volatile @Nullable Backend backend;
 
   Closable(Backend open) {
-    this.open = open;
+    backend = open;
+    failsOver = open.failsOver();
+    timeout = open.timeout();
   }
 
   void close() {
-    closed = true;
+    backend = null;
     streams.abort(stopped());
   }
 
   @Override
   public <R extends Message> CompletionStage<R> call(
       Rpc<R> rpc, Message request, Duration timeout) {
-    return closed ? CompletableFuture.failedStage(stopped()) : open.call(rpc, request, timeout);
+    Backend open = backend;
+    return open == null
+        ? CompletableFuture.failedStage(stopped())
+        : open.call(rpc, request, timeout);
   }
 
   @Override
   public <R extends Message> Source<R, ?> stream(
       Rpc<R> rpc, Source<? extends Message, ?> requests) {
-    return closed ? Source.failed(stopped()) : open.stream(rpc, requests).via(streams.flow());
+    Backend open = backend;
+    return open == null ? Source.failed(stopped()) : open.stream(rpc, requests).via(streams.flow());
   }
 
   @Override
   public boolean failsOver() {
-    return open.failsOver();
+    return failsOver;
+  }
+
+  @Override
+  public boolean logsIn() {
+    Backend open = backend;
+    return open != null && open.logsIn();
   }
 
   @Override
   public Duration timeout() {
-    return open.timeout();
+    return timeout;
   }
 
   private static CallException stopped() {

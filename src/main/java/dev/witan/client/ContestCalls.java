@@ -1,5 +1,6 @@
 package dev.witan.client;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.witan.api.Ack;
@@ -14,75 +15,63 @@ import dev.witan.api.Op;
 import dev.witan.api.Read;
 import dev.witan.api.Transaction;
 import dev.witan.wire.etcd.CampaignRequest;
+import dev.witan.wire.etcd.CampaignResponse;
+import dev.witan.wire.etcd.PutRequest;
 import dev.witan.wire.etcd.RangeRequest;
 import dev.witan.wire.etcd.RequestOp;
-import dev.witan.wire.etcd.TxnRequest;
-import dev.witan.wire.etcd.TxnResponse;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.BooleanSupplier;
 import org.apache.pekko.stream.SharedKillSwitch;
 import org.apache.pekko.stream.javadsl.Sink;
 import org.apache.pekko.stream.javadsl.Source;
 import org.apache.pekko.util.ByteString;
 
 /** Locks and elections. A lock is an election without a value. Every stage completes normally. */
-record ContestCalls(Tries tries) {
+record ContestCalls(Tries tries, Holds holds) {
   private static final Failed NO_LEASE =
       new Failed(
           Failed.Reason.INVALID,
           false,
           "A lock or an election needs a lease: get one with Leases.Hold");
 
-  /** Pekko's scheduler takes little more. */
-  private static final Duration LONGEST_TIMER = Duration.ofDays(200);
-
-  /** Ends early, without a useful reply, if the switch is thrown. */
+  /** Leaves the queue, without a useful reply, if the switch is thrown. */
   CompletionStage<Elections.CampaignReply> campaign(
-      String name, ByteString value, long lease, SharedKillSwitch giveUp) {
-    if (lease == 0) return completedFuture(NO_LEASE);
-    var request =
-        CampaignRequest.newBuilder()
-            .setName(KvWire.bytes(ByteString.fromString(name)))
-            .setLease(lease)
-            .setValue(KvWire.bytes(value))
-            .build();
-    // With the same lease, a second try takes up the first one's place, or joins the queue anew.
-    return Resuming.stream(() -> tries.backend().stream(Rpc.CAMPAIGN, Source.single(request)))
-        .via(giveUp.flow())
-        .runWith(Sink.head(), tries.system())
+      Elections.Campaign run, SharedKillSwitch giveUp) {
+    if (run.lease() == 0) return completedFuture(NO_LEASE);
+    return queue(run.name(), run.value(), run.lease(), giveUp, () -> false)
         .handle(
             (won, failure) ->
                 failure != null
-                    ? Failures.reply(failure, true)
-                    : new Elections.Elected(
-                        new Claim(
-                            name,
-                            KvWire.bytes(won.getLeader().getKey()),
-                            lease,
-                            won.getLeader().getRev())));
+                    ? failed(failure)
+                    : won.<Elections.CampaignReply>map(Elections.Elected::new).orElse(Holds.LOST));
   }
 
   CompletionStage<Locks.AcquireReply> acquire(Locks.Acquire acquire, SharedKillSwitch giveUp) {
     if (acquire.lease() == 0) return completedFuture(NO_LEASE);
-    String name = acquire.name();
-    Keys own = Keys.of(name + "/" + Long.toString(acquire.lease(), 16));
+    String name = requireNonNull(acquire.name(), "name");
+    boolean waits = acquire.maxWait().compareTo(Duration.ZERO) > 0;
+    Keys own = keyOf(name, acquire.lease());
     // One round trip settles a free lock, however short the wait.
     var ifFree =
-        TxnRequest.newBuilder()
-            .addCompare(KvWire.compare(Condition.absent(Keys.prefix(name + "/"))))
-            .addSuccess(
-                RequestOp.newBuilder()
-                    .setRequestPut(
-                        KvWire.put(
-                            new Op.Put(
-                                own.first(), ByteString.emptyByteString(), acquire.lease()))))
+        KvWire.txn(
+                Transaction.when(Condition.absent(Keys.prefix(name + "/")))
+                    .then(new Op.Put(own.first(), ByteString.emptyByteString(), acquire.lease())))
+            .toBuilder()
             .addFailure(RequestOp.newBuilder().setRequestRange(winner(name)))
+            .addFailure(
+                RequestOp.newBuilder()
+                    .setRequestTxn(
+                        KvWire.txn(Transaction.when(Condition.absent(own))).toBuilder()
+                            .addFailure(touch(own))))
             .build();
+    // A try that was applied late would take the lock after the caller was told otherwise.
     return tries
-        .repeatable(Rpc.TXN, ifFree)
+        .once(Rpc.TXN, ifFree)
         .thenCompose(
             tried -> {
               if (tried.getSucceeded())
@@ -91,55 +80,119 @@ record ContestCalls(Tries tries) {
               Claim holder =
                   claim(name, KvWire.entry(tried.getResponses(0).getResponseRange().getKvs(0)));
               if (holder.key().equals(own.first())) return acquired(holder);
-              return acquire.maxWait().isNegative() || acquire.maxWait().isZero()
-                  ? completedFuture(new Locks.Busy())
-                  : waitInLine(acquire, own, giveUp);
+              return waits ? waitInLine(acquire, giveUp) : completedFuture(new Locks.Busy());
             })
         .exceptionally(failure -> Failures.reply(failure, true));
   }
 
   private CompletionStage<Locks.AcquireReply> waitInLine(
-      Locks.Acquire acquire, Keys own, SharedKillSwitch giveUp) {
+      Locks.Acquire acquire, SharedKillSwitch giveUp) {
     var overdue = new AtomicBoolean();
     var timer =
         tries
             .system()
             .scheduler()
             .scheduleOnce(
-                Collections.min(List.of(acquire.maxWait(), LONGEST_TIMER)),
+                Collections.min(List.of(acquire.maxWait(), tries.longestTimer())),
                 () -> {
                   overdue.set(true);
                   giveUp.shutdown();
                 },
                 tries.system().executionContext());
-    return campaign(acquire.name(), ByteString.emptyByteString(), acquire.lease(), giveUp)
-        .thenCompose(
-            reply -> {
+    return queue(
+            acquire.name(), ByteString.emptyByteString(), acquire.lease(), giveUp, overdue::get)
+        .handle(
+            (won, failure) -> {
               timer.cancel();
-              if (reply instanceof Elections.Elected won) return acquired(won.claim());
-              if (!overdue.get()) return completedFuture((Failed) reply);
-              // The lock may have been won as the call was cancelled.
-              return leave(own)
-                  .thenApply(left -> left instanceof Failed failed ? failed : new Locks.Busy());
+              if (failure != null) return failed(failure);
+              if (won.isPresent()) return new Locks.Acquired(won.get());
+              return overdue.get() ? new Locks.Busy() : Holds.LOST;
             });
   }
 
   /**
-   * Conditional, so that a try which is applied late cannot end a later claim of the same lease.
+   * Empty if the wait was given up.
+   *
+   * @param stillWanted whether the caller would then take a claim that it had won meanwhile
    */
-  private CompletionStage<Ack> leave(Keys own) {
-    return KvCalls.ack(
-        tries
-            .repeatable(Rpc.RANGE, KvWire.range(Read.of(own)))
-            .thenCompose(
-                read ->
-                    read.getKvsCount() == 0
-                        ? completedFuture(TxnResponse.getDefaultInstance())
-                        : tries.repeatable(
-                            Rpc.TXN,
-                            KvWire.txn(
-                                Transaction.when(Condition.unchanged(KvWire.entry(read.getKvs(0))))
-                                    .then(new Op.Delete(own))))));
+  private CompletionStage<Optional<Claim>> queue(
+      String name,
+      ByteString value,
+      long lease,
+      SharedKillSwitch giveUp,
+      BooleanSupplier stillWanted) {
+    var request =
+        CampaignRequest.newBuilder()
+            .setName(KvWire.bytes(ByteString.fromString(name)))
+            .setLease(lease)
+            .setValue(KvWire.bytes(value))
+            .build();
+    // With the same lease, a second try takes up the first one's place, or joins the queue anew.
+    Backend backend = tries.backend();
+    return holds
+        .untilLost(
+            lease,
+            Resuming.stream(backend, () -> backend.stream(Rpc.CAMPAIGN, Source.single(request))))
+        .via(giveUp.flow())
+        .map(CampaignResponse::getLeader)
+        .map(won -> new Claim(name, KvWire.bytes(won.getKey()), lease, won.getRev()))
+        .runWith(Sink.headOption(), tries.system())
+        .thenCompose(
+            won ->
+                won.isPresent() || holds.isLost(lease)
+                    ? completedFuture(won)
+                    : leave(name, lease, stillWanted.getAsBoolean()));
+  }
+
+  /**
+   * The member withdraws a cancelled call's key, unless it has died. A key that has come first is
+   * never deleted here, since another call with the same lease may have been told that it won.
+   */
+  private CompletionStage<Optional<Claim>> leave(String name, long lease, boolean keepIfFirst) {
+    Keys own = keyOf(name, lease);
+    return tries
+        .repeatable(Rpc.RANGE, KvWire.range(Read.of(own)))
+        .thenCompose(
+            read -> {
+              if (read.getKvsCount() == 0) return completedFuture(Optional.empty());
+              Claim place = claim(name, KvWire.entry(read.getKvs(0)));
+              var noneAhead =
+                  new Condition.OnField(
+                      Keys.prefix(name + "/"),
+                      Condition.Field.CREATE_REVISION,
+                      Condition.Relation.GREATER,
+                      place.fencingToken() - 1);
+              var settle =
+                  KvWire.txn(
+                      Transaction.when(place.stillHeld(), noneAhead)
+                          .otherwise(Transaction.when(place.stillHeld()).then(new Op.Delete(own))))
+                      .toBuilder();
+              if (keepIfFirst) settle.addSuccess(touch(own));
+              return tries
+                  .repeatable(Rpc.TXN, settle.build())
+                  .thenApply(
+                      txn -> Optional.of(place).filter(first -> txn.getSucceeded() && keepIfFirst));
+            });
+  }
+
+  /** Writing a key voids the withdrawal of any cancelled call, which would unseat its holder. */
+  private static RequestOp.Builder touch(Keys own) {
+    return RequestOp.newBuilder()
+        .setRequestPut(
+            PutRequest.newBuilder()
+                .setKey(KvWire.bytes(own.first()))
+                .setIgnoreValue(true)
+                .setIgnoreLease(true));
+  }
+
+  /** Whatever the last try's error, an earlier one may have taken a place. */
+  private static Failed failed(Throwable failure) {
+    Failed last = Failures.reply(failure, true);
+    return new Failed(last.reason(), last.reason() != Failed.Reason.LEASE_GONE, last.message());
+  }
+
+  private static Keys keyOf(String name, long lease) {
+    return Keys.of(name + "/" + Long.toString(lease, 16));
   }
 
   CompletionStage<Ack> release(Claim claim) {
@@ -179,7 +232,7 @@ record ContestCalls(Tries tries) {
   }
 
   private static RangeRequest winner(String name) {
-    return KvWire.range(Read.of(Keys.prefix(name + "/")).withLimit(1)).toBuilder()
+    return KvWire.range(Read.of(Keys.prefix(name.concat("/"))).withLimit(1)).toBuilder()
         .setSortTarget(RangeRequest.SortTarget.CREATE)
         .setSortOrder(RangeRequest.SortOrder.ASCEND)
         .build();

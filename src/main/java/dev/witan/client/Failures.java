@@ -7,6 +7,10 @@ import dev.witan.api.WitanException;
 import dev.witan.client.Backend.CallException;
 import dev.witan.wire.RpcError;
 import io.grpc.Status.Code;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import java.util.function.Function;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 
 /**
@@ -33,6 +37,21 @@ final class Failures {
   static Failed reply(Throwable failure, boolean writes) {
     CallException call = of(failure);
     return new Failed(reason(call.error), writes && isInDoubt(call), call.error.message());
+  }
+
+  /** Completes normally whatever the call does, since a command without a reply is a hang. */
+  static <T> CompletionStage<T> guarded(
+      Supplier<CompletionStage<T>> call, Function<Failed, T> ifFailed) {
+    try {
+      return call.get().exceptionally(failure -> ifFailed.apply(reply(failure, true)));
+    } catch (RuntimeException | StackOverflowError e) {
+      return CompletableFuture.completedFuture(ifFailed.apply(malformed(e)));
+    }
+  }
+
+  static Failed malformed(Throwable cause) {
+    return new Failed(
+        Reason.INVALID, false, "The command has a part that is null or out of range: " + cause);
   }
 
   static WitanException exception(Throwable failure) {
@@ -70,23 +89,30 @@ final class Failures {
   }
 
   static boolean asksForLogin(RpcError error) {
-    return Stream.of("invalid auth token", "user name is empty", "revision of auth store is old")
-        .anyMatch(error.message()::contains);
+    return !isOfMachine(error)
+        && Stream.of("invalid auth token", "user name is empty", "revision of auth store is old")
+            .anyMatch(error.message()::contains);
+  }
+
+  /** Such an error goes on in the machine's own words, which could be any. */
+  private static boolean isOfMachine(RpcError error) {
+    return error.message().startsWith("witan: the state machine");
   }
 
   /** By the text, because locks and watches pass on no code. */
   static Reason reason(RpcError error) {
     String message = error.message();
-    if (message.startsWith("witan: the state machine")) return Reason.MACHINE;
+    if (isOfMachine(error)) return Reason.MACHINE;
     if (message.equals(STOPPED.message())) return Reason.STOPPED;
     if (message.contains("has been compacted")) return Reason.COMPACTED;
-    if (message.contains("lease not found") || message.contains("session is expired"))
-      return Reason.LEASE_GONE;
+    if (message.contains("lease not found")) return Reason.LEASE_GONE;
     if (message.contains("database space exceeded") || message.contains("corrupt cluster"))
       return Reason.ALARM;
     if (asksForLogin(error)
         || message.contains("permission denied")
         || message.contains("authentication failed")) return Reason.DENIED;
+    // A contender's place can go while its lease lives. Entering again tells which it was.
+    if (message.contains("session is expired")) return Reason.UNAVAILABLE;
     if (message.contains("not supported for learner") || message.contains("deadline exceeded"))
       return Reason.UNAVAILABLE;
     if (message.contains("too many requests") || message.contains("reached the limit"))

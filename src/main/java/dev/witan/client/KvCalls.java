@@ -85,7 +85,7 @@ record KvCalls(Tries tries) {
               .setCommand(
                   com.google.protobuf.ByteString.copyFrom(machine.commandCodec().encode(command)))
               .build();
-    } catch (RuntimeException e) {
+    } catch (Throwable e) {
       return completedFuture(
           new Machines.Failure<>(
               new Failed(Failed.Reason.MACHINE, false, "Encoding the command threw " + e)));
@@ -98,7 +98,7 @@ record KvCalls(Tries tries) {
                 return new Machines.Replied<>(
                     machine.replyCodec().decode(response.getReply().toByteArray()),
                     response.getVersion());
-              } catch (RuntimeException e) {
+              } catch (Throwable e) {
                 return new Machines.Failure<>(
                     new Failed(
                         Failed.Reason.MACHINE,

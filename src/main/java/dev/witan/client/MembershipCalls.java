@@ -1,5 +1,6 @@
 package dev.witan.client;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import com.google.common.base.Ascii;
@@ -53,12 +54,24 @@ final class MembershipCalls {
   }
 
   static CompletionStage<MembershipOutcome> run(Tries tries, MembershipRequest request) {
+    try {
+      return start(tries, request);
+    } catch (RuntimeException e) {
+      return completedFuture(
+          invalid(UUID.randomUUID().toString(), Failures.malformed(e).message()));
+    }
+  }
+
+  private static MembershipOutcome invalid(String requestId, String message) {
+    return new MembershipOutcome.ClusterChangeNotPermitted(
+        requestId, 0, RefusalReason.INVALID_REQUEST, message);
+  }
+
+  private static CompletionStage<MembershipOutcome> start(Tries tries, MembershipRequest request) {
     if (request.timeout().isNegative() || request.timeout().compareTo(LONGEST) > 0)
       return completedFuture(
-          new MembershipOutcome.ClusterChangeNotPermitted(
+          invalid(
               request.requestId().orElseGet(() -> UUID.randomUUID().toString()),
-              0,
-              RefusalReason.INVALID_REQUEST,
               "The timeout is out of range. Give at most ten minutes."));
     return new MembershipCalls(tries, request).attempt();
   }
@@ -105,7 +118,7 @@ final class MembershipCalls {
   }
 
   private CompletionStage<Outcome> send(Duration left) {
-    MembershipChange change = request.change();
+    MembershipChange change = requireNonNull(request.change(), "change");
     if (change instanceof MembershipChange.AddVoter add)
       return send("Add", AddRequest.newBuilder().addAllPeerUrls(add.peerUrls()), left);
     if (change instanceof MembershipChange.AddLearner add)

@@ -135,6 +135,11 @@ public final class Remote implements Backend {
   }
 
   @Override
+  public boolean logsIn() {
+    return settings.user().isPresent();
+  }
+
+  @Override
   public Duration timeout() {
     return settings.timeout();
   }
@@ -182,7 +187,7 @@ public final class Remote implements Backend {
   }
 
   private boolean mayLogIn(Throwable failure) {
-    return settings.user().isPresent() && Failures.asksForLogin(Failures.of(failure).error);
+    return logsIn() && Failures.asksForLogin(Failures.of(failure).error);
   }
 
   private CompletionStage<String> validToken() {

@@ -21,14 +21,16 @@ final class Resuming {
   private Resuming() {}
 
   /** It never completes. A failure that is for good comes after the elements before it. */
-  static <T> Source<T, ?> stream(Supplier<Source<T, ?>> open) {
+  static <T> Source<T, ?> stream(Backend backend, Supplier<Source<T, ?>> open) {
     // The restarting source logs what fails within it, so failures pass through it as values.
     var endOrCarry =
         new PFBuilder<Throwable, Graph<SourceShape<Result<T>>, NotUsed>>()
             .matchAny(
                 failure -> {
                   Backend.CallException call = Failures.of(failure);
+                  // Credentials that are wrong fail the next try's login, for good.
                   return Failures.isPassing(call)
+                          || (backend.logsIn() && Failures.asksForLogin(call.error))
                       ? Source.empty()
                       : Source.single(Result.failed(call.error));
                 })

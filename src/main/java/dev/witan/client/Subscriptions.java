@@ -7,6 +7,7 @@ import org.apache.pekko.actor.typed.ActorRef;
 import org.apache.pekko.actor.typed.ActorSystem;
 import org.apache.pekko.stream.KillSwitches;
 import org.apache.pekko.stream.SharedKillSwitch;
+import org.apache.pekko.stream.javadsl.Source;
 
 /** The watches that tell actors. */
 final class Subscriptions {
@@ -24,12 +25,19 @@ final class Subscriptions {
 
   void add(Watches.Subscribe subscribe) {
     ActorRef<Watches.Event> subscriber = subscribe.subscriber();
+    Source<Watches.Event, ?> events;
+    try {
+      events = WatchCursor.events(backend, subscribe.keys(), subscribe.fromRevision());
+    } catch (RuntimeException e) {
+      subscriber.tell(Failures.malformed(e));
+      return;
+    }
     SharedKillSwitch subscription = KillSwitches.shared("subscription");
     synchronized (this) {
       open.put(subscriber, subscription);
     }
     var over =
-        WatchCursor.events(backend, subscribe.keys(), subscribe.fromRevision())
+        events
             .via(subscription.flow())
             .runForeach(event -> tell(subscriber, subscription, event), system)
             .whenComplete(

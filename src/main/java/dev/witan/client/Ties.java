@@ -1,5 +1,7 @@
 package dev.witan.client;
 
+import static java.util.Objects.requireNonNull;
+
 import com.google.common.collect.LinkedHashMultimap;
 import com.google.common.collect.Multimap;
 import java.util.concurrent.CompletionStage;
@@ -30,7 +32,8 @@ final class Ties {
 
   /** Runs {@code end} if the owner stops before the stage completes. */
   void until(CompletionStage<?> over, ActorRef<?> owner, Runnable end) {
-    watcher.tell(new Tie(owner, end, true));
+    // A null would stop the watcher, and with it every other tie.
+    watcher.tell(new Tie(requireNonNull(owner), end, true));
     var unused = over.whenComplete((result, failure) -> watcher.tell(new Tie(owner, end, false)));
   }
 

@@ -38,8 +38,19 @@ record Tries(Backend backend, ActorSystem<?> system) {
         left -> backend.call(rpc, request, left));
   }
 
+  /** Pekko's scheduler refuses more ticks than an int can count. */
+  Duration longestTimer() {
+    return Duration.ofSeconds(
+        (long) (0.9 * Integer.MAX_VALUE / system.classicSystem().scheduler().maxFrequency()));
+  }
+
   <T> CompletionStage<T> later(Duration delay, Callable<CompletionStage<T>> step) {
     return Patterns.after(delay, system, step);
+  }
+
+  /** A write that is sent with too little time left would turn a clean refusal into doubt. */
+  private Duration leastForATry(boolean repeatable) {
+    return PAUSE.plus(repeatable ? PAUSE : backend.timeout().dividedBy(5));
   }
 
   private <R> CompletionStage<R> from(
@@ -57,7 +68,7 @@ record Tries(Backend backend, ActorSystem<?> system) {
                   backend.failsOver()
                       && Failures.isPassing(call)
                       && (repeatable || !doubt)
-                      && deadline - System.nanoTime() > 2 * PAUSE.toNanos();
+                      && deadline - System.nanoTime() > leastForATry(repeatable).toNanos();
               if (again)
                 return later(PAUSE, () -> from(deadline, repeatable, inDoubt || doubt, attempt));
               return CompletableFuture.failedStage(inDoubt ? call.afterDoubt() : call);

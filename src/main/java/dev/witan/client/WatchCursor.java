@@ -28,12 +28,16 @@ final class WatchCursor {
           .setProgressRequest(WatchProgressRequest.getDefaultInstance())
           .build();
 
-  private final Keys keys;
+  private final WatchCreateRequest watch;
   private volatile long next;
   private boolean started;
 
   private WatchCursor(Keys keys, long fromRevision) {
-    this.keys = keys;
+    watch =
+        WatchCreateRequest.newBuilder()
+            .setKey(KvWire.bytes(keys.first()))
+            .setRangeEnd(KvWire.bytes(keys.end()))
+            .build();
     next = fromRevision;
   }
 
@@ -41,6 +45,7 @@ final class WatchCursor {
   static Source<Watches.Event, ?> events(Backend backend, Keys keys, long fromRevision) {
     var cursor = new WatchCursor(keys, fromRevision);
     return Resuming.stream(
+            backend,
             () ->
                 backend.stream(Rpc.WATCH, cursor.requests(backend.failsOver()))
                     .map(cursor::advance))
@@ -48,11 +53,7 @@ final class WatchCursor {
   }
 
   private Source<WatchRequest, ?> requests(boolean mayResume) {
-    var create =
-        WatchCreateRequest.newBuilder()
-            .setKey(KvWire.bytes(keys.first()))
-            .setRangeEnd(KvWire.bytes(keys.end()))
-            .setStartRevision(next);
+    var create = watch.toBuilder().setStartRevision(next);
     Source<WatchRequest, ?> first =
         Source.single(WatchRequest.newBuilder().setCreateRequest(create).build());
     return mayResume
