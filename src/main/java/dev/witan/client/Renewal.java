@@ -83,16 +83,16 @@ public final class Renewal {
             () -> {
               if (!isAlive()) lose("no renewal was acknowledged in time");
             });
-    next = at(sentAt + interval.toNanos(), this::renew);
+    next = at(sentAt + interval.toNanos(), () -> renew(interval));
   }
 
-  private void renew() {
+  private void renew(Duration patience) {
     long sentAt = System.nanoTime();
     var unused =
         calls
             .renew(
                 granted.lease(),
-                Collections.min(List.of(interval, calls.tries().backend().timeout())))
+                Collections.min(List.of(patience, calls.tries().backend().timeout())))
             .thenAccept(
                 reply -> {
                   if (reply instanceof Failed failed && failed.reason() == Failed.Reason.LEASE_GONE)
@@ -106,8 +106,17 @@ public final class Renewal {
   private synchronized boolean proceed(boolean renewed, long sentAt) {
     if (!isAlive()) return false;
     if (renewed) extend(sentAt);
-    else next = at(System.nanoTime() + Math.min(RETRY.toNanos(), interval.toNanos()), this::renew);
+    else next = at(System.nanoTime() + Math.min(RETRY.toNanos(), interval.toNanos()), this::retry);
     return true;
+  }
+
+  /** The store may only be slow, and would then fail every try that is as short as the first. */
+  private void retry() {
+    renew(timeLeft());
+  }
+
+  private synchronized Duration timeLeft() {
+    return Duration.ofNanos(sureUntil - System.nanoTime());
   }
 
   private Cancellable at(long nanoTime, Runnable task) {
