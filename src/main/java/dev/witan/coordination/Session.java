@@ -1,26 +1,24 @@
 package dev.witan.coordination;
 
-import com.google.common.collect.Iterables;
-import com.typesafe.config.Config;
-import com.typesafe.config.ConfigFactory;
-import dev.witan.Attachment;
-import dev.witan.api.ClientSettings;
-import dev.witan.api.Condition;
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
+import com.google.common.base.Throwables;
 import dev.witan.api.Failed;
-import dev.witan.api.Op;
-import dev.witan.api.Settings;
-import dev.witan.api.Transaction;
 import dev.witan.api.WitanException;
 import dev.witan.client.Client;
-import dev.witan.client.Renewal;
+import java.time.Duration;
+import java.util.EnumSet;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.TreeSet;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.apache.pekko.Done;
+import org.apache.pekko.actor.Cancellable;
+import org.apache.pekko.actor.CoordinatedShutdown;
 import org.apache.pekko.actor.typed.ActorSystem;
 import org.apache.pekko.actor.typed.Extension;
 import org.apache.pekko.actor.typed.ExtensionId;
@@ -32,19 +30,12 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The one lease of Witan's on which all of Pekko's leases of a section rest, and its connection.
+ * What all of Pekko's leases of one section share: one of Witan's. It is kept even while none is
+ * held, since the resolver acquires only in a partition, and gets one try. By then the renewals
+ * have found a member that answers, and a wrong password has long been logged.
  */
 final class Session {
   private static final Logger log = LoggerFactory.getLogger(WitanLease.class);
-  private static final Set<String> KEYS =
-      Set.of(
-          "lease-class",
-          "client",
-          "start-member",
-          "key-prefix",
-          "heartbeat-timeout",
-          "heartbeat-interval",
-          "lease-operation-timeout");
 
   private static final class Sessions implements Extension {
     static final ExtensionId<Sessions> ID =
@@ -55,80 +46,69 @@ final class Session {
           }
         };
 
-    final Map<Config, Session> bySection = new HashMap<>();
+    final Map<Section, Session> bySection = new HashMap<>();
   }
 
-  final Client client;
-  private final ActorSystem<?> system;
+  private record Watched(Tenure tenure, Lookout lookout) {}
+
+  final ActorSystem<?> system;
   private final TimeoutSettings times;
   private final String keyPrefix;
+  private final Supplier<Client> store;
+  private final Cancellable upkeep;
 
-  /** Those that may have a key in the store. The others are free to be collected. */
-  final Set<Holding> active = ConcurrentHashMap.newKeySet();
+  /** By key, then owner. Like Pekko's own cache of leases, it never shrinks. */
+  private final Map<String, Map<String, Holding>> holdings = new ConcurrentHashMap<>();
 
-  private @Nullable CompletableFuture<Renewal> renewal;
+  private final Set<Failed.Reason> logged = EnumSet.noneOf(Failed.Reason.class);
+  private volatile boolean finishing;
+  private long lastWorked = System.nanoTime();
+  private @Nullable CompletableFuture<Watched> current;
 
-  private Session(ActorSystem<?> system, Config section, TimeoutSettings times) {
-    for (String key : section.root().keySet()) {
-      if (!KEYS.contains(key))
-        throw wrong(
-            "%s is no setting of the lease. Use one of: %s."
-                .formatted(key, String.join(", ", new TreeSet<>(KEYS))));
-    }
+  private Session(ActorSystem<?> system, Section section, TimeoutSettings times) {
     this.system = system;
     this.times = times;
-    keyPrefix = section.getString("key-prefix");
-    client = attach(system, section).client();
-    probe();
+    keyPrefix = section.keyPrefix();
+    store = section.attach(system);
+    upkeep =
+        system
+            .scheduler()
+            .scheduleWithFixedDelay(
+                Duration.ZERO,
+                times.getHeartbeatInterval(),
+                this::keepUp,
+                system.executionContext());
+    // Singletons and shards have begun their releases by this phase, and Witan stops in the next.
+    CoordinatedShutdown.get(system)
+        .addTask(CoordinatedShutdown.PhaseClusterShutdown(), "finish-lease-releases", this::finish);
   }
 
   static Session of(ActorSystem<?> system, LeaseSettings settings) {
-    Config section =
-        settings
-            .leaseConfig()
-            .withFallback(
-                ConfigFactory.parseResources(Session.class.getClassLoader(), "reference.conf")
-                    .getConfig("witan-lease"));
-    Map<Config, Session> sessions = Sessions.ID.apply(system).bySection;
+    Map<Section, Session> sessions = Sessions.ID.apply(system).bySection;
     synchronized (sessions) {
       return sessions.computeIfAbsent(
-          section, unused -> new Session(system, section, settings.timeoutSettings()));
+          new Section(settings.leaseConfig()),
+          section -> new Session(system, section, settings.timeoutSettings()));
     }
   }
 
+  /** Two for one key and owner would each take the other's key for its own. */
   Holding holding(String name, String owner) {
-    return new Holding(this, keyPrefix + name, owner);
+    String key = keyPrefix + name;
+    return holdings
+        .computeIfAbsent(key, unused -> new ConcurrentHashMap<>())
+        .computeIfAbsent(owner, unused -> new Holding(this, key, owner));
   }
 
-  /** The lease that is alive, or a new one. One that was given up is left to expire. */
-  synchronized CompletionStage<Renewal> lease() {
-    if (renewal == null
-        || renewal.isCompletedExceptionally()
-        || (renewal.isDone() && !renewal.join().isAlive())) {
-      renewal =
-          client
-              .hold(
-                  times.getHeartbeatTimeout(),
-                  times.getHeartbeatInterval(),
-                  () -> active.forEach(Holding::tidy))
-              .thenApply(
-                  held -> {
-                    var unused =
-                        held.lost()
-                            .thenAcceptAsync(
-                                why -> active.forEach(holding -> holding.lost(held, why)),
-                                system.executionContext());
-                    return held;
-                  })
-              .toCompletableFuture();
-    }
-    return renewal;
+  /** The one that is alive, or a new one. One that was given up is left to expire. */
+  CompletionStage<Tenure> tenure() {
+    return watched().thenApply(Watched::tenure);
   }
 
-  /** The same stage, unless it takes longer than an operation may. */
-  <T> CompletableFuture<T> bounded(CompletionStage<T> operation) {
+  /** A future that fails unless it is completed within the time that an operation may take. */
+  <T> CompletableFuture<T> inTime() {
     var result = new CompletableFuture<T>();
-    var timer =
+    Cancellable timer =
         system
             .scheduler()
             .scheduleOnce(
@@ -138,65 +118,88 @@ final class Session {
                         new LeaseTimeoutException(
                             "Witan did not answer within lease-operation-timeout")),
                 system.executionContext());
-    var unused =
-        operation.whenComplete(
-            (value, failure) -> {
-              timer.cancel();
-              if (failure == null) result.complete(value);
-              else result.completeExceptionally(failure);
-            });
+    var unused = result.whenComplete((value, failure) -> timer.cancel());
     return result;
   }
 
-  /** The resolver acquires only in a partition, which is too late to learn of a wrong password. */
-  private void probe() {
-    var never =
-        Transaction.when(
-                Condition.valueIs(keyPrefix + "probe", ""), Condition.absent(keyPrefix + "probe"))
-            .then(Op.delete(keyPrefix + "probe"));
-    var unused =
-        client
-            .txn(never)
-            .thenAccept(
-                reply -> {
-                  if (reply instanceof Failed failed && failed.reason() != Failed.Reason.STOPPED)
-                    log.error(
-                        "Leases cannot be acquired from Witan: {}. Check the endpoints, and that the user may read and write {}",
-                        failed.message(),
-                        keyPrefix);
+  static Failed.Reason reason(Throwable failure) {
+    return Throwables.getRootCause(failure) instanceof WitanException refusal
+        ? refusal.reason()
+        : Failed.Reason.UNAVAILABLE;
+  }
+
+  private synchronized CompletionStage<Watched> watched() {
+    if (current == null
+        || (current.isDone()
+            && (current.isCompletedExceptionally() || !current.join().tenure().isAlive())))
+      current = completedFuture(store).thenApply(Supplier::get).thenCompose(this::begin);
+    return current;
+  }
+
+  private CompletionStage<Watched> begin(Client client) {
+    return client
+        .hold(
+            times.getHeartbeatTimeout(),
+            times.getHeartbeatInterval(),
+            () -> all().forEach(Holding::tidy))
+        .thenApply(
+            renewal -> {
+              var tenure = new Tenure(client, renewal);
+              var unused =
+                  renewal
+                      .lost()
+                      .thenAcceptAsync(
+                          why -> all().forEach(holding -> holding.ended(tenure, why)),
+                          system.executionContext());
+              return new Watched(tenure, new Lookout(system, tenure, keyPrefix, holdings));
+            });
+  }
+
+  private void keepUp() {
+    CompletableFuture<Done> checked = inTime();
+    var unused = checked.whenComplete((done, failure) -> report(failure));
+    var ignored =
+        watched()
+            .thenCompose(watched -> watched.lookout().keepWatching())
+            .whenComplete(
+                (done, failure) -> {
+                  if (failure == null) checked.complete(Done.done());
+                  else checked.completeExceptionally(failure);
                 });
   }
 
-  private static Attachment attach(ActorSystem<?> system, Config section) {
-    Config remote = section.getConfig("client");
-    boolean starts = section.getBoolean("start-member");
-    if (!remote.isEmpty()) {
-      if (starts) throw wrong("it has both client settings and start-member. Remove one.");
-      return Attachment.connect(system, ClientSettings.of(remote));
+  /** Once for each cause of an outage, and not while the store may just be starting. */
+  private synchronized void report(@Nullable Throwable failure) {
+    if (failure == null) {
+      if (!logged.isEmpty()) log.info("Leases under {} can be acquired again", keyPrefix);
+      logged.clear();
+      lastWorked = System.nanoTime();
+      return;
     }
-    if (starts && Attachment.membersOf(system).isEmpty()) {
-      Settings settings = Settings.of(system.settings().config());
-      requireShared(
-          system, settings.isSet("initial-cluster") || settings.isSet("listen-peer-urls"));
-      return Attachment.start(system, settings, List.of());
-    }
-    Map<Attachment, Settings> members = Attachment.membersOf(system);
-    if (members.size() != 1)
-      throw wrong(
-          "it has no client.endpoints, and %d members run in this actor system. Give endpoints, turn on start-member, or call Witan.start once before the lease is used."
-              .formatted(members.size()));
-    requireShared(system, !Iterables.getOnlyElement(members.values()).listenPeerUrls().isEmpty());
-    return Iterables.getOnlyElement(members.keySet());
+    Failed.Reason reason = reason(failure);
+    boolean lasts = System.nanoTime() - lastWorked >= times.getOperationTimeout().toNanos();
+    if (finishing || !(lasts || reason == Failed.Reason.DENIED) || !logged.add(reason)) return;
+    log.error(
+        "Leases under {} cannot be acquired: {}{}",
+        keyPrefix,
+        Throwables.getRootCause(failure).getMessage(),
+        switch (reason) {
+          case DENIED ->
+              ". Check the credentials, and that the user may read and write that prefix.";
+          case UNAVAILABLE ->
+              ". Check the endpoints, and that a majority of the members is running.";
+          default -> "";
+        });
   }
 
-  /** Each node would be granted every lease by a store of its own. */
-  private static void requireShared(ActorSystem<?> system, boolean hasPeers) {
-    if (!hasPeers && system.classicSystem().settings().HasCluster())
-      throw wrong(
-          "this node's member is alone, so it would exclude no other node. Set witan.initial-cluster, or give client.endpoints.");
+  private CompletionStage<Done> finish() {
+    finishing = true;
+    upkeep.cancel();
+    return CompletableFuture.allOf(all().map(Holding::answered).toArray(CompletableFuture[]::new))
+        .handle((done, failure) -> Done.done());
   }
 
-  private static WitanException wrong(String causeAndRemedy) {
-    return new WitanException(Failed.Reason.INVALID, "Cannot use Witan's lease: " + causeAndRemedy);
+  private Stream<Holding> all() {
+    return holdings.values().stream().flatMap(byOwner -> byOwner.values().stream());
   }
 }

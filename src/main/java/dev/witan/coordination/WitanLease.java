@@ -14,8 +14,11 @@ import org.apache.pekko.coordination.lease.javadsl.Lease;
  * one section share one of Witan's, so a thousand cost one renewal.
  */
 public final class WitanLease extends Lease {
+  private static final Consumer<Optional<Throwable>> NO_CALLBACK = cause -> {};
+
   private final LeaseSettings settings;
   private final Holding holding;
+  private final ShardTie shard;
 
   /**
    * For Pekko's {@code LeaseProvider} to call.
@@ -27,6 +30,7 @@ public final class WitanLease extends Lease {
     holding =
         Session.of(Adapter.toTyped(system), settings)
             .holding(settings.leaseName(), settings.ownerName());
+    shard = new ShardTie(system, settings.leaseName(), holding);
   }
 
   @Override
@@ -36,11 +40,13 @@ public final class WitanLease extends Lease {
 
   @Override
   public CompletionStage<Boolean> acquire() {
-    return acquire(cause -> {});
+    return acquire(NO_CALLBACK);
   }
 
+  /** If the lease is lost, each callback given since it was won is called once. */
   @Override
   public CompletionStage<Boolean> acquire(Consumer<Optional<Throwable>> leaseLostCallback) {
+    shard.renew();
     return holding.acquire(leaseLostCallback);
   }
 
@@ -56,8 +62,9 @@ public final class WitanLease extends Lease {
   }
 
   /**
-   * Higher than that of every earlier holder, and empty unless the lease is held. A pause can come
-   * just after a check, so let whatever is written to refuse a token lower than one it has seen.
+   * Higher at each win than at any before, by whichever owner, and empty unless the lease is held.
+   * A pause can come just after a check, so let whatever is written to refuse a token lower than
+   * one it has seen.
    */
   public OptionalLong fencingToken() {
     return holding.fencingToken();

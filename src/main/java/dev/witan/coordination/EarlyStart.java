@@ -1,0 +1,38 @@
+package dev.witan.coordination;
+
+import com.typesafe.config.Config;
+import java.util.stream.Stream;
+import org.apache.pekko.actor.AbstractExtensionId;
+import org.apache.pekko.actor.ExtendedActorSystem;
+import org.apache.pekko.actor.Extension;
+import org.apache.pekko.coordination.lease.javadsl.LeaseProvider;
+
+/**
+ * Sets up, as the host's system starts, each section that its configuration puts to use. Sharding
+ * would not until a shard came to this node, which is late to learn of a mistake, and never if the
+ * first shard waits for this node's member to start. Pekko loads this from {@code reference.conf}.
+ */
+final class EarlyStart extends AbstractExtensionId<EarlyStart> implements Extension {
+  private static final String RESOLVER = "pekko.cluster.split-brain-resolver.";
+
+  @Override
+  public EarlyStart createExtension(ExtendedActorSystem system) {
+    Config config = system.settings().config();
+    Stream.of(
+            text(config, "pekko.cluster.singleton.use-lease"),
+            text(config, "pekko.cluster.sharding.use-lease"),
+            text(config, "pekko.cluster.sharding.coordinator-singleton.use-lease"),
+            text(config, RESOLVER + "active-strategy").equals("lease-majority")
+                ? text(config, RESOLVER + "lease-majority.lease-implementation")
+                : "",
+            config.getBoolean(Section.DEFAULT_PATH + ".start-member") ? Section.DEFAULT_PATH : "")
+        .filter(path -> !path.isEmpty())
+        .filter(path -> text(config, path + ".lease-class").equals(WitanLease.class.getName()))
+        .forEach(path -> LeaseProvider.get(system).getLease("unused", path, "nobody"));
+    return this;
+  }
+
+  private static String text(Config config, String path) {
+    return config.hasPath(path) ? config.getString(path) : "";
+  }
+}
