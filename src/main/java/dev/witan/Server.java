@@ -75,6 +75,11 @@ public final class Server implements AutoCloseable {
     default Optional<Executor> threads(String system) {
       return Optional.empty();
     }
+
+    /** A system to use in place of both of its own, and to leave running. */
+    default Optional<ActorSystem<Void>> sharedSystem() {
+      return Optional.empty();
+    }
   }
 
   private static final Duration DRAIN = Duration.ofSeconds(2);
@@ -98,17 +103,13 @@ public final class Server implements AutoCloseable {
 
   private final Member member;
   private final Edge edge;
-  private final ActorSystem<?> clients;
+  private final Runnable dropClients;
   private final Duration handOver;
   private final CompletableFuture<Exit> exited = new CompletableFuture<>();
 
   private Server(
-      Deque<Runnable> closers,
-      Member member,
-      Edge edge,
-      ActorSystem<?> clients,
-      Duration handOver) {
-    this.clients = clients;
+      Deque<Runnable> closers, Member member, Edge edge, Runnable dropClients, Duration handOver) {
+    this.dropClients = dropClients;
     this.handOver = handOver;
     this.edge = edge;
     this.closers = closers;
@@ -177,7 +178,7 @@ public final class Server implements AutoCloseable {
   /** Stops as a killed process does: clients lose their connections, and nobody is told. */
   public synchronized void crash() {
     if (closers.isEmpty()) return;
-    terminate(clients);
+    dropClients.run();
     release();
   }
 
@@ -287,7 +288,12 @@ public final class Server implements AutoCloseable {
             .formatted(urls(settings.listenClientUrls()), urls(settings.listenPeerUrls())));
     tls.warnOfOpenPorts();
     member.begin();
-    return new Server(closers, member, edge, clients, settings.electionTimeout().multipliedBy(2));
+    Runnable dropClients =
+        surroundings.sharedSystem().isPresent()
+            ? () -> join(edge.close(Duration.ZERO))
+            : () -> terminate(clients);
+    return new Server(
+        closers, member, edge, dropClients, settings.electionTimeout().multipliedBy(2));
   }
 
   private static void erase(DataDirectory directory, MemberLog log) {
@@ -308,9 +314,10 @@ public final class Server implements AutoCloseable {
 
   private static ActorSystem<Void> startSystem(
       String name, Config config, Surroundings surroundings, Deque<Runnable> closers) {
+    if (surroundings.sharedSystem().isPresent()) return surroundings.sharedSystem().get();
     var setup =
         BootstrapSetup.create(
-            Optional.empty(),
+            Optional.of(OwnClasses.LOADER),
             Optional.of(config.resolve()),
             surroundings.threads(name).map(ExecutionContext::fromExecutor));
     ActorSystem<Void> system = ActorSystem.create(Behaviors.empty(), name, setup);

@@ -5,13 +5,21 @@ import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideInAnyP
 import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideOutsideOfPackages;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
+import static org.assertj.core.api.Assertions.assertThat;
 
 import com.tngtech.archunit.base.DescribedPredicate;
 import com.tngtech.archunit.core.domain.JavaAccess;
 import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.core.domain.JavaClasses;
+import com.tngtech.archunit.core.domain.JavaModifier;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import dev.witan.api.Settings;
+import java.lang.reflect.Constructor;
+import java.lang.reflect.Field;
+import java.lang.reflect.Method;
+import java.util.List;
+import java.util.regex.MatchResult;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -50,6 +58,57 @@ class ArchitectureTest {
         .should()
         .dependOnClassesThat(resideInAPackage("dev.witan..").and(resideOutsideOfPackages(packages)))
         .check(PRODUCT);
+  }
+
+  @Test
+  void nothingRestsOnTheTestKitNorTheKitOnATestFramework() {
+    noClasses()
+        .that()
+        .resideOutsideOfPackage("dev.witan.testkit..")
+        .should()
+        .dependOnClassesThat()
+        .resideInAPackage("dev.witan.testkit..")
+        .check(PRODUCT);
+    noClasses()
+        .that()
+        .resideInAPackage("dev.witan.testkit..")
+        .should()
+        .dependOnClassesThat()
+        .resideInAnyPackage(
+            "org.junit..",
+            "org.assertj..",
+            "org.awaitility..",
+            "ch.qos..",
+            "org.apache.pekko..testkit..")
+        .check(PRODUCT);
+  }
+
+  @Test
+  void theTestKitShowsOnlyPublicTypes() {
+    List<String> shown =
+        PRODUCT.stream()
+            .filter(type -> type.getPackageName().equals("dev.witan.testkit"))
+            .filter(type -> type.getModifiers().contains(JavaModifier.PUBLIC))
+            .map(JavaClass::reflect)
+            .flatMap(
+                type ->
+                    Stream.of(
+                            Stream.of(type.getMethods()).map(Method::toGenericString),
+                            Stream.of(type.getConstructors()).map(Constructor::toGenericString),
+                            Stream.of(type.getFields()).map(Field::toGenericString))
+                        .flatMap(signatures -> signatures))
+            .flatMap(
+                signature -> Pattern.compile("(\\w+\\.)+[A-Z]\\w*").matcher(signature).results())
+            .map(MatchResult::group)
+            .distinct()
+            .toList();
+    assertThat(shown)
+        .contains("dev.witan.Witan")
+        .allMatch(
+            name ->
+                name.matches(
+                    "java\\..*|org\\.apache\\.pekko\\.actor\\.typed\\..*"
+                        + "|dev\\.witan\\.(Witan|api\\..*|testkit\\.(Test.*|CertificateKind.*))"));
   }
 
   @Test

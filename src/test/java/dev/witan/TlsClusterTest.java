@@ -1,16 +1,20 @@
 package dev.witan;
 
-import static dev.witan.support.JvmCluster.eventually;
-import static dev.witan.support.JvmCluster.get;
+import static dev.witan.support.Waits.eventually;
+import static dev.witan.support.Waits.get;
+import static dev.witan.testkit.Inside.grpc;
+import static dev.witan.testkit.Inside.quick;
+import static dev.witan.testkit.Inside.status;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.protobuf.ByteString;
 import dev.witan.support.Authority;
-import dev.witan.support.JvmCluster;
-import dev.witan.support.JvmCluster.Node;
 import dev.witan.support.LogLines;
 import dev.witan.support.TlsClient;
+import dev.witan.support.Waits;
+import dev.witan.testkit.TestCluster;
+import dev.witan.testkit.TestMember;
 import dev.witan.wire.etcd.KVClient;
 import dev.witan.wire.etcd.PutRequest;
 import java.io.IOException;
@@ -35,7 +39,7 @@ class TlsClusterTest {
   @RegisterExtension final LogLines log = new LogLines();
   @TempDir Path directory;
 
-  private final Map<Node, Long> rounds = new ConcurrentHashMap<>();
+  private final Map<TestMember, Long> rounds = new ConcurrentHashMap<>();
   private volatile TlsClient client;
   private volatile boolean finished;
 
@@ -51,7 +55,7 @@ class TlsClusterTest {
     settings.putAll(oldPeers.settings(directory, "peer-", oldPeers.issue("peer")));
     client = TlsClient.of(oldClients.issue("app"), oldClients, newClients);
     ExecutorService threads = Executors.newCachedThreadPool();
-    try (var cluster = JvmCluster.start(directory, 3, settings)) {
+    try (var cluster = quick(3).settings(settings).start()) {
       var load =
           cluster.members().stream()
               .map(node -> CompletableFuture.supplyAsync(() -> load(cluster, node), threads))
@@ -69,7 +73,7 @@ class TlsClusterTest {
       for (Runnable step : steps) {
         step.run();
         // Each caller ends the round that it is in, and one that began after the step.
-        Map<Node, Long> before = Map.copyOf(rounds);
+        Map<TestMember, Long> before = Map.copyOf(rounds);
         eventually("more calls")
             .until(
                 () ->
@@ -81,9 +85,9 @@ class TlsClusterTest {
                                         >= before.getOrDefault(node, 0L) + 2));
       }
       finished = true;
-      long puts = load.stream().mapToLong(JvmCluster::get).sum();
+      long puts = load.stream().mapToLong(Waits::get).sum();
 
-      for (Node node : cluster.members()) {
+      for (TestMember node : cluster.members()) {
         TlsClient.of(newClients.issue("app"), newClients).visitAsClient(node.endpoint());
         TlsClient.of(newPeers.issue("peer"), newPeers).visitAsPeer(node.peerUrl());
         assertThatThrownBy(
@@ -96,7 +100,7 @@ class TlsClusterTest {
             .isInstanceOf(IOException.class);
       }
       // The leader must dial it anew, with what it has loaded since its own start.
-      Node follower = cluster.followers().get(0);
+      TestMember follower = cluster.followers().get(0);
       follower.restart();
       log.await("Peer %x is back".formatted(follower.id()));
       KVClient kv = kv(cluster, follower);
@@ -120,11 +124,11 @@ class TlsClusterTest {
             "TLS1.3",
             "election-timeout",
             "50s");
-    try (var cluster = JvmCluster.start(directory, 2, settings)) {
-      Node leader = cluster.leader();
-      Node survivor = cluster.followers().get(0);
-      leader.kill();
-      eventually("the leader to be forgotten").until(() -> survivor.status().leader() == 0);
+    try (var cluster = quick(2).settings(settings).start()) {
+      TestMember leader = cluster.leader();
+      TestMember survivor = cluster.followers().get(0);
+      leader.crash();
+      eventually("the leader to be forgotten").until(() -> status(survivor).leader() == 0);
 
       var anyone = TlsClient.trustingAnyone();
       assertThat(anyone.visitAsClient(survivor.endpoint()).getSubjectAlternativeNames())
@@ -142,13 +146,13 @@ class TlsClusterTest {
               Authority.root("ca")
                   .settings(directory, "peer-", Authority.root("ca").issue("peer")));
       forcing.put("force-new-cluster", true);
-      assertThatThrownBy(() -> leader.start(forcing))
+      assertThatThrownBy(() -> leader.restartWith(forcing))
           .hasMessageContainingAll("Cannot force", "is not trusted");
     }
   }
 
   /** Writes on one lasting connection, and opens a new one after each write. Returns how often. */
-  private long load(JvmCluster cluster, Node node) {
+  private long load(TestCluster cluster, TestMember node) {
     KVClient kv = kv(cluster, node);
     try {
       while (!finished) {
@@ -164,8 +168,8 @@ class TlsClusterTest {
     }
   }
 
-  private KVClient kv(JvmCluster cluster, Node node) {
+  private KVClient kv(TestCluster cluster, TestMember node) {
     return KVClient.create(
-        node.clientSettings().withTls(true).withSslContext(client.context()), cluster.system());
+        grpc(cluster, node).withTls(true).withSslContext(client.context()), cluster.system());
   }
 }

@@ -1,5 +1,7 @@
 package dev.witan;
 
+import static dev.witan.testkit.Inside.quick;
+import static dev.witan.testkit.Inside.stranger;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -7,10 +9,10 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.witan.support.Authority;
 import dev.witan.support.Authority.Issued;
 import dev.witan.support.Authority.Use;
-import dev.witan.support.JvmCluster;
-import dev.witan.support.JvmCluster.Node;
 import dev.witan.support.LogLines;
 import dev.witan.support.TlsClient;
+import dev.witan.testkit.TestCluster;
+import dev.witan.testkit.TestMember;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -39,8 +41,8 @@ class TlsPortsTest {
   private static final Issued SERVER = CLIENTS.intermediate("issuer").issue("server", Use.SERVER);
 
   @TempDir static Path directory;
-  private static JvmCluster cluster;
-  private static Node node;
+  private static TestCluster cluster;
+  private static TestMember node;
 
   @RegisterExtension final LogLines log = new LogLines();
   private final TlsClient client = TlsClient.of(CLIENTS.issue("app", Use.CLIENT), CLIENTS, PEERS);
@@ -51,7 +53,7 @@ class TlsPortsTest {
     settings.putAll(PEERS.settings(directory, "peer-", PEERS.issue("peer")));
     settings.put("peer-cert-allowed-cn", "peer,other");
     settings.put("cipher-suites", "TLS_ECDHE_ECDSA_WITH_CHACHA20_POLY1305");
-    cluster = JvmCluster.start(directory, 1, settings);
+    cluster = quick(1).settings(settings).start();
     node = cluster.leader();
   }
 
@@ -153,15 +155,15 @@ class TlsPortsTest {
   void aJoinerThatFailsOnTlsSaysSo(@TempDir Path own) {
     Authority other = Authority.root("other");
     var settings = new HashMap<String, Object>(PEERS.settings(own, "peer-", other.issue("peer")));
-    Node joiner = cluster.newNode();
+    TestMember joiner = stranger(cluster);
     settings.put(
-        "initial-cluster", "m1=%s,%s=%s".formatted(node.peerUrl(), joiner, joiner.peerUrl()));
+        "initial-cluster", "m0=%s,%s=%s".formatted(node.peerUrl(), joiner, joiner.peerUrl()));
     settings.put("initial-cluster-state", "existing");
 
-    assertThatThrownBy(() -> joiner.start(settings))
+    assertThatThrownBy(() -> joiner.restartWith(settings))
         .hasMessageContainingAll("Cannot join", "refused our certificate");
     Authority.bundle(own.resolve("peer-ca.crt"), other);
-    assertThatThrownBy(() -> joiner.start(settings))
+    assertThatThrownBy(() -> joiner.restartWith(settings))
         .hasMessageContainingAll("Cannot join", "is not trusted");
   }
 

@@ -32,6 +32,8 @@ public final class Settings {
   private static final Config REFERENCE =
       ConfigFactory.parseResources(Settings.class.getClassLoader(), "reference.conf")
           .getConfig("witan");
+  private static final List<String> KNOWN =
+      REFERENCE.entrySet().stream().map(Map.Entry::getKey).sorted().toList();
 
   private final Config config;
   private final String name;
@@ -279,10 +281,9 @@ public final class Settings {
   }
 
   private static void requireKnown(Setting setting) {
-    List<String> known = REFERENCE.entrySet().stream().map(Map.Entry::getKey).sorted().toList();
-    if (known.contains(setting.name())) return;
+    if (KNOWN.contains(setting.name())) return;
     String nearest =
-        known.stream().min(Comparator.comparingInt(k -> edits(k, setting.name()))).orElseThrow();
+        KNOWN.stream().min(Comparator.comparingInt(k -> edits(k, setting.name()))).orElseThrow();
     throw new InvalidSettingException(
         setting.name(), "Unknown setting %s. Did you mean %s?".formatted(setting.label(), nearest));
   }

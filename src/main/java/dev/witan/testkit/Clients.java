@@ -2,6 +2,7 @@ package dev.witan.testkit;
 
 import com.typesafe.config.Config;
 import com.typesafe.config.ConfigFactory;
+import dev.witan.OwnClasses;
 import dev.witan.Witan;
 import dev.witan.api.ClientSettings;
 import java.util.ArrayList;
@@ -10,6 +11,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletionStage;
 import java.util.function.UnaryOperator;
+import org.apache.pekko.actor.BootstrapSetup;
 import org.apache.pekko.actor.typed.ActorSystem;
 import org.apache.pekko.actor.typed.javadsl.Behaviors;
 import org.jspecify.annotations.Nullable;
@@ -29,7 +31,7 @@ final class Clients implements AutoCloseable {
   /** Without the application.conf of the code under test, which may start a Pekko cluster. */
   private static final Config CONFIG =
       ConfigFactory.parseString(QUIET)
-          .withFallback(ConfigFactory.defaultReference(Clients.class.getClassLoader()));
+          .withFallback(ConfigFactory.defaultReference(OwnClasses.LOADER));
 
   private final UnaryOperator<ClientSettings> access;
   private final Map<List<String>, Witan> shared = new HashMap<>();
@@ -43,7 +45,12 @@ final class Clients implements AutoCloseable {
 
   synchronized ActorSystem<Void> system() {
     if (closed) throw new IllegalStateException("The cluster has been closed.");
-    if (system == null) system = ActorSystem.create(Behaviors.empty(), "witan-test", CONFIG);
+    if (system == null)
+      system =
+          ActorSystem.create(
+              Behaviors.empty(),
+              "witan-test",
+              BootstrapSetup.create(CONFIG).withClassloader(OwnClasses.LOADER));
     return system;
   }
 

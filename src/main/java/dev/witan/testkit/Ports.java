@@ -1,7 +1,9 @@
 package dev.witan.testkit;
 
+import com.google.common.net.InetAddresses;
 import java.io.IOException;
 import java.net.DatagramSocket;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.ServerSocket;
 import java.util.ArrayList;
@@ -16,6 +18,7 @@ import java.util.concurrent.atomic.AtomicInteger;
  */
 final class Ports implements AutoCloseable {
   static final String HOST = "127.0.0.1";
+  static final InetAddress ADDRESS = InetAddresses.forString(HOST);
   private static final int FIRST = 10_000;
   private static final int COUNT = 22_000;
 
@@ -29,7 +32,7 @@ final class Ports implements AutoCloseable {
     IOException last = null;
     for (int attempt = 0; attempt < COUNT; attempt++) {
       var address =
-          new InetSocketAddress(HOST, FIRST + Math.floorMod(next.getAndIncrement(), COUNT));
+          new InetSocketAddress(ADDRESS, FIRST + Math.floorMod(next.getAndIncrement(), COUNT));
       try {
         claims.add(claim(address));
         return address.getPort();

@@ -14,9 +14,21 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.Map;
+import java.util.Optional;
+import org.apache.pekko.actor.typed.ActorSystem;
 
-/** What the members of one cluster share. */
-record Site(Path directory, Ports ports, Network network, Clients clients, Watchman watchman) {
+/**
+ * What the members of one cluster share.
+ *
+ * @param sharedSystem for those of Witan's own tests that start members by the thousand
+ */
+record Site(
+    Path directory,
+    Ports ports,
+    Network network,
+    Clients clients,
+    Watchman watchman,
+    Optional<ActorSystem<Void>> sharedSystem) {
   /** All at once, so that their order does not matter. */
   static Settings changed(Settings base, Map<String, ?> changes) {
     return Settings.of(

@@ -30,17 +30,21 @@ final class StoreCheck {
     Optional<TestMember> foremost =
         started.stream()
             .max(
-                Comparator.comparing(TestMember::isRunning)
+                Comparator.comparing((TestMember member) -> !member.isRemoved())
+                    .thenComparing(TestMember::isRunning)
                     .thenComparing(member -> member.progress().index()));
     if (foremost.isEmpty()) return Optional.empty();
     // Those that force-new-cluster left behind may rightly hold another history.
     List<Long> ids = foremost.get().knownMembers().stream().map(MemberInfo::id).toList();
     List<TestMember> members = started.stream().filter(m -> ids.contains(m.id())).toList();
     var check = new StoreCheck();
+    // Without a quorum, waiting brings them no closer.
     var unused =
         Watchman.poll(
-            watchman.reachesQuorum(foremost.get()) ? CATCH_UP : Duration.ZERO,
-            () -> check.lookForCommonEntry(members));
+            CATCH_UP,
+            () ->
+                Optional.of(check.haveMet(members) || !watchman.reachesQuorum(foremost.get()))
+                    .filter(done -> done));
     return members.stream()
         .flatMap(
             one ->
@@ -49,8 +53,8 @@ final class StoreCheck {
         .reduce((earlier, later) -> earlier + " " + later);
   }
 
-  /** Writes may still be coming in, so the members need not be at that entry at the same time. */
-  private Optional<Long> lookForCommonEntry(List<TestMember> members) {
+  /** Writes may still be coming in, so they need not be at one entry at the same time. */
+  private boolean haveMet(List<TestMember> members) {
     for (TestMember member : members) {
       Member.Progress progress = member.progress();
       seen.computeIfAbsent(member, unused -> new TreeMap<>())
@@ -58,7 +62,8 @@ final class StoreCheck {
     }
     return commonEntry(members.stream().filter(TestMember::isRunning).toList())
         // A member that has just started has yet to apply its own log.
-        .filter(index -> members.stream().allMatch(member -> firstSeen(member) <= index));
+        .filter(index -> members.stream().allMatch(member -> firstSeen(member) <= index))
+        .isPresent();
   }
 
   private Optional<String> difference(TestMember one, TestMember other) {

@@ -5,7 +5,6 @@ import dev.witan.api.ClientSettings;
 import java.io.Closeable;
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
@@ -50,7 +49,7 @@ public final class TestBridge {
     this.clients = clients;
     this.target = target;
     try {
-      server = new ServerSocket(port, 0, InetAddress.getByName(Ports.HOST));
+      server = new ServerSocket(port, 0, Ports.ADDRESS);
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }

@@ -45,6 +45,7 @@ public final class TestCluster implements AutoCloseable {
     private int size = 3;
     private List<StateMachine<?, ?, ?>> machines = List.of();
     private boolean realNetwork;
+    private Optional<ActorSystem<Void>> sharedSystem = Optional.empty();
     private Optional<CertificateKind> clientTls = Optional.empty();
     private Optional<CertificateKind> peerTls = Optional.empty();
     private Security.Auth auth = Security.Auth.OFF;
@@ -53,6 +54,11 @@ public final class TestCluster implements AutoCloseable {
     private Path parent = Path.of(System.getProperty("java.io.tmpdir"));
 
     private Builder() {}
+
+    Builder sharing(ActorSystem<Void> system) {
+      sharedSystem = Optional.of(system);
+      return this;
+    }
 
     public Builder size(int members) {
       checkArgument(members > 0, "A cluster needs a member, so its size cannot be %s.", members);
@@ -65,6 +71,12 @@ public final class TestCluster implements AutoCloseable {
      */
     public Builder setting(String name, Object value) {
       settings.put(name, value);
+      return this;
+    }
+
+    /** Gives every member all of these. */
+    public Builder settings(Map<String, ?> values) {
+      settings.putAll(values);
       return this;
     }
 
@@ -172,10 +184,14 @@ public final class TestCluster implements AutoCloseable {
     }
     machines = plan.machines;
     security = new Security(new Security.Plan(plan.clientTls, plan.peerTls, plan.auth), directory);
-    network = new Network(all, plan.realNetwork);
+    // The settings named peer- are all of TLS, which only sockets have.
+    boolean real =
+        plan.realNetwork
+            || plan.settings.keySet().stream().anyMatch(name -> name.startsWith("peer-"));
+    network = new Network(all, real);
     watchman = new Watchman(all, network, plan.patience);
     var clients = new Clients(plan.limits.andThen(security::admit)::apply);
-    site = new Site(directory, new Ports(), network, clients, watchman);
+    site = new Site(directory, new Ports(), network, clients, watchman, plan.sharedSystem);
     Map<String, Object> given = Map.copyOf(plan.settings);
     common =
         Suppliers.memoize(
@@ -376,14 +392,14 @@ public final class TestCluster implements AutoCloseable {
 
   private void found(int size) {
     for (int i = 0; i < size; i++) newMember();
-    Map<String, String> founders = Map.of("initial-cluster", initialCluster());
-    Threads.forEach(all, member -> member.restartWith(founders));
+    String founders = initialCluster();
+    Threads.forEach(all, member -> member.found(founders, member.equals(member(0))));
     all.forEach(this::awaitReady);
     leader();
     apply(security.firstChanges());
   }
 
-  private synchronized TestMember newMember() {
+  synchronized TestMember newMember() {
     var member = new TestMember(site, "m" + all.size(), common.get(), machines);
     all.add(member);
     return member;

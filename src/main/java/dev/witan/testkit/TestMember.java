@@ -33,6 +33,7 @@ import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
+import org.apache.pekko.actor.typed.ActorSystem;
 import org.apache.pekko.stream.javadsl.Tcp;
 import org.jspecify.annotations.Nullable;
 
@@ -224,20 +225,7 @@ public final class TestMember {
    * @throws WitanException if it cannot start, as {@link Witan#start} would
    */
   public synchronized void restart() {
-    requireOpen();
-    stop();
-    Settings given = settings;
-    try {
-      Server server = Server.start(given, new MachineCatalog(machines), new Surroundings());
-      id = server.member().status().id();
-      run =
-          new Run(
-              server,
-              Suppliers.memoize(
-                  () -> Attachment.of(site.clients().system(), server, given).witan()));
-    } catch (StartupException | IllegalArgumentException e) {
-      throw new WitanException(Failed.Reason.INVALID, name + " did not start: " + e.getMessage());
-    }
+    start(settings);
   }
 
   /** Restarts with these state machines in place of all that it had. Later restarts keep them. */
@@ -313,6 +301,28 @@ public final class TestMember {
             && !refusal.retryable());
   }
 
+  /** Founders must all vote for the same one, which goes quickest if only one is in a hurry. */
+  synchronized void found(String founders, boolean standsFirst) {
+    settings = settings.with("initial-cluster", founders);
+    start(standsFirst ? settings : settings.with("initial-election-tick-advance", false));
+  }
+
+  private void start(Settings given) {
+    requireOpen();
+    stop();
+    try {
+      Server server = Server.start(given, new MachineCatalog(machines), new Surroundings());
+      id = server.member().status().id();
+      run =
+          new Run(
+              server,
+              Suppliers.memoize(
+                  () -> Attachment.of(site.clients().system(), server, given).witan()));
+    } catch (StartupException | IllegalArgumentException e) {
+      throw new WitanException(Failed.Reason.INVALID, name + " did not start: " + e.getMessage());
+    }
+  }
+
   private Run run() {
     return requireNonNull(run, () -> name + " has never been started");
   }
@@ -337,6 +347,11 @@ public final class TestMember {
     @Override
     public Optional<Executor> threads(String system) {
       return Optional.of(processor.threadsFor(system));
+    }
+
+    @Override
+    public Optional<ActorSystem<Void>> sharedSystem() {
+      return site.sharedSystem();
     }
   }
 }

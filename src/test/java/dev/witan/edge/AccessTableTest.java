@@ -1,5 +1,8 @@
 package dev.witan.edge;
 
+import static dev.witan.testkit.Inside.core;
+import static dev.witan.testkit.Inside.port;
+import static dev.witan.testkit.Inside.quick;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.collect.Lists;
@@ -11,14 +14,13 @@ import dev.witan.edge.AccessTable.Needs;
 import dev.witan.edge.AccessTable.Row;
 import dev.witan.store.Access;
 import dev.witan.support.Json;
-import dev.witan.support.JvmCluster;
-import dev.witan.support.JvmCluster.Node;
 import dev.witan.support.Rpc;
 import dev.witan.support.Users;
+import dev.witan.testkit.TestCluster;
+import dev.witan.testkit.TestMember;
 import dev.witan.wire.Result;
 import dev.witan.wire.etcd.LeaseGrantRequest;
 import dev.witan.wire.store.Command;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.time.InstantSource;
 import java.util.ArrayList;
@@ -27,7 +29,6 @@ import java.util.Map;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -40,17 +41,16 @@ class AccessTableTest {
     ROOT
   }
 
-  @TempDir static Path directory;
-  private static JvmCluster cluster;
+  private static TestCluster cluster;
   private final Map<Who, String[]> headers = new EnumMap<>(Who.class);
-  private Node node;
+  private TestMember node;
   private Rpc rpc;
 
   @BeforeAll
   static void start() {
     // Nothing here is to fail over, however slow the machine.
-    cluster = JvmCluster.start(directory, 2, Map.of("bcrypt-cost", 4, "election-timeout", "5s"));
-    Users.apply(cluster.leader().member(), Users.rootAndApp());
+    cluster = quick(2).setting("bcrypt-cost", 4).setting("election-timeout", "5s").start();
+    Users.apply(core(cluster.leader()), Users.rootAndApp());
     lease(7, "app/vote/7");
     lease(8, "secret/vote/8");
   }
@@ -66,7 +66,7 @@ class AccessTableTest {
     node = atLeader ? cluster.leader() : cluster.followers().get(0);
     var json = new Json(node.endpoint());
     var wrong = new ArrayList<String>();
-    try (var opened = new Rpc(node.clientPort())) {
+    try (var opened = new Rpc(port(node))) {
       rpc = opened;
       logIn();
       for (Who who : Who.values()) {
@@ -132,7 +132,7 @@ class AccessTableTest {
   private void undo(Row row) {
     if (row.method().endsWith("/LeaseRevoke")) lease(8, "secret/vote/8");
     if (row.method().endsWith("/AuthDisable")) {
-      Users.apply(node.member(), Users.enable(true));
+      Users.apply(core(node), Users.enable(true));
       logIn();
     }
   }
@@ -142,7 +142,7 @@ class AccessTableTest {
     headers.put(Who.APP, new String[] {"authorization", Users.login(rpc, "app")});
     headers.put(Who.ROOT, new String[] {"authorization", Users.login(rpc, "root")});
     // Root's own in every way, but issued an hour ago.
-    Access access = node.member().localView().access();
+    Access access = core(node).localView().access();
     String expired =
         new SimpleTokens(
                 Duration.ofDays(1),
@@ -154,7 +154,7 @@ class AccessTableTest {
 
   private static void lease(long id, String key) {
     Users.apply(
-        cluster.leader().member(),
+        core(cluster.leader()),
         Command.newBuilder()
             .setLeaseGrant(LeaseGrantRequest.newBuilder().setID(id).setTTL(3600))
             .build(),

@@ -1,5 +1,10 @@
 package dev.witan.edge;
 
+import static dev.witan.testkit.Inside.core;
+import static dev.witan.testkit.Inside.crashAll;
+import static dev.witan.testkit.Inside.port;
+import static dev.witan.testkit.Inside.quick;
+import static dev.witan.testkit.Inside.snapshots;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -16,11 +21,12 @@ import dev.witan.member.LocalMember;
 import dev.witan.store.Access;
 import dev.witan.support.Authority;
 import dev.witan.support.Json;
-import dev.witan.support.JvmCluster;
-import dev.witan.support.JvmCluster.Node;
 import dev.witan.support.Ports;
 import dev.witan.support.Rpc;
 import dev.witan.support.Users;
+import dev.witan.support.Waits;
+import dev.witan.testkit.TestCluster;
+import dev.witan.testkit.TestMember;
 import dev.witan.wire.Result;
 import dev.witan.wire.etcd.PutRequest;
 import dev.witan.wire.etcd.RangeRequest;
@@ -60,15 +66,16 @@ class AuthClusterTest {
       RangeRequest.newBuilder().setKey(EdgeFixture.bytes("app/a")).setSerializable(true).build();
 
   @TempDir static Path directory;
-  private static JvmCluster cluster;
+  private static TestCluster cluster;
 
   @BeforeAll
   static void start() {
     cluster =
-        JvmCluster.start(
-            directory,
-            3,
-            Map.of("bcrypt-cost", 4, "snapshot-count", 20, "snapshot-catchup-entries", 1));
+        quick(3)
+            .setting("bcrypt-cost", 4)
+            .setting("snapshot-count", 20)
+            .setting("snapshot-catchup-entries", 1)
+            .start();
     Users.apply(leader(), Users.rootAndApp());
   }
 
@@ -88,9 +95,7 @@ class AuthClusterTest {
       assertThat(cluster.members()).map(node -> read(node, old)).containsOnly("ok");
 
       Users.apply(leader(), voiding);
-      cluster
-          .members()
-          .forEach(node -> JvmCluster.ok(node.member().linearizableView(JvmCluster.PATIENCE)));
+      cluster.members().forEach(node -> Waits.ok(core(node).linearizableView(Waits.PATIENCE)));
 
       assertThat(cluster.members()).map(node -> read(node, old)).containsOnly(AuthFixture.INVALID);
     }
@@ -98,23 +103,24 @@ class AuthClusterTest {
 
   @Test
   void usersAndTokensReachAMemberByASnapshotInFilesThatOnlyTheOwnerReads() throws Exception {
-    Node absent = cluster.followers().get(0);
+    TestMember absent = cluster.followers().get(0);
     absent.stop();
     Users.apply(leader(), Users.confined("late", "app/"));
     String token = login(cluster.leader(), "late");
     for (int i = 0; i < 45; i++)
       Users.apply(leader(), Command.newBuilder().setPut(EdgeFixture.putOf("filler", "")).build());
 
-    absent.start();
+    absent.restart();
     cluster.leader();
 
     assertThat(read(absent, token)).isEqualTo("ok");
     assertThat(read(absent, "")).isEqualTo(AuthFixture.ANONYMOUS);
-    assertThat(absent.snapshots()).isNotEmpty();
+    assertThat(snapshots(absent)).isNotEmpty();
     // LevelDB picks its own files' modes, so it is the journal's directory that shields them.
-    try (Stream<Path> entries = Files.list(absent.dataDir())) {
+    try (Stream<Path> entries = Files.list(absent.settings().dataDir())) {
       for (Path path :
-          Iterables.concat(List.of(absent.dataDir()), entries.toList(), absent.snapshots()))
+          Iterables.concat(
+              List.of(absent.settings().dataDir()), entries.toList(), snapshots(absent)))
         assertThat(PosixFilePermissions.toString(Files.getPosixFilePermissions(path)))
             .as("%s", path)
             .endsWith("------");
@@ -127,16 +133,16 @@ class AuthClusterTest {
         leader(),
         Users.enable(false),
         Command.newBuilder().setPut(EdgeFixture.putOf("app/a", "")).build());
-    List<Node> all = cluster.members();
-    Node alone = cluster.leader();
+    List<TestMember> all = cluster.members();
+    TestMember alone = cluster.leader();
     // As the last entry, this is one that the disk does not note as committed.
     Users.apply(leader(), Users.enable(true));
-    cluster.killAll();
+    crashAll(cluster);
 
-    alone.start();
+    alone.restart();
     var json = new Json(alone.endpoint());
     var range = json.start("/v3/kv/range", AccessTable.json("{'key':<app/a>,'serializable':true}"));
-    try (var rpc = new Rpc(alone.clientPort());
+    try (var rpc = new Rpc(port(alone));
         var watcher =
             rpc.open(
                 WatchRequest.newBuilder()
@@ -147,7 +153,7 @@ class AuthClusterTest {
       backup.halfClose();
       assertThat(json.post("/v3/maintenance/hashkv", "{}", "grpc-timeout", "100m").status())
           .isNotEqualTo(200);
-      all.stream().filter(node -> node != alone).forEach(Node::start);
+      all.stream().filter(node -> node != alone).forEach(TestMember::restart);
       cluster.leader();
 
       assertThat(range.join().status()).isNotEqualTo(200);
@@ -157,13 +163,13 @@ class AuthClusterTest {
               first -> first.fold(answer -> ((WatchResponse) answer).getCanceled(), error -> true));
       assertThat(read(alone, Users.login(rpc, "app"))).isEqualTo("ok");
     } finally {
-      all.stream().filter(node -> !node.isRunning()).forEach(Node::start);
+      all.stream().filter(node -> !node.isRunning()).forEach(TestMember::restart);
     }
   }
 
   @Test
   void aBackupHoldsTheUsersAndNotTheKeyOfTheTokens() {
-    try (var rpc = new Rpc(cluster.leader().clientPort());
+    try (var rpc = new Rpc(port(cluster.leader()));
         var call =
             rpc.open(SnapshotRequest.getDefaultInstance(), "token", Users.login(rpc, "root"))) {
       call.halfClose();
@@ -189,9 +195,8 @@ class AuthClusterTest {
     Authority.Written app = client.writeTo(directory, "app");
     String root = login(cluster.leader(), "root");
     int port = Ports.free();
-    Node node = cluster.followers().get(0);
-    node.stop();
-    node.start(
+    TestMember node = cluster.followers().get(0);
+    node.restartWith(
         Map.of(
             "listen-client-urls",
             node.endpoint() + ",https://127.0.0.1:" + port,
@@ -237,7 +242,7 @@ class AuthClusterTest {
     var lines = new ConcurrentLinkedQueue<String>();
     String token;
     try (var unused = listen(lines)) {
-      Node node = cluster.followers().get(0);
+      TestMember node = cluster.followers().get(0);
       node.restart();
       cluster.leader();
       token = login(node, "root");
@@ -266,7 +271,7 @@ class AuthClusterTest {
               " HTTP/1.1\r\nTransfer-Encoding: chunked\r\nHost: a\r\nConnection: close\r\n\r\nhush\r\n"))
         assertThat(json.raw("POST /v3/kv/put" + rest + "Host: a\r\nConnection: close\r\n\r\n"))
             .startsWith("HTTP/1.1 ");
-      try (var rpc = new Rpc(node.clientPort())) {
+      try (var rpc = new Rpc(port(node))) {
         // A name that is not UTF-8.
         var garbled =
             PutRequest.newBuilder().setKey(ByteString.copyFrom("\u00ffhush", ISO_8859_1)).build();
@@ -333,17 +338,17 @@ class AuthClusterTest {
   }
 
   private static LocalMember leader() {
-    return cluster.leader().member();
+    return core(cluster.leader());
   }
 
-  private static String login(Node node, String user) {
-    try (var rpc = new Rpc(node.clientPort())) {
+  private static String login(TestMember node, String user) {
+    try (var rpc = new Rpc(port(node))) {
       return Users.login(rpc, user);
     }
   }
 
-  private static String read(Node node, String token) {
-    try (var rpc = new Rpc(node.clientPort())) {
+  private static String read(TestMember node, String token) {
+    try (var rpc = new Rpc(port(node))) {
       return Users.outcome(rpc.call(READ, "token", token));
     }
   }

@@ -8,8 +8,8 @@ import com.google.common.base.Splitter;
 import com.google.common.collect.Iterables;
 import dev.witan.edge.AccessTable.Row;
 import dev.witan.support.Json;
-import dev.witan.support.JvmCluster;
 import dev.witan.support.Users;
+import dev.witan.support.Waits;
 import dev.witan.wire.etcd.Permission;
 import dev.witan.wire.etcd.StatusRequest;
 import java.util.Base64;
@@ -41,7 +41,7 @@ class AuthServiceTest extends AuthFixture {
     var admitted =
         new Gatekeeper(member, tokens, false).admit(method, request, null, REQUEST_TIMEOUT);
 
-    assertThat(Users.outcome(JvmCluster.get(admitted))).isEqualTo(DENIED);
+    assertThat(Users.outcome(Waits.get(admitted))).isEqualTo(DENIED);
   }
 
   @Test

@@ -1,6 +1,6 @@
 package dev.witan.edge;
 
-import static dev.witan.support.JvmCluster.eventually;
+import static dev.witan.support.Waits.eventually;
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
 

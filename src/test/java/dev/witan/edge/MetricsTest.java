@@ -1,15 +1,12 @@
 package dev.witan.edge;
 
-import static dev.witan.support.JvmCluster.eventually;
+import static dev.witan.support.Waits.eventually;
+import static dev.witan.testkit.Inside.quick;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.witan.support.InMemory;
 import dev.witan.support.Json;
-import dev.witan.support.JvmCluster;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 
 class MetricsTest {
   private static final String DASHBOARDS =
@@ -42,14 +39,14 @@ class MetricsTest {
       """;
 
   @Test
-  void aMemberHasTheSeriesThatDashboardsRead(@TempDir(factory = InMemory.class) Path directory) {
-    try (var cluster = JvmCluster.start(directory, 1)) {
+  void aMemberHasTheSeriesThatDashboardsRead() {
+    try (var cluster = quick(1).start()) {
       var json = new Json(cluster.leader().endpoint());
       json.post("/v3/kv/put", "{'key':'YQ=='}");
       json.post("/v3/kv/put", "{}");
       json.post("/v3/lease/keepalive", "{'ID':1}");
       json.post("/v3/maintenance/snapshot", "");
-      cluster.grow();
+      cluster.add();
       json.post("/witan/v1/members/promote", "{'member_id':5}");
 
       var wanted = new ArrayList<>(DASHBOARDS.lines().toList());

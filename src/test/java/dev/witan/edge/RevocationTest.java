@@ -4,8 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.protobuf.Message;
 import dev.witan.store.StoreView;
-import dev.witan.support.JvmCluster;
 import dev.witan.support.Users;
+import dev.witan.support.Waits;
 import dev.witan.wire.etcd.LeaderRequest;
 import dev.witan.wire.etcd.LeaderResponse;
 import dev.witan.wire.etcd.LockRequest;
@@ -90,13 +90,13 @@ class RevocationTest extends AuthFixture {
     try (var waiter =
         rpc.open(LockRequest.newBuilder().setName(bytes("app/lock")).build(), "token", token)) {
       waiter.halfClose();
-      JvmCluster.eventually("the wait").until(member::isWatched);
+      Waits.eventually("the wait").until(member::isWatched);
 
       Users.apply(member, Users.grant("app", kept, "app/", "app0"));
 
       assertThat(Users.outcome(waiter.next().orElseThrow())).isEqualTo(DENIED);
       var all = RangeRequest.newBuilder().setKey(bytes("app/")).setRangeEnd(bytes("app0")).build();
-      JvmCluster.eventually("the withdrawal")
+      Waits.eventually("the withdrawal")
           .until(() -> member.localView().range(all).orThrow().getCount() == 1);
     }
   }

@@ -1,6 +1,6 @@
 package dev.witan.edge;
 
-import static dev.witan.support.JvmCluster.eventually;
+import static dev.witan.support.Waits.eventually;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 

@@ -1,14 +1,16 @@
 package dev.witan.interop;
 
-import static dev.witan.support.JvmCluster.eventually;
-import static dev.witan.support.JvmCluster.get;
+import static dev.witan.support.Waits.eventually;
+import static dev.witan.support.Waits.get;
+import static dev.witan.testkit.Inside.core;
+import static dev.witan.testkit.Inside.port;
+import static dev.witan.testkit.Inside.quick;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.witan.store.AccessErrors;
-import dev.witan.support.JvmCluster;
 import dev.witan.support.Rpc;
 import dev.witan.support.Users;
 import dev.witan.wire.Result;
@@ -18,30 +20,26 @@ import io.etcd.jetcd.Client;
 import io.etcd.jetcd.KV;
 import io.etcd.jetcd.options.WatchOption;
 import io.etcd.jetcd.watch.WatchEvent;
-import java.nio.file.Path;
 import java.time.Duration;
-import java.util.Map;
 import java.util.concurrent.LinkedBlockingQueue;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 
 @Tag("interop")
 class JetcdAuthIT {
   private static final Duration TTL = Duration.ofSeconds(2);
 
   @Test
-  void aConfinedUserWorksAndLogsInAgainWhenItsTokenHasExpired(@TempDir Path directory)
-      throws Exception {
-    try (var cluster = JvmCluster.start(directory, 1, Map.of("auth-token-ttl", TTL.toSeconds()));
-        var rpc = new Rpc(cluster.leader().clientPort());
+  void aConfinedUserWorksAndLogsInAgainWhenItsTokenHasExpired() throws Exception {
+    try (var cluster = quick(1).setting("auth-token-ttl", TTL.toSeconds()).start();
+        var rpc = new Rpc(port(cluster.leader()));
         var client =
             Client.builder()
                 .endpoints(cluster.leader().endpoint())
                 .user(bytes("app"))
                 .password(bytes(Users.passwordOf("app")))
                 .build()) {
-      Users.apply(cluster.leader().member(), Users.rootAndApp());
+      Users.apply(core(cluster.leader()), Users.rootAndApp());
       KV kv = client.getKVClient();
       var events = new LinkedBlockingQueue<WatchEvent>();
       long lease = get(client.getLeaseClient().grant(600)).getID();

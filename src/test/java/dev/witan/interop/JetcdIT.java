@@ -1,7 +1,7 @@
 package dev.witan.interop;
 
-import static dev.witan.support.JvmCluster.eventually;
-import static dev.witan.support.JvmCluster.get;
+import static dev.witan.support.Waits.eventually;
+import static dev.witan.support.Waits.get;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;

@@ -1,11 +1,11 @@
 package dev.witan.interop;
 
+import static dev.witan.testkit.Inside.quick;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.common.base.Splitter;
 import dev.witan.support.Etcdctl;
-import dev.witan.support.JvmCluster;
 import dev.witan.support.Program;
 import java.io.IOException;
 import java.net.URI;
@@ -51,7 +51,7 @@ class OpensslIT {
             "peer-trusted-ca-file",
             file("ca.crt"));
 
-    try (var cluster = JvmCluster.start(directory, 2, settings)) {
+    try (var cluster = quick(2).settings(settings).start()) {
       var etcdctl = new Etcdctl(List.of(cluster.followers().get(0).endpoint()));
       String[] put = {
         "--cacert=" + file("ca.crt"),
@@ -98,10 +98,10 @@ class OpensslIT {
 
     assertThatThrownBy(
             () ->
-                JvmCluster.start(
-                    directory,
-                    1,
-                    Map.of("cert-file", file("server.crt"), "key-file", file("server.key"))))
+                quick(1)
+                    .setting("cert-file", file("server.crt"))
+                    .setting("key-file", file("server.key"))
+                    .start())
         .hasMessageContainingAll("--key-file", why);
   }
 

@@ -1,9 +1,11 @@
 package dev.witan.member;
 
-import static dev.witan.support.JvmCluster.PATIENCE;
-import static dev.witan.support.JvmCluster.eventually;
-import static dev.witan.support.JvmCluster.get;
-import static dev.witan.support.JvmCluster.ok;
+import static dev.witan.support.Waits.PATIENCE;
+import static dev.witan.support.Waits.eventually;
+import static dev.witan.support.Waits.get;
+import static dev.witan.support.Waits.ok;
+import static dev.witan.testkit.Inside.core;
+import static dev.witan.testkit.Inside.quick;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -11,15 +13,13 @@ import com.google.common.reflect.Reflection;
 import com.google.protobuf.ByteString;
 import dev.witan.member.Contest.Place;
 import dev.witan.store.Access;
-import dev.witan.support.InMemory;
-import dev.witan.support.JvmCluster;
+import dev.witan.testkit.TestCluster;
 import dev.witan.wire.etcd.DeleteRangeRequest;
 import dev.witan.wire.etcd.KeyValue;
 import dev.witan.wire.etcd.LeaseGrantRequest;
 import dev.witan.wire.etcd.LeaseRevokeRequest;
 import dev.witan.wire.etcd.RangeRequest;
 import dev.witan.wire.store.Command;
-import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -35,10 +35,9 @@ import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInfo;
-import org.junit.jupiter.api.io.TempDir;
 
 class ContestTest {
-  private static JvmCluster cluster;
+  private static TestCluster cluster;
   private static long lastLease;
 
   private ByteString name;
@@ -47,8 +46,8 @@ class ContestTest {
       KillSwitch cancellation, CompletionStage<?> ended, CompletableFuture<Place> won) {}
 
   @BeforeAll
-  static void found(@TempDir(factory = InMemory.class) Path directory) {
-    cluster = JvmCluster.start(directory, 3);
+  static void found() {
+    cluster = quick(3).start();
   }
 
   @AfterAll
@@ -62,7 +61,7 @@ class ContestTest {
   }
 
   private static Member member(int number) {
-    return cluster.members().get(number % 3).member();
+    return core(cluster.members().get(number % 3));
   }
 
   private static long lease(long seconds) {

@@ -1,53 +1,53 @@
 package dev.witan.member;
 
-import static dev.witan.support.JvmCluster.eventually;
-import static dev.witan.support.JvmCluster.get;
+import static dev.witan.support.Waits.eventually;
+import static dev.witan.support.Waits.get;
+import static dev.witan.testkit.Inside.core;
+import static dev.witan.testkit.Inside.quick;
+import static dev.witan.testkit.Inside.snapshots;
+import static dev.witan.testkit.Inside.status;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.witan.journal.DataDirectory;
 import dev.witan.journal.Snapshots;
 import dev.witan.journal.StorageException;
 import dev.witan.store.Store;
 import dev.witan.store.StoreErrors;
-import dev.witan.support.InMemory;
-import dev.witan.support.JvmCluster;
-import dev.witan.support.JvmCluster.Node;
+import dev.witan.testkit.TestCluster;
+import dev.witan.testkit.TestMember;
 import dev.witan.wire.Result;
 import dev.witan.wire.etcd.AlarmMember;
 import dev.witan.wire.etcd.AlarmType;
 import dev.witan.wire.store.Command;
-import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 
 class CorruptionTest {
-  @TempDir(factory = InMemory.class)
-  Path directory;
 
   @Test
   void aMemberThatStartsWithOtherDataRaisesTheAlarmUntilItIsMended() throws Exception {
-    try (var cluster = JvmCluster.start(directory, 3, Map.of("snapshot-count", 10))) {
-      Node victim = stoppedWithSnapshot(cluster);
-      Member sound = cluster.leader().member();
+    try (var cluster = quick(3).setting("snapshot-count", 10).start()) {
+      TestMember victim = stoppedWithSnapshot(cluster);
+      Member sound = core(cluster.leader());
       Snapshots.Loaded<Store> original = tamper(victim);
 
-      victim.start(Map.of("snapshot-count", 100_000));
+      victim.restartWith(Map.of("snapshot-count", 100_000));
       assertThat(awaitAlarms(sound)).containsExactly(corrupt(victim));
       assertThat(get(Keys.put(sound, "refused"))).isEqualTo(Result.failed(StoreErrors.CORRUPT));
 
       victim.stop();
-      try (var data = DataDirectory.open(victim.dataDir())) {
+      try (var data = DataDirectory.open(victim.settings().dataDir())) {
         data.snapshots().save(original.meta(), original.state().view()::writeTo);
       }
       Keys.disarm(sound);
       long before = sound.status().appliedIndex();
       // Its log still holds the check that it failed.
-      victim.start();
+      victim.restart();
       eventually("a check and three reports")
-          .until(() -> victim.status().appliedIndex() >= before + 4);
-      Keys.putMany(victim.member(), "accepted/", 5);
+          .until(() -> status(victim).appliedIndex() >= before + 4);
+      Keys.putMany(core(victim), "accepted/", 5);
       assertThat(Keys.current(sound).alarms()).isEmpty();
     }
   }
@@ -55,9 +55,8 @@ class CorruptionTest {
   @Test
   void periodicChecksPassSoundMembersAndFindAnUnsoundOneAgainAndAgain() throws Exception {
     try (var cluster =
-        JvmCluster.start(
-            directory, 3, Map.of("snapshot-count", 10, "corrupt-check-time", "30ms"))) {
-      Member busy = cluster.leader().member();
+        quick(3).setting("snapshot-count", 10).setting("corrupt-check-time", "30ms").start()) {
+      Member busy = core(cluster.leader());
       eventually("several checks among writes and compactions")
           .until(
               () -> {
@@ -66,20 +65,21 @@ class CorruptionTest {
                 long own = busy.localView().revision() * 3 / 2;
                 return busy.status().appliedIndex() > own + 30;
               });
-      Node victim = stoppedWithSnapshot(cluster);
-      Member sound = cluster.leader().member();
+      TestMember victim = stoppedWithSnapshot(cluster);
+      Member sound = core(cluster.leader());
       assertThat(Keys.current(sound).alarms()).isEmpty();
       tamper(victim);
 
-      victim.start();
+      victim.restart();
       for (int round = 0; round < 3; round++) {
         assertThat(awaitAlarms(sound)).contains(corrupt(victim));
         Keys.disarm(sound);
       }
+      assertThatThrownBy(cluster::close).hasMessageContaining("stores do not agree");
     }
   }
 
-  private static AlarmMember corrupt(Node node) {
+  private static AlarmMember corrupt(TestMember node) {
     return AlarmMember.newBuilder().setMemberID(node.id()).setAlarm(AlarmType.CORRUPT).build();
   }
 
@@ -88,21 +88,21 @@ class CorruptionTest {
         .until(() -> member.localView().alarms(), alarms -> !alarms.isEmpty());
   }
 
-  private static Node stoppedWithSnapshot(JvmCluster cluster) {
-    Node node = cluster.followers().get(0);
+  private static TestMember stoppedWithSnapshot(TestCluster cluster) {
+    TestMember node = cluster.followers().get(0);
     eventually("a snapshot")
         .until(
             () -> {
-              Keys.putMany(node.member(), "key/", 5);
-              return !node.snapshots().isEmpty();
+              Keys.putMany(core(node), "key/", 5);
+              return !snapshots(node).isEmpty();
             });
     node.stop();
     return node;
   }
 
   /** Slips a write into the snapshot, under a valid checksum, and returns what was there. */
-  private static Snapshots.Loaded<Store> tamper(Node node) throws StorageException {
-    try (var data = DataDirectory.open(node.dataDir())) {
+  private static Snapshots.Loaded<Store> tamper(TestMember node) throws StorageException {
+    try (var data = DataDirectory.open(node.settings().dataDir())) {
       Snapshots snapshots = data.snapshots();
       Snapshots.Loaded<Store> original = snapshots.loadLatest(Store::readFrom).orElseThrow();
       Store altered = snapshots.loadLatest(Store::readFrom).orElseThrow().state();

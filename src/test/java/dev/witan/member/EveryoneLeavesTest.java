@@ -1,8 +1,9 @@
 package dev.witan.member;
 
-import static dev.witan.support.JvmCluster.PATIENCE;
+import static dev.witan.support.Waits.PATIENCE;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.google.common.collect.Maps;
 import com.google.protobuf.Message;
 import dev.witan.api.MemberInfo;
 import dev.witan.api.MembershipChange;
@@ -11,11 +12,11 @@ import dev.witan.api.MembershipOutcome.ClusterChangeNotPermitted;
 import dev.witan.api.MembershipOutcome.Ok;
 import dev.witan.api.MembershipRequest;
 import dev.witan.api.RefusalReason;
-import dev.witan.support.InMemory;
-import dev.witan.support.JvmCluster;
+import dev.witan.support.Waits;
+import dev.witan.testkit.Inside;
+import dev.witan.testkit.TestMember;
 import dev.witan.wire.Result;
 import dev.witan.wire.log.Peer;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -33,7 +34,6 @@ import org.apache.pekko.actor.testkit.typed.javadsl.ActorTestKit;
 import org.apache.pekko.actor.testkit.typed.javadsl.TestProbe;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
@@ -53,7 +53,7 @@ class EveryoneLeavesTest {
 
   @BeforeAll
   static void startSystem() {
-    testKit = ActorTestKit.create(ActorCluster.config());
+    testKit = ActorTestKit.create(Inside.sharedConfig());
     timer = Executors.newSingleThreadScheduledExecutor();
   }
 
@@ -69,30 +69,35 @@ class EveryoneLeavesTest {
 
   @ParameterizedTest(name = "seed {0}")
   @MethodSource("seeds")
-  void whenAllLeaveAtOnceEachCallHasOneOutcomeAndOneMemberKeepsTheData(
-      int seed, @TempDir(factory = InMemory.class) Path directory) throws Exception {
+  void whenAllLeaveAtOnceEachCallHasOneOutcomeAndOneMemberKeepsTheData(int seed) {
     random = new SplittableRandom(seed);
     probe = testKit.createTestProbe();
-    var network = new InProcessNetwork(timer, random.split(), 100L << random.nextInt(6));
-    try (var cluster = new ActorCluster(testKit.system(), network)) {
-      List<Member> members = cluster.found(directory, 3 + 2 * (seed % 3));
+    var builder =
+        Inside.sharing(testKit.system(), 3 + 2 * (seed % 3))
+            .setting("heartbeat-interval", 20)
+            .setting("election-timeout", 400);
+    try (var cluster = builder.start()) {
+      Inside.jitter(cluster, random.split(), 100_000L << random.nextInt(6));
+      Map<Member, TestMember> hosts = Maps.uniqueIndex(cluster.members(), Inside::core);
+      List<Member> members = List.copyOf(hosts.keySet());
       Map<String, CompletionStage<Result<Message>>> writes = write(members, "before");
-      writes.values().forEach(JvmCluster::ok);
+      writes.values().forEach(Waits::ok);
       writes.putAll(write(members, "during"));
 
-      List<Member> stayers = leaveAll(cluster, members);
+      List<Member> stayers = leaveAll(hosts);
 
       assertThat(stayers).as("members refused as the last voter").hasSize(1);
       Member survivor = stayers.get(0);
       assertThat(survivor.status().configuration().getMembersList())
           .extracting(Peer::getId)
           .containsExactly(survivor.status().id());
-      JvmCluster.ok(writes.get(key("during", survivor)));
-      JvmCluster.ok(Keys.put(survivor, "after"));
+      Waits.ok(writes.get(key("during", survivor)));
+      Waits.ok(Keys.put(survivor, "after"));
       assertThat(Keys.writesIn(Keys.current(survivor)))
           .doesNotHaveDuplicates()
           .containsAll(acknowledged(writes));
-      assertThat(members).allSatisfy(member -> assertThat(cluster.stop(member).failed()).isFalse());
+      assertThat(members)
+          .allSatisfy(member -> assertThat(Waits.get(member.stop()).failed()).isFalse());
     }
     // Stopping ends every call that a member still holds, so a second outcome would come now.
     probe.expectNoMessage(Duration.ofMillis(2));
@@ -100,9 +105,9 @@ class EveryoneLeavesTest {
   }
 
   /** Repeats each member's leave until its outcome is final, and returns those that must stay. */
-  private List<Member> leaveAll(ActorCluster cluster, List<Member> members) {
+  private List<Member> leaveAll(Map<Member, TestMember> hosts) {
     boolean leaversVanish = random.nextBoolean();
-    var callers = new ArrayList<>(members);
+    var callers = new ArrayList<>(hosts.keySet());
     Collections.shuffle(callers, new Random(random.nextLong()));
     callers.forEach(member -> leave(member, 0));
     var stayers = new ArrayList<Member>();
@@ -117,8 +122,8 @@ class EveryoneLeavesTest {
             .extracting(MemberInfo::id)
             .isNotEmpty()
             .doesNotContain(ok.memberId());
-        if (leaversVanish) cluster.stop(member);
-      } else if (JvmCluster.isFinal(outcome)) {
+        if (leaversVanish) hosts.get(member).crash();
+      } else if (Inside.isFinal(outcome)) {
         assertThat(((ClusterChangeNotPermitted) outcome).reason())
             .isEqualTo(RefusalReason.LAST_VOTER);
         stayers.add(member);
@@ -163,7 +168,7 @@ class EveryoneLeavesTest {
 
   private static List<String> acknowledged(Map<String, CompletionStage<Result<Message>>> writes) {
     return writes.keySet().stream()
-        .filter(key -> JvmCluster.get(writes.get(key)) instanceof Result.Ok)
+        .filter(key -> Waits.get(writes.get(key)) instanceof Result.Ok)
         .toList();
   }
 }

@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.Message;
 import dev.witan.store.StoreView;
-import dev.witan.support.JvmCluster;
+import dev.witan.support.Waits;
 import dev.witan.wire.Result;
 import dev.witan.wire.etcd.AlarmMember;
 import dev.witan.wire.etcd.AlarmRequest;
@@ -32,13 +32,13 @@ final class Keys {
   }
 
   static CompletionStage<Result<Message>> put(LocalMember member, String key) {
-    return member.write(Command.newBuilder().setPut(request(key)).build(), JvmCluster.PATIENCE);
+    return member.write(Command.newBuilder().setPut(request(key)).build(), Waits.PATIENCE);
   }
 
   /** Writes one entry after another, and returns the keys. */
   static List<String> putMany(LocalMember member, String prefix, int count) {
     List<String> keys = IntStream.range(0, count).mapToObj(i -> prefix + i).toList();
-    keys.forEach(key -> JvmCluster.ok(put(member, key)));
+    keys.forEach(key -> Waits.ok(put(member, key)));
     return keys;
   }
 
@@ -49,7 +49,7 @@ final class Keys {
   }
 
   static void compact(LocalMember member, long revision) {
-    JvmCluster.ok(member.write(compaction(revision), JvmCluster.PATIENCE));
+    Waits.ok(member.write(compaction(revision), Waits.PATIENCE));
   }
 
   static void disarm(LocalMember member) {
@@ -59,13 +59,12 @@ final class Keys {
               .setAction(AlarmRequest.AlarmAction.DEACTIVATE)
               .setMemberID(alarm.getMemberID())
               .setAlarm(alarm.getAlarm());
-      JvmCluster.ok(
-          member.write(Command.newBuilder().setAlarm(request).build(), JvmCluster.PATIENCE));
+      Waits.ok(member.write(Command.newBuilder().setAlarm(request).build(), Waits.PATIENCE));
     }
   }
 
   static StoreView current(LocalMember member) {
-    return JvmCluster.ok(member.linearizableView(JvmCluster.PATIENCE));
+    return Waits.ok(member.linearizableView(Waits.PATIENCE));
   }
 
   /** Every key, once for each time that it was written, so that a doubled write shows. */

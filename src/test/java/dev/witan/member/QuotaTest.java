@@ -1,9 +1,11 @@
 package dev.witan.member;
 
-import static dev.witan.support.JvmCluster.PATIENCE;
-import static dev.witan.support.JvmCluster.eventually;
-import static dev.witan.support.JvmCluster.get;
-import static dev.witan.support.JvmCluster.ok;
+import static dev.witan.support.Waits.PATIENCE;
+import static dev.witan.support.Waits.eventually;
+import static dev.witan.support.Waits.get;
+import static dev.witan.support.Waits.ok;
+import static dev.witan.testkit.Inside.core;
+import static dev.witan.testkit.Inside.quick;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import ch.qos.logback.classic.Level;
@@ -15,28 +17,21 @@ import com.google.protobuf.Message;
 import dev.witan.store.KeyRange;
 import dev.witan.store.StoreErrors;
 import dev.witan.store.StoreView;
-import dev.witan.support.InMemory;
-import dev.witan.support.JvmCluster;
-import dev.witan.support.JvmCluster.Node;
+import dev.witan.testkit.TestMember;
 import dev.witan.wire.Result;
 import dev.witan.wire.etcd.AlarmMember;
 import dev.witan.wire.etcd.DeleteRangeRequest;
 import dev.witan.wire.store.Command;
-import java.nio.file.Path;
 import java.util.Map;
 import java.util.function.IntFunction;
 import java.util.regex.Pattern;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 import org.slf4j.LoggerFactory;
 
 class QuotaTest {
   private static final int QUOTA = 200_000;
   private static final int VALUE = 10_000;
   private static final Result<Message> NO_SPACE = Result.failed(StoreErrors.NO_SPACE);
-
-  @TempDir(factory = InMemory.class)
-  Path directory;
 
   private static Result<Message> put(Member member, String key) {
     var put = Keys.request(key).toBuilder().setValue(ByteString.copyFrom(new byte[VALUE]));
@@ -50,9 +45,9 @@ class QuotaTest {
 
   @Test
   void liveDataRaisesNoSpaceEverywhereUntilItIsDeletedCompactedAndDisarmed() {
-    try (var cluster = JvmCluster.start(directory, 3, Map.of("quota-backend-bytes", QUOTA))) {
-      Member filler = cluster.followers().get(0).member();
-      Member other = cluster.leader().member();
+    try (var cluster = quick(3).setting("quota-backend-bytes", QUOTA).start()) {
+      Member filler = core(cluster.followers().get(0));
+      Member other = core(cluster.leader());
       fill(filler, i -> "key/" + i);
       assertThat(get(Keys.put(other, "tiny"))).isEqualTo(NO_SPACE);
       assertThat(Keys.current(other).bytes()).isLessThan(QUOTA);
@@ -66,19 +61,19 @@ class QuotaTest {
       assertThat(put(filler, "early")).isEqualTo(NO_SPACE);
       Keys.disarm(other);
 
-      for (Node node : cluster.members()) put(node.member(), node.name()).orThrow();
+      for (TestMember node : cluster.members()) put(core(node), node.name()).orThrow();
       assertThat(Keys.current(other).alarms()).isEmpty();
     }
   }
 
   @Test
   void withNoRetentionSetTheOldestHistoryMakesWay() {
-    try (var cluster = JvmCluster.start(directory, 3, Map.of("quota-backend-bytes", QUOTA))) {
-      Member member = cluster.followers().get(0).member();
+    try (var cluster = quick(3).setting("quota-backend-bytes", QUOTA).start()) {
+      Member member = core(cluster.followers().get(0));
       for (int i = 0; i < 5 * QUOTA / VALUE; i++) put(member, "key").orThrow();
 
-      for (Node node : cluster.members())
-        eventually("room at " + node).until(() -> Keys.current(node.member()).bytes() < QUOTA);
+      for (TestMember node : cluster.members())
+        eventually("room at " + node).until(() -> Keys.current(core(node)).bytes() < QUOTA);
       StoreView view = Keys.current(member);
       assertThat(view.alarms()).isEmpty();
       assertThat(view.compactRevision()).isBetween(2L, view.revision() - 2);
@@ -88,9 +83,11 @@ class QuotaTest {
   @Test
   void aRetentionOfZeroKeepsHistoryUntilAClientCompactsIt() {
     try (var cluster =
-        JvmCluster.start(
-            directory, 1, Map.of("quota-backend-bytes", QUOTA, "auto-compaction-retention", 0))) {
-      Member member = cluster.leader().member();
+        quick(1)
+            .setting("quota-backend-bytes", QUOTA)
+            .setting("auto-compaction-retention", 0)
+            .start()) {
+      Member member = core(cluster.leader());
       fill(member, i -> "key");
       assertThat(member.localView().compactRevision()).isNegative();
 
@@ -105,11 +102,10 @@ class QuotaTest {
 
   @Test
   void aMemberWithASmallerQuotaRaisesTheAlarmOverWritesThroughOthers() {
-    try (var cluster = JvmCluster.start(directory, 1)) {
-      Member roomy = cluster.leader().member();
-      Node small = cluster.grow();
-      small.stop();
-      small.start(Map.of("quota-backend-bytes", QUOTA));
+    try (var cluster = quick(1).start()) {
+      Member roomy = core(cluster.leader());
+      TestMember small = cluster.add();
+      small.restartWith(Map.of("quota-backend-bytes", QUOTA));
       for (int i = 0; i < QUOTA / VALUE; i++) put(roomy, "key/" + i).orThrow();
 
       eventually("the alarm").until(() -> !roomy.localView().alarms().isEmpty());
@@ -128,8 +124,8 @@ class QuotaTest {
     lines.start();
     logger.addAppender(lines);
     logger.setLevel(Level.WARN);
-    try (var cluster = JvmCluster.start(directory, 1, Map.of("quota-backend-bytes", asked))) {
-      assertThat(cluster.leader().member().quota().bytes())
+    try (var cluster = quick(1).setting("quota-backend-bytes", asked).start()) {
+      assertThat(core(cluster.leader()).quota().bytes())
           .isLessThan(Runtime.getRuntime().maxMemory() / 2);
     } finally {
       logger.setLevel(level);

@@ -1,14 +1,16 @@
 package dev.witan.member;
 
-import static dev.witan.support.JvmCluster.eventually;
+import static dev.witan.support.Waits.eventually;
+import static dev.witan.testkit.Inside.crashAll;
+import static dev.witan.testkit.Inside.quick;
+import static dev.witan.testkit.Inside.status;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.witan.api.MemberInfo;
 import dev.witan.api.MembershipChange;
-import dev.witan.support.JvmCluster;
-import dev.witan.support.JvmCluster.Node;
 import dev.witan.support.Ports;
+import dev.witan.testkit.TestMember;
 import java.io.IOException;
 import java.net.URI;
 import java.nio.file.Files;
@@ -25,42 +27,40 @@ class RecoveryTest {
 
   @Test
   void aMemberThatMissedAChangeOfAddressesStillCatchesUp() {
-    try (var cluster = JvmCluster.start(directory, 3)) {
-      Node mover = cluster.leader();
-      Node absent = cluster.followers().get(0);
-      Node other = cluster.followers().get(1);
+    try (var cluster = quick(3).realNetwork().start()) {
+      TestMember mover = cluster.leader();
+      TestMember absent = cluster.followers().get(0);
+      TestMember other = cluster.followers().get(1);
       absent.stop();
       String moved = "http://127.0.0.1:" + Ports.free();
       mover.change(new MembershipChange.UpdatePeerUrls(mover.id(), List.of(moved)));
-      mover.stop();
-      mover.start(Map.of("listen-peer-urls", moved));
-      other.stop();
-      other.start(Map.of("listen-peer-urls", other.peerUrl() + "," + mover.peerUrl()));
+      mover.restartWith(Map.of("listen-peer-urls", moved));
+      other.restartWith(Map.of("listen-peer-urls", other.peerUrl() + "," + mover.peerUrl()));
       mover.change(new MembershipChange.TransferLeadership(OptionalLong.of(mover.id())));
 
-      absent.start();
+      absent.restart();
 
       eventually("the new address")
-          .until(() -> absent.status().configuration().equals(mover.status().configuration()));
+          .until(() -> status(absent).configuration().equals(status(mover).configuration()));
     }
   }
 
   @Test
   void forcingIsRefusedWhileAQuorumAnswersAndKeepsTheRecordedAddress() {
-    try (var cluster = JvmCluster.start(directory, 3)) {
-      Node survivor = cluster.leader();
-      Node other = cluster.followers().get(0);
+    try (var cluster = quick(3).realNetwork().start()) {
+      TestMember survivor = cluster.leader();
+      TestMember other = cluster.followers().get(0);
       String renamed = survivor.peerUrl().replace("127.0.0.1", "localhost");
       survivor.change(new MembershipChange.UpdatePeerUrls(survivor.id(), List.of(renamed)));
-      cluster.killAll();
-      other.start();
+      crashAll(cluster);
+      other.restart();
 
-      assertThatThrownBy(() -> survivor.start(Map.of("force-new-cluster", true)))
+      assertThatThrownBy(() -> survivor.restartWith(Map.of("force-new-cluster", true)))
           .hasMessageContaining("a quorum of the old one answers");
 
-      other.kill();
-      survivor.start();
-      assertThat(cluster.leader().status().members())
+      other.crash();
+      survivor.restart();
+      assertThat(status(cluster.leader()).members())
           .singleElement()
           .extracting(MemberInfo::peerUrls)
           .isEqualTo(List.of(URI.create(renamed)));
@@ -69,22 +69,22 @@ class RecoveryTest {
 
   @Test
   void aDeletionThatWasAskedForSurvivesACrash() throws IOException {
-    try (var cluster = JvmCluster.start(directory.resolve("live"), 2)) {
-      Node leaver = cluster.followers().get(0);
+    try (var cluster = quick(2).start()) {
+      TestMember leaver = cluster.followers().get(0);
       leaver.change(new MembershipChange.Leave(true));
       eventually("the record")
           .until(
               () ->
-                  Files.readString(leaver.dataDir().resolve("witan.identity"))
+                  Files.readString(leaver.settings().dataDir().resolve("witan.identity"))
                       .contains("DISCARDED"));
       Path crashed = directory.resolve("crashed");
-      try (var files = Files.walk(leaver.dataDir())) {
+      try (var files = Files.walk(leaver.settings().dataDir())) {
         for (Path file : files.toList())
-          Files.copy(file, crashed.resolve(leaver.dataDir().relativize(file)));
+          Files.copy(file, crashed.resolve(leaver.settings().dataDir().relativize(file)));
       }
       leaver.stop();
 
-      assertThatThrownBy(() -> leaver.start(Map.of("data-dir", crashed)))
+      assertThatThrownBy(() -> leaver.restartWith(Map.of("data-dir", crashed)))
           .hasMessageContaining("was removed");
       assertThat(crashed.resolve("journal")).isEmptyDirectory();
     }

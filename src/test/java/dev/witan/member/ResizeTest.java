@@ -1,15 +1,18 @@
 package dev.witan.member;
 
-import static dev.witan.support.JvmCluster.eventually;
-import static dev.witan.support.JvmCluster.get;
+import static dev.witan.support.Waits.eventually;
+import static dev.witan.support.Waits.get;
+import static dev.witan.testkit.Inside.core;
+import static dev.witan.testkit.Inside.grpc;
+import static dev.witan.testkit.Inside.quick;
+import static dev.witan.testkit.Inside.status;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.witan.api.MemberInfo;
 import dev.witan.api.MembershipChange;
-import dev.witan.support.JvmCluster;
-import dev.witan.support.JvmCluster.Node;
+import dev.witan.testkit.TestCluster;
+import dev.witan.testkit.TestMember;
 import dev.witan.wire.etcd.KVClient;
-import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -21,11 +24,10 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 
 class ResizeTest {
   private final ExecutorService threads = Executors.newCachedThreadPool();
-  private final Map<Node, Client> clients = new LinkedHashMap<>();
+  private final Map<TestMember, Client> clients = new LinkedHashMap<>();
   private final Queue<String> acknowledged = new ConcurrentLinkedQueue<>();
 
   @AfterEach
@@ -34,15 +36,15 @@ class ResizeTest {
   }
 
   @Test
-  void aClusterGrowsIsReplacedAndShrinksWithoutFailingOrLosingAWrite(@TempDir Path directory) {
-    try (var cluster = JvmCluster.start(directory, 1)) {
+  void aClusterGrowsIsReplacedAndShrinksWithoutFailingOrLosingAWrite() {
+    try (var cluster = quick(1).realNetwork().start()) {
       attachClient(cluster, cluster.leader());
-      for (int i = 0; i < 4; i++) attachClient(cluster, cluster.grow());
-      List<Node> originals = cluster.members();
+      for (int i = 0; i < 4; i++) attachClient(cluster, cluster.add());
+      List<TestMember> originals = cluster.members();
       assertVoters(cluster, 5);
 
-      for (Node original : originals) {
-        attachClient(cluster, cluster.grow());
+      for (TestMember original : originals) {
+        attachClient(cluster, cluster.add());
         retire(original, original);
       }
       assertVoters(cluster, 5);
@@ -50,36 +52,36 @@ class ResizeTest {
 
       // The leader is the hardest to lose. In turns it leaves, and is removed by another.
       for (int i = 0; i < 4; i++) {
-        Node leader = cluster.leader();
+        TestMember leader = cluster.leader();
         retire(leader, i % 2 == 0 ? leader : cluster.followers().get(0));
       }
       assertVoters(cluster, 1);
 
-      Node last = cluster.leader();
+      TestMember last = cluster.leader();
       clients.remove(last).finish();
-      assertThat(Keys.writesIn(Keys.current(last.member())))
+      assertThat(Keys.writesIn(Keys.current(core(last))))
           .isEqualTo(acknowledged.stream().sorted().toList());
       last.restart();
-      assertThat(Keys.writesIn(Keys.current(last.member())))
+      assertThat(Keys.writesIn(Keys.current(core(last))))
           .isEqualTo(acknowledged.stream().sorted().toList());
-      assertThat(originals)
-          .allSatisfy(node -> assertThat(get(node.server().exited()).failed()).isFalse());
+      cluster.await("the first leaver to stop by itself", () -> !originals.get(0).isRunning());
+      assertThat(originals).allSatisfy(node -> assertThat(node.fault()).isEmpty());
     }
   }
 
-  private void attachClient(JvmCluster cluster, Node node) {
+  private void attachClient(TestCluster cluster, TestMember node) {
     clients.put(
-        node, new Client(KVClient.create(node.clientSettings(), cluster.system()), node.name()));
+        node, new Client(KVClient.create(grpc(cluster, node), cluster.system()), node.name()));
     awaitWrites();
   }
 
-  private void retire(Node leaver, Node asked) {
+  private void retire(TestMember leaver, TestMember asked) {
     clients.remove(leaver).finish();
     asked.change(
         asked == leaver
             ? new MembershipChange.Leave(false)
             : new MembershipChange.Remove(leaver.id()));
-    eventually(leaver + " hearing of its removal").until(() -> leaver.status().isRemoved());
+    eventually(leaver + " hearing of its removal").until(() -> status(leaver).isRemoved());
     awaitWrites();
   }
 
@@ -88,12 +90,13 @@ class ResizeTest {
     clients.values().forEach(Client::awaitWrite);
   }
 
-  private static void assertVoters(JvmCluster cluster, int count) {
+  private static void assertVoters(TestCluster cluster, int count) {
     assertThat(cluster.leader().change(new MembershipChange.ListMembers()).members())
         .hasSize(count)
         .allMatch(member -> member.role() == MemberInfo.Role.VOTER)
         .extracting(MemberInfo::name)
-        .containsExactlyInAnyOrderElementsOf(cluster.members().stream().map(Node::name).toList());
+        .containsExactlyInAnyOrderElementsOf(
+            cluster.members().stream().map(TestMember::name).toList());
   }
 
   /** Puts new keys through one member's client port, and never retries. */

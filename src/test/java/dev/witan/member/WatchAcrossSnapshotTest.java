@@ -1,15 +1,17 @@
 package dev.witan.member;
 
-import static dev.witan.support.JvmCluster.eventually;
+import static dev.witan.support.Waits.eventually;
+import static dev.witan.testkit.Inside.core;
+import static dev.witan.testkit.Inside.quick;
+import static dev.witan.testkit.Inside.snapshots;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.collect.Iterables;
 import dev.witan.api.MembershipChange;
 import dev.witan.store.Access;
 import dev.witan.store.KeyRange;
-import dev.witan.support.InMemory;
-import dev.witan.support.JvmCluster;
-import dev.witan.support.JvmCluster.Node;
+import dev.witan.testkit.TestCluster;
+import dev.witan.testkit.TestMember;
 import dev.witan.wire.Result;
 import dev.witan.wire.etcd.ResponseHeader;
 import dev.witan.wire.etcd.WatchCreateRequest;
@@ -19,30 +21,26 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
-import org.apache.pekko.actor.ActorSystem;
+import org.apache.pekko.actor.typed.ActorSystem;
 import org.apache.pekko.stream.javadsl.Source;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 
 class WatchAcrossSnapshotTest {
-  @TempDir(factory = InMemory.class)
-  Path directory;
 
   private final List<String> written = new ArrayList<>();
 
   @Test
   void aWatchGetsEveryEventThatASnapshotBringsOrIsToldThatTheyAreGone() {
-    try (var cluster = JvmCluster.start(directory, 3, Map.of("snapshot-catchup-entries", 10))) {
-      Node absent = cluster.followers().get(0);
-      written.addAll(Keys.putMany(absent.member(), "early/", 5));
+    try (var cluster = quick(3).setting("snapshot-catchup-entries", 10).start()) {
+      TestMember absent = cluster.followers().get(0);
+      written.addAll(Keys.putMany(core(absent), "early/", 5));
 
       List<WatchResponse> whole = watchThroughSnapshot(cluster, absent, leader -> {});
-      written.addAll(Keys.putMany(absent.member(), "late/", 5));
+      written.addAll(Keys.putMany(core(absent), "late/", 5));
       eventually("the last event").until(() -> keys(whole).contains("late/4"));
       assertThat(keys(whole)).isEqualTo(written);
 
@@ -57,32 +55,32 @@ class WatchAcrossSnapshotTest {
 
   /** Repeats the absence until the watch has been made before the snapshot came. */
   private List<WatchResponse> watchThroughSnapshot(
-      JvmCluster cluster, Node absent, Consumer<Member> meanwhile) {
-    ActorSystem system = cluster.system();
+      TestCluster cluster, TestMember absent, Consumer<Member> meanwhile) {
+    ActorSystem<?> system = cluster.system();
     return eventually("a watch that is older than the snapshot")
         .until(
             () -> {
               absent.stop();
-              List<Path> before = absent.snapshots();
-              Node leader = cluster.leader();
-              written.addAll(Keys.putMany(leader.member(), "missed/", 100));
-              meanwhile.accept(leader.member());
+              List<Path> before = snapshots(absent);
+              TestMember leader = cluster.leader();
+              written.addAll(Keys.putMany(core(leader), "missed/", 100));
+              meanwhile.accept(core(leader));
               // A leader keeps its tail for a follower that it heard from lately.
               leader.change(new MembershipChange.TransferLeadership(OptionalLong.empty()));
 
-              absent.start();
-              List<WatchResponse> responses = watchAll(absent.member(), system);
-              Keys.current(absent.member());
+              absent.restart();
+              List<WatchResponse> responses = watchAll(core(absent), system);
+              Keys.current(core(absent));
               boolean inTime =
                   responses.get(0).getHeader().getRevision() <= written.size() + 1 - 100;
-              boolean installed = !absent.snapshots().equals(before);
+              boolean installed = !snapshots(absent).equals(before);
               return Optional.of(responses).filter(unused -> inTime && installed);
             },
             Optional::isPresent)
         .orElseThrow();
   }
 
-  private static List<WatchResponse> watchAll(Member member, ActorSystem system) {
+  private static List<WatchResponse> watchAll(Member member, ActorSystem<?> system) {
     var responses = new CopyOnWriteArrayList<WatchResponse>();
     var all = WatchCreateRequest.newBuilder().setRangeEnd(KeyRange.OPEN_END).setStartRevision(1);
     var options =

@@ -17,8 +17,12 @@ public final class InMemory implements TempDirFactory {
   @Override
   public Path createTempDirectory(AnnotatedElementContext element, ExtensionContext test)
       throws IOException {
+    return Files.createTempDirectory(place(), "witan-");
+  }
+
+  public static Path place() {
     return Files.isWritable(SHARED_MEMORY) && SHARED_MEMORY.toFile().getUsableSpace() > ROOM
-        ? Files.createTempDirectory(SHARED_MEMORY, "witan-")
-        : Files.createTempDirectory("witan-");
+        ? SHARED_MEMORY
+        : Path.of(System.getProperty("java.io.tmpdir"));
   }
 }

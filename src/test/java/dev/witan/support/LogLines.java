@@ -1,6 +1,6 @@
 package dev.witan.support;
 
-import static dev.witan.support.JvmCluster.eventually;
+import static dev.witan.support.Waits.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import ch.qos.logback.classic.Level;

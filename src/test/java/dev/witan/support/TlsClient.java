@@ -48,7 +48,7 @@ public record TlsClient(SSLContext context) {
     var socket =
         (SSLSocket) context.getSocketFactory().createSocket("127.0.0.1", URI.create(url).getPort());
     socket.setTcpNoDelay(true);
-    socket.setSoTimeout((int) JvmCluster.PATIENCE.toMillis());
+    socket.setSoTimeout((int) Waits.PATIENCE.toMillis());
     return socket;
   }
 

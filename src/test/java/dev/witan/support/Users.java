@@ -99,7 +99,7 @@ public final class Users {
   }
 
   public static void apply(LocalMember member, List<Command> commands) {
-    commands.forEach(command -> JvmCluster.ok(member.write(command, JvmCluster.PATIENCE)));
+    commands.forEach(command -> Waits.ok(member.write(command, Waits.PATIENCE)));
   }
 
   public static String login(Rpc rpc, String user) {

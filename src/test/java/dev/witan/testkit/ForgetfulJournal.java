@@ -1,4 +1,4 @@
-package dev.witan.member;
+package dev.witan.testkit;
 
 import com.google.common.collect.Iterables;
 import java.util.Collections;
