@@ -1,7 +1,8 @@
 package dev.witan.client;
 
-import static dev.witan.support.JvmCluster.eventually;
+import static dev.witan.support.Waits.eventually;
 import static java.time.Duration.ofMillis;
+import static java.time.Duration.ofMinutes;
 import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -85,7 +86,7 @@ class RenewalTest {
 
   @Test
   void aFailedRenewalIsRetriedWithMoreTime() {
-    Renewal renewal = renewing(ofSeconds(600), ofMillis(10));
+    Renewal renewal = renewing(ofMinutes(10), ofMillis(10));
     Asked first = next();
 
     first.fail();

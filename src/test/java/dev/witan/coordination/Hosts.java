@@ -1,6 +1,6 @@
 package dev.witan.coordination;
 
-import static dev.witan.support.JvmCluster.eventually;
+import static dev.witan.support.Waits.eventually;
 
 import com.typesafe.config.ConfigFactory;
 import dev.witan.Witan;

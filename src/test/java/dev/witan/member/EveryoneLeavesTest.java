@@ -25,7 +25,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.SplittableRandom;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
+import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
@@ -44,6 +46,8 @@ import org.junit.jupiter.params.provider.MethodSource;
 class EveryoneLeavesTest {
   private static ActorTestKit testKit;
   private static ScheduledExecutorService timer;
+  private static ExecutorService players;
+  private static List<CompletableFuture<Void>> rounds;
 
   private TestProbe<MembershipOutcome> probe;
   private SplittableRandom random;
@@ -55,10 +59,19 @@ class EveryoneLeavesTest {
   static void startSystem() {
     testKit = ActorTestKit.create(Inside.sharedConfig());
     timer = Executors.newSingleThreadScheduledExecutor();
+    // A round mostly waits for timers, so several are played at once.
+    players = Executors.newFixedThreadPool(4);
+    rounds =
+        seeds()
+            .mapToObj(
+                seed ->
+                    CompletableFuture.runAsync(() -> new EveryoneLeavesTest().play(seed), players))
+            .toList();
   }
 
   @AfterAll
   static void stopSystem() {
+    players.shutdownNow();
     testKit.shutdownTestKit();
     timer.shutdownNow();
   }
@@ -70,6 +83,10 @@ class EveryoneLeavesTest {
   @ParameterizedTest(name = "seed {0}")
   @MethodSource("seeds")
   void whenAllLeaveAtOnceEachCallHasOneOutcomeAndOneMemberKeepsTheData(int seed) {
+    Waits.get(rounds.get(seed));
+  }
+
+  private void play(int seed) {
     random = new SplittableRandom(seed);
     probe = testKit.createTestProbe();
     var builder =
