@@ -1,6 +1,5 @@
 package dev.witan.coordination;
 
-import com.google.common.collect.Iterables;
 import com.typesafe.config.Config;
 import com.typesafe.config.ConfigFactory;
 import dev.witan.Attachment;
@@ -71,8 +70,9 @@ record Section(Config config) {
           ("it has no client.endpoints, and %d members run in this actor system. Give endpoints, "
                   + "turn on start-member, or call Witan.start once.")
               .formatted(members.size()));
-    requireShared(system, Iterables.getOnlyElement(members.values()));
-    return Iterables.getOnlyElement(members.keySet());
+    Map.Entry<Attachment, Settings> only = members.entrySet().iterator().next();
+    requireShared(system, only.getValue());
+    return only.getKey();
   }
 
   /** Each node would found a store of its own, and be granted every lease by it. */
