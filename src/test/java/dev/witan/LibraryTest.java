@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.typesafe.config.ConfigFactory;
 import java.nio.file.Path;
+import java.util.Map;
 import org.junit.jupiter.api.Test;
 
 /** What a host gets with the library, and what it does not. */
@@ -11,9 +12,17 @@ class LibraryTest {
   private static final Path RESOURCES = Path.of("src/main/resources");
 
   @Test
-  void ourReferenceConfSetsOnlyOurOwnSections() {
+  void ourReferenceConfOnlyAppendsToTheHostsPekko() {
     var reference = ConfigFactory.parseFile(RESOURCES.resolve("reference.conf").toFile());
-    assertThat(reference.root().keySet()).isNotEmpty().allMatch(key -> key.startsWith("witan"));
+    var host = ConfigFactory.parseString("pekko.library-extensions = [theirs]");
+    var merged = reference.withFallback(host).resolve();
+
+    assertThat(merged.entrySet())
+        .extracting(Map.Entry::getKey)
+        .filteredOn(key -> !key.startsWith("witan"))
+        .containsExactly("pekko.library-extensions");
+    assertThat(merged.getStringList("pekko.library-extensions"))
+        .containsExactly("theirs", "dev.witan.coordination.EarlyStart");
   }
 
   @Test
