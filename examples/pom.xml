@@ -10,6 +10,7 @@
   <properties>
     <maven.compiler.release>17</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
+    <node>1</node>
     <pekko.version>1.2.1</pekko.version>
     <pekko-http.version>1.3.0</pekko-http.version>
     <protobuf.version>4.36.2</protobuf.version>
@@ -102,7 +103,13 @@
         <artifactId>exec-maven-plugin</artifactId>
         <version>3.6.4</version>
         <configuration>
-          <mainClass>example.Node</mainClass>
+          <executable>${java.home}/bin/java</executable>
+          <arguments>
+            <argument>-Dnode=${node}</argument>
+            <argument>-classpath</argument>
+            <classpath/>
+            <argument>example.Node</argument>
+          </arguments>
         </configuration>
       </plugin>
     </plugins>
