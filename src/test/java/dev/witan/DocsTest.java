@@ -1,0 +1,60 @@
+package dev.witan;
+
+import static java.util.stream.Collectors.joining;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.File;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+
+class DocsTest {
+  private static final Pattern JAVA_BLOCK = Pattern.compile("(?s)```java\\R(.*?)```");
+
+  /** The page on leases shows a Pekko cluster, which the example is not. */
+  static Stream<String> pages() {
+    return Stream.concat(
+        Stream.of("README.md"),
+        Stream.of(new File("docs").list((docs, name) -> name.endsWith(".md")))
+            .filter(name -> !name.equals("leases.md"))
+            .map(name -> "docs/" + name));
+  }
+
+  @ParameterizedTest
+  @MethodSource("pages")
+  void everyJavaBlockIsLinesOfAnExample(String page) throws IOException {
+    List<String> examples = examples();
+    List<String> blocks =
+        JAVA_BLOCK
+            .matcher(Files.readString(Path.of(page)))
+            .results()
+            .map(found -> found.group(1))
+            .toList();
+
+    if (page.matches(".*(embedding|testing).md")) assertThat(blocks).isNotEmpty();
+    assertThat(blocks)
+        .filteredOn(block -> examples.stream().noneMatch(file -> file.contains(unindented(block))))
+        .as("Blocks of %s that no file in examples/ holds. Copy them from there again", page)
+        .isEmpty();
+  }
+
+  private static List<String> examples() throws IOException {
+    var sources = new ArrayList<String>();
+    try (Stream<Path> files = Files.walk(Path.of("examples/src"))) {
+      for (Path file : files.filter(path -> path.toString().endsWith(".java")).toList())
+        sources.add(unindented(Files.readString(file)));
+    }
+    return sources;
+  }
+
+  /** With a line break at each end, so that only whole lines match. */
+  private static String unindented(String code) {
+    return code.strip().lines().map(String::strip).collect(joining("\n", "\n", "\n"));
+  }
+}
