@@ -14,7 +14,6 @@ import org.apache.pekko.coordination.lease.javadsl.Lease;
  * one section share one of Witan's, so a thousand cost one renewal.
  */
 public final class WitanLease extends Lease {
-  private static final Consumer<Optional<Throwable>> NO_CALLBACK = cause -> {};
 
   private final LeaseSettings settings;
   private final Holding holding;
@@ -40,7 +39,7 @@ public final class WitanLease extends Lease {
 
   @Override
   public CompletionStage<Boolean> acquire() {
-    return acquire(NO_CALLBACK);
+    return acquire(cause -> {});
   }
 
   /** If the lease is lost, each callback given since it was won is called once. */
