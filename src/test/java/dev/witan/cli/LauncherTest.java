@@ -68,6 +68,8 @@ class LauncherTest {
     Outcome outcome = first.awaitExit();
 
     assertThat(outcome.out().lines())
+        // Given or not by what this machine's kernel offers.
+        .filteredOn(word -> !word.equals("-XX:+UseTransparentHugePages"))
         .containsExactly(
             "pid " + first.pid(),
             "-XX:+ExitOnOutOfMemoryError",
@@ -75,6 +77,7 @@ class LauncherTest {
             "-XX:MaxInlineLevel=3",
             "-XX:InlineSmallCode=400",
             "-XX:MaxInlineSize=20",
+            "-XX:CICompilerCount=12",
             "-Xmx1g",
             "-Dx=*",
             "-jar",
