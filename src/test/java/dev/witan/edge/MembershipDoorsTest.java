@@ -112,10 +112,10 @@ class MembershipDoorsTest extends EdgeFixture {
 
   @Test
   void aMisspeltFieldIsRefusedAndNothingIsAsked() {
-    Json.Reply reply = json().post(MEMBERS + "leave", "{'member_id':7}");
+    Json.Reply reply = json().post(MEMBERS + "leave", "{'member':7}");
 
     assertThat(reply.status()).isEqualTo(400);
-    assertThat(reply.get("message")).contains("member_id");
+    assertThat(reply.get("message")).contains("field: member ");
     assertThat(member.lastRequest).isNull();
   }
 
