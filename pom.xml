@@ -270,6 +270,9 @@
         <artifactId>maven-surefire-plugin</artifactId>
         <version>3.5.4</version>
         <configuration>
+          <!-- Many tests mostly wait, and few run long enough to repay the optimising compiler. -->
+          <forkCount>2</forkCount>
+          <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</argLine>
           <excludedGroups>${skipped.tags}</excludedGroups>
         </configuration>
       </plugin>
