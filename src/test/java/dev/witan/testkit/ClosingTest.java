@@ -10,11 +10,10 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.common.collect.Sets;
 import dev.witan.Witan;
-import dev.witan.api.Codec;
 import dev.witan.api.Kv;
 import dev.witan.api.Machines;
-import dev.witan.api.StateMachine;
 import dev.witan.support.InMemory;
+import dev.witan.support.Tally;
 import java.io.IOException;
 import java.net.DatagramSocket;
 import java.net.InetSocketAddress;
@@ -29,45 +28,14 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 class ClosingTest {
-  /** Each replica that runs a command gets another number. */
-  private record Dice(AtomicLong rolls) implements StateMachine<Long, Long, Long> {
-    @Override
-    public String name() {
-      return "dice";
-    }
-
-    @Override
-    public Long initialState() {
-      return 0L;
-    }
-
-    @Override
-    public Step<Long, Long> apply(Long state, Long command) {
-      return new Step<>(rolls.incrementAndGet(), 0L);
-    }
-
-    @Override
-    public Codec<Long> stateCodec() {
-      return Codec.LONG;
-    }
-
-    @Override
-    public Codec<Long> commandCodec() {
-      return Codec.LONG;
-    }
-
-    @Override
-    public Codec<Long> replyCodec() {
-      return Codec.LONG;
-    }
-  }
-
   @TempDir(factory = InMemory.class)
   Path directory;
 
   @Test
   void aMachineThatIsNotDeterministicFailsTheCloseEvenAtAMemberThatWasCutOff() {
-    var dice = new Dice(new AtomicLong());
+    // Each replica that runs a command gets another number.
+    var rolls = new AtomicLong();
+    Tally dice = Tally.V1.reading(command -> rolls.incrementAndGet());
     var cluster = quick(3).under(directory).machines(dice).start();
     Witan leader = cluster.leader().embedded();
     eventually("the machine")
