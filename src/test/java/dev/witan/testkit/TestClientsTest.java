@@ -100,7 +100,8 @@ class TestClientsTest {
       assertThat(socket.getInputStream().read()).isEqualTo('H');
       member.bridge().dropConnections();
       // This ends only with the connection, which the member would keep.
-      assertThat(socket.getInputStream().readAllBytes()).isNotNull();
+      socket.getInputStream().readAllBytes();
+      assertThat(socket.getInputStream().read()).isEqualTo(-1);
     }
   }
 
