@@ -382,6 +382,40 @@
           </execution>
         </executions>
       </plugin>
+      <plugin>
+        <!-- Runs only when asked: see docs/kubernetes.md. -->
+        <groupId>com.google.cloud.tools</groupId>
+        <artifactId>jib-maven-plugin</artifactId>
+        <version>3.5.2</version>
+        <configuration>
+          <from>
+            <!-- LevelDB's native library needs glibc and libstdc++. -->
+            <image>eclipse-temurin:17-jre</image>
+            <platforms>
+              <platform>
+                <os>linux</os>
+                <architecture>amd64</architecture>
+              </platform>
+              <platform>
+                <os>linux</os>
+                <architecture>arm64</architecture>
+              </platform>
+            </platforms>
+          </from>
+          <to>
+            <image>witan:${project.version}</image>
+          </to>
+          <!-- A member reads its version from the jar's manifest. -->
+          <containerizingMode>packaged</containerizingMode>
+          <container>
+            <mainClass>dev.witan.cli.Main</mainClass>
+            <user>65532:65532</user>
+            <environment>
+              <JDK_JAVA_OPTIONS>-XX:+ExitOnOutOfMemoryError</JDK_JAVA_OPTIONS>
+            </environment>
+          </container>
+        </configuration>
+      </plugin>
       <!-- Sources and Javadoc wait for the install phase, so that verify and the launcher stay quick. -->
       <plugin>
         <artifactId>maven-source-plugin</artifactId>

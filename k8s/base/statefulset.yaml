@@ -149,10 +149,10 @@ spec:
             readOnlyRootFilesystem: true
             capabilities:
               drop: [ALL]
+          # JNI libraries are unpacked in both and loaded, so neither should be noexec.
           volumeMounts:
             - name: data
               mountPath: /var/lib/witan
-            # LevelDB's native library is unpacked here and loaded, so it must not be noexec.
             - name: tmp
               mountPath: /tmp
       volumes:
