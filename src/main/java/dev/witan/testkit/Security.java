@@ -5,10 +5,12 @@ import com.google.common.base.Suppliers;
 import com.google.protobuf.ByteString;
 import dev.witan.api.ClientSettings;
 import dev.witan.api.Keys;
+import dev.witan.wire.Result;
 import dev.witan.wire.etcd.AuthRoleGrantPermissionRequest;
 import dev.witan.wire.etcd.AuthUserGrantRoleRequest;
 import dev.witan.wire.etcd.Permission;
 import dev.witan.wire.store.AccessChange;
+import dev.witan.wire.store.Command;
 import dev.witan.wire.store.UserRecord;
 import java.nio.file.Path;
 import java.util.HashMap;
@@ -26,18 +28,19 @@ final class Security {
   }
 
   /** A side without a kind of certificate has no TLS. */
-  record Plan(Optional<CertificateKind> clientTls, Optional<CertificateKind> peerTls, Auth auth) {}
+  record Choices(
+      Optional<CertificateKind> clientTls, Optional<CertificateKind> peerTls, Auth auth) {}
 
   static final String ROOT = "root";
   static final String ROOT_PASSWORD = "root-password";
 
-  private final Plan plan;
+  private final Choices choices;
   private final Path directory;
   private final Supplier<TestAuthority> authority;
   private final Supplier<TestAuthority.Issued> clientCertificate;
 
-  Security(Plan plan, Path directory) {
-    this.plan = plan;
+  Security(Choices choices, Path directory) {
+    this.choices = choices;
     this.directory = directory;
     authority = Suppliers.memoize(() -> new TestAuthority(directory));
     clientCertificate =
@@ -50,11 +53,11 @@ final class Security {
 
   Map<String, Object> memberSettings() {
     var settings = new HashMap<String, Object>();
-    plan.clientTls().ifPresent(kind -> serve(settings, "", kind));
-    plan.peerTls().ifPresent(kind -> serve(settings, "peer-", kind));
-    if (plan.peerTls().equals(Optional.of(CertificateKind.SERVER_ONLY)))
+    choices.clientTls().ifPresent(kind -> serve(settings, "", kind));
+    choices.peerTls().ifPresent(kind -> serve(settings, "peer-", kind));
+    if (choices.peerTls().equals(Optional.of(CertificateKind.SERVER_ONLY)))
       show(settings, "peer-client-", CertificateKind.CLIENT_ONLY);
-    if (plan.auth() == Auth.JWT) {
+    if (choices.auth() == Auth.JWT) {
       Path key =
           Certificates.write(
               directory.resolve("jwt.key"), Certificates.keyPem(Certificates.newKeys()));
@@ -65,19 +68,37 @@ final class Security {
 
   ClientSettings admit(ClientSettings plain) {
     ClientSettings settings =
-        plan.auth() == Auth.OFF ? plain : plain.withCredentials(ROOT, ROOT_PASSWORD);
-    if (plan.clientTls().isEmpty()) return settings;
+        choices.auth() == Auth.OFF ? plain : plain.withCredentials(ROOT, ROOT_PASSWORD);
+    if (choices.clientTls().isEmpty()) return settings;
     TestAuthority.Issued own = clientCertificate.get();
     return settings
         .withTrustedCa(authority().certificate())
         .withCertificate(own.certificate(), own.key());
   }
 
-  /** What turns auth on, if it is wanted. */
-  List<AccessChange> firstChanges() {
-    if (plan.auth() == Auth.OFF) return List.of();
-    return List.of(
-        user(ROOT, ROOT_PASSWORD), role(ROOT), AccessChange.newBuilder().setEnabled(true).build());
+  /** Turns auth on, if it is wanted. */
+  void turnOn(Watchman watchman) {
+    AccessChange enable = AccessChange.newBuilder().setEnabled(true).build();
+    apply(
+        choices.auth() == Auth.OFF
+            ? List.of()
+            : List.of(user(ROOT, ROOT_PASSWORD), role(ROOT), enable),
+        watchman);
+  }
+
+  /** Returns once every member that the leader reaches has applied them. */
+  static void apply(List<AccessChange> changes, Watchman watchman) {
+    TestMember leader = watchman.awaitLeader();
+    for (AccessChange change : changes) {
+      Command command = Command.newBuilder().setAccess(change).build();
+      var written = leader.server().member().write(command, watchman.patience());
+      if (leader.await("a change of users", written) instanceof Result.Failed<?> failed)
+        throw watchman.failure("A change of users failed: %s.".formatted(failed.error().message()));
+    }
+    long index = leader.progress().index();
+    watchman.awaitTrue(
+        "the members to catch up",
+        () -> watchman.reachedBy(leader).allMatch(member -> member.progress().index() >= index));
   }
 
   /** A user with a role of its own name. */

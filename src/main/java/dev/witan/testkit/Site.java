@@ -13,22 +13,44 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Collection;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.CopyOnWriteArrayList;
 import org.apache.pekko.actor.typed.ActorSystem;
 
 /**
  * What the members of one cluster share.
  *
+ * @param all every member that was ever made; the list is a live one
  * @param sharedSystem for those of Witan's own tests that start members by the thousand
  */
 record Site(
+    List<TestMember> all,
     Path directory,
+    Security security,
     Ports ports,
     Network network,
     Clients clients,
     Watchman watchman,
     Optional<ActorSystem<Void>> sharedSystem) {
+  static Site of(Plan plan) {
+    Path directory;
+    try {
+      directory = Files.createTempDirectory(plan.parent, "witan-test-");
+    } catch (IOException e) {
+      throw new UncheckedIOException("Cannot make a directory under " + plan.parent, e);
+    }
+    var all = new CopyOnWriteArrayList<TestMember>();
+    var security =
+        new Security(new Security.Choices(plan.clientTls, plan.peerTls, plan.auth), directory);
+    var network = new Network(all, plan.needsSockets());
+    var clients = new Clients(plan.limits.andThen(security::admit)::apply);
+    var watchman = new Watchman(all, network, plan.patience);
+    return new Site(
+        all, directory, security, new Ports(), network, clients, watchman, plan.sharedSystem);
+  }
+
   /** All at once, so that their order does not matter. */
   static Settings changed(Settings base, Map<String, ?> changes) {
     return Settings.of(
@@ -49,6 +71,18 @@ record Site(
   String newUrl(TlsSettings tls) {
     return "%s://%s:%s"
         .formatted(tls.hasCertificate() ? "https" : "http", Ports.HOST, ports.reserve());
+  }
+
+  /** Stops everything, and deletes the files. */
+  void close() {
+    // Or the last to stop would spend their time on elections.
+    all.forEach(network::deafen);
+    Threads.forEach(all, TestMember::close);
+    clients.close();
+    all.forEach(TestMember::endThreads);
+    network.close();
+    ports.close();
+    delete(directory);
   }
 
   private static String text(Object value) {

@@ -1,9 +1,7 @@
 package dev.witan.testkit;
 
 import static com.google.common.base.Preconditions.checkArgument;
-import static java.util.stream.Collectors.joining;
 
-import com.google.common.base.Suppliers;
 import dev.witan.Witan;
 import dev.witan.api.ClientSettings;
 import dev.witan.api.Keys;
@@ -11,26 +9,13 @@ import dev.witan.api.MemberInfo;
 import dev.witan.api.MembershipChange;
 import dev.witan.api.Settings;
 import dev.witan.api.StateMachine;
-import dev.witan.raft.Configurations;
-import dev.witan.wire.Result;
-import dev.witan.wire.store.AccessChange;
-import dev.witan.wire.store.Command;
-import java.io.IOException;
-import java.io.UncheckedIOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Collections;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.BooleanSupplier;
-import java.util.function.Function;
-import java.util.function.Supplier;
-import java.util.function.UnaryOperator;
 import org.apache.pekko.actor.typed.ActorSystem;
 
 /**
@@ -41,28 +26,18 @@ import org.apache.pekko.actor.typed.ActorSystem;
 public final class TestCluster implements AutoCloseable {
   /** Describes a cluster, of three members unless told otherwise. It may start several. */
   public static final class Builder {
-    private final Map<String, Object> settings = new HashMap<>();
-    private int size = 3;
-    private List<StateMachine<?, ?, ?>> machines = List.of();
-    private boolean realNetwork;
-    private Optional<ActorSystem<Void>> sharedSystem = Optional.empty();
-    private Optional<CertificateKind> clientTls = Optional.empty();
-    private Optional<CertificateKind> peerTls = Optional.empty();
-    private Security.Auth auth = Security.Auth.OFF;
-    private UnaryOperator<ClientSettings> limits = UnaryOperator.identity();
-    private Duration patience = Duration.ofSeconds(40);
-    private Path parent = Path.of(System.getProperty("java.io.tmpdir"));
+    private final Plan plan = new Plan();
 
     private Builder() {}
 
     Builder sharing(ActorSystem<Void> system) {
-      sharedSystem = Optional.of(system);
+      plan.sharedSystem = Optional.of(system);
       return this;
     }
 
     public Builder size(int members) {
       checkArgument(members > 0, "A cluster needs a member, so its size cannot be %s.", members);
-      size = members;
+      plan.size = members;
       return this;
     }
 
@@ -70,24 +45,24 @@ public final class TestCluster implements AutoCloseable {
      * Gives every member a setting, named and valued as for {@link Settings#with}, in any order.
      */
     public Builder setting(String name, Object value) {
-      settings.put(name, value);
+      plan.settings.put(name, value);
       return this;
     }
 
     /** Gives every member all of these. */
     public Builder settings(Map<String, ?> values) {
-      settings.putAll(values);
+      plan.settings.putAll(values);
       return this;
     }
 
     public Builder machines(StateMachine<?, ?, ?>... machines) {
-      this.machines = List.of(machines);
+      plan.machines = List.of(machines);
       return this;
     }
 
     /** Members talk to each other over TCP, and not within the process. Clients always do. */
     public Builder realNetwork() {
-      realNetwork = true;
+      plan.realNetwork = true;
       return this;
     }
 
@@ -98,7 +73,7 @@ public final class TestCluster implements AutoCloseable {
 
     /** The same, with the kind of certificate that the members show. */
     public Builder clientTls(CertificateKind kind) {
-      clientTls = Optional.of(kind);
+      plan.clientTls = Optional.of(kind);
       return this;
     }
 
@@ -109,37 +84,37 @@ public final class TestCluster implements AutoCloseable {
 
     /** With {@code SERVER_ONLY}, members dial with a second, client-only certificate. */
     public Builder peerTls(CertificateKind kind) {
-      peerTls = Optional.of(kind);
+      plan.peerTls = Optional.of(kind);
       return realNetwork();
     }
 
     /** Turns auth on, with the user {@code root}, as whom the cluster's clients log in. */
     public Builder simpleAuth() {
-      auth = Security.Auth.SIMPLE;
+      plan.auth = Security.Auth.SIMPLE;
       return this;
     }
 
     /** The same, with JWTs under a generated key. */
     public Builder jwtAuth() {
-      auth = Security.Auth.JWT;
+      plan.auth = Security.Auth.JWT;
       return this;
     }
 
     /** The largest messages that the cluster's clients send and take. */
     public Builder messageLimits(int sendBytes, int receiveBytes) {
-      limits = client -> client.withMessageLimits(sendBytes, receiveBytes);
+      plan.limits = client -> client.withMessageLimits(sendBytes, receiveBytes);
       return this;
     }
 
     /** How long each wait may take before it fails; 40 seconds unless set. */
     public Builder patience(Duration limit) {
-      patience = limit;
+      plan.patience = limit;
       return this;
     }
 
     /** Where the cluster makes its own directory, in place of {@code java.io.tmpdir}. */
     public Builder under(Path directory) {
-      parent = directory;
+      plan.parent = directory;
       return this;
     }
 
@@ -150,57 +125,29 @@ public final class TestCluster implements AutoCloseable {
      * @throws dev.witan.api.WitanException if a member cannot start
      */
     public TestCluster start() {
-      var cluster = new TestCluster(this);
+      var cluster = new TestCluster(plan);
       try {
-        cluster.found(size);
+        cluster.roster.found(plan.size);
+        cluster.site.security().turnOn(cluster.watchman);
         return cluster;
       } catch (RuntimeException | AssertionError e) {
-        cluster.release();
+        cluster.site.close();
         throw e;
       }
     }
   }
 
-  // Starts and hand-overs go at the heartbeat's pace, so the election timeout can allow for a busy
-  // machine.
-  private static final Map<String, Object> QUICK =
-      Map.of("heartbeat-interval", "30ms", "election-timeout", "800ms", "bcrypt-cost", 4);
-
-  private final List<TestMember> all = new CopyOnWriteArrayList<>();
-  private final List<StateMachine<?, ?, ?>> machines;
-  private final Security security;
+  private final Site site;
   private final Network network;
   private final Watchman watchman;
-  private final Site site;
-  private final Supplier<Settings> common;
+  private final Roster roster;
   private boolean closed;
 
-  private TestCluster(Builder plan) {
-    Path directory;
-    try {
-      directory = Files.createTempDirectory(plan.parent, "witan-test-");
-    } catch (IOException e) {
-      throw new UncheckedIOException("Cannot make a directory under " + plan.parent, e);
-    }
-    machines = plan.machines;
-    security = new Security(new Security.Plan(plan.clientTls, plan.peerTls, plan.auth), directory);
-    // The settings named peer- are all of TLS, which only sockets have.
-    boolean real =
-        plan.realNetwork
-            || plan.settings.keySet().stream().anyMatch(name -> name.startsWith("peer-"));
-    network = new Network(all, real);
-    watchman = new Watchman(all, network, plan.patience);
-    var clients = new Clients(plan.limits.andThen(security::admit)::apply);
-    site = new Site(directory, new Ports(), network, clients, watchman, plan.sharedSystem);
-    Map<String, Object> given = Map.copyOf(plan.settings);
-    common =
-        Suppliers.memoize(
-            () -> {
-              var settings = new HashMap<>(QUICK);
-              settings.putAll(security.memberSettings());
-              settings.putAll(given);
-              return Site.changed(Settings.defaults(), settings);
-            });
+  private TestCluster(Plan plan) {
+    site = Site.of(plan);
+    network = site.network();
+    watchman = site.watchman();
+    roster = new Roster(plan, site);
   }
 
   public static TestCluster start(int size) {
@@ -213,17 +160,17 @@ public final class TestCluster implements AutoCloseable {
 
   /** Those that have not been removed, running or not, the oldest first. */
   public List<TestMember> members() {
-    return all.stream().filter(member -> !member.isRemoved()).toList();
+    return roster.present();
   }
 
   /** Counted from 0, in the order of their making. Removals change no member's number. */
   public TestMember member(int number) {
-    return all.get(number);
+    return site.all().get(number);
   }
 
   /** Waits for a leader that reaches a quorum, and that all the members it reaches follow. */
   public TestMember leader() {
-    return watchman.await("a leader", watchman::leader);
+    return watchman.awaitLeader();
   }
 
   /** Waits for a leader, and returns the other members that run. */
@@ -284,30 +231,30 @@ public final class TestCluster implements AutoCloseable {
   }
 
   public TestAuthority authority() {
-    return security.authority();
+    return site.security().authority();
   }
 
   /** Adds a user who may read and write these keys, and no others. */
   public void addUser(String name, String password, Keys keys) {
-    apply(Security.confined(name, password, keys));
+    Security.apply(Security.confined(name, password, keys), watchman);
   }
 
   /** Adds a voter, starts it, and waits for its promotion. */
   public TestMember add() {
-    TestMember member = join(MembershipChange.AddVoter::new);
-    awaitVoter(member);
+    TestMember member = roster.join(MembershipChange.AddVoter::new);
+    watchman.awaitVoter(member);
     return member;
   }
 
   /** Adds a learner, starts it, and waits until it follows the leader. */
   public TestMember addLearner() {
-    return join(MembershipChange.AddLearner::new);
+    return roster.join(MembershipChange.AddLearner::new);
   }
 
   /** Waits for the learner to catch up, and makes it a voter. */
   public void promote(TestMember learner) {
     leader().change(new MembershipChange.Promote(learner.id()));
-    awaitVoter(learner);
+    watchman.awaitVoter(learner);
   }
 
   /** Removes the member from the cluster, and stops it. */
@@ -336,7 +283,7 @@ public final class TestCluster implements AutoCloseable {
 
   /** Makes every message between the present members take this long. */
   public void delay(Duration oneWay) {
-    delay(all, all, oneWay);
+    delay(site.all(), site.all(), oneWay);
   }
 
   /** Makes what the first members send to the second take this long. It keeps its order. */
@@ -362,15 +309,16 @@ public final class TestCluster implements AutoCloseable {
     if (closed) return;
     try {
       heal();
-      all.forEach(TestMember::resume);
+      site.all().forEach(TestMember::resume);
       site.clients().disconnect();
-      Optional<String> difference = StoreCheck.run(all, watchman);
+      Optional<String> difference = StoreCheck.run(site.all(), watchman);
       if (difference.isPresent())
         throw watchman.failure(
             "The members' stores do not agree. %s Is each state machine deterministic?"
                 .formatted(difference.get()));
     } finally {
-      release();
+      closed = true;
+      site.close();
     }
   }
 
@@ -378,78 +326,7 @@ public final class TestCluster implements AutoCloseable {
     return network;
   }
 
-  private synchronized void release() {
-    closed = true;
-    // Or the last to stop would spend their time on elections.
-    all.forEach(network::deafen);
-    Threads.forEach(all, TestMember::close);
-    site.clients().close();
-    all.forEach(TestMember::endThreads);
-    network.close();
-    site.ports().close();
-    Site.delete(site.directory());
-  }
-
-  private void found(int size) {
-    for (int i = 0; i < size; i++) newMember();
-    String founders = initialCluster();
-    Threads.forEach(all, member -> member.found(founders, member.equals(member(0))));
-    all.forEach(this::awaitReady);
-    leader();
-    apply(security.firstChanges());
-  }
-
-  synchronized TestMember newMember() {
-    var member = new TestMember(site, "m" + all.size(), common.get(), machines);
-    all.add(member);
-    return member;
-  }
-
-  private synchronized TestMember join(Function<List<String>, MembershipChange> addition) {
-    TestMember leader = leader();
-    TestMember member = newMember();
-    try {
-      member.noteId(leader.change(addition.apply(List.of(member.peerUrl()))).memberId());
-    } catch (AssertionError refused) {
-      all.remove(member);
-      throw refused;
-    }
-    member.restartWith(
-        Map.of("initial-cluster", initialCluster(), "initial-cluster-state", "existing"));
-    awaitReady(member);
-    return member;
-  }
-
-  private void awaitReady(TestMember member) {
-    CompletableFuture<Void> ready = member.server().ready().toCompletableFuture();
-    await(member + " to find a leader", ready::isDone);
-    if (!ready.isCompletedExceptionally()) return;
-    member.stop();
-    throw watchman.failure(member + " stopped before it found a leader.");
-  }
-
-  private void awaitVoter(TestMember member) {
-    await(
-        "the promotion of " + member,
-        () -> Configurations.isVoter(member.status().configuration(), member.id()));
-  }
-
-  /** Returns once every member that the leader reaches has applied them. */
-  private void apply(List<AccessChange> changes) {
-    TestMember leader = leader();
-    for (AccessChange change : changes) {
-      Command command = Command.newBuilder().setAccess(change).build();
-      var written = leader.server().member().write(command, watchman.patience());
-      if (leader.await("a change of users", written) instanceof Result.Failed<?> failed)
-        throw watchman.failure("A change of users failed: %s.".formatted(failed.error().message()));
-    }
-    long index = leader.progress().index();
-    await(
-        "the members to catch up",
-        () -> watchman.reachedBy(leader).allMatch(member -> member.progress().index() >= index));
-  }
-
-  private String initialCluster() {
-    return members().stream().map(member -> member + "=" + member.peerUrl()).collect(joining(","));
+  TestMember newMember() {
+    return roster.newMember();
   }
 }

@@ -4,9 +4,11 @@ import static java.util.stream.Collectors.joining;
 
 import dev.witan.api.MemberInfo;
 import dev.witan.member.MemberStatus;
+import dev.witan.raft.Configurations;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
@@ -39,6 +41,24 @@ final class Watchman {
 
   void awaitTrue(String what, BooleanSupplier condition) {
     await(what, () -> Optional.of(condition.getAsBoolean()).filter(held -> held));
+  }
+
+  TestMember awaitLeader() {
+    return await("a leader", this::leader);
+  }
+
+  void awaitReady(TestMember member) {
+    CompletableFuture<Void> ready = member.server().ready().toCompletableFuture();
+    awaitTrue(member + " to find a leader", ready::isDone);
+    if (!ready.isCompletedExceptionally()) return;
+    member.stop();
+    throw failure(member + " stopped before it found a leader.");
+  }
+
+  void awaitVoter(TestMember member) {
+    awaitTrue(
+        "the promotion of " + member,
+        () -> Configurations.isVoter(member.status().configuration(), member.id()));
   }
 
   static <T> Optional<T> poll(Duration limit, Supplier<Optional<T>> look) {
