@@ -12,6 +12,7 @@ import dev.witan.raft.Configurations;
 import dev.witan.raft.DurableState;
 import dev.witan.store.Store;
 import dev.witan.store.StoreView;
+import dev.witan.support.Timeline;
 import dev.witan.wire.Result;
 import dev.witan.wire.etcd.PutResponse;
 import dev.witan.wire.log.Configuration;

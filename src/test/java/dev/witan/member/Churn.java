@@ -14,6 +14,7 @@ import dev.witan.api.MembershipChange.UpdatePeerUrls;
 import dev.witan.api.MembershipOutcome;
 import dev.witan.api.MembershipRequest;
 import dev.witan.raft.Configurations;
+import dev.witan.support.Timeline;
 import dev.witan.wire.log.Peer;
 import java.time.Duration;
 import java.util.HashSet;

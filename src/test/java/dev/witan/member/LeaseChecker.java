@@ -3,6 +3,7 @@ package dev.witan.member;
 import static dev.witan.member.Checker.require;
 
 import dev.witan.store.StoreView;
+import dev.witan.support.Timeline;
 import dev.witan.wire.store.Command;
 import dev.witan.wire.store.Lease;
 import java.util.HashMap;

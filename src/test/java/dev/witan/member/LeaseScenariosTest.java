@@ -5,6 +5,7 @@ import static dev.witan.member.SimulatedCluster.HEARTBEAT;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.witan.api.MembershipChange;
+import dev.witan.support.Timeline;
 import dev.witan.wire.Result;
 import java.util.List;
 import java.util.OptionalLong;

@@ -11,6 +11,7 @@ import dev.witan.raft.Configurations;
 import dev.witan.raft.Tuning;
 import dev.witan.store.Access;
 import dev.witan.store.StoreView;
+import dev.witan.support.Timeline;
 import dev.witan.wire.Result;
 import dev.witan.wire.etcd.LeaseGrantRequest;
 import dev.witan.wire.etcd.LeaseKeepAliveResponse;

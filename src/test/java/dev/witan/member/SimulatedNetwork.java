@@ -1,5 +1,6 @@
 package dev.witan.member;
 
+import dev.witan.support.Timeline;
 import dev.witan.wire.peer.Envelope;
 import java.util.HashMap;
 import java.util.HashSet;

@@ -6,6 +6,7 @@ import com.google.common.collect.Iterables;
 import dev.witan.raft.Admission;
 import dev.witan.raft.Identity;
 import dev.witan.store.StoreView;
+import dev.witan.support.Timeline;
 import dev.witan.wire.log.Configuration;
 import dev.witan.wire.log.Entry;
 import dev.witan.wire.log.LogWrite;

@@ -4,6 +4,7 @@ import static dev.witan.member.SimulatedCluster.ELECTION;
 import static dev.witan.member.SimulatedCluster.HEARTBEAT;
 
 import dev.witan.raft.Tuning;
+import dev.witan.support.Timeline;
 import dev.witan.wire.Result;
 import java.util.ArrayList;
 import java.util.List;

@@ -1,4 +1,4 @@
-package dev.witan.member;
+package dev.witan.support;
 
 import java.util.Comparator;
 import java.util.List;
@@ -8,47 +8,47 @@ import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 
 /** Simulated time, and the only source of chance. */
-final class Timeline {
+public final class Timeline {
   private record Event(long time, long order, Runnable action) {}
 
-  final SplittableRandom random;
+  public final SplittableRandom random;
   private final PriorityQueue<Event> events =
       new PriorityQueue<>(Comparator.comparingLong(Event::time).thenComparingLong(Event::order));
   private final Consumer<String> trace;
   private long now;
   private long order;
 
-  Timeline(long seed, Consumer<String> trace) {
+  public Timeline(long seed, Consumer<String> trace) {
     random = new SplittableRandom(seed);
     this.trace = trace;
   }
 
-  long now() {
+  public long now() {
     return now;
   }
 
-  boolean chance(double probability) {
+  public boolean chance(double probability) {
     return random.nextDouble() < probability;
   }
 
-  <T> T pick(List<T> choices) {
+  public <T> T pick(List<T> choices) {
     return choices.get(random.nextInt(choices.size()));
   }
 
-  void note(String what) {
+  public void note(String what) {
     trace.accept(now + " " + what);
   }
 
-  void after(long delay, Runnable action) {
+  public void after(long delay, Runnable action) {
     events.add(new Event(now + delay, order++, action));
   }
 
-  void run(long millis) {
+  public void run(long millis) {
     runUntil(() -> false, millis);
   }
 
   /** False if the time ran out first. */
-  boolean runUntil(BooleanSupplier done, long millis) {
+  public boolean runUntil(BooleanSupplier done, long millis) {
     long end = now + millis;
     while (!done.getAsBoolean()) {
       if (events.isEmpty() || events.peek().time() > end) {
