@@ -211,6 +211,13 @@
       <scope>test</scope>
     </dependency>
     <dependency>
+      <!-- To compile the example against this build, and run it as a pod. -->
+      <groupId>tools.jackson.core</groupId>
+      <artifactId>jackson-databind</artifactId>
+      <version>3.3.0</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
       <groupId>org.awaitility</groupId>
       <artifactId>awaitility</artifactId>
       <version>4.3.0</version>

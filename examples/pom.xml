@@ -112,6 +112,23 @@
           </arguments>
         </configuration>
       </plugin>
+      <plugin>
+        <groupId>com.google.cloud.tools</groupId>
+        <artifactId>jib-maven-plugin</artifactId>
+        <version>3.5.2</version>
+        <configuration>
+          <from>
+            <image>eclipse-temurin:17-jre</image>
+          </from>
+          <to>
+            <image>box-office:${project.version}</image>
+          </to>
+          <container>
+            <mainClass>example.Node</mainClass>
+            <user>65532:65532</user>
+          </container>
+        </configuration>
+      </plugin>
     </plugins>
   </build>
 

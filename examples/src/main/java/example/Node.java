@@ -3,6 +3,7 @@ package example;
 import com.typesafe.config.Config;
 import dev.witan.Witan;
 import dev.witan.api.Settings;
+import java.security.Security;
 import java.time.Duration;
 import org.apache.pekko.actor.typed.ActorSystem;
 import org.apache.pekko.actor.typed.Behavior;
@@ -12,7 +13,7 @@ import org.apache.pekko.http.javadsl.Http;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** One of the service's three nodes: a Witan member, a candidate for the job, and an HTTP port. */
+/** One of the service's nodes: a Witan member, a candidate for the job, and an HTTP port. */
 public final class Node {
   private static final Logger log = LoggerFactory.getLogger(Node.class);
   private static final Duration TTL = Duration.ofSeconds(5);
@@ -20,6 +21,9 @@ public final class Node {
   private Node() {}
 
   public static void main(String[] args) {
+    // A new pod keeps its name and not its address, which the JVM would remember for 30 seconds.
+    Security.setProperty("networkaddress.cache.ttl", "1");
+    Security.setProperty("networkaddress.cache.negative.ttl", "1");
     ActorSystem.create(behavior(), "box-office");
   }
 
@@ -46,14 +50,15 @@ public final class Node {
             claim -> new Reporter(witan.ref(), node, claim).behavior());
     context.spawn(candidate.behavior(), "candidate");
 
+    String host = config.getString("http-host");
     int port = config.getInt("http-port");
     var unusedBinding =
         Http.get(system)
-            .newServerAt("localhost", port)
+            .newServerAt(host, port)
             .bind(new Routes(witan).all())
             .whenComplete(
                 (binding, fault) -> {
-                  if (fault == null) log.info("Serving on http://localhost:{}", port);
+                  if (fault == null) log.info("Serving on http://{}:{}", host, port);
                   else system.terminate();
                 });
     return Behaviors.empty();
