@@ -19,6 +19,7 @@
     <maven.compiler.release>17</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <pekko-http.version>1.3.0</pekko-http.version>
+    <pekko-management.version>1.1.1</pekko-management.version>
     <prometheus.version>1.10.0</prometheus.version>
     <protobuf.version>4.36.2</protobuf.version>
     <errorprone>-Xplugin:ErrorProne -XepExcludedPaths:.*/generated-sources/.*</errorprone>
@@ -143,6 +144,25 @@
       <groupId>org.xerial.snappy</groupId>
       <artifactId>snappy-java</artifactId>
       <version>1.1.10.12</version>
+    </dependency>
+    <!-- These three serve discovery: they go into witan.jar, and a host that uses it adds them. -->
+    <dependency>
+      <groupId>org.apache.pekko</groupId>
+      <artifactId>pekko-management-cluster-bootstrap_2.13</artifactId>
+      <version>${pekko-management.version}</version>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.pekko</groupId>
+      <artifactId>pekko-discovery-kubernetes-api_2.13</artifactId>
+      <version>${pekko-management.version}</version>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.pekko</groupId>
+      <artifactId>pekko-http-spray-json_2.13</artifactId>
+      <version>${pekko-http.version}</version>
+      <optional>true</optional>
     </dependency>
     <!-- These two serve the command line: they go into witan.jar, and not to a host. -->
     <dependency>
