@@ -26,6 +26,7 @@ import org.slf4j.event.Level;
  */
 public final class Settings {
   private static final int REQUEST_BYTES_LIMIT = 32 << 20;
+  private static final int DISCOVERED_VOTERS = 7;
   private static final Duration ELECTION_TIMEOUT_LIMIT = Duration.ofSeconds(50);
 
   // ConfigFactory.load() would let in an embedding host's application.conf and system properties.
@@ -48,7 +49,9 @@ public final class Settings {
   private final boolean initialElectionTickAdvance;
   private final boolean strictReconfigCheck;
   private final int maxLearners;
+  private final int maxVoters;
   private final boolean forceNewCluster;
+  private final Optional<DiscoverySettings> discovery;
   private final Duration heartbeatInterval;
   private final Duration electionTimeout;
   private final OptionalLong snapshotCount;
@@ -71,11 +74,24 @@ public final class Settings {
 
     listenClientUrls = Urls.listOrNone(setting("listen-client-urls"));
     advertiseClientUrls = readAdvertised(setting("advertise-client-urls"), listenClientUrls);
-    listenPeerUrls = Urls.listOrNone(setting("listen-peer-urls"));
+    List<URI> listening = Urls.listOrNone(setting("listen-peer-urls"));
+    boolean placed = !setting("listen-peer-urls").isDefault();
+    discovery = DiscoverySettings.of(config, name, placed ? listening : List.of());
+    if (discovery.isPresent() && listening.isEmpty())
+      throw setting("listen-peer-urls").invalid("discovery needs a peer port. Give its URL.");
+    listenPeerUrls =
+        discovery.isEmpty() || placed
+            ? listening
+            : Urls.at(
+                discovery.get().address(),
+                readAdvertised(setting("initial-advertise-peer-urls"), listening));
     Map<String, List<URI>> founders = Urls.cluster(setting("initial-cluster"));
     initialAdvertisePeerUrls =
         readAdvertised(
-            setting("initial-advertise-peer-urls"), founders.getOrDefault(name, listenPeerUrls));
+            setting("initial-advertise-peer-urls"),
+            discovery
+                .map(found -> Urls.reachable(listenPeerUrls, found::address))
+                .orElse(founders.getOrDefault(name, listenPeerUrls)));
     initialCluster = founders.isEmpty() ? Map.of(name, initialAdvertisePeerUrls) : founders;
     joinsExistingCluster =
         setting("initial-cluster-state").oneOf("new", "existing").equals("existing");
@@ -83,6 +99,7 @@ public final class Settings {
     initialElectionTickAdvance = setting("initial-election-tick-advance").isOn();
     strictReconfigCheck = setting("strict-reconfig-check").isOn();
     maxLearners = (int) setting("max-learners").number(0, Integer.MAX_VALUE);
+    maxVoters = readMaxVoters(setting("max-voters"), discovery);
     forceNewCluster = setting("force-new-cluster").isOn();
 
     heartbeatInterval = readHeartbeat(setting("heartbeat-interval"));
@@ -203,6 +220,16 @@ public final class Settings {
     return maxLearners;
   }
 
+  /** {@code Integer.MAX_VALUE} if there is no limit. */
+  public int maxVoters() {
+    return maxVoters;
+  }
+
+  /** Empty if the members are named by {@code initial-cluster}. */
+  public Optional<DiscoverySettings> discovery() {
+    return discovery;
+  }
+
   public boolean forceNewCluster() {
     return forceNewCluster;
   }
@@ -313,6 +340,17 @@ public final class Settings {
 
   private static List<URI> readAdvertised(Setting advertised, List<URI> otherwise) {
     return advertised.isUnset() ? Urls.reachable(otherwise) : Urls.list(advertised);
+  }
+
+  private static int readMaxVoters(Setting setting, Optional<DiscoverySettings> discovery) {
+    int founders = discovery.map(found -> found.founders().size()).orElse(1);
+    if (setting.isUnset())
+      return discovery.isPresent() ? Math.max(DISCOVERED_VOTERS, founders) : Integer.MAX_VALUE;
+    int voters = (int) setting.number(1, Integer.MAX_VALUE);
+    if (voters < founders)
+      throw setting.invalid(
+          "all %d founders vote. Raise it, or lower founders.".formatted(founders));
+    return voters;
   }
 
   private static Duration readHeartbeat(Setting setting) {

@@ -3,6 +3,7 @@ package dev.witan.api;
 import com.google.common.base.Ascii;
 import com.google.common.base.Splitter;
 import com.google.common.collect.ImmutableMap;
+import com.google.common.net.HostAndPort;
 import java.net.Inet4Address;
 import java.net.InetAddress;
 import java.net.NetworkInterface;
@@ -18,6 +19,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.function.Supplier;
 
 /** Reads the settings that hold URLs into one spelling, so that equal URLs compare equal. */
 final class Urls {
@@ -58,8 +60,17 @@ final class Urls {
 
   /** The URLs at which others can reach a member that listens on {@code listening}. */
   static List<URI> reachable(List<URI> listening) {
+    return reachable(listening, Urls::ownAddress);
+  }
+
+  /** The same schemes and ports, at another host. */
+  static List<URI> at(String host, List<URI> urls) {
+    return urls.stream().map(url -> withHost(url, host)).distinct().toList();
+  }
+
+  static List<URI> reachable(List<URI> listening, Supplier<String> ownAddress) {
     return listening.stream()
-        .map(url -> WILDCARDS.contains(url.getHost()) ? withHost(url, ownAddress()) : url)
+        .map(url -> WILDCARDS.contains(url.getHost()) ? withHost(url, ownAddress.get()) : url)
         .distinct()
         .toList();
   }
@@ -95,11 +106,11 @@ final class Urls {
   }
 
   private static URI withHost(URI url, String host) {
-    return URI.create(url.getScheme() + "://" + host + ":" + url.getPort());
+    return URI.create(url.getScheme() + "://" + HostAndPort.fromParts(host, url.getPort()));
   }
 
   /** The lowest-numbered interface is the machine's own; bridges and tunnels come later. */
-  private static String ownAddress() {
+  static String ownAddress() {
     try {
       List<NetworkInterface> interfaces = Collections.list(NetworkInterface.getNetworkInterfaces());
       interfaces.sort(Comparator.comparingInt(NetworkInterface::getIndex));
