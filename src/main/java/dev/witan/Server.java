@@ -24,6 +24,7 @@ import dev.witan.member.MemberException;
 import dev.witan.member.MemberLog;
 import dev.witan.member.MemberStatus;
 import dev.witan.member.Resources;
+import dev.witan.member.Seat;
 import dev.witan.peer.PeerPortException;
 import dev.witan.peer.TcpTransport;
 import dev.witan.peer.Transport;
@@ -259,7 +260,8 @@ public final class Server implements AutoCloseable {
                 transport,
                 blocking,
                 log,
-                machines.withDeepStack(DeepStack::run)));
+                machines.withDeepStack(DeepStack::run),
+                new Seat.Recorded()));
     closers.push(
         () -> {
           join(member.stop());

@@ -13,6 +13,7 @@ import java.security.SecureRandom;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.function.LongSupplier;
@@ -50,9 +51,11 @@ public final class DataDirectory implements AutoCloseable {
   private static final Logger log = LoggerFactory.getLogger(DataDirectory.class);
   private static final String JOURNAL = "journal";
   private static final String SNAPSHOTS = "snapshots";
+  private static final List<String> PARTS = List.of(JOURNAL, SNAPSHOTS, SyncNote.FILE);
   private static final Set<String> MADE_BEFORE_IDENTITY =
       Set.of(
           DirectoryLock.FILE,
+          Aside.FOLDER,
           JOURNAL,
           SNAPSHOTS,
           SyncNote.FILE,
@@ -64,6 +67,7 @@ public final class DataDirectory implements AutoCloseable {
   private final Engine engine;
   private final FreeSpace space;
   private final Snapshots snapshots;
+  private final OptionalLong formerCluster;
   private volatile Identity identity;
 
   private DataDirectory(
@@ -74,6 +78,7 @@ public final class DataDirectory implements AutoCloseable {
     this.identity = identity;
     this.engine = engine;
     this.space = space;
+    formerCluster = Aside.cluster(path);
     this.snapshots =
         new Snapshots(path, path.resolve(SNAPSHOTS), space, SyncNote.read(path).covered());
   }
@@ -101,6 +106,7 @@ public final class DataDirectory implements AutoCloseable {
       DirectoryLock lock = new DirectoryLock(path);
       try {
         lock.acquire();
+        if (Aside.isUnfinished(path)) Aside.finish(path, PARTS);
         Optional<Identity> found = inspect(path);
         Identity identity = found.isPresent() ? found.get() : initialize(path);
         return new DataDirectory(
@@ -124,7 +130,7 @@ public final class DataDirectory implements AutoCloseable {
     List<String> names = Disk.names(path).stream().filter(n -> !n.equals("lost+found")).toList();
     if (names.contains(Identity.FILE)) {
       Identity identity = Identity.read(path);
-      for (String part : List.of(JOURNAL, SNAPSHOTS, SyncNote.FILE)) {
+      for (String part : PARTS) {
         if (!names.contains(part)) {
           throw StorageException.damaged(path, "'" + part + "' is missing");
         }
@@ -223,6 +229,21 @@ public final class DataDirectory implements AutoCloseable {
     } catch (IOException e) {
       throw StorageException.cannot("delete the data", path, e);
     }
+  }
+
+  /** Makes the directory blank from its next opening on, and keeps what it held in a folder. */
+  public void setAside() throws StorageException {
+    snapshots.close();
+    try {
+      Aside.begin(path);
+    } catch (IOException e) {
+      throw StorageException.cannot("set the data aside", path, e);
+    }
+  }
+
+  /** A cluster whose data was set aside here. */
+  public OptionalLong formerCluster() {
+    return formerCluster;
   }
 
   public Snapshots snapshots() {

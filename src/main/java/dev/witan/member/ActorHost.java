@@ -78,7 +78,7 @@ final class ActorHost implements Host {
     this.warnings = warnings;
     snapshots =
         new SnapshotSchedule(resources.settings().snapshotCount(), machine.applied().index());
-    claimedCluster = resources.directory().owner().orElseThrow().clusterId();
+    claimedCluster = resources.directory().owner().map(DataDirectory.Owner::clusterId).orElse(0L);
     applier =
         context.spawn(
             Applier.create(machine, shared, new Reports(self, resources.log())), "applier");
@@ -166,7 +166,7 @@ final class ActorHost implements Host {
 
   @Override
   public void halt(String message) {
-    ending = new Ending(true, message);
+    ending = new Ending(true, true, message);
   }
 
   /** Brings the data directory up to date with what is applied, where that is due. */

@@ -41,6 +41,13 @@ final class Enrolment {
           owner.memberId(),
           Configuration.newBuilder().setClusterId(owner.clusterId()).build());
     }
+    if (resources.seat() instanceof Seat.Assigned seat) {
+      directory.claim(new Owner(settings.name(), seat.memberId(), seat.seed().getClusterId()));
+      return start(resources, seat.memberId(), seat.seed());
+    }
+    // With no peers and no vote it does nothing, but its ports answer.
+    if (settings.discovery().isPresent())
+      return start(resources, directory.incarnation(), Configuration.getDefaultInstance());
     if (settings.forceNewCluster()) throw Forcing.nothingToKeep(directory);
     requireListed(settings);
     if (settings.joinsExistingCluster()) {
@@ -84,7 +91,8 @@ final class Enrolment {
     return new Replica.Start(
         new Identity(id, resources.directory().incarnation(), profile),
         Tuning.of(settings.heartbeatInterval().toMillis(), settings.electionTimeout().toMillis()),
-        new ChangeRules(settings.maxLearners(), settings.strictReconfigCheck()),
+        new ChangeRules(
+            settings.maxLearners(), settings.maxVoters(), settings.strictReconfigCheck()),
         settings.snapshotCatchupEntries(),
         settings.leaseCheckpointInterval().toMillis(),
         settings.initialElectionTickAdvance(),

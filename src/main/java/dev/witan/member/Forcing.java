@@ -2,6 +2,8 @@ package dev.witan.member;
 
 import com.google.common.collect.Maps;
 import com.google.protobuf.ByteString;
+import dev.witan.api.DiscoverySettings;
+import dev.witan.api.Settings;
 import dev.witan.journal.DataDirectory;
 import dev.witan.journal.DataDirectory.Standing;
 import dev.witan.journal.StorageException;
@@ -25,21 +27,32 @@ final class Forcing {
   /** More than the lost members can have written beyond this one, so that revisions keep rising. */
   static final long REVISION_BUMP = 1_000_000_000;
 
+  private static final String SPENT =
+      "Ignoring %s, which has done its work. Remove it: it acts again only after a start without it.";
+
   private Forcing() {}
+
+  static boolean namesThisMember(Settings settings) {
+    return settings
+        .discovery()
+        .flatMap(DiscoverySettings::forceNewClusterFrom)
+        .equals(Optional.of(settings.name()));
+  }
 
   /** The write that forces, if this start does. {@link #done} follows once it is durable. */
   static Optional<LogWrite> plan(Resources resources, Replica.Start start, DurableState state)
       throws MemberException, StorageException {
     DataDirectory directory = resources.directory();
-    if (!resources.settings().forceNewCluster()) {
-      directory.amend(owner -> owner.as(Standing.MEMBER));
+    if (!resources.settings().forceNewCluster() && !(resources.seat() instanceof Seat.Survivor)) {
+      Standing standing =
+          directory.owner().map(DataDirectory.Owner::standing).orElse(Standing.MEMBER);
+      if (standing == Standing.FORCED && namesThisMember(resources.settings()))
+        resources.log().warn(SPENT.formatted("--force-new-cluster-from"));
+      else if (standing == Standing.FORCED) directory.amend(owner -> owner.as(Standing.MEMBER));
       return Optional.empty();
     }
     if (directory.owner().orElseThrow().standing() == Standing.FORCED) {
-      resources
-          .log()
-          .warn(
-              "Ignoring --force-new-cluster, which has done its work. Remove it: it acts again only after a start without it.");
+      resources.log().warn(SPENT.formatted("--force-new-cluster"));
       return Optional.empty();
     }
     if (state.lastIndex() == 0) throw nothingToKeep(directory);

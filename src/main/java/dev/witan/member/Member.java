@@ -51,14 +51,14 @@ public final class Member implements LocalMember {
   private final ActorRef<MemberProtocol.Command> actor;
   private final ActorRef<MemberProtocol.Command> front;
   private final Shared shared;
-  private final MachineCatalog machines;
+  private final Resources resources;
 
   private Member(
       ActorRef<MemberProtocol.Command> actor,
       ActorRef<MemberProtocol.Command> front,
       Shared shared,
-      MachineCatalog machines) {
-    this.machines = machines;
+      Resources resources) {
+    this.resources = resources;
     this.front = front;
     this.actor = actor;
     this.shared = shared;
@@ -113,7 +113,7 @@ public final class Member implements LocalMember {
             system.systemActorOf(
                 front(actor, shared), actor.path().name() + "-front", Props.empty()),
             shared,
-            resources.machines());
+            resources);
     shared.auditor =
         system.systemActorOf(
                 Auditor.create(member, resources, state.lastIndex() > 0),
@@ -140,6 +140,10 @@ public final class Member implements LocalMember {
   /** Whether the member, now ended, left its cluster and asked for its data to be deleted. */
   public boolean isDataUnwanted() {
     return shared.dataUnwanted;
+  }
+
+  public Helm helm() {
+    return new Helm(actor, shared, resources);
   }
 
   public Progress progress() {
@@ -238,7 +242,7 @@ public final class Member implements LocalMember {
 
   @Override
   public MachineCatalog machines() {
-    return machines;
+    return resources.machines();
   }
 
   @Override

@@ -21,6 +21,11 @@ public record MemberStatus(
   static final MemberStatus UNKNOWN =
       new MemberStatus(0, 0, 0, 0, 0, Configuration.getDefaultInstance());
 
+  /** Under discovery, before it has founded or joined a cluster. Its id then means nothing. */
+  public boolean isBlank() {
+    return configuration.getClusterId() == 0 && configuration.getMembersCount() == 0;
+  }
+
   public boolean isRemoved() {
     return configuration.getRemovedList().contains(id);
   }

@@ -19,6 +19,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
 
 /** The caller's side of membership: takes each request to the leader, and ends it in an outcome. */
 final class MembershipCalls {
@@ -72,11 +73,18 @@ final class MembershipCalls {
     return dataUnwanted;
   }
 
+  /** The request must have an id. */
   void add(
-      MembershipRequest request, Caller caller, boolean patient, Call<MembershipOutcome> call) {
+      MembershipRequest request,
+      UnaryOperator<Change> details,
+      Caller caller,
+      boolean patient,
+      Call<MembershipOutcome> call) {
     Open opened;
     try {
-      opened = new Open(request, caller, call, MembershipRequests.toChange(request, self));
+      opened =
+          new Open(
+              request, caller, call, details.apply(MembershipRequests.toChange(request, self)));
     } catch (IllegalArgumentException e) {
       answers.accept(call.end(Result.ok(MembershipRequests.invalid(request, e))));
       return;

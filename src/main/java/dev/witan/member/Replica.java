@@ -5,8 +5,6 @@ import static java.util.Objects.requireNonNull;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.InvalidProtocolBufferException;
 import com.google.protobuf.Message;
-import dev.witan.api.MembershipOutcome;
-import dev.witan.api.MembershipRequest;
 import dev.witan.raft.Admission;
 import dev.witan.raft.ChangeRules;
 import dev.witan.raft.Configurations;
@@ -124,10 +122,8 @@ final class Replica {
         .toList();
   }
 
-  /** The request must have an id. */
-  void changeMembership(
-      MembershipRequest request, Caller caller, boolean patient, Call<MembershipOutcome> call) {
-    membership.add(request, caller, patient, call);
+  MembershipCalls membership() {
+    return membership;
   }
 
   void write(ByteString command, Call<Message> call) {

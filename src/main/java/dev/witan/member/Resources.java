@@ -17,4 +17,5 @@ public record Resources(
     Transport transport,
     Executor blocking,
     MemberLog log,
-    MachineCatalog machines) {}
+    MachineCatalog machines,
+    Seat seat) {}

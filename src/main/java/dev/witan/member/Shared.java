@@ -6,6 +6,7 @@ import dev.witan.store.Store;
 import dev.witan.store.StoreView;
 import dev.witan.wire.Result;
 import dev.witan.wire.log.LogWrite;
+import dev.witan.wire.peer.Change;
 import dev.witan.wire.store.Caller;
 import java.time.Duration;
 import java.util.List;
@@ -15,6 +16,7 @@ import java.util.concurrent.CompletionStage;
 import java.util.concurrent.Executor;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
 import org.apache.pekko.actor.typed.ActorRef;
 
 /** What the member's actors and its callers' threads both touch. */
@@ -95,11 +97,24 @@ final class Shared {
       MembershipRequest given,
       Caller caller,
       boolean patient) {
+    return changeMembership(actor, given, caller, patient, UnaryOperator.identity());
+  }
+
+  /** The change may be given details that no client can. */
+  CompletionStage<MembershipOutcome> changeMembership(
+      ActorRef<MemberProtocol.Command> actor,
+      MembershipRequest given,
+      Caller caller,
+      boolean patient,
+      UnaryOperator<Change> details) {
     MembershipRequest request =
         given.requestId().isPresent() ? given : given.withRequestId(UUID.randomUUID().toString());
     Call<MembershipOutcome> call = callWithin(MembershipRequests.boundedTimeout(request));
     return submit(
-            actor, call, 0, replica -> replica.changeMembership(request, caller, patient, call))
+            actor,
+            call,
+            0,
+            replica -> replica.membership().add(request, details, caller, patient, call))
         .thenApply(
             result ->
                 result instanceof Result.Ok<MembershipOutcome> ok

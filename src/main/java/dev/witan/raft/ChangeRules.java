@@ -14,9 +14,10 @@ import java.util.Optional;
 /**
  * Which changes a configuration allows, whoever is alive, and what each makes of it.
  *
+ * @param maxVoters where the leader's own promotions stop
  * @param strict whether a change must also leave a quorum of live voters
  */
-public record ChangeRules(int maxLearners, boolean strict) {
+public record ChangeRules(int maxLearners, int maxVoters, boolean strict) {
   static final int MAX_MEMBERS = 64;
   static final int REMEMBERED_DECISIONS = 256;
 
@@ -86,6 +87,9 @@ public record ChangeRules(int maxLearners, boolean strict) {
       case ADD_LEARNER, UPDATE -> target.clearPeerUrls().addAllPeerUrls(change.getPeerUrlsList());
       case PROMOTE -> target.setVoter(true).setPromoteWhenReady(false);
       default -> {}
+    }
+    if (change.getIncarnation() != 0) {
+      target.setIncarnation(change.getIncarnation()).getProfileBuilder().setName(change.getName());
     }
     Configuration.Builder next =
         (change.getKind() == Change.Kind.REMOVE

@@ -148,6 +148,7 @@ final class Changes {
 
   private void promoteWhoeverIsReady() {
     nextPromotion = node.now + node.tuning.heartbeatMillis();
+    if (Configurations.voters(node.configuration()).size() >= node.rules.maxVoters()) return;
     for (Peer member : node.configuration().getMembersList()) {
       if (member.getPromoteWhenReady() && followers.get(member.getId()).isCaughtUp()) {
         Change promotion =

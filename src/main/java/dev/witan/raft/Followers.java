@@ -6,6 +6,7 @@ import java.util.Collection;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.LongPredicate;
@@ -55,6 +56,10 @@ final class Followers {
     return byId.keySet().stream()
         .filter(id -> Configurations.isVoter(node.configuration(), id) && qualifies.test(id))
         .max(Comparator.comparingLong(id -> get(id).match()));
+  }
+
+  List<Long> overdue() {
+    return byId.keySet().stream().filter(id -> get(id).isOverdue()).toList();
   }
 
   boolean quorumIsOverdue() {

@@ -86,6 +86,11 @@ public final class Raft {
     return role instanceof Leader ? 0 : node.now - node.timer.leaderHeardAt();
   }
 
+  /** If this member leads, those that it has not heard for an election timeout. */
+  public List<Long> silentMembers() {
+    return role instanceof Leader leader ? leader.followers.overdue() : List.of();
+  }
+
   public void tick(long elapsedMillis) {
     node.now += elapsedMillis;
     if (!node.isRemoved()) role = role.tick();

@@ -162,7 +162,7 @@ class MembershipOutcomesTest {
   @Test
   void withoutTheStrictCheckThatRemovalIsAppended() {
     var lax = SimulatedCluster.blank("ada", "bo", "cy");
-    lax.rules = new ChangeRules(1, false);
+    lax.rules = new ChangeRules(1, Integer.MAX_VALUE, false);
     lax.startAll().followers().get(0).crash();
     var head = lax.leader();
 

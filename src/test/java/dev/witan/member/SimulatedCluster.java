@@ -43,7 +43,7 @@ final class SimulatedCluster {
   final Configuration founders;
 
   Tuning tuning = Tuning.of(HEARTBEAT, ELECTION);
-  ChangeRules rules = new ChangeRules(1, true);
+  ChangeRules rules = new ChangeRules(1, Integer.MAX_VALUE, true);
   boolean tickAdvance = true;
   long checkpointMillis = 300_000;
   long tailEntries = 5000;
@@ -248,7 +248,7 @@ final class SimulatedCluster {
                           checker.ended(request.change(), outcome, committedBefore);
                           ended.complete(outcome);
                         }));
-    via.tell(replica -> replica.changeMembership(request, caller, patient, call));
+    via.tell(replica -> replica.membership().add(request, change -> change, caller, patient, call));
     return ended;
   }
 

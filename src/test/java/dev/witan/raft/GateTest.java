@@ -80,7 +80,7 @@ class GateTest {
         new Raft(
             new Identity(ADA, 7, Profile.getDefaultInstance()),
             Tuning.of(100, 1000),
-            new ChangeRules(1, true),
+            new ChangeRules(1, Integer.MAX_VALUE, true),
             new SplittableRandom(1),
             blank,
             ALONE,

@@ -1,0 +1,62 @@
+package dev.witan.journal;
+
+import static java.nio.file.StandardCopyOption.ATOMIC_MOVE;
+
+import com.google.common.io.MoreFiles;
+import com.google.common.io.RecursiveDeleteOption;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.OptionalLong;
+
+/**
+ * The data of a directory's former members: for each cluster the latest, in a folder named by its
+ * id. Keeping every one would fill the volume of a pod that is often scaled away.
+ */
+final class Aside {
+  static final String FOLDER = "aside";
+  private static final String MOVING = "moving";
+
+  private Aside() {}
+
+  /** Moving the identity is the one step that counts. {@link #finish} does the rest. */
+  static void begin(Path directory) throws IOException {
+    Path moving = directory.resolve(FOLDER).resolve(MOVING);
+    Disk.createDirectories(moving);
+    move(directory.resolve(Identity.FILE), moving.resolve(Identity.FILE));
+  }
+
+  static boolean isUnfinished(Path directory) {
+    return Files.exists(directory.resolve(FOLDER).resolve(MOVING).resolve(Identity.FILE));
+  }
+
+  /** May be cut short at any point, and run again. */
+  static void finish(Path directory, List<String> parts) throws IOException, StorageException {
+    Path moving = directory.resolve(FOLDER).resolve(MOVING);
+    for (String part : parts) {
+      if (Files.exists(directory.resolve(part)))
+        move(directory.resolve(part), moving.resolve(part));
+    }
+    long cluster = Identity.read(moving).owner().map(DataDirectory.Owner::clusterId).orElse(0L);
+    Path kept = moving.resolveSibling(Long.toHexString(cluster));
+    if (Files.exists(kept)) MoreFiles.deleteRecursively(kept, RecursiveDeleteOption.ALLOW_INSECURE);
+    move(moving, kept);
+  }
+
+  /** Any cluster that the directory once belonged to. */
+  static OptionalLong cluster(Path directory) throws IOException {
+    Path folder = directory.resolve(FOLDER);
+    if (!Files.isDirectory(folder)) return OptionalLong.empty();
+    return Disk.names(folder).stream()
+        .filter(name -> name.matches("[1-9a-f][0-9a-f]{0,15}"))
+        .mapToLong(name -> Long.parseUnsignedLong(name, 16))
+        .findFirst();
+  }
+
+  private static void move(Path from, Path to) throws IOException {
+    Files.move(from, to, ATOMIC_MOVE);
+    Disk.syncDirectory(to.resolve("..").normalize());
+    Disk.syncDirectory(from.resolve("..").normalize());
+  }
+}
