@@ -1,0 +1,43 @@
+package dev.witan.bootstrap;
+
+import static dev.witan.raft.Configurations.hex;
+import static java.util.stream.Collectors.joining;
+
+import dev.witan.raft.Configurations;
+import dev.witan.wire.log.Configuration;
+import dev.witan.wire.peer.Report;
+import java.util.Comparator;
+import java.util.List;
+
+/** What the owner is told when waiting alone may not help. */
+final class Advice {
+  private Advice() {}
+
+  /** At least one of the reports is from a member. */
+  static String quorumLost(Configuration cluster, List<Report> reports) {
+    List<Report> members = Reports.of(cluster, reports);
+    String missing =
+        Configurations.voters(cluster).stream()
+            .filter(voter -> members.stream().noneMatch(up -> up.getMemberId() == voter.getId()))
+            .map(voter -> voter.getProfile().getName())
+            .sorted()
+            .collect(joining(", "));
+    Report furthest =
+        members.stream()
+            .min(
+                Comparator.comparingLong(Report::getCommit)
+                    .reversed()
+                    .thenComparing(Report::getName))
+            .orElseThrow();
+    return ("Waiting for a quorum of cluster %s, which lacks %s. Start those with their data. "
+            + "If that is lost for good, restart %s, the furthest of the survivors, with --force-new-cluster-from=%3$s.")
+        .formatted(hex(cluster.getClusterId()), missing, furthest.getName());
+  }
+
+  static String noMemberAnswers(long cluster, List<String> doubts) {
+    return ("Waiting for a member of cluster %s to answer, and founding no other. "
+            + "To begin anew with no data, stop every member and empty every data directory. %s")
+        .formatted(hex(cluster), String.join(" ", doubts))
+        .strip();
+  }
+}

@@ -1,0 +1,169 @@
+package dev.witan.bootstrap;
+
+import static dev.witan.raft.Configurations.hex;
+import static java.util.stream.Collectors.joining;
+
+import dev.witan.raft.Configurations;
+import dev.witan.wire.log.Configuration;
+import dev.witan.wire.log.Peer;
+import dev.witan.wire.peer.Report;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+
+/**
+ * Decides what one process does, from its own report and those of the others. It has no clock or
+ * socket, so the pilot and the simulation drive the same code. It lasts as long as the process.
+ */
+final class Bearings {
+  /** In election timeouts: how long founders try, and how long a member is without a leader. */
+  private static final int FOUNDING_PATIENCE = 30;
+
+  private static final int SILENCE_BEFORE_ADVICE = 5;
+  private static final int SILENCE_BEFORE_FORCING = 10;
+
+  private final Founding founding;
+  private final long electionMillis;
+
+  private long knownCluster;
+  private long wantedCluster;
+  private boolean mayForce;
+
+  /** When this life began, or last had a leader. */
+  private long since;
+
+  Bearings(List<String> founders, String token, long electionMillis) {
+    founding = new Founding(founders, token, electionMillis);
+    this.electionMillis = electionMillis;
+  }
+
+  /** A life begins. It may force if the settings name this member, and have not acted yet. */
+  void begin(boolean mayForce, long now) {
+    this.mayForce = mayForce;
+    since = now;
+    wantedCluster = 0;
+    founding.forget();
+  }
+
+  /** A cluster exists, or did. From now on this process founds none. */
+  void heardOf(long clusterId) {
+    if (clusterId != 0) knownCluster = clusterId;
+  }
+
+  long knownCluster() {
+    return knownCluster;
+  }
+
+  /** The cluster that this process asks to be added to, or 0. */
+  long wantedCluster() {
+    return wantedCluster;
+  }
+
+  Verdict judge(Report own, Sighting sighting, long now) {
+    heardOf(own.getKnownClusterId());
+    heardOf(own.getClusterId());
+    if (own.getClusterId() != 0) return asMember(own, sighting.reports(), now);
+    List<Report> members =
+        sighting.reports().stream()
+            .filter(report -> report.getToken() == own.getToken() && report.getClusterId() != 0)
+            .toList();
+    // A cluster that names this directory is the one that it is founding, or was added to.
+    if (members.stream().noneMatch(member -> placeOf(own, member.getConfiguration()).isPresent()))
+      members.forEach(member -> heardOf(member.getClusterId()));
+    if (own.getMemberId() != 0) return asFounder(now);
+    wantedCluster = 0;
+    if (!members.isEmpty()) return asNewcomer(own, members, sighting.reports());
+    return knownCluster == 0
+        ? founding.judge(own, sighting, now)
+        : new Verdict.Wait(Advice.noMemberAnswers(knownCluster, sighting.doubts()));
+  }
+
+  private Verdict asFounder(long now) {
+    if (knownCluster != 0) return new Verdict.Retreat("cluster " + hex(knownCluster) + " exists");
+    return now - since < FOUNDING_PATIENCE * electionMillis
+        ? new Verdict.Stay()
+        : new Verdict.Retreat("not every founder took part in the first election");
+  }
+
+  private Verdict asNewcomer(Report own, List<Report> members, List<Report> all) {
+    List<Long> clusters =
+        members.stream()
+            .map(Report::getClusterId)
+            .filter(id -> members.stream().noneMatch(other -> supersedes(other, id)))
+            .distinct()
+            .sorted()
+            .toList();
+    if (clusters.size() != 1)
+      return new Verdict.Wait(
+          "Waiting, because discovery finds the clusters %s. Stop the members of all but one, or give each cluster its own --initial-cluster-token."
+              .formatted(clusters.stream().map(Configurations::hex).collect(joining(" and "))));
+    wantedCluster = clusters.get(0);
+    Optional<Report> best =
+        members.stream()
+            .filter(member -> member.getConfiguration().getClusterId() == wantedCluster)
+            .max(Comparator.comparing(Bearings::leads).thenComparingLong(Report::getCommit));
+    if (best.isEmpty()) return new Verdict.Wait(Advice.noMemberAnswers(wantedCluster, List.of()));
+    Configuration cluster = best.get().getConfiguration();
+    Optional<Peer> place = placeOf(own, cluster);
+    if (place.isPresent()) return new Verdict.Join(cluster, place.get().getId());
+    if (!best.get().getObstacle().isEmpty())
+      return new Verdict.Wait(
+          "Waiting to join cluster %s: %s".formatted(hex(wantedCluster), best.get().getObstacle()));
+    return new Verdict.Wait(
+        isAlive(cluster, all)
+            ? "Asking cluster %s to add this member".formatted(hex(wantedCluster))
+            : Advice.quorumLost(cluster, members));
+  }
+
+  private Verdict asMember(Report own, List<Report> others, long now) {
+    if (own.getLeader() != 0) {
+      since = now;
+      mayForce = false;
+      return new Verdict.Stay();
+    }
+    // Raft finds these out too, but only from a peer whose address it knows.
+    for (Report other : others) {
+      Configuration theirs = other.getConfiguration();
+      if (supersedes(other, own.getClusterId())) return new Verdict.SetAside(false);
+      if (theirs.getClusterId() == own.getClusterId()
+          && theirs.getRemovedList().contains(own.getMemberId())) return new Verdict.SetAside(true);
+    }
+    List<Report> all = Reports.with(own, others);
+    Configuration cluster = own.getConfiguration();
+    long silence = (now - since) / electionMillis;
+    boolean behind = cluster.getClusterId() != own.getClusterId() || own.getCommit() == 0;
+    if (silence < SILENCE_BEFORE_ADVICE || behind || isAlive(cluster, all))
+      return new Verdict.Stay();
+    if (!mayForce) return new Verdict.Wait(Advice.quorumLost(cluster, all));
+    return silence < SILENCE_BEFORE_FORCING ? new Verdict.Stay() : new Verdict.Force();
+  }
+
+  /** Whether the cluster has a leader, or enough voters answer to elect one. */
+  private static boolean isAlive(Configuration cluster, List<Report> reports) {
+    List<Report> members = Reports.of(cluster, reports);
+    return members.stream().anyMatch(member -> member.getLeader() != 0)
+        || Configurations.isQuorum(
+            cluster, id -> members.stream().anyMatch(member -> member.getMemberId() == id));
+  }
+
+  /** A member that was added by hand has only its URLs on record. */
+  static Optional<Peer> placeOf(Report process, Configuration cluster) {
+    return cluster.getMembersList().stream()
+        .filter(
+            member ->
+                member.getIncarnation() == 0
+                    ? Set.copyOf(member.getPeerUrlsList())
+                        .equals(Set.copyOf(process.getPeerUrlsList()))
+                    : member.getIncarnation() == process.getIncarnation())
+        .findAny();
+  }
+
+  private static boolean supersedes(Report report, long clusterId) {
+    return report.getConfiguration().getFormerClusterIdsList().contains(clusterId);
+  }
+
+  private static boolean leads(Report report) {
+    return report.getLeader() == report.getMemberId();
+  }
+}

@@ -1,0 +1,122 @@
+package dev.witan.bootstrap;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.witan.member.Member;
+import dev.witan.peer.Transport;
+import dev.witan.wire.peer.Envelope;
+import java.io.IOException;
+import java.io.InputStream;
+import java.net.URI;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A member's transport under discovery. It gives the {@link Reception} first sight of what comes
+ * in, and dials peers where they were last seen if their recorded URLs are out of date.
+ */
+final class Door implements Transport {
+  private record Move(List<URI> recorded, List<URI> actual) {}
+
+  private final Transport inner;
+  private final AtomicLong heardCluster;
+  private final Map<Long, Move> moves = new HashMap<>();
+  private Map<Long, List<URI>> recorded = Map.of();
+  private volatile @Nullable Reception reception;
+
+  Door(Transport inner, AtomicLong heardCluster) {
+    this.inner = inner;
+    this.heardCluster = heardCluster;
+  }
+
+  /**
+   * To be called before {@link #start}. The member is made with its transport, so it comes later.
+   */
+  void open(Member member) {
+    reception = new Reception(member, heardCluster);
+  }
+
+  Reception reception() {
+    return requireNonNull(reception);
+  }
+
+  /** Holds until the peer's record changes, which needs the quorum that this brings back. */
+  synchronized void seen(long peer, List<URI> urls) {
+    List<URI> onRecord = recorded.get(peer);
+    if (onRecord == null) return;
+    moves.put(peer, new Move(onRecord, urls));
+    setPeers(recorded);
+  }
+
+  @Override
+  public synchronized void setPeers(Map<Long, List<URI>> peers) {
+    recorded = Map.copyOf(peers);
+    moves.entrySet().removeIf(move -> !move.getValue().recorded().equals(peers.get(move.getKey())));
+    var dialled = new HashMap<>(peers);
+    moves.forEach((peer, move) -> dialled.put(peer, move.actual()));
+    inner.setPeers(dialled);
+  }
+
+  @Override
+  public void start(Listener member) {
+    Reception reception = reception();
+    inner.start(
+        new Listener() {
+          @Override
+          public CompletionStage<?> received(List<Envelope> envelopes, Link link) {
+            var taken = new ArrayList<CompletableFuture<?>>();
+            var passed = new ArrayList<Envelope>(envelopes.size());
+            for (Envelope envelope : envelopes) {
+              if (envelope.hasEnquiry())
+                taken.add(reception.answer(envelope.getEnquiry(), link).toCompletableFuture());
+              else if (reception.passes(envelope)) passed.add(envelope);
+            }
+            if (!passed.isEmpty()) taken.add(member.received(passed, link).toCompletableFuture());
+            return CompletableFuture.allOf(taken.toArray(CompletableFuture<?>[]::new));
+          }
+
+          @Override
+          public void connected(long peer) {
+            member.connected(peer);
+          }
+
+          @Override
+          public void refused(long peer) {
+            member.refused(peer);
+          }
+
+          @Override
+          public void snapshot(Envelope offer, InputStream bytes) throws IOException {
+            if (!reception.passes(offer)) throw new IOException("the receiver is no member");
+            member.snapshot(offer, bytes);
+          }
+        });
+  }
+
+  @Override
+  public boolean send(Envelope envelope, Lane lane) {
+    return inner.send(envelope, lane);
+  }
+
+  @Override
+  public CompletionStage<Void> sendSnapshot(Envelope offer, SnapshotBody body) {
+    return inner.sendSnapshot(offer, body);
+  }
+
+  @Override
+  public CompletionStage<Envelope> ask(URI peer, Envelope question, Duration timeout) {
+    return inner.ask(peer, question, timeout);
+  }
+
+  @Override
+  public CompletionStage<Void> close() {
+    return inner.close();
+  }
+}

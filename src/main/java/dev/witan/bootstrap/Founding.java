@@ -1,0 +1,90 @@
+package dev.witan.bootstrap;
+
+import dev.witan.raft.Configurations;
+import dev.witan.wire.peer.Report;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
+
+/** The founding rule, for a blank process that has heard of no cluster. */
+final class Founding {
+  private final List<String> founders;
+  private final String token;
+  private final long settlingMillis;
+
+  /** The founders' data directories, and since when they have been the ones. */
+  private Set<Long> present = Set.of();
+
+  private long presentSince;
+
+  Founding(List<String> founders, String token, long electionMillis) {
+    this.founders = founders;
+    this.token = token;
+    settlingMillis = settlingMillis(electionMillis);
+  }
+
+  /**
+   * Discovery may be stale, and omit a member. But a member calls on its peers at least every two
+   * election timeouts, and redials within a second, so one that can reach a founder is heard.
+   */
+  static long settlingMillis(long electionMillis) {
+    return 3 * electionMillis + 1000;
+  }
+
+  void forget() {
+    present = Set.of();
+  }
+
+  Verdict judge(Report own, Sighting sighting, long now) {
+    List<Report> all = Reports.with(own, sighting.reports());
+    List<String> obstacles = obstacles(own, all, sighting.doubts());
+    if (!obstacles.isEmpty())
+      return new Verdict.Wait("Not founding a cluster yet. " + String.join(" ", obstacles));
+    if (!founders.contains(own.getName()))
+      return new Verdict.Wait("Waiting for " + String.join(", ", founders) + " to found a cluster");
+    Map<String, List<String>> urls = new HashMap<>();
+    Set<Long> directories = new TreeSet<>();
+    for (Report report : all) {
+      if (!founders.contains(report.getName())) continue;
+      urls.put(report.getName(), report.getPeerUrlsList());
+      directories.add(report.getIncarnation());
+    }
+    // A round in doubt does not start the time anew, since each founder's ports close for a moment
+    // as it goes on to the election.
+    if (!directories.equals(present)) {
+      present = directories;
+      presentSince = now;
+    }
+    return now - presentSince < settlingMillis
+        ? new Verdict.Stay()
+        : new Verdict.Found(Configurations.founders(urls, token));
+  }
+
+  private List<String> obstacles(Report own, List<Report> all, List<String> doubts) {
+    var obstacles = new ArrayList<String>();
+    var absent = new ArrayList<String>();
+    for (String founder : founders) {
+      long count = all.stream().filter(report -> report.getName().equals(founder)).count();
+      if (count == 0) absent.add(founder);
+      if (count > 1)
+        obstacles.add(
+            "%d processes are named %s. Give each its own --name.".formatted(count, founder));
+    }
+    if (!absent.isEmpty()) obstacles.add("Waiting for " + String.join(", ", absent) + ".");
+    for (Report report : all) {
+      if (report.getToken() != own.getToken())
+        obstacles.add(
+            "Discovery finds %s, which has another --initial-cluster-token. Make it the same, or keep that process out of discovery."
+                .formatted(report.getName()));
+      else if (report.getKnownClusterId() != 0)
+        obstacles.add(
+            "%s knows of cluster %s: see its log."
+                .formatted(report.getName(), Configurations.hex(report.getKnownClusterId())));
+    }
+    obstacles.addAll(doubts);
+    return obstacles.stream().sorted().toList();
+  }
+}

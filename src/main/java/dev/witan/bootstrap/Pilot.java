@@ -1,0 +1,168 @@
+package dev.witan.bootstrap;
+
+import com.google.common.util.concurrent.Uninterruptibles;
+import dev.witan.api.DiscoverySettings;
+import dev.witan.api.Settings;
+import dev.witan.member.Helm;
+import dev.witan.member.Member;
+import dev.witan.member.MemberLog;
+import dev.witan.peer.Transport;
+import dev.witan.raft.Configurations;
+import dev.witan.wire.peer.Report;
+import java.io.IOException;
+import java.net.URI;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Supplier;
+
+/** Steers one process under discovery, round by round, through all its lives. */
+public final class Pilot implements AutoCloseable {
+  private static final Duration LONGEST_ROUND = Duration.ofMillis(500);
+
+  private final Settings settings;
+  private final Meeting meeting;
+  private final Notices notices;
+  private final Bearings bearings;
+  private final Optional<StatefulSets> statefulSets;
+  private final Duration round;
+  private final AtomicLong heardCluster = new AtomicLong();
+
+  /** Closes the meeting with itself. */
+  public Pilot(Settings settings, Meeting meeting, MemberLog log) {
+    DiscoverySettings discovery = settings.discovery().orElseThrow();
+    this.settings = settings;
+    this.meeting = meeting;
+    notices = new Notices(log);
+    long electionMillis = settings.electionTimeout().toMillis();
+    bearings = new Bearings(discovery.founders(), settings.initialClusterToken(), electionMillis);
+    round = Duration.ofMillis(Math.min(electionMillis / 2, LONGEST_ROUND.toMillis()));
+    statefulSets =
+        discovery.source() instanceof DiscoverySettings.KubernetesApi api
+            ? discovery
+                .statefulSet()
+                .map(name -> new StatefulSets(name, api.accountDir(), System.getenv()))
+            : Optional.empty();
+  }
+
+  /** What a life's member is to use in place of its transport. */
+  public Passage passage(Transport transport) {
+    return new Passage(transport);
+  }
+
+  /** One life of the process, as the pilot takes part in it. */
+  public final class Passage {
+    private final Door door;
+
+    private Passage(Transport transport) {
+      door = new Door(transport, heardCluster);
+    }
+
+    public Transport transport() {
+      return door;
+    }
+
+    /** To be called before the member begins. */
+    public void board(Member member) {
+      door.open(member);
+    }
+
+    /** Blocks until the life is to end for the reason returned, or the member has stopped. */
+    public Optional<Verdict> steer(Member member) {
+      var ended = new CountDownLatch(1);
+      var unused = member.ended().thenRun(ended::countDown);
+      Helm helm = member.helm();
+      var scout = new Scout(meeting, door);
+      var housekeeping = new Housekeeping(member, door.reception(), notices);
+      bearings.begin(helm.mayForce(), now());
+      boolean busy = true;
+      while (!Uninterruptibles.awaitUninterruptibly(ended, busy ? Duration.ZERO : round)) {
+        busy = false;
+        Report own = helm.report().toCompletableFuture().join().orElse(null);
+        // A removed member still owes its callers their outcomes, and then stops by itself.
+        if (own == null || member.status().isRemoved()) continue;
+        Sighting sighting =
+            own.getLeader() == 0 ? look(scout, own) : new Sighting(List.of(), List.of());
+        bearings.heardOf(heardCluster.get());
+        Verdict verdict = bearings.judge(own, sighting, now());
+        heardCluster.compareAndSet(0, bearings.knownCluster());
+        if (verdict instanceof Verdict.Wait wait) notices.info(wait.reason());
+        else if (!(verdict instanceof Verdict.Stay)) return Optional.of(verdict);
+        if (own.getLeader() == 0) continue;
+        if (helm.mayForce()) {
+          helm.forgoForcing();
+          notices.warn(
+              "Ignoring --force-new-cluster-from, because the cluster has a leader. Remove it: it acts again only after a start without it.");
+        }
+        housekeeping.recordAddress(own);
+        if (own.getLeader() == own.getMemberId()) {
+          Optional<Replicas> replicas = replicas(new ArrayList<>());
+          // Anew, since the API may have been slow and a member have died meanwhile.
+          busy =
+              helm.report()
+                  .toCompletableFuture()
+                  .join()
+                  .filter(fresh -> fresh.getLeader() == fresh.getMemberId())
+                  .filter(fresh -> housekeeping.lead(fresh, replicas))
+                  .isPresent();
+        }
+      }
+      return Optional.empty();
+    }
+
+    private Sighting look(Scout scout, Report own) {
+      Sighting sighting = scout.look(own, bearings.wantedCluster());
+      for (Report report : Reports.of(own.getConfiguration(), sighting.reports())) {
+        boolean genuine =
+            own.getClusterId() != 0
+                && Configurations.find(own.getConfiguration(), report.getMemberId())
+                    .filter(peer -> peer.getIncarnation() == report.getIncarnation())
+                    .isPresent();
+        if (genuine)
+          door.seen(
+              report.getMemberId(), report.getPeerUrlsList().stream().map(URI::create).toList());
+      }
+      if (own.getMemberId() != 0 || bearings.knownCluster() != 0) return sighting;
+      // Discovery lists only running pods, and one that is yet to start may hold a member's data.
+      var doubts = new ArrayList<>(sighting.doubts());
+      var absent = new ArrayList<>(replicas(doubts).map(Replicas::names).orElse(List.of()));
+      Reports.with(own, sighting.reports()).forEach(report -> absent.remove(report.getName()));
+      absent.removeAll(settings.discovery().orElseThrow().founders());
+      if (!absent.isEmpty())
+        doubts.add("The StatefulSet also has %s.".formatted(String.join(", ", absent)));
+      return new Sighting(sighting.reports(), doubts);
+    }
+  }
+
+  /** Whether a StatefulSet says who the members are, so that a removed pod asks to rejoin. */
+  public boolean followsStatefulSet() {
+    return statefulSets.isPresent();
+  }
+
+  /** Blocks while the member, told to stop, is still needed for its own removal. */
+  public void awaitRelease(Supplier<Member> member) {
+    statefulSets.ifPresent(sets -> new Departure(settings, sets, member, notices).await());
+  }
+
+  @Override
+  public void close() {
+    meeting.close();
+  }
+
+  private Optional<Replicas> replicas(List<String> doubts) {
+    try {
+      return statefulSets.isPresent() ? statefulSets.get().read() : Optional.empty();
+    } catch (IOException e) {
+      doubts.add(String.valueOf(e.getMessage()));
+      notices.warn(e.getMessage() + " Until that works, no cluster is founded or scaled down.");
+      return Optional.empty();
+    }
+  }
+
+  private static long now() {
+    return System.nanoTime() / 1_000_000;
+  }
+}

@@ -1,0 +1,76 @@
+package dev.witan.bootstrap;
+
+import com.google.common.cache.Cache;
+import com.google.common.cache.CacheBuilder;
+import dev.witan.member.Helm;
+import dev.witan.member.Member;
+import dev.witan.peer.Transport;
+import dev.witan.wire.peer.Enquiry;
+import dev.witan.wire.peer.Envelope;
+import dev.witan.wire.peer.Report;
+import java.time.Duration;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.atomic.AtomicLong;
+
+/** Answers enquiries during one life, and notes what the pilot must know of those who call. */
+final class Reception {
+  /** A newcomer asks again every round, so an older request is from one that has gone. */
+  private static final Duration FRESH = Duration.ofSeconds(3);
+
+  private static final int MAX_ASKERS = 64;
+
+  private final AtomicLong heardCluster;
+  private final Cache<String, Report> askers =
+      CacheBuilder.newBuilder().expireAfterWrite(FRESH).maximumSize(MAX_ASKERS).build();
+  private final Member member;
+  private final Helm helm;
+  private volatile Map<Long, String> obstacles = Map.of();
+
+  /** The cluster heard of is shared by all the lives of a process. */
+  Reception(Member member, AtomicLong heardCluster) {
+    this.member = member;
+    this.heardCluster = heardCluster;
+    helm = member.helm();
+  }
+
+  /** Whether Raft is to see the envelope. */
+  boolean passes(Envelope envelope) {
+    if (member.status().configuration().getClusterId() != 0) return true;
+    if (envelope.getClusterId() != 0 && envelope.getToIncarnation() != helm.incarnation())
+      heardCluster.set(envelope.getClusterId());
+    return !member.status().isBlank();
+  }
+
+  CompletionStage<?> answer(Enquiry enquiry, Transport.Link link) {
+    return helm.report().thenAccept(own -> own.ifPresent(report -> answer(enquiry, report, link)));
+  }
+
+  /** The blank processes that ask this member's cluster to add them, by name. */
+  List<Report> askers() {
+    return askers.asMap().values().stream().sorted(Comparator.comparing(Report::getName)).toList();
+  }
+
+  /** What to tell askers, by incarnation. */
+  void setObstacles(Map<Long, String> byIncarnation) {
+    obstacles = Map.copyOf(byIncarnation);
+  }
+
+  private void answer(Enquiry enquiry, Report own, Transport.Link link) {
+    Report asker = enquiry.getAsker();
+    if (asker.getToken() == own.getToken()) {
+      if (asker.getClusterId() != 0) heardCluster.set(asker.getClusterId());
+      // Its request stays void even if its former self should fall silent in a moment.
+      if (asker.getMemberId() != 0) askers.invalidate(asker.getName());
+      else if (own.getClusterId() != 0
+          && enquiry.getWantedClusterId() == own.getClusterId()
+          && asker.getIncarnation() != 0) askers.put(asker.getName(), asker);
+    }
+    Report.Builder report =
+        own.toBuilder().setObstacle(obstacles.getOrDefault(asker.getIncarnation(), ""));
+    if (heardCluster.get() != 0) report.setKnownClusterId(heardCluster.get());
+    link.send(Envelope.newBuilder().setReport(report).build(), Transport.Lane.CONTROL);
+  }
+}

@@ -1,0 +1,19 @@
+package dev.witan.bootstrap;
+
+import dev.witan.wire.log.Configuration;
+import dev.witan.wire.peer.Report;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** Picks from the reports of one round. */
+final class Reports {
+  private Reports() {}
+
+  static List<Report> with(Report own, List<Report> others) {
+    return Stream.concat(Stream.of(own), others.stream()).toList();
+  }
+
+  static List<Report> of(Configuration cluster, List<Report> reports) {
+    return reports.stream().filter(each -> each.getClusterId() == cluster.getClusterId()).toList();
+  }
+}

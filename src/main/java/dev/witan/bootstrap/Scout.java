@@ -1,0 +1,94 @@
+package dev.witan.bootstrap;
+
+import com.google.common.base.Throwables;
+import dev.witan.peer.Transport;
+import dev.witan.wire.log.Configuration;
+import dev.witan.wire.peer.Enquiry;
+import dev.witan.wire.peer.Envelope;
+import dev.witan.wire.peer.Report;
+import java.net.URI;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.stream.Collectors;
+
+/** Asks every process that is known of what it is, on its peer port. Gossip could be stale. */
+final class Scout {
+  private static final Duration TIMEOUT = Duration.ofSeconds(2);
+
+  private final Meeting meeting;
+  private final Transport transport;
+
+  /** From the last round's answers. Discovery may omit the leader, as it does a terminating pod. */
+  private Set<URI> hearsay = Set.of();
+
+  Scout(Meeting meeting, Transport transport) {
+    this.meeting = meeting;
+    this.transport = transport;
+  }
+
+  /** Blocks until all have answered or timed out. */
+  Sighting look(Report own, long wantedCluster) {
+    Envelope question =
+        Envelope.newBuilder()
+            .setEnquiry(
+                Enquiry.newBuilder()
+                    .setAsker(own.toBuilder().clearConfiguration())
+                    .setWantedClusterId(wantedCluster))
+            .build();
+    Meeting.Attendance attendance = meeting.attendance();
+    var urls = new ArrayList<>(hearsay);
+    urls.addAll(urlsIn(own.getConfiguration()));
+    attendance.cards().forEach(card -> urls.addAll(card.peerUrls()));
+    Map<URI, CompletableFuture<Envelope>> asked = new HashMap<>();
+    for (URI url : urls) {
+      if (own.getPeerUrlsList().contains(url.toString())) continue;
+      asked.computeIfAbsent(url, at -> transport.ask(at, question, TIMEOUT).toCompletableFuture());
+    }
+
+    Map<Long, Report> reports = new LinkedHashMap<>();
+    Map<URI, String> failures = new HashMap<>();
+    asked.forEach(
+        (url, answer) -> {
+          try {
+            Report report = answer.join().getReport();
+            if (report.getIncarnation() == 0) failures.put(url, "it runs without discovery");
+            else reports.put(report.getIncarnation(), report);
+          } catch (CompletionException e) {
+            failures.put(url, String.valueOf(Throwables.getRootCause(e).getMessage()));
+          }
+        });
+    reports.values().removeIf(report -> isSelf(own, report));
+    hearsay =
+        reports.values().stream()
+            .filter(report -> report.getToken() == own.getToken())
+            .flatMap(report -> urlsIn(report.getConfiguration()).stream())
+            .collect(Collectors.toSet());
+
+    var doubts = new ArrayList<>(attendance.doubts());
+    for (Meeting.Card card : attendance.cards()) {
+      if (failures.keySet().containsAll(card.peerUrls())) {
+        URI url = card.peerUrls().get(0);
+        doubts.add("%s does not answer at %s (%s).".formatted(card.name(), url, failures.get(url)));
+      }
+    }
+    return new Sighting(List.copyOf(reports.values()), doubts);
+  }
+
+  private static boolean isSelf(Report own, Report other) {
+    return other.getIncarnation() == own.getIncarnation() && other.getName().equals(own.getName());
+  }
+
+  private static List<URI> urlsIn(Configuration configuration) {
+    return configuration.getMembersList().stream()
+        .flatMap(member -> member.getPeerUrlsList().stream())
+        .map(URI::create)
+        .toList();
+  }
+}

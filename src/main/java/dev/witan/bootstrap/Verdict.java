@@ -1,0 +1,25 @@
+package dev.witan.bootstrap;
+
+import dev.witan.wire.log.Configuration;
+
+/** What a process is to do next. All but the first two end its present life. */
+public sealed interface Verdict {
+  record Stay() implements Verdict {}
+
+  /** The reason is for the log, and names the remedy if waiting may not be enough. */
+  record Wait(String reason) implements Verdict {}
+
+  /** Take part in a first election. Raft still needs the vote of every one of these. */
+  record Found(Configuration founders) implements Verdict {}
+
+  /** Give up that election, and be blank again. */
+  record Retreat(String reason) implements Verdict {}
+
+  /** The cluster has a place for this very data directory. */
+  record Join(Configuration cluster, long memberId) implements Verdict {}
+
+  /** The cluster has gone on without this member, whose data can never serve there again. */
+  record SetAside(boolean removed) implements Verdict {}
+
+  record Force() implements Verdict {}
+}
