@@ -48,15 +48,9 @@ public record Tls(
       InetSocketAddress remote,
       List<String> applications,
       Consumer<String> onName) {
-    SSLEngine engine = context(serving).createSSLEngine();
-    engine.setUseClientMode(false);
-    SSLParameters parameters = parameters();
-    parameters.setNeedClientAuth(trust.needsClientCertificates());
-    parameters.setApplicationProtocols(applications.toArray(String[]::new));
-    engine.setSSLParameters(parameters);
     return wrap(
         socket,
-        engine,
+        acceptingEngine(applications),
         "from " + remote.getAddress().getHostAddress(),
         session -> {
           if (trust.needsClientCertificates()) onName.accept(verifiedName(session));
@@ -66,12 +60,37 @@ public record Tls(
   /** Wraps a socket to a host, which its certificate must name. */
   public Flow<ByteString, ByteString, NotUsed> dial(
       Flow<ByteString, ByteString, ?> socket, String host, int port) {
-    SSLEngine engine = context(dialling).createSSLEngine(host, port);
-    engine.setUseClientMode(true);
-    SSLParameters parameters = parameters();
+    SSLEngine engine = engineForAnyName(host, port);
+    SSLParameters parameters = engine.getSSLParameters();
     parameters.setEndpointIdentificationAlgorithm("HTTPS");
     engine.setSSLParameters(parameters);
     return wrap(socket, engine, "at " + host + ":" + port, session -> {});
+  }
+
+  /** For one accepted connection. It has a context of its own, so no session can be resumed. */
+  public SSLEngine acceptingEngine(List<String> applications) {
+    SSLEngine engine = context(serving).createSSLEngine();
+    engine.setUseClientMode(false);
+    SSLParameters parameters = parameters();
+    parameters.setNeedClientAuth(trust.needsClientCertificates());
+    parameters.setApplicationProtocols(applications.toArray(String[]::new));
+    engine.setSSLParameters(parameters);
+    return engine;
+  }
+
+  /** For one connection to an address that no certificate names. The rest is checked as ever. */
+  public SSLEngine engineForAnyName(String host, int port) {
+    SSLEngine engine = context(dialling).createSSLEngine(host, port);
+    engine.setUseClientMode(true);
+    engine.setSSLParameters(parameters());
+    return engine;
+  }
+
+  /** Why a connection failed, if TLS was the reason. */
+  public static Optional<String> fault(Throwable failure) {
+    return Throwables.getCausalChain(failure).stream().anyMatch(SSLException.class::isInstance)
+        ? Optional.of(explain(failure))
+        : Optional.empty();
   }
 
   /** Whether the other end must show a certificate from a listed authority. */
@@ -103,9 +122,9 @@ public record Tls(
         engine,
         verify,
         failure -> {
-          if (Throwables.getCausalChain(failure).stream().noneMatch(SSLException.class::isInstance))
-            return failure;
-          String message = "TLS with a %s %s failed: %s".formatted(party, where, explain(failure));
+          Optional<String> fault = fault(failure);
+          if (fault.isEmpty()) return failure;
+          String message = "TLS with a %s %s failed: %s".formatted(party, where, fault.get());
           log.warn(message);
           return new SSLException(message);
         });
