@@ -3,6 +3,7 @@ package dev.witan;
 import static java.util.Objects.requireNonNull;
 
 import dev.witan.api.ClientSettings;
+import dev.witan.api.DiscoverySettings;
 import dev.witan.api.Failed;
 import dev.witan.api.Settings;
 import dev.witan.api.StateMachine;
@@ -95,12 +96,18 @@ public final class Attachment {
       var attachment =
           new Attachment(
               host,
-              new LocalBackend(host, server.directCalls(), Edge.requestTimeout(settings)),
+              new LocalBackend(host, server, Edge.requestTimeout(settings)),
               () -> {
                 server.close();
                 return server.exited().toCompletableFuture().join();
               });
       var unused = server.exited().thenRun(attachment::beginStop);
+      if (settings.discovery().flatMap(DiscoverySettings::statefulSet).isPresent()) {
+        // The host gives each phase of its shutdown a few seconds, and a scale-down may take more.
+        Cancellable hook =
+            CoordinatedShutdown.get(host).addCancellableJvmShutdownHook(server::awaitRelease);
+        var unusedHook = server.exited().thenRun(hook::cancel);
+      }
       return attachment;
     } catch (RuntimeException hostHasStopped) {
       server.close();
@@ -175,7 +182,7 @@ public final class Attachment {
         settings.isSet("listen-client-urls")
             ? settings
             : settings.with("listen-client-urls", "none");
-    if (given.isSet("listen-peer-urls")) return given;
+    if (given.isSet("listen-peer-urls") || given.discovery().isPresent()) return given;
     boolean advertised =
         given.isSet("initial-cluster") || given.isSet("initial-advertise-peer-urls");
     return given.with("listen-peer-urls", advertised ? given.initialAdvertisePeerUrls() : "none");

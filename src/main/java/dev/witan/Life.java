@@ -1,0 +1,339 @@
+package dev.witan;
+
+import static java.util.Objects.requireNonNull;
+
+import com.google.common.base.Suppliers;
+import com.google.common.util.concurrent.ThreadFactoryBuilder;
+import com.google.common.util.concurrent.Uninterruptibles;
+import com.typesafe.config.Config;
+import com.typesafe.config.ConfigFactory;
+import dev.witan.Server.Surroundings;
+import dev.witan.api.Settings;
+import dev.witan.bootstrap.Pilot;
+import dev.witan.bootstrap.Verdict;
+import dev.witan.edge.ClientPortException;
+import dev.witan.edge.DirectCalls;
+import dev.witan.edge.Edge;
+import dev.witan.edge.Limits;
+import dev.witan.edge.Tokens;
+import dev.witan.journal.DataDirectory;
+import dev.witan.journal.DataDirectory.Standing;
+import dev.witan.journal.StorageException;
+import dev.witan.member.DeepStack;
+import dev.witan.member.Member;
+import dev.witan.member.MemberException;
+import dev.witan.member.MemberLog;
+import dev.witan.member.MemberStatus;
+import dev.witan.member.Resources;
+import dev.witan.member.Seat;
+import dev.witan.peer.PeerPortException;
+import dev.witan.peer.TcpTransport;
+import dev.witan.peer.Transport;
+import dev.witan.raft.Configurations;
+import dev.witan.raft.Remedies;
+import dev.witan.store.MachineCatalog;
+import dev.witan.tls.TlsException;
+import java.time.Duration;
+import java.time.InstantSource;
+import java.util.ArrayDeque;
+import java.util.Collections;
+import java.util.Deque;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.ArrayBlockingQueue;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ThreadFactory;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
+import org.apache.pekko.actor.BootstrapSetup;
+import org.apache.pekko.actor.typed.ActorSystem;
+import org.apache.pekko.actor.typed.javadsl.Behaviors;
+import scala.concurrent.ExecutionContext;
+
+/**
+ * One run of a member, with its ports, threads and data directory. Under discovery a process has
+ * several: who a member is gets settled as it starts, and never changes while it runs.
+ */
+final class Life {
+  /** What all the lives of a server share. */
+  record Makings(
+      Settings settings,
+      MachineCatalog machines,
+      Surroundings surroundings,
+      TlsSetup tls,
+      MemberLog log,
+      Optional<Pilot> pilot) {}
+
+  private static final Duration DRAIN = Duration.ofSeconds(2);
+  private static final Duration MIN_SILENCE = Duration.ofSeconds(2);
+
+  /** Above the largest request that any member may be set to take. */
+  private static final int MAX_PEER_FRAME_BYTES = 40 << 20;
+
+  private static final int MAX_WAITING_SCANS = 4096;
+  private static final int MAX_WAITING_LOGINS = 1024;
+
+  // From the libraries' defaults alone, so that a host program's settings stay out. Resolving them
+  // is slow, so it is done once.
+  private static final Supplier<Config> RAFT_DEFAULTS =
+      Suppliers.memoize(() -> overDefaults(ConfigFactory.empty()));
+  private static final Supplier<Config> EDGE_CONFIG =
+      Suppliers.memoize(() -> overDefaults(Edge.config()));
+
+  private final Makings makings;
+
+  /** What has been opened, the latest first. */
+  private final Deque<Runnable> closers;
+
+  private final Optional<Pilot.Passage> passage;
+  private final Member member;
+  private final Edge edge;
+  private final Runnable dropClients;
+  private volatile boolean served;
+  private boolean setAside;
+
+  /** Blocks until the data is recovered and the ports are open. A failure leaves nothing open. */
+  static Life open(Makings makings, Seat seat) throws StartupException {
+    var closers = new ArrayDeque<Runnable>();
+    try {
+      return new Life(makings, seat, closers);
+    } catch (StorageException
+        | PeerPortException
+        | MemberException
+        | ClientPortException
+        | TlsException e) {
+      closers.forEach(Runnable::run);
+      throw new StartupException(e);
+    } catch (StartupException | RuntimeException e) {
+      closers.forEach(Runnable::run);
+      throw e;
+    }
+  }
+
+  private Life(Makings makings, Seat seat, Deque<Runnable> closers)
+      throws StartupException,
+          StorageException,
+          PeerPortException,
+          MemberException,
+          ClientPortException,
+          TlsException {
+    this.makings = makings;
+    this.closers = closers;
+    Settings settings = makings.settings();
+    Surroundings surroundings = makings.surroundings();
+    TlsSetup tls = makings.tls();
+    MemberLog log = makings.log();
+    Tokens tokens = Tokens.of(settings.security(), InstantSource.system());
+    DataDirectory directory = openDirectory(makings);
+    closers.push(directory::close);
+    closers.push(() -> dispose(directory));
+
+    ExecutorService blocking = Executors.newCachedThreadPool(threads("blocking"));
+    closers.push(() -> shutDown(blocking));
+    int halfTheCores = Math.max(1, Runtime.getRuntime().availableProcessors() / 2);
+    ExecutorService bulk = bounded("bulk", halfTheCores + 1, MAX_WAITING_SCANS);
+    closers.push(() -> shutDown(bulk));
+    ExecutorService passwords = bounded("bcrypt", halfTheCores, MAX_WAITING_LOGINS);
+    closers.push(() -> shutDown(passwords));
+    ActorSystem<Void> system =
+        startSystem(
+            "witan",
+            directory.journalConfig().withFallback(RAFT_DEFAULTS.get()),
+            surroundings,
+            closers);
+    // With threads, timers and a selector of their own, clients cannot hold up a heartbeat.
+    ActorSystem<Void> clients = startSystem("witan-edge", EDGE_CONFIG.get(), surroundings, closers);
+    Duration silence =
+        Collections.max(List.of(MIN_SILENCE, settings.electionTimeout().multipliedBy(2)));
+    Transport transport =
+        surroundings.transport(
+            settings,
+            () ->
+                TcpTransport.bind(
+                    system,
+                    settings.listenPeerUrls(),
+                    silence,
+                    MAX_PEER_FRAME_BYTES,
+                    blocking,
+                    tls.peers));
+    closers.push(() -> join(transport.close()));
+    passage = makings.pilot().map(pilot -> pilot.passage(transport));
+
+    member =
+        Member.start(
+            system,
+            clients.executionContext(),
+            new Resources(
+                settings,
+                directory,
+                passage.map(Pilot.Passage::transport).orElse(transport),
+                blocking,
+                log,
+                makings.machines().withDeepStack(DeepStack::run),
+                seat));
+    closers.push(() -> join(member.stop()));
+    var unused = member.ready().thenRun(() -> served = true);
+    tls.measure(member.metrics());
+    edge =
+        Edge.bind(
+            clients,
+            member,
+            settings,
+            new Edge.Executors(bulk, passwords, blocking),
+            new Edge.Security(tls.clients, tokens, Limits.of(Runtime.getRuntime().maxMemory())));
+
+    log.info(introduction(member.status(), directory));
+    passage.ifPresent(piloted -> piloted.board(member));
+    member.begin();
+    dropClients =
+        surroundings.sharedSystem().isPresent()
+            ? () -> join(edge.close(Duration.ZERO))
+            : () -> terminate(clients);
+  }
+
+  Member member() {
+    return member;
+  }
+
+  DirectCalls directCalls() {
+    return edge.directCalls();
+  }
+
+  /** Under discovery, blocks until this life is to end for the reason returned, or has ended. */
+  Optional<Verdict> steer() {
+    return passage.orElseThrow().steer(member);
+  }
+
+  /** Whether the member has had a leader. */
+  boolean hasServed() {
+    return served;
+  }
+
+  /** Hands over the lead, lets the calls under way end, then stops. */
+  void close() {
+    if (closers.isEmpty()) return;
+    join(member.handOver(makings.settings().electionTimeout().multipliedBy(2)));
+    // Without a leader no call can end well, and the next life is waited for.
+    join(edge.close(served || passage.isEmpty() ? DRAIN : Duration.ZERO));
+    release();
+  }
+
+  /** Closes, and leaves the directory blank for the next life. */
+  void closeAndSetAside() {
+    setAside = true;
+    close();
+  }
+
+  void crash() {
+    if (closers.isEmpty()) return;
+    dropClients.run();
+    release();
+  }
+
+  private void release() {
+    for (Runnable closer; (closer = closers.poll()) != null; ) closer.run();
+  }
+
+  private String introduction(MemberStatus status, DataDirectory directory) {
+    String name = makings.settings().name();
+    return status.isBlank()
+        ? "Member %s has no data in %s, and looks for a cluster".formatted(name, directory.path())
+        : "Member %s (%s) has %d committed entries in %s, on %s"
+            .formatted(
+                name,
+                Configurations.hex(status.id()),
+                status.commitIndex(),
+                directory.path(),
+                directory.engine());
+  }
+
+  /** A removed member's directory is refused, or under discovery made blank. */
+  private static DataDirectory openDirectory(Makings makings)
+      throws StorageException, StartupException {
+    DataDirectory directory = DataDirectory.open(makings.settings().dataDir());
+    Standing standing =
+        directory.owner().map(DataDirectory.Owner::standing).orElse(Standing.MEMBER);
+    if (standing != Standing.DISCARDED && standing != Standing.REMOVED) return directory;
+    try (directory) {
+      if (standing == Standing.DISCARDED) directory.erase();
+      if (makings.pilot().isEmpty())
+        throw new StartupException(Remedies.removed(directory.owner().orElseThrow().memberId()));
+      setAside(directory, makings.log());
+    }
+    return DataDirectory.open(makings.settings().dataDir());
+  }
+
+  private static void setAside(DataDirectory directory, MemberLog log) throws StorageException {
+    DataDirectory.Owner owner = directory.owner().orElseThrow();
+    directory.setAside();
+    log.warn(
+        "Member %s is out of its cluster. Its data is set aside in %s, and it joins anew."
+            .formatted(
+                Configurations.hex(owner.memberId()),
+                directory.path().resolve("aside").resolve(Configurations.hex(owner.clusterId()))));
+  }
+
+  private void dispose(DataDirectory directory) {
+    MemberLog log = makings.log();
+    try {
+      if (member != null && member.isDataUnwanted()) {
+        directory.erase();
+        log.info("Deleted the data in " + directory.path());
+      }
+      if (setAside) {
+        long cluster = member.status().configuration().getClusterId();
+        // A founder may stop before its directory has the id.
+        directory.amend(owner -> owner.clusterId() == 0 ? owner.inCluster(cluster) : owner);
+        setAside(directory, log);
+      }
+    } catch (StorageException e) {
+      log.warn(requireNonNull(e.getMessage()));
+    }
+  }
+
+  private static Config overDefaults(Config own) {
+    ClassLoader loader = Life.class.getClassLoader();
+    return own.withFallback(ConfigFactory.parseResources(loader, "witan-system.conf"))
+        .withFallback(ConfigFactory.parseResources(loader, "reference.conf"))
+        .resolve();
+  }
+
+  private static ActorSystem<Void> startSystem(
+      String name, Config config, Surroundings surroundings, Deque<Runnable> closers) {
+    if (surroundings.sharedSystem().isPresent()) return surroundings.sharedSystem().get();
+    var setup =
+        BootstrapSetup.create(
+            Optional.of(OwnClasses.LOADER),
+            Optional.of(config.resolve()),
+            surroundings.threads(name).map(ExecutionContext::fromExecutor));
+    ActorSystem<Void> system = ActorSystem.create(Behaviors.empty(), name, setup);
+    closers.push(() -> terminate(system));
+    return system;
+  }
+
+  private static void terminate(ActorSystem<?> system) {
+    system.terminate();
+    join(system.getWhenTerminated());
+  }
+
+  private static ExecutorService bounded(String job, int threads, int waiting) {
+    return new ThreadPoolExecutor(
+        threads, threads, 0, TimeUnit.SECONDS, new ArrayBlockingQueue<>(waiting), threads(job));
+  }
+
+  private static ThreadFactory threads(String job) {
+    return new ThreadFactoryBuilder().setNameFormat("witan-" + job + "-%d").setDaemon(true).build();
+  }
+
+  private static void shutDown(ExecutorService executor) {
+    executor.shutdownNow();
+    var unused = Uninterruptibles.awaitTerminationUninterruptibly(executor, DRAIN);
+  }
+
+  private static <T> T join(CompletionStage<T> stage) {
+    return stage.toCompletableFuture().join();
+  }
+}
