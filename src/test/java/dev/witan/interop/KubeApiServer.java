@@ -31,9 +31,11 @@ public final class KubeApiServer implements AutoCloseable, AfterTestExecutionCal
       """;
 
   private final int port = Ports.free();
+  private final String token = UUID.randomUUID().toString();
   private final Path directory;
   private final Path kubectl;
-  private final Program server;
+  private final ProcessBuilder launch;
+  private Program server;
 
   private KubeApiServer(Path directory, List<String> endpoints, List<String> extraFlags)
       throws IOException, GeneralSecurityException {
@@ -43,7 +45,6 @@ public final class KubeApiServer implements AutoCloseable, AfterTestExecutionCal
     Path sibling = binary.resolveSibling("kubectl");
     kubectl = Files.isExecutable(sibling) ? sibling : require("kubectl");
 
-    String token = UUID.randomUUID().toString();
     Files.writeString(kubeconfig(), KUBECONFIG.formatted(url(), certificateAuthority(), token));
     Files.writeString(directory.resolve("tokens.csv"), token + ",admin,admin,system:masters\n");
     Files.writeString(directory.resolve("accounts.key"), newSigningKey());
@@ -63,7 +64,8 @@ public final class KubeApiServer implements AutoCloseable, AfterTestExecutionCal
     command.add("--service-account-key-file=accounts.key");
     command.add("--service-account-signing-key-file=accounts.key");
     command.addAll(extraFlags);
-    server = Program.start(Program.isolated(directory, command));
+    launch = Program.isolated(directory, command);
+    server = Program.start(launch);
   }
 
   /**
@@ -84,6 +86,17 @@ public final class KubeApiServer implements AutoCloseable, AfterTestExecutionCal
 
   public String url() {
     return "https://127.0.0.1:" + port;
+  }
+
+  public String adminToken() {
+    return token;
+  }
+
+  /** Kills the server if it runs, and returns once it is ready on the same port. */
+  public void restart() {
+    close();
+    server = Program.start(launch);
+    awaitReady();
   }
 
   public Path kubeconfig() {

@@ -154,6 +154,11 @@ public final class Program implements AutoCloseable {
     return awaitExit();
   }
 
+  /** Sends SIGTERM without waiting. */
+  public void askToStop() {
+    process.destroy();
+  }
+
   /** Sends SIGKILL without waiting, so that several programs can die at once. */
   public void kill() {
     process.destroyForcibly();

@@ -1,0 +1,35 @@
+package dev.witan.interop;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+
+/** The manifests as they are. */
+class PlainPodsIT extends PodStory {
+  @Override
+  String kustomization() {
+    return "k8s";
+  }
+
+  @Override
+  Image image(Path directory) {
+    return Image.server(directory);
+  }
+
+  /** Otherwise it would prove nothing that the manifests' pods were admitted. */
+  @Test
+  void theNamespaceRefusesAPodThatIsNotRestricted() {
+    var spec =
+        Map.of(
+            "serviceAccountName",
+            Rig.SET,
+            "containers",
+            List.of(Map.of("name", "a", "image", "a")));
+    var pod = Map.of("metadata", Map.of("name", "lax"), "spec", spec);
+    assertThat(rig.api().call("POST", "pods?dryRun=All", pod).text())
+        .contains("violates PodSecurity", "restricted");
+  }
+}
