@@ -73,10 +73,17 @@ final class Bearings {
       members.forEach(member -> heardOf(member.getClusterId()));
     if (own.getMemberId() != 0) return asFounder(now);
     wantedCluster = 0;
-    if (!members.isEmpty()) return asNewcomer(own, members, sighting.reports());
+    if (!members.isEmpty()) return asNewcomer(own, members, sighting.reports(), now);
     return knownCluster == 0
         ? founding.judge(own, sighting, now)
-        : new Verdict.Wait(Advice.noMemberAnswers(knownCluster, sighting.doubts()));
+        : advise(Advice.noMemberAnswers(knownCluster, sighting.doubts()), now);
+  }
+
+  /** Advice that costs data is held back while the others may only be starting. */
+  private Verdict advise(String advice, long now) {
+    return now - since < SILENCE_BEFORE_ADVICE * electionMillis
+        ? new Verdict.Stay()
+        : new Verdict.Wait(advice);
   }
 
   private Verdict asFounder(long now) {
@@ -86,7 +93,7 @@ final class Bearings {
         : new Verdict.Retreat("not every founder took part in the first election");
   }
 
-  private Verdict asNewcomer(Report own, List<Report> members, List<Report> all) {
+  private Verdict asNewcomer(Report own, List<Report> members, List<Report> all, long now) {
     List<Long> clusters =
         members.stream()
             .map(Report::getClusterId)
@@ -103,17 +110,16 @@ final class Bearings {
         members.stream()
             .filter(member -> member.getConfiguration().getClusterId() == wantedCluster)
             .max(Comparator.comparing(Bearings::leads).thenComparingLong(Report::getCommit));
-    if (best.isEmpty()) return new Verdict.Wait(Advice.noMemberAnswers(wantedCluster, List.of()));
+    if (best.isEmpty()) return advise(Advice.noMemberAnswers(wantedCluster, List.of()), now);
     Configuration cluster = best.get().getConfiguration();
     Optional<Peer> place = placeOf(own, cluster);
     if (place.isPresent()) return new Verdict.Join(cluster, place.get().getId());
     if (!best.get().getObstacle().isEmpty())
       return new Verdict.Wait(
           "Waiting to join cluster %s: %s".formatted(hex(wantedCluster), best.get().getObstacle()));
-    return new Verdict.Wait(
-        isAlive(cluster, all)
-            ? "Asking cluster %s to add this member".formatted(hex(wantedCluster))
-            : Advice.quorumLost(cluster, members));
+    return isAlive(cluster, all)
+        ? new Verdict.Wait("Asking cluster %s to add this member".formatted(hex(wantedCluster)))
+        : advise(Advice.quorumLost(cluster, members), now);
   }
 
   private Verdict asMember(Report own, List<Report> others, long now) {
@@ -131,12 +137,12 @@ final class Bearings {
     }
     List<Report> all = Reports.with(own, others);
     Configuration cluster = own.getConfiguration();
-    long silence = (now - since) / electionMillis;
     boolean behind = cluster.getClusterId() != own.getClusterId() || own.getCommit() == 0;
-    if (silence < SILENCE_BEFORE_ADVICE || behind || isAlive(cluster, all))
-      return new Verdict.Stay();
-    if (!mayForce) return new Verdict.Wait(Advice.quorumLost(cluster, all));
-    return silence < SILENCE_BEFORE_FORCING ? new Verdict.Stay() : new Verdict.Force();
+    if (behind || isAlive(cluster, all)) return new Verdict.Stay();
+    if (!mayForce) return advise(Advice.quorumLost(cluster, all), now);
+    return now - since < SILENCE_BEFORE_FORCING * electionMillis
+        ? new Verdict.Stay()
+        : new Verdict.Force();
   }
 
   /** Whether the cluster has a leader, or enough voters answer to elect one. */
