@@ -6,6 +6,7 @@ import com.google.common.collect.Maps;
 import com.google.common.collect.Sets;
 import com.google.common.hash.Hashing;
 import com.google.common.net.InetAddresses;
+import com.google.common.reflect.Reflection;
 import com.typesafe.config.Config;
 import com.typesafe.config.ConfigFactory;
 import com.typesafe.config.ConfigValueFactory;
@@ -14,6 +15,7 @@ import dev.witan.api.Settings;
 import dev.witan.bootstrap.Meeting.Card;
 import dev.witan.tls.Tls;
 import java.io.IOException;
+import java.lang.reflect.InvocationTargetException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.ServerSocket;
@@ -126,11 +128,29 @@ final class Venue {
                 "pekko.management.http.base-path", name));
     Config config = own.withFallback(Lookups.config(discovery.source())).withFallback(defaults);
     var setup =
-        BootstrapSetup.create(Optional.of(loader), Optional.of(config), Optional.empty())
+        BootstrapSetup.create(Optional.of(loader), Optional.of(sealed(config)), Optional.empty())
             .and(usher);
     if (tls.isPresent())
       setup = setup.and(SSLEngineProviderSetup.create(system -> new Engines(tls.get())));
     return ActorSystem.create(name, setup);
+  }
+
+  /**
+   * Pekko lays a system's settings over the JVM's system properties, and checks them against those.
+   * A host's {@code -Dpekko.cluster.seed-nodes.0} is no list, and would fail that check.
+   */
+  private static Config sealed(Config config) {
+    return Reflection.newProxy(
+        Config.class,
+        (proxy, method, arguments) -> {
+          if (method.getName().equals("checkValid")) return null;
+          if (method.getName().equals("withFallback")) return proxy;
+          try {
+            return method.invoke(config, arguments);
+          } catch (InvocationTargetException e) {
+            throw e.getTargetException();
+          }
+        });
   }
 
   /** Blocks until the contact point is open, and lets Bootstrap begin. */
