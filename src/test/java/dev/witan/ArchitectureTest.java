@@ -47,6 +47,7 @@ class ArchitectureTest {
     "journal, journal wire raft",
     "peer, peer wire tls raft",
     "member, member api wire raft store journal peer",
+    "bootstrap, bootstrap api wire tls raft peer member",
     "edge, edge api wire tls raft store member"
   })
   void aPackageUsesOnlyThoseItMay(String user, String allowed) {
@@ -166,6 +167,30 @@ class ArchitectureTest {
         .should()
         .dependOnClassesThat()
         .resideInAnyPackage("ch.qos.logback..", "picocli..", "dev.witan.cli..")
+        .check(PRODUCT);
+  }
+
+  /** A host gets these libraries only if it adds them for discovery. */
+  @Test
+  void onlyTheMeetingsPartsUsePekkoClusterAndDiscovery() {
+    String parts =
+        "dev\\.witan\\.bootstrap\\.(Sitting|Venue|Usher|Knocks|Lookups|PodLookup)(\\$.*)?";
+    noClasses()
+        .that()
+        .haveNameNotMatching(parts + "|dev\\.witan\\.wire\\..*")
+        .should()
+        .dependOnClassesThat()
+        .resideInAnyPackage(
+            "org.apache.pekko.cluster..",
+            "org.apache.pekko.discovery..",
+            "org.apache.pekko.management..")
+        .check(PRODUCT);
+    noClasses()
+        .that()
+        .haveNameNotMatching(parts + "|dev\\.witan\\.bootstrap\\.PekkoMeeting")
+        .should()
+        .dependOnClassesThat()
+        .haveNameMatching(parts)
         .check(PRODUCT);
   }
 
