@@ -13,6 +13,7 @@
     <node>1</node>
     <pekko.version>1.2.1</pekko.version>
     <pekko-http.version>1.3.0</pekko-http.version>
+    <pekko-management.version>1.1.1</pekko-management.version>
     <protobuf.version>4.36.2</protobuf.version>
   </properties>
 
@@ -133,6 +134,32 @@
   </build>
 
   <profiles>
+    <profile>
+      <!-- Only a pod needs these. They are left out when -Dpekko.version tries another Pekko. -->
+      <id>discovery</id>
+      <activation>
+        <property>
+          <name>!pekko.version</name>
+        </property>
+      </activation>
+      <dependencies>
+        <dependency>
+          <groupId>org.apache.pekko</groupId>
+          <artifactId>pekko-management-cluster-bootstrap_2.13</artifactId>
+          <version>${pekko-management.version}</version>
+        </dependency>
+        <dependency>
+          <groupId>org.apache.pekko</groupId>
+          <artifactId>pekko-discovery-kubernetes-api_2.13</artifactId>
+          <version>${pekko-management.version}</version>
+        </dependency>
+        <dependency>
+          <groupId>org.apache.pekko</groupId>
+          <artifactId>pekko-http-spray-json_2.13</artifactId>
+          <version>${pekko-http.version}</version>
+        </dependency>
+      </dependencies>
+    </profile>
     <profile>
       <!-- For Witan's own CI. It needs the JVM options in Witan's .mvn/jvm.config. -->
       <id>lint</id>
