@@ -2,6 +2,7 @@ package dev.witan.bootstrap;
 
 import com.google.common.cache.Cache;
 import com.google.common.cache.CacheBuilder;
+import com.google.common.collect.ImmutableList;
 import dev.witan.member.Helm;
 import dev.witan.member.Member;
 import dev.witan.peer.Transport;
@@ -50,7 +51,9 @@ final class Reception {
 
   /** The blank processes that ask this member's cluster to add them, by name. */
   List<Report> askers() {
-    return askers.asMap().values().stream().sorted(Comparator.comparing(Report::getName)).toList();
+    // Not by a stream, which trusts the cache's size although that counts expired entries.
+    return ImmutableList.sortedCopyOf(
+        Comparator.comparing(Report::getName), askers.asMap().values());
   }
 
   /** What to tell askers, by incarnation. */
