@@ -30,7 +30,8 @@ final class Advice {
                     .thenComparing(Report::getName))
             .orElseThrow();
     return ("Waiting for a quorum of cluster %s, which lacks %s. Start those with their data. "
-            + "If that is lost for good, restart %s, the furthest of the survivors, with --force-new-cluster-from=%3$s.")
+            + "If that is lost for good, restart %s, the furthest of the survivors, with --force-new-cluster-from=%3$s. "
+            + "For a pod, docs/kubernetes.md shows how.")
         .formatted(hex(cluster.getClusterId()), missing, furthest.getName());
   }
 

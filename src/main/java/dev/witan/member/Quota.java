@@ -49,7 +49,7 @@ public record Quota(long bytes, boolean compactsHistory) {
     // Some collectors report a little less heap than they were given.
     long heapMiB = ((asked / 2 * 5 + RESERVED_HEAP) >> 20) * 9 / 8;
     return Optional.of(
-        "The quota is lowered from %d MiB to %d MiB to fit the heap. To keep it, raise the heap with JAVA_OPTS=-Xmx%dm."
+        "The quota is lowered from %d MiB to %d MiB to fit the heap. To keep it, raise the heap with -Xmx%dm, in JAVA_OPTS or a pod's JDK_JAVA_OPTIONS."
             .formatted(asked >> 20, bytes >> 20, heapMiB));
   }
 
