@@ -13,7 +13,7 @@ import java.util.List;
 final class Advice {
   private Advice() {}
 
-  /** At least one of the reports is from a member. */
+  /** At least one of the reports is from a member that holds data. */
   static String quorumLost(Configuration cluster, List<Report> reports) {
     List<Report> members = Reports.of(cluster, reports);
     String missing =
@@ -24,6 +24,7 @@ final class Advice {
             .collect(joining(", "));
     Report furthest =
         members.stream()
+            .filter(Reports::holdsData)
             .min(
                 Comparator.comparingLong(Report::getCommit)
                     .reversed()

@@ -108,7 +108,7 @@ final class Bearings {
     wantedCluster = clusters.get(0);
     Optional<Report> best =
         members.stream()
-            .filter(member -> member.getConfiguration().getClusterId() == wantedCluster)
+            .filter(member -> member.getClusterId() == wantedCluster && Reports.holdsData(member))
             .max(Comparator.comparing(Bearings::leads).thenComparingLong(Report::getCommit));
     if (best.isEmpty()) return advise(Advice.noMemberAnswers(wantedCluster, List.of()), now);
     Configuration cluster = best.get().getConfiguration();
@@ -137,8 +137,7 @@ final class Bearings {
     }
     List<Report> all = Reports.with(own, others);
     Configuration cluster = own.getConfiguration();
-    boolean behind = cluster.getClusterId() != own.getClusterId() || own.getCommit() == 0;
-    if (behind || isAlive(cluster, all)) return new Verdict.Stay();
+    if (!Reports.holdsData(own) || isAlive(cluster, all)) return new Verdict.Stay();
     if (!mayForce) return advise(Advice.quorumLost(cluster, all), now);
     return now - since < SILENCE_BEFORE_FORCING * electionMillis
         ? new Verdict.Stay()

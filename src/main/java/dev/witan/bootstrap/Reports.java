@@ -13,6 +13,12 @@ final class Reports {
     return Stream.concat(Stream.of(own), others.stream()).toList();
   }
 
+  /** A member that has only just joined knows its cluster's id, and has none of its data. */
+  static boolean holdsData(Report member) {
+    Configuration known = member.getConfiguration();
+    return known.getClusterId() == member.getClusterId() && known.getMembersCount() > 0;
+  }
+
   static List<Report> of(Configuration cluster, List<Report> reports) {
     return reports.stream().filter(each -> each.getClusterId() == cluster.getClusterId()).toList();
   }

@@ -1,0 +1,39 @@
+package dev.witan.bootstrap;
+
+import dev.witan.raft.DurableState;
+import dev.witan.wire.log.LogWrite;
+import dev.witan.wire.log.SnapshotMeta;
+import java.util.ArrayList;
+import java.util.List;
+
+/** A simulated data directory: what survives a crash. */
+final class Volume {
+  final long incarnation;
+
+  /** The cluster whose data was set aside here, or 0. */
+  final long aside;
+
+  final List<LogWrite> journal = new ArrayList<>();
+  long memberId;
+
+  /** Set as it joins, or with a founder's first entry. */
+  long clusterId;
+
+  Volume(long incarnation, long aside) {
+    this.incarnation = incarnation;
+    this.aside = aside;
+  }
+
+  /** The cluster that it belongs to or once did, or 0. */
+  long trace() {
+    return clusterId != 0 ? clusterId : aside;
+  }
+
+  DurableState recover() {
+    try {
+      return DurableState.replay(SnapshotMeta.getDefaultInstance(), journal);
+    } catch (DurableState.GapException e) {
+      throw new AssertionError(e);
+    }
+  }
+}
