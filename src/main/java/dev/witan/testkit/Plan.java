@@ -17,6 +17,7 @@ final class Plan {
   int size = 3;
   List<StateMachine<?, ?, ?>> machines = List.of();
   boolean realNetwork;
+  boolean discovery;
   Optional<ActorSystem<Void>> sharedSystem = Optional.empty();
   Optional<CertificateKind> clientTls = Optional.empty();
   Optional<CertificateKind> peerTls = Optional.empty();

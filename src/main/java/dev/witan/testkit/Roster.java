@@ -6,11 +6,15 @@ import com.google.common.base.Suppliers;
 import dev.witan.api.MembershipChange;
 import dev.witan.api.Settings;
 import dev.witan.api.StateMachine;
+import dev.witan.raft.Configurations;
+import dev.witan.wire.log.Configuration;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.stream.IntStream;
 
 /** Makes the members, and brings each into the cluster. */
 final class Roster {
@@ -22,12 +26,19 @@ final class Roster {
   private final Site site;
   private final List<TestMember> all;
   private final List<StateMachine<?, ?, ?>> machines;
-  private final Supplier<Settings> common;
+  private final Supplier<Map<String, Object>> common;
+  private final int founders;
+  private final boolean discovery;
+
+  /** Under discovery, one for each founder and each later member. */
+  private final List<Integer> contactPorts = new ArrayList<>();
 
   Roster(Plan plan, Site site) {
     this.site = site;
     all = site.all();
     machines = plan.machines;
+    founders = plan.size;
+    discovery = plan.discovery;
     Map<String, Object> given = Map.copyOf(plan.settings);
     common =
         Suppliers.memoize(
@@ -35,7 +46,7 @@ final class Roster {
               var settings = new HashMap<>(QUICK);
               settings.putAll(site.security().memberSettings());
               settings.putAll(given);
-              return Site.changed(Settings.defaults(), settings);
+              return settings;
             });
   }
 
@@ -43,16 +54,35 @@ final class Roster {
     return all.stream().filter(member -> !member.isRemoved()).toList();
   }
 
-  void found(int size) {
-    for (int i = 0; i < size; i++) newMember();
-    String founders = initialCluster();
-    Threads.forEach(all, member -> member.found(founders, member.equals(all.get(0))));
+  void found() {
+    for (int i = 0; i < founders; i++) newMember();
+    String listed = initialCluster();
+    if (discovery) Threads.forEach(all, TestMember::restart);
+    else Threads.forEach(all, member -> member.found(listed, member.equals(all.get(0))));
     all.forEach(site.watchman()::awaitReady);
   }
 
   synchronized TestMember newMember() {
-    var member = new TestMember(site, "m" + all.size(), common.get(), machines);
+    var settings = new HashMap<String, Object>(discovery ? discoveryFor(all.size()) : Map.of());
+    settings.putAll(common.get());
+    var member =
+        new TestMember(
+            site, name(all.size()), Site.changed(Settings.defaults(), settings), machines);
     all.add(member);
+    return member;
+  }
+
+  TestMember addVoter() {
+    TestMember member = discovery ? letJoin() : join(MembershipChange.AddVoter::new);
+    site.watchman()
+        .awaitTrue(
+            "the promotion of " + member,
+            () -> {
+              Configuration known = member.status().configuration();
+              return Configurations.isVoter(known, member.id())
+                  || (Configurations.find(known, member.id()).isPresent()
+                      && Configurations.voters(known).size() >= member.settings().maxVoters());
+            });
     return member;
   }
 
@@ -65,10 +95,42 @@ final class Roster {
       all.remove(member);
       throw refused;
     }
-    member.restartWith(
-        Map.of("initial-cluster", initialCluster(), "initial-cluster-state", "existing"));
+    if (discovery) member.restart();
+    else
+      member.restartWith(
+          Map.of("initial-cluster", initialCluster(), "initial-cluster-state", "existing"));
     site.watchman().awaitReady(member);
     return member;
+  }
+
+  private TestMember letJoin() {
+    TestMember member = newMember();
+    member.restart();
+    site.watchman().awaitReady(member);
+    return member;
+  }
+
+  /** Founders wait for all that they list, so they cannot list those that come later. */
+  private Map<String, Object> discoveryFor(int number) {
+    while (contactPorts.size() < Math.max(founders, number + 1))
+      contactPorts.add(site.ports().reserve());
+    return Map.of(
+        "discovery",
+        "config",
+        "discovery-address",
+        Ports.HOST,
+        "discovery-port",
+        contactPorts.get(number),
+        "discovery-cluster-port",
+        0,
+        "discovery-endpoints",
+        contactPorts.stream().map(port -> Ports.HOST + ":" + port).toList(),
+        "founders",
+        IntStream.range(0, founders).mapToObj(Roster::name).toList());
+  }
+
+  private static String name(int number) {
+    return "m" + number;
   }
 
   private String initialCluster() {

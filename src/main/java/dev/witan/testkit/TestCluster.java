@@ -66,6 +66,15 @@ public final class TestCluster implements AutoCloseable {
       return this;
     }
 
+    /**
+     * Members find each other by discovery, on a real network, and so found and join by themselves.
+     * One that is started again after its removal, or without its data, rejoins under a new id.
+     */
+    public Builder discovery() {
+      plan.discovery = true;
+      return realNetwork();
+    }
+
     /** Client ports use TLS, and ask for a certificate from the cluster's {@link #authority}. */
     public Builder clientTls() {
       return clientTls(CertificateKind.NORMAL);
@@ -125,15 +134,19 @@ public final class TestCluster implements AutoCloseable {
      * @throws dev.witan.api.WitanException if a member cannot start
      */
     public TestCluster start() {
-      var cluster = new TestCluster(plan);
+      var cluster = empty();
       try {
-        cluster.roster.found(plan.size);
+        cluster.roster.found();
         cluster.site.security().turnOn(cluster.watchman);
         return cluster;
       } catch (RuntimeException | AssertionError e) {
         cluster.site.close();
         throw e;
       }
+    }
+
+    TestCluster empty() {
+      return new TestCluster(plan);
     }
   }
 
@@ -239,11 +252,9 @@ public final class TestCluster implements AutoCloseable {
     Security.apply(Security.confined(name, password, keys), watchman);
   }
 
-  /** Adds a voter, starts it, and waits for its promotion. */
+  /** Adds a voter, starts it, and waits for its promotion, if {@code max-voters} leaves a place. */
   public TestMember add() {
-    TestMember member = roster.join(MembershipChange.AddVoter::new);
-    watchman.awaitVoter(member);
-    return member;
+    return roster.addVoter();
   }
 
   /** Adds a learner, starts it, and waits until it follows the leader. */

@@ -48,7 +48,7 @@ public final class TestMember {
   private final String peerUrl;
   private final Processor processor;
   private volatile Settings settings;
-  private volatile long id;
+  private volatile long givenId;
   private volatile boolean removed;
   private volatile @Nullable Run run;
   private List<StateMachine<?, ?, ?>> machines;
@@ -76,9 +76,13 @@ public final class TestMember {
     return name;
   }
 
-  /** Its id in the cluster. */
+  /**
+   * Its id in the cluster. Under discovery it is 0 until it joins, and new each time it rejoins.
+   */
   public long id() {
-    return id;
+    if (!hasStarted()) return givenId;
+    MemberStatus status = status();
+    return status.isBlank() ? 0 : status.id();
   }
 
   /** The client URL. */
@@ -275,7 +279,7 @@ public final class TestMember {
   }
 
   void noteId(long given) {
-    id = given;
+    givenId = given;
   }
 
   <T> T await(String what, CompletionStage<T> stage) {
@@ -312,7 +316,7 @@ public final class TestMember {
     stop();
     try {
       Server server = Server.start(given, new MachineCatalog(machines), new Surroundings());
-      id = server.member().status().id();
+      if (given.discovery().isPresent()) removed = false;
       run =
           new Run(
               server,

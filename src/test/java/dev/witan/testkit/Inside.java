@@ -72,6 +72,11 @@ public final class Inside {
         .withDeadline(Waits.PATIENCE);
   }
 
+  /** With no member yet. The first {@link #stranger}s are its founders. */
+  public static TestCluster empty(TestCluster.Builder builder) {
+    return builder.empty();
+  }
+
   /** One that has neither been added nor started. */
   public static TestMember stranger(TestCluster cluster) {
     return cluster.newMember();
