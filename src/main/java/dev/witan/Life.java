@@ -68,6 +68,10 @@ final class Life {
       Optional<Pilot> pilot) {}
 
   private static final Duration DRAIN = Duration.ofSeconds(2);
+
+  /** Enough to answer a probe that is under way, of which Pekko HTTP would otherwise warn. */
+  private static final Duration BRIEF_DRAIN = Duration.ofMillis(250);
+
   private static final Duration MIN_SILENCE = Duration.ofSeconds(2);
 
   /** Above the largest request that any member may be set to take. */
@@ -217,7 +221,7 @@ final class Life {
     if (closers.isEmpty()) return;
     join(member.handOver(makings.settings().electionTimeout().multipliedBy(2)));
     // Without a leader no call can end well, and the next life is waited for.
-    join(edge.close(served || passage.isEmpty() ? DRAIN : Duration.ZERO));
+    join(edge.close(served || passage.isEmpty() ? DRAIN : BRIEF_DRAIN));
     release();
   }
 

@@ -1,5 +1,8 @@
 package dev.witan.bootstrap;
 
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.mapping;
 import static java.util.stream.Collectors.toSet;
 
 import com.google.common.collect.Comparators;
@@ -119,8 +122,9 @@ final class Sitting implements AutoCloseable {
   Attendance attendance() {
     var doubts = new ArrayList<>(lookups.doubts());
     // From the lookups themselves, since `listed` follows them a step behind.
-    for (Contact contact : Sets.difference(lookups.contacts(), present.keySet()))
-      doubts.add("The process at %s has not been met: %s".formatted(contact, whyNot(contact)));
+    Sets.difference(lookups.contacts(), present.keySet()).stream()
+        .collect(groupingBy(this::whyNot, TreeMap::new, mapping(Contact::toString, joining(", "))))
+        .forEach((why, contacts) -> doubts.add("Yet to meet %s: %s".formatted(contacts, why)));
     return new Attendance(
         present.values().stream()
             .flatMap(each -> Badge.of(each.getRoles()).stream())

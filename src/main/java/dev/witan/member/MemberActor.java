@@ -153,7 +153,9 @@ final class MemberActor extends AbstractBehavior<Command> {
 
     resources
         .log()
-        .info("This member was removed, and stops in %d seconds".formatted(LINGER.toSeconds()));
+        .info(
+            "This member was removed, and answers for %d more seconds"
+                .formatted(LINGER.toSeconds()));
     timers.startSingleTimer(new Internal.Stop(Remedies.removed(id)), LINGER);
   }
 
