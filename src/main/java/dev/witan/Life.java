@@ -302,7 +302,9 @@ final class Life {
     ClassLoader loader = Life.class.getClassLoader();
     return own.withFallback(ConfigFactory.parseResources(loader, "witan-system.conf"))
         .withFallback(ConfigFactory.parseResources(loader, "reference.conf"))
-        .resolve();
+        .resolve()
+        // Unused here, and Pekko would check its lists against a host's -Dpekko.cluster.roles.0.
+        .withoutPath("pekko.cluster");
   }
 
   private static ActorSystem<Void> startSystem(

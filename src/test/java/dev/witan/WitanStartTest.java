@@ -69,6 +69,21 @@ class WitanStartTest {
   }
 
   @Test
+  void itStartsInAHostThatGivesItsSeedNodesAsProperties() {
+    String property = "pekko.cluster.seed-nodes.0";
+    System.setProperty(property, "pekko://host@127.0.0.1:17355");
+    ConfigFactory.invalidateCaches();
+    try {
+      Witan witan = Witan.start(host, settings());
+      put(witan, "k", "v");
+      assertThat(text(witan, "k")).isEqualTo("v");
+    } finally {
+      System.clearProperty(property);
+      ConfigFactory.invalidateCaches();
+    }
+  }
+
+  @Test
   void itOpensThePortsThatItWasGivenAndFreesThemAtItsStop() throws IOException {
     int port = Ports.free();
     Witan witan = Witan.start(host, settings().with("listen-client-urls", url(port)));
