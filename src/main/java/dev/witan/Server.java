@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import dev.witan.api.Settings;
+import dev.witan.bootstrap.Meeting;
 import dev.witan.bootstrap.PekkoMeeting;
 import dev.witan.bootstrap.Pilot;
 import dev.witan.bootstrap.Verdict;
@@ -82,15 +83,7 @@ public final class Server implements AutoCloseable {
     } catch (TlsException e) {
       throw new StartupException(e);
     }
-    Optional<Pilot> pilot =
-        settings
-            .discovery()
-            .map(
-                unused ->
-                    new Pilot(
-                        settings,
-                        PekkoMeeting.open(settings, tls.peers, OwnClasses.LOADER, log),
-                        log));
+    Optional<Pilot> pilot = pilot(settings, tls, log);
     var makings = new Life.Makings(settings, machines, surroundings, tls, log, pilot);
     Server server;
     try {
@@ -147,6 +140,17 @@ public final class Server implements AutoCloseable {
   /** Stops as a killed process does: clients lose their connections, and nobody is told. */
   public void crash() {
     end(Life::crash);
+  }
+
+  private static Optional<Pilot> pilot(Settings settings, TlsSetup tls, MemberLog log)
+      throws StartupException {
+    if (settings.discovery().isEmpty()) return Optional.empty();
+    try {
+      Meeting meeting = PekkoMeeting.open(settings, tls.peers, OwnClasses.LOADER, log);
+      return Optional.of(new Pilot(settings, meeting, log));
+    } catch (IllegalStateException librariesMissing) {
+      throw new StartupException(librariesMissing);
+    }
   }
 
   private void follow() {
