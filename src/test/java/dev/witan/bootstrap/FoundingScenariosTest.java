@@ -1,14 +1,41 @@
 package dev.witan.bootstrap;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.witan.support.Timeline;
 import java.util.List;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 
-/** Sequences that the storms found. */
+/** Sequences that the storms found, and one for each planted bug. */
 class FoundingScenariosTest {
   private final Timeline time = new Timeline(1, line -> {});
+
+  @ParameterizedTest
+  @EnumSource(names = "NONE", mode = EnumSource.Mode.EXCLUDE)
+  void aBlankFounderHeedsItsOnlySignOfAClusterAndTheCheckerCatchesOneThatDoesNot(PodSet.Bug bug) {
+    var set = new PodSet(time, 1, 2);
+    Pod founder = set.pods.get(0);
+    Pod member = set.pods.get(1);
+    set.pods.forEach(Pod::start);
+    set.runUntil("a cluster", set::isWhole);
+    long cluster = member.cluster();
+    founder.wipe();
+    if (bug != PodSet.Bug.DOUBTS_ARE_DROPPED) founder.omitted.add(member);
+    if (bug != PodSet.Bug.CALLS_ARE_NOT_HEARD) set.partition(List.of(founder));
+    if (bug == PodSet.Bug.ASIDE_IS_FORGOTTEN) founder.volume = new Volume(1, cluster);
+
+    founder.start();
+    time.run(30L * PodSet.ELECTION);
+    assertThat(founder.volume.memberId).isZero();
+
+    set.bug = bug;
+    founder.restart();
+    assertThatThrownBy(() -> time.run(30L * PodSet.ELECTION))
+        .hasMessageContaining("A second cluster was founded");
+  }
 
   @Test
   void aSurvivorThatKnowsOfNoCommitCanForceAsAdvised() {

@@ -1,7 +1,6 @@
 package dev.witan.bootstrap;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.common.collect.EnumMultiset;
 import dev.witan.bootstrap.FoundingChecker.Situation;
@@ -9,8 +8,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.TreeMap;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.EnumSource;
 
 /**
  * Runs seeded {@link FoundingStorm}s. {@code -Dfounding.seeds=N} runs more, and {@code
@@ -47,20 +44,6 @@ class FoundingSimulationTest {
         .allSatisfy(
             each ->
                 assertThat(reached.count(each)).as("%s", each).isGreaterThan((int) SEEDS / 100));
-  }
-
-  @ParameterizedTest
-  @EnumSource(names = "NONE", mode = EnumSource.Mode.EXCLUDE)
-  void theCheckerCatchesAPlantedBug(PodSet.Bug bug) {
-    assertThatThrownBy(
-            () -> {
-              for (long seed = 1; seed <= 200; seed++) {
-                var storm = new FoundingStorm(seed, line -> {});
-                storm.set.bug = bug;
-                storm.run();
-              }
-            })
-        .hasMessageContaining("A second cluster was founded");
   }
 
   @Test
