@@ -1,5 +1,7 @@
 package dev.witan.cli;
 
+import static dev.witan.member.MemberLog.escape;
+
 import ch.qos.logback.classic.Level;
 import ch.qos.logback.classic.Logger;
 import ch.qos.logback.classic.LoggerContext;
@@ -13,16 +15,12 @@ import java.nio.charset.StandardCharsets;
 import java.time.ZoneOffset;
 import java.time.format.DateTimeFormatter;
 import java.util.Locale;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import org.slf4j.LoggerFactory;
 
 /** Sets Logback up in code: a logback.xml in the jar would also configure an embedding host. */
 final class Logging {
   /** The MDC key under which a member's threads carry its name. */
   static final String MEMBER = "member";
-
-  private static final Pattern CONTROL = Pattern.compile("[\\p{Cc}\\p{Cf}\\p{Zl}\\p{Zp}]");
 
   private Logging() {}
 
@@ -44,20 +42,6 @@ final class Logging {
     root.addAppender(stderr);
     root.setLevel(level.isGreaterOrEqual(Level.WARN) ? level : Level.WARN);
     context.getLogger("dev.witan").setLevel(level);
-  }
-
-  /** Keeps text from forging a line or driving the terminal. */
-  static String escape(String text) {
-    return CONTROL.matcher(text).replaceAll(c -> Matcher.quoteReplacement(spell(c.group())));
-  }
-
-  private static String spell(String control) {
-    return switch (control) {
-      case "\n" -> "\\n";
-      case "\r" -> "\\r";
-      case "\t" -> "\\t";
-      default -> "\\u%04x".formatted(control.codePointAt(0));
-    };
   }
 
   /** One line per event. Only an error's exception, which is a bug, adds an indented trace. */

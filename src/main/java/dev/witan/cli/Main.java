@@ -4,6 +4,7 @@ import com.google.common.io.MoreFiles;
 import com.google.common.io.RecursiveDeleteOption;
 import dev.witan.api.InvalidSettingException;
 import dev.witan.api.Settings;
+import dev.witan.member.MemberLog;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -23,7 +24,7 @@ public final class Main {
     try {
       status = run(List.of(arguments));
     } catch (UsageException | InvalidSettingException e) {
-      System.err.println("witan: " + Logging.escape(String.valueOf(e.getMessage())));
+      System.err.println("witan: " + MemberLog.escape(String.valueOf(e.getMessage())));
       status = 2;
     } catch (RuntimeException | LinkageError e) {
       // Left uncaught, it would leave a half-started member's threads holding the process.
