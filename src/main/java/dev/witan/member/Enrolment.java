@@ -3,6 +3,7 @@ package dev.witan.member;
 import dev.witan.api.Settings;
 import dev.witan.journal.DataDirectory;
 import dev.witan.journal.DataDirectory.Owner;
+import dev.witan.journal.DataDirectory.Standing;
 import dev.witan.journal.StorageException;
 import dev.witan.raft.ChangeRules;
 import dev.witan.raft.Configurations;
@@ -42,7 +43,10 @@ final class Enrolment {
           Configuration.newBuilder().setClusterId(owner.clusterId()).build());
     }
     if (resources.seat() instanceof Seat.Assigned seat) {
-      directory.claim(new Owner(settings.name(), seat.memberId(), seat.seed().getClusterId()));
+      // A setting that is older than this member's data was not meant for that data.
+      Standing standing = Forcing.namesThisMember(settings) ? Standing.FORCED : Standing.MEMBER;
+      directory.claim(
+          new Owner(settings.name(), seat.memberId(), seat.seed().getClusterId(), standing));
       return start(resources, seat.memberId(), seat.seed());
     }
     // With no peers and no vote it does nothing, but its ports answer.
