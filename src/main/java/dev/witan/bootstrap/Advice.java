@@ -6,7 +6,6 @@ import static java.util.stream.Collectors.joining;
 import dev.witan.raft.Configurations;
 import dev.witan.wire.log.Configuration;
 import dev.witan.wire.peer.Report;
-import java.util.Comparator;
 import java.util.List;
 
 /** What the owner is told when waiting alone may not help. */
@@ -25,15 +24,18 @@ final class Advice {
     Report furthest =
         members.stream()
             .filter(Reports::holdsData)
-            .min(
-                Comparator.comparingLong(Report::getCommit)
-                    .reversed()
-                    .thenComparing(Report::getName))
+            .min(Reports.BY_LOG.reversed().thenComparing(Report::getName))
             .orElseThrow();
     return ("Waiting for a quorum of cluster %s, which lacks %s. Start those with their data. "
             + "If that is lost for good, restart %s, the furthest of the survivors, with --force-new-cluster-from=%3$s. "
             + "For a pod, docs/kubernetes.md shows how.")
         .formatted(hex(cluster.getClusterId()), missing, furthest.getName());
+  }
+
+  /** Votes are recorded by incarnation, so two members must never share one. */
+  static String copies(String one, String other) {
+    return "%s and %s have copies of one data directory. Empty that of the one which is no member."
+        .formatted(one, other);
   }
 
   static String noMemberAnswers(long cluster, List<String> doubts) {

@@ -30,7 +30,7 @@ final class Bearings {
   private long wantedCluster;
   private boolean mayForce;
 
-  /** When this life began, or last had a leader. */
+  /** When this life began, or last found its cluster alive. */
   private long since;
 
   Bearings(List<String> founders, String token, long electionMillis) {
@@ -109,17 +109,18 @@ final class Bearings {
     Optional<Report> best =
         members.stream()
             .filter(member -> member.getClusterId() == wantedCluster && Reports.holdsData(member))
-            .max(Comparator.comparing(Bearings::leads).thenComparingLong(Report::getCommit));
+            .max(Comparator.comparing(Bearings::leads).thenComparing(Reports.BY_LOG));
     if (best.isEmpty()) return advise(Advice.noMemberAnswers(wantedCluster, List.of()), now);
     Configuration cluster = best.get().getConfiguration();
     Optional<Peer> place = placeOf(own, cluster);
     if (place.isPresent()) return new Verdict.Join(cluster, place.get().getId());
-    if (!best.get().getObstacle().isEmpty())
+    if (leads(best.get()) && !best.get().getObstacle().isEmpty())
       return new Verdict.Wait(
           "Waiting to join cluster %s: %s".formatted(hex(wantedCluster), best.get().getObstacle()));
-    return isAlive(cluster, all)
+    Configuration inEffect = Reports.inEffect(best.get());
+    return isAlive(inEffect, all)
         ? new Verdict.Wait("Asking cluster %s to add this member".formatted(hex(wantedCluster)))
-        : advise(Advice.quorumLost(cluster, members), now);
+        : advise(Advice.quorumLost(inEffect, members), now);
   }
 
   private Verdict asMember(Report own, List<Report> others, long now) {
@@ -136,8 +137,12 @@ final class Bearings {
           && theirs.getRemovedList().contains(own.getMemberId())) return new Verdict.SetAside(true);
     }
     List<Report> all = Reports.with(own, others);
-    Configuration cluster = own.getConfiguration();
-    if (!Reports.holdsData(own) || isAlive(cluster, all)) return new Verdict.Stay();
+    Configuration cluster = Reports.inEffect(own);
+    if (!Reports.holdsData(own) || isAlive(cluster, all)) {
+      // Or else a single round without answers could force a living cluster.
+      since = now;
+      return new Verdict.Stay();
+    }
     if (!mayForce) return advise(Advice.quorumLost(cluster, all), now);
     return now - since < SILENCE_BEFORE_FORCING * electionMillis
         ? new Verdict.Stay()
@@ -160,7 +165,8 @@ final class Bearings {
                 member.getIncarnation() == 0
                     ? Set.copyOf(member.getPeerUrlsList())
                         .equals(Set.copyOf(process.getPeerUrlsList()))
-                    : member.getIncarnation() == process.getIncarnation())
+                    : member.getIncarnation() == process.getIncarnation()
+                        && member.getProfile().getName().equals(process.getName()))
         .findAny();
   }
 

@@ -74,7 +74,10 @@ final class Founding {
             "%d processes are named %s. Give each its own --name.".formatted(count, founder));
     }
     if (!absent.isEmpty()) obstacles.add("Waiting for " + String.join(", ", absent) + ".");
+    Map<Long, String> holders = new HashMap<>();
     for (Report report : all) {
+      String holder = holders.putIfAbsent(report.getIncarnation(), report.getName());
+      if (holder != null) obstacles.add(Advice.copies(holder, report.getName()));
       if (report.getToken() != own.getToken())
         obstacles.add(
             "Discovery finds %s, which has another --initial-cluster-token. Make it the same, or keep that process out of discovery."

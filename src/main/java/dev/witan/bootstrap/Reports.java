@@ -2,12 +2,24 @@ package dev.witan.bootstrap;
 
 import dev.witan.wire.log.Configuration;
 import dev.witan.wire.peer.Report;
+import java.util.Comparator;
 import java.util.List;
 import java.util.stream.Stream;
 
 /** Picks from the reports of one round. */
 final class Reports {
+  /** By the logs' ends, as in an election. A commit index lags behind what was acknowledged. */
+  static final Comparator<Report> BY_LOG =
+      Comparator.<Report>comparingLong(report -> report.getLast().getTerm())
+          .thenComparingLong(report -> report.getLast().getIndex())
+          .thenComparingLong(Report::getCommit);
+
   private Reports() {}
+
+  /** The configuration whose quorum the member needs. */
+  static Configuration inEffect(Report member) {
+    return member.hasUncommitted() ? member.getUncommitted() : member.getConfiguration();
+  }
 
   static List<Report> with(Report own, List<Report> others) {
     return Stream.concat(Stream.of(own), others.stream()).toList();
@@ -16,7 +28,7 @@ final class Reports {
   /** A member that has only just joined knows its cluster's id, and has none of its data. */
   static boolean holdsData(Report member) {
     Configuration known = member.getConfiguration();
-    return known.getClusterId() == member.getClusterId() && known.getMembersCount() > 0;
+    return known.getClusterId() == member.getClusterId() && member.getLast().getIndex() > 0;
   }
 
   static List<Report> of(Configuration cluster, List<Report> reports) {

@@ -20,6 +20,13 @@ import java.util.stream.Collectors;
 
 /** Asks every process that is known of what it is, on its peer port. Gossip could be stale. */
 final class Scout {
+  /** One process may answer at several URLs, and several may have copies of one directory. */
+  private record Who(String name, long incarnation) {
+    static Who of(Report report) {
+      return new Who(report.getName(), report.getIncarnation());
+    }
+  }
+
   private static final Duration TIMEOUT = Duration.ofSeconds(2);
 
   private final Meeting meeting;
@@ -39,7 +46,7 @@ final class Scout {
         Envelope.newBuilder()
             .setEnquiry(
                 Enquiry.newBuilder()
-                    .setAsker(own.toBuilder().clearConfiguration())
+                    .setAsker(own.toBuilder().clearConfiguration().clearUncommitted())
                     .setWantedClusterId(wantedCluster))
             .build();
     Meeting.Attendance attendance = meeting.attendance();
@@ -52,19 +59,19 @@ final class Scout {
       asked.computeIfAbsent(url, at -> transport.ask(at, question, TIMEOUT).toCompletableFuture());
     }
 
-    Map<Long, Report> reports = new LinkedHashMap<>();
+    Map<Who, Report> reports = new LinkedHashMap<>();
     Map<URI, String> failures = new HashMap<>();
     asked.forEach(
         (url, answer) -> {
           try {
             Report report = answer.join().getReport();
             if (report.getIncarnation() == 0) failures.put(url, "it runs without discovery");
-            else reports.put(report.getIncarnation(), report);
+            else reports.put(Who.of(report), report);
           } catch (CompletionException e) {
             failures.put(url, String.valueOf(Throwables.getRootCause(e).getMessage()));
           }
         });
-    reports.values().removeIf(report -> isSelf(own, report));
+    reports.remove(Who.of(own));
     hearsay =
         reports.values().stream()
             .filter(report -> report.getToken() == own.getToken())
@@ -79,10 +86,6 @@ final class Scout {
       }
     }
     return new Sighting(List.copyOf(reports.values()), doubts);
-  }
-
-  private static boolean isSelf(Report own, Report other) {
-    return other.getIncarnation() == own.getIncarnation() && other.getName().equals(own.getName());
   }
 
   private static List<URI> urlsIn(Configuration configuration) {

@@ -52,6 +52,11 @@ record Steward(Report leader, Optional<Replicas> replicas) {
     if (Bearings.placeOf(asker, leader.getConfiguration()).isPresent()) return Optional.empty();
     if (replicas.filter(wanted -> wanted.drops(asker.getName())).isPresent())
       return Optional.of(new Refuse("the StatefulSet is scaled down below this pod."));
+    Optional<Peer> original =
+        members(member -> member.getIncarnation() == asker.getIncarnation()).stream().findAny();
+    if (original.isPresent())
+      return Optional.of(new Refuse(Advice.copies(name(original.get()), asker.getName())));
+
     Optional<Peer> former =
         members(member -> name(member).equals(asker.getName())).stream().findAny();
     if (former.isPresent()) {

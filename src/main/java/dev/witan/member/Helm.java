@@ -86,7 +86,10 @@ public final class Helm {
   private Report describe(Raft raft) {
     DataDirectory directory = resources.directory();
     String token = resources.settings().initialClusterToken();
-    return Report.newBuilder()
+    var report = Report.newBuilder();
+    if (!raft.configuration().equals(raft.settledConfiguration()))
+      report.setUncommitted(raft.configuration());
+    return report
         .setName(resources.settings().name())
         .addAllPeerUrls(Enrolment.strings(resources.settings().initialAdvertisePeerUrls()))
         .setIncarnation(directory.incarnation())
@@ -95,6 +98,7 @@ public final class Helm {
         .setClusterId(raft.clusterId())
         .setConfiguration(raft.settledConfiguration())
         .setCommit(raft.commitIndex())
+        .setLast(raft.lastPosition())
         .setLeader(raft.leader())
         .addAllSilent(raft.silentMembers())
         .setKnownClusterId(directory.formerCluster().orElse(0))

@@ -3,6 +3,7 @@ package dev.witan.raft;
 import com.google.protobuf.ByteString;
 import dev.witan.wire.log.Configuration;
 import dev.witan.wire.log.Entry;
+import dev.witan.wire.log.Position;
 import dev.witan.wire.log.Proposal;
 import dev.witan.wire.peer.Envelope;
 import dev.witan.wire.peer.Forward;
@@ -62,6 +63,10 @@ public final class Raft {
 
   public long commitIndex() {
     return node.commit();
+  }
+
+  public Position lastPosition() {
+    return node.log.last();
   }
 
   /** The journal may forget entries through this index, as far as a synced snapshot covers them. */

@@ -81,11 +81,13 @@ final class PodLife {
             .setToken(pod.token.hashCode())
             .setKnownClusterId(set.bug == PodSet.Bug.ASIDE_IS_FORGOTTEN ? 0 : volume.aside);
     if (isBlank()) return report.build();
+    if (!raft.configuration().equals(settled())) report.setUncommitted(raft.configuration());
     return report
         .setMemberId(volume.memberId)
         .setClusterId(raft.clusterId())
         .setConfiguration(settled())
         .setCommit(raft.commitIndex())
+        .setLast(raft.lastPosition())
         .setLeader(raft.leader())
         .addAllSilent(raft.silentMembers())
         .build();
