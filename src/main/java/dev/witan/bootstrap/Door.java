@@ -4,7 +4,9 @@ import static java.util.Objects.requireNonNull;
 
 import dev.witan.member.Member;
 import dev.witan.peer.Transport;
+import dev.witan.raft.Configurations;
 import dev.witan.wire.peer.Envelope;
+import dev.witan.wire.peer.Report;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.URI;
@@ -40,7 +42,7 @@ final class Door implements Transport {
    * To be called before {@link #start}. The member is made with its transport, so it comes later.
    */
   void open(Member member) {
-    reception = new Reception(member, heardCluster);
+    reception = new Reception(member, heardCluster, this::seen);
   }
 
   Reception reception() {
@@ -48,10 +50,18 @@ final class Door implements Transport {
   }
 
   /** Holds until the peer's record changes, which needs the quorum that this brings back. */
-  synchronized void seen(long peer, List<URI> urls) {
+  synchronized void seen(Report own, Report other) {
+    long peer = other.getMemberId();
     List<URI> onRecord = recorded.get(peer);
-    if (onRecord == null) return;
-    moves.put(peer, new Move(onRecord, urls));
+    boolean genuine =
+        own.getClusterId() != 0
+            && other.getClusterId() == own.getClusterId()
+            && Configurations.find(Reports.inEffect(own), peer)
+                .or(() -> Configurations.find(own.getConfiguration(), peer))
+                .filter(member -> member.getIncarnation() == other.getIncarnation())
+                .isPresent();
+    if (onRecord == null || !genuine) return;
+    moves.put(peer, new Move(onRecord, other.getPeerUrlsList().stream().map(URI::create).toList()));
     setPeers(recorded);
   }
 

@@ -7,10 +7,8 @@ import dev.witan.member.Helm;
 import dev.witan.member.Member;
 import dev.witan.member.MemberLog;
 import dev.witan.peer.Transport;
-import dev.witan.raft.Configurations;
 import dev.witan.wire.peer.Report;
 import java.io.IOException;
-import java.net.URI;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -115,16 +113,7 @@ public final class Pilot implements AutoCloseable {
 
     private Sighting look(Scout scout, Report own) {
       Sighting sighting = scout.look(own, bearings.wantedCluster());
-      for (Report report : Reports.of(own.getConfiguration(), sighting.reports())) {
-        boolean genuine =
-            own.getClusterId() != 0
-                && Configurations.find(own.getConfiguration(), report.getMemberId())
-                    .filter(peer -> peer.getIncarnation() == report.getIncarnation())
-                    .isPresent();
-        if (genuine)
-          door.seen(
-              report.getMemberId(), report.getPeerUrlsList().stream().map(URI::create).toList());
-      }
+      sighting.reports().forEach(report -> door.seen(own, report));
       if (own.getMemberId() != 0 || bearings.knownCluster() != 0) return sighting;
       // Discovery lists only running pods, and one that is yet to start may hold a member's data.
       var doubts = new ArrayList<>(sighting.doubts());

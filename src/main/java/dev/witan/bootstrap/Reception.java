@@ -15,6 +15,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.BiConsumer;
 
 /** Answers enquiries during one life, and notes what the pilot must know of those who call. */
 final class Reception {
@@ -28,10 +29,15 @@ final class Reception {
       CacheBuilder.newBuilder().expireAfterWrite(FRESH).maximumSize(MAX_ASKERS).build();
   private final Member member;
   private final Helm helm;
+  private final BiConsumer<Report, Report> seen;
   private volatile Map<Long, String> obstacles = Map.of();
 
-  /** The cluster heard of is shared by all the lives of a process. */
-  Reception(Member member, AtomicLong heardCluster) {
+  /**
+   * @param heardCluster shared by all the lives of a process
+   * @param seen is given this member's report, and that of each asker
+   */
+  Reception(Member member, AtomicLong heardCluster, BiConsumer<Report, Report> seen) {
+    this.seen = seen;
     this.member = member;
     this.heardCluster = heardCluster;
     helm = member.helm();
@@ -63,6 +69,8 @@ final class Reception {
 
   private void answer(Enquiry enquiry, Report own, Transport.Link link) {
     Report asker = enquiry.getAsker();
+    // A leader asks nobody, and would go on talking to whoever has the asker's former address.
+    seen.accept(own, asker);
     if (asker.getToken() == own.getToken()) {
       if (asker.getClusterId() != 0) heardCluster.set(asker.getClusterId());
       // Its request stays void even if its former self should fall silent in a moment.

@@ -81,9 +81,11 @@ final class ClusterService {
                 .setHeader(header())
                 .addAllMembers(toWire(members))
                 .build();
-    return request.getLinearizable()
-        ? change(new MembershipChange.ListMembers(), call, ok -> response.apply(ok.members()))
-        : Stages.ok(response.apply(member.status().members()));
+    if (request.getLinearizable())
+      return change(new MembershipChange.ListMembers(), call, ok -> response.apply(ok.members()));
+    List<MemberInfo> known = member.status().members();
+    // A blank member knows of none, and clients take the list for their endpoints.
+    return known.isEmpty() ? Stages.failed(EdgeErrors.NO_LEADER) : Stages.ok(response.apply(known));
   }
 
   private CompletionStage<Result<Message>> add(MemberAddRequest request, Call call) {
