@@ -20,16 +20,17 @@ import tools.jackson.core.JsonParser;
 import tools.jackson.databind.ObjectMapper;
 
 /** Stands in for a container image: this JDK, and an entry point like the one that Jib writes. */
-record Image(List<String> entryPoint, ClassArchive archive) {
-  static final String JAVA = Path.of(System.getProperty("java.home"), "bin", "java").toString();
+record Image(List<String> entryPoint) {
+  private static final String JAVA =
+      Path.of(System.getProperty("java.home"), "bin", "java").toString();
 
   /** Up to five JVMs share the machine. None of these changes what a pod does. */
   private static final List<String> THRIFT =
-      List.of("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xms64m");
+      List.of("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:CICompilerCount=1", "-Xms64m");
 
-  static Image server(Path directory) {
+  static Image server() {
     String jar = absolute("target/witan.jar");
-    return new Image(List.of("-cp", jar, "dev.witan.cli.Main"), new ClassArchive(directory, jar));
+    return new Image(List.of("-cp", jar, "dev.witan.cli.Main"));
   }
 
   /** Compiles the example here, so that it never runs on a stale installed library. */
@@ -58,8 +59,7 @@ record Image(List<String> entryPoint, ClassArchive archive) {
                 libraries,
                 classes.toString(),
                 absolute("examples/src/main/resources")),
-            "example.Node"),
-        new ClassArchive(directory, libraries));
+            "example.Node"));
   }
 
   /** The process has the container's variables, and no other. */
@@ -69,7 +69,6 @@ record Image(List<String> entryPoint, ClassArchive archive) {
     var command = new ArrayList<String>();
     command.add(JAVA);
     command.addAll(THRIFT);
-    command.addAll(archive.optionsForNextJvm());
     command.addAll(List.of("-Djava.io.tmpdir=" + temp, "-Djdk.net.hosts.file=" + hosts));
     command.addAll(entryPoint);
     command.addAll(container.arguments(environment));

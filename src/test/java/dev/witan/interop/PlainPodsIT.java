@@ -1,6 +1,7 @@
 package dev.witan.interop;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import java.nio.file.Path;
 import java.util.List;
@@ -16,7 +17,16 @@ class PlainPodsIT extends PodStory {
 
   @Override
   Image image(Path directory) {
-    return Image.server(directory);
+    return Image.server();
+  }
+
+  @Test
+  void theAuditNoticesALostWrite() {
+    Pod pod = rig.pod("witan-0");
+    String key = traffic.acknowledged().iterator().next();
+    client.delete(pod, key).orFail();
+    assertThatThrownBy(() -> audit.holdsEveryWrite(pod)).hasMessageContainingAll("lost", key);
+    client.put(pod, key).orFail();
   }
 
   /** Otherwise it would prove nothing that the manifests' pods were admitted. */

@@ -71,6 +71,10 @@ final class PodClient {
     return call(pod, "kv/put", Map.of("key", encode(key), "value", encode(key)));
   }
 
+  Rest.Answer delete(Pod pod, String key) {
+    return call(pod, "kv/deleterange", Map.of("key", encode(key)));
+  }
+
   /** A linearizable read of the keys that {@link #put} wrote under a folder. */
   Set<String> keys(Pod pod, String folder) {
     var range = Map.of("key", encode(folder + "/"), "range_end", encode(folder + "0"));

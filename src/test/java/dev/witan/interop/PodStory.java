@@ -44,8 +44,7 @@ abstract class PodStory {
   Rig rig;
   PodClient client;
   Audit audit;
-  private Image image;
-  private Traffic traffic;
+  Traffic traffic;
   private boolean broken;
 
   abstract String kustomization();
@@ -61,7 +60,7 @@ abstract class PodStory {
 
   @BeforeAll
   void install(@TempDir Path directory) throws Exception {
-    image = image(directory);
+    Image image = image(directory);
     rig = new Rig(directory);
     rig.start();
     client = prepare();
@@ -84,7 +83,7 @@ abstract class PodStory {
 
   @Test
   @Order(1)
-  void aColdStartInAnyOrderWaitsForEveryFounder() throws IOException {
+  void aColdStartInAnyOrderWaitsForEveryFounder() {
     long seed = Long.getLong("rig.seed", getClass().getName().hashCode());
     var order = new ArrayList<>(names(3));
     Collections.shuffle(order, new Random(seed));
@@ -100,7 +99,6 @@ abstract class PodStory {
     rig.kubelet().release(order);
     audit.settlesAt(3, "witan-0", "witan-1", "witan-2");
     onceFounded();
-    image.archive().build();
   }
 
   @Test

@@ -95,13 +95,15 @@ final class Rig implements AutoCloseable {
     kubectl("scale", "statefulset", SET, "--replicas=" + replicas);
   }
 
-  /** Deletes pods gracefully, and returns once their processes have ended. */
+  /** Deletes pods gracefully, and returns once they are gone. */
   void delete(List<String> names) {
     List<Pod> old = names.stream().map(this::pod).toList();
     kubectl(
         Stream.concat(Stream.of("delete", "pod", "--wait=false"), names.stream())
             .toArray(String[]::new));
-    await(names + " have ended").atMost(PATIENCE).until(() -> old.stream().allMatch(Pod::hasEnded));
+    await(names + " are gone")
+        .atMost(PATIENCE)
+        .until(() -> pods().stream().noneMatch(old::contains));
   }
 
   /** The processes die at once and without warning, and then their pods are replaced. */

@@ -36,7 +36,7 @@ class SecurePodsIT extends PodStory {
 
   @Override
   Image image(Path directory) {
-    return Image.server(directory);
+    return Image.server();
   }
 
   @Override
