@@ -22,6 +22,7 @@ final class Bearings {
 
   private static final int SILENCE_BEFORE_ADVICE = 5;
   private static final int SILENCE_BEFORE_FORCING = 10;
+  private static final int LONGEST_RESTART = 45;
 
   private final Founding founding;
   private final long electionMillis;
@@ -32,6 +33,9 @@ final class Bearings {
 
   /** When this life began, or last found its cluster alive. */
   private long since;
+
+  /** Until when the members that last answered may only be restarting. */
+  private long expectedBackUntil = Long.MIN_VALUE;
 
   Bearings(List<String> founders, String token, long electionMillis) {
     founding = new Founding(founders, token, electionMillis);
@@ -73,9 +77,15 @@ final class Bearings {
       members.forEach(member -> heardOf(member.getClusterId()));
     if (own.getMemberId() != 0) return asFounder(now);
     wantedCluster = 0;
-    if (!members.isEmpty()) return asNewcomer(own, members, sighting.reports(), now);
-    return knownCluster == 0
-        ? founding.judge(own, sighting, now)
+    if (!members.isEmpty()) {
+      expectedBackUntil = now + LONGEST_RESTART * electionMillis;
+      return asNewcomer(own, members, sighting.reports(), now);
+    }
+    if (knownCluster == 0) return founding.judge(own, sighting, now);
+    // The recovery itself restarts the only survivor, which is no time to speak of beginning anew.
+    return now < expectedBackUntil
+        ? new Verdict.Wait(
+            "Waiting for a member of cluster %s to come back".formatted(hex(knownCluster)))
         : advise(Advice.noMemberAnswers(knownCluster, sighting.doubts()), now);
   }
 

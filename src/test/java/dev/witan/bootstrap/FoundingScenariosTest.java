@@ -59,6 +59,24 @@ class FoundingScenariosTest {
   }
 
   @Test
+  void nobodyIsToldToBeginAnewWhileTheSurvivorMayOnlyBeRestarting() {
+    var set = new PodSet(time, 3, 3);
+    set.pods.forEach(Pod::start);
+    set.runUntil("the cluster", set::isWhole);
+    List<Pod> lost = set.pods.subList(1, 3);
+    lost.forEach(Pod::wipe);
+    lost.forEach(Pod::start);
+    set.runUntil("advice", () -> lost.get(0).process.waitsFor.contains("--force"));
+
+    set.pods.get(0).crash();
+
+    time.run(30 * PodSet.ELECTION);
+    assertThat(lost.get(0).process.waitsFor).contains("to come back");
+    time.run(30 * PodSet.ELECTION);
+    assertThat(lost.get(0).process.waitsFor).contains("To begin anew");
+  }
+
+  @Test
   void aMemberWithNoDataYetIsNotOfferedAsTheSurvivor() {
     var set = new PodSet(time, 1, 2);
     Pod founder = set.pods.get(0);
