@@ -2,11 +2,6 @@ package dev.witan;
 
 import static java.util.Objects.requireNonNull;
 
-import com.google.common.base.Suppliers;
-import com.google.common.util.concurrent.ThreadFactoryBuilder;
-import com.google.common.util.concurrent.Uninterruptibles;
-import com.typesafe.config.Config;
-import com.typesafe.config.ConfigFactory;
 import dev.witan.Server.Surroundings;
 import dev.witan.api.Settings;
 import dev.witan.bootstrap.Pilot;
@@ -40,18 +35,9 @@ import java.util.Collections;
 import java.util.Deque;
 import java.util.List;
 import java.util.Optional;
-import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
-import java.util.concurrent.ThreadFactory;
-import java.util.concurrent.ThreadPoolExecutor;
-import java.util.concurrent.TimeUnit;
-import java.util.function.Supplier;
-import org.apache.pekko.actor.BootstrapSetup;
 import org.apache.pekko.actor.typed.ActorSystem;
-import org.apache.pekko.actor.typed.javadsl.Behaviors;
-import scala.concurrent.ExecutionContext;
 
 /**
  * One run of a member, with its ports, threads and data directory. Under discovery a process has
@@ -79,13 +65,6 @@ final class Life {
 
   private static final int MAX_WAITING_SCANS = 4096;
   private static final int MAX_WAITING_LOGINS = 1024;
-
-  // From the libraries' defaults alone, so that a host program's settings stay out. Resolving them
-  // is slow, so it is done once.
-  private static final Supplier<Config> RAFT_DEFAULTS =
-      Suppliers.memoize(() -> overDefaults(ConfigFactory.empty()));
-  private static final Supplier<Config> EDGE_CONFIG =
-      Suppliers.memoize(() -> overDefaults(Edge.config()));
 
   private final Makings makings;
 
@@ -135,21 +114,13 @@ final class Life {
     closers.push(directory::close);
     closers.push(() -> dispose(directory));
 
-    ExecutorService blocking = Executors.newCachedThreadPool(threads("blocking"));
-    closers.push(() -> shutDown(blocking));
+    var threads = new Threads(surroundings, closers);
+    ExecutorService blocking = threads.unbounded("blocking");
     int halfTheCores = Math.max(1, Runtime.getRuntime().availableProcessors() / 2);
-    ExecutorService bulk = bounded("bulk", halfTheCores + 1, MAX_WAITING_SCANS);
-    closers.push(() -> shutDown(bulk));
-    ExecutorService passwords = bounded("bcrypt", halfTheCores, MAX_WAITING_LOGINS);
-    closers.push(() -> shutDown(passwords));
-    ActorSystem<Void> system =
-        startSystem(
-            "witan",
-            directory.journalConfig().withFallback(RAFT_DEFAULTS.get()),
-            surroundings,
-            closers);
-    // With threads, timers and a selector of their own, clients cannot hold up a heartbeat.
-    ActorSystem<Void> clients = startSystem("witan-edge", EDGE_CONFIG.get(), surroundings, closers);
+    ExecutorService bulk = threads.bounded("bulk", halfTheCores + 1, MAX_WAITING_SCANS);
+    ExecutorService passwords = threads.bounded("bcrypt", halfTheCores, MAX_WAITING_LOGINS);
+    ActorSystem<Void> system = threads.forRaft(directory.journalConfig());
+    ActorSystem<Void> clients = threads.forClients();
     Duration silence =
         Collections.max(List.of(MIN_SILENCE, settings.electionTimeout().multipliedBy(2)));
     Transport transport =
@@ -195,7 +166,7 @@ final class Life {
     dropClients =
         surroundings.sharedSystem().isPresent()
             ? () -> join(edge.close(Duration.ZERO))
-            : () -> terminate(clients);
+            : () -> Threads.terminate(clients);
   }
 
   Member member() {
@@ -296,47 +267,6 @@ final class Life {
     } catch (StorageException e) {
       log.warn(requireNonNull(e.getMessage()));
     }
-  }
-
-  private static Config overDefaults(Config own) {
-    ClassLoader loader = Life.class.getClassLoader();
-    return own.withFallback(ConfigFactory.parseResources(loader, "witan-system.conf"))
-        .withFallback(ConfigFactory.parseResources(loader, "reference.conf"))
-        .resolve()
-        // Unused here, and Pekko would check its lists against a host's -Dpekko.cluster.roles.0.
-        .withoutPath("pekko.cluster");
-  }
-
-  private static ActorSystem<Void> startSystem(
-      String name, Config config, Surroundings surroundings, Deque<Runnable> closers) {
-    if (surroundings.sharedSystem().isPresent()) return surroundings.sharedSystem().get();
-    var setup =
-        BootstrapSetup.create(
-            Optional.of(OwnClasses.LOADER),
-            Optional.of(config.resolve()),
-            surroundings.threads(name).map(ExecutionContext::fromExecutor));
-    ActorSystem<Void> system = ActorSystem.create(Behaviors.empty(), name, setup);
-    closers.push(() -> terminate(system));
-    return system;
-  }
-
-  private static void terminate(ActorSystem<?> system) {
-    system.terminate();
-    join(system.getWhenTerminated());
-  }
-
-  private static ExecutorService bounded(String job, int threads, int waiting) {
-    return new ThreadPoolExecutor(
-        threads, threads, 0, TimeUnit.SECONDS, new ArrayBlockingQueue<>(waiting), threads(job));
-  }
-
-  private static ThreadFactory threads(String job) {
-    return new ThreadFactoryBuilder().setNameFormat("witan-" + job + "-%d").setDaemon(true).build();
-  }
-
-  private static void shutDown(ExecutorService executor) {
-    executor.shutdownNow();
-    var unused = Uninterruptibles.awaitTerminationUninterruptibly(executor, DRAIN);
   }
 
   private static <T> T join(CompletionStage<T> stage) {
