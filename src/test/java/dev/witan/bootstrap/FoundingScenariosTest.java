@@ -3,6 +3,7 @@ package dev.witan.bootstrap;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.witan.raft.Configurations;
 import dev.witan.support.Timeline;
 import java.util.List;
 import org.junit.jupiter.api.Test;
@@ -35,6 +36,29 @@ class FoundingScenariosTest {
     founder.restart();
     assertThatThrownBy(() -> time.run(30L * PodSet.ELECTION))
         .hasMessageContaining("A second cluster was founded");
+  }
+
+  @Test
+  void aQuorumLostToAnUncommittedPromotionIsNamedAndCanBeForced() {
+    var set = new PodSet(time, 1, 2);
+    Pod founder = set.pods.get(0);
+    Pod joiner = set.pods.get(1);
+    set.pods.forEach(Pod::start);
+    set.runUntil(
+        "the promotion",
+        () ->
+            founder.cluster() != 0
+                && Configurations.voters(Reports.inEffect(founder.process.life.report())).size()
+                    == 2);
+    joiner.wipe();
+    time.run(3L * PodSet.ELECTION);
+    joiner.start();
+    set.runUntil("advice", () -> joiner.process.waitsFor.contains("which lacks witan-1"));
+
+    founder.toldToForce = true;
+    founder.restart();
+
+    set.runUntil("the forced cluster", set::isWhole);
   }
 
   @Test
