@@ -34,8 +34,8 @@ final class Bearings {
   /** When this life began, or last found its cluster alive. */
   private long since;
 
-  /** Until when the members that last answered may only be restarting. */
-  private long expectedBackUntil = Long.MIN_VALUE;
+  /** Until when members that do not answer may only be restarting, or not yet discovered. */
+  private long expectedBackUntil;
 
   Bearings(List<String> founders, String token, long electionMillis) {
     founding = new Founding(founders, token, electionMillis);
@@ -46,6 +46,7 @@ final class Bearings {
   void begin(boolean mayForce, long now) {
     this.mayForce = mayForce;
     since = now;
+    expectedBackUntil = now + LONGEST_RESTART * electionMillis;
     wantedCluster = 0;
     founding.forget();
   }
@@ -84,9 +85,8 @@ final class Bearings {
     if (knownCluster == 0) return founding.judge(own, sighting, now);
     // The recovery itself restarts the only survivor, which is no time to speak of beginning anew.
     return now < expectedBackUntil
-        ? new Verdict.Wait(
-            "Waiting for a member of cluster %s to come back".formatted(hex(knownCluster)))
-        : advise(Advice.noMemberAnswers(knownCluster, sighting.doubts()), now);
+        ? new Verdict.Wait("Looking for a member of cluster %s".formatted(hex(knownCluster)))
+        : new Verdict.Wait(Advice.noMemberAnswers(knownCluster, sighting.doubts()));
   }
 
   /** Advice that costs data is held back while the others may only be starting. */

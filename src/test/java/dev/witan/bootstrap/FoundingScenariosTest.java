@@ -95,7 +95,7 @@ class FoundingScenariosTest {
     set.pods.get(0).crash();
 
     time.run(30 * PodSet.ELECTION);
-    assertThat(lost.get(0).process.waitsFor).contains("to come back");
+    assertThat(lost.get(0).process.waitsFor).contains("Looking for a member");
     time.run(30 * PodSet.ELECTION);
     assertThat(lost.get(0).process.waitsFor).contains("To begin anew");
   }
