@@ -34,10 +34,11 @@ record Steward(Report leader, Optional<Replicas> replicas) {
             .filter(member -> !isSelf(member))
             .sorted(Comparator.comparing(this::ordinal).reversed())
             .toList();
-    // Each removal of a dead voter makes the rest a safer quorum.
-    Optional<Peer> dead = leavers.stream().filter(this::isSilent).findFirst();
+    // Each removal of a dead voter makes the rest a safer quorum. A new leader has found
+    // nobody silent yet, not even the leader before it.
+    Optional<Peer> dead = leavers.stream().filter(this::isUnheard).findFirst();
     if (dead.isPresent()) return dead.map(this::scaledAway);
-    List<Peer> stayers = members(member -> !leaves(member) && !isSilent(member));
+    List<Peer> stayers = members(member -> !leaves(member) && !isUnheard(member));
     if (stayers.isEmpty()) return Optional.empty();
     // A leader that stays can remove the last other voter even if that is killed meanwhile.
     if (stayers.stream().noneMatch(this::isSelf)) {
@@ -102,6 +103,10 @@ record Steward(Report leader, Optional<Replicas> replicas) {
 
   private boolean isSilent(Peer member) {
     return leader.getSilentList().contains(member.getId());
+  }
+
+  private boolean isUnheard(Peer member) {
+    return leader.getUnheardList().contains(member.getId());
   }
 
   private boolean isSelf(Peer member) {

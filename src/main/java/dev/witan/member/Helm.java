@@ -101,6 +101,7 @@ public final class Helm {
         .setLast(raft.lastPosition())
         .setLeader(raft.leader())
         .addAllSilent(raft.silentMembers())
+        .addAllUnheard(raft.unheardMembers())
         .setKnownClusterId(directory.formerCluster().orElse(0))
         .build();
   }

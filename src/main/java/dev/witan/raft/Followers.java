@@ -10,6 +10,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.LongPredicate;
+import java.util.function.Predicate;
 import java.util.function.ToLongFunction;
 import org.jspecify.annotations.Nullable;
 
@@ -58,8 +59,8 @@ final class Followers {
         .max(Comparator.comparingLong(id -> get(id).match()));
   }
 
-  List<Long> overdue() {
-    return byId.keySet().stream().filter(id -> get(id).isOverdue()).toList();
+  List<Long> those(Predicate<Progress> which) {
+    return byId.keySet().stream().filter(id -> which.test(get(id))).toList();
   }
 
   boolean quorumIsOverdue() {

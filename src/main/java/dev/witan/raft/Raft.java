@@ -93,7 +93,14 @@ public final class Raft {
 
   /** If this member leads, those that it has not heard for an election timeout. */
   public List<Long> silentMembers() {
-    return role instanceof Leader leader ? leader.followers.overdue() : List.of();
+    return role instanceof Leader leader ? leader.followers.those(Progress::isOverdue) : List.of();
+  }
+
+  /** Those, and the ones that it has not heard since it was elected. */
+  public List<Long> unheardMembers() {
+    return role instanceof Leader leader
+        ? leader.followers.those(follower -> !follower.isLive())
+        : List.of();
   }
 
   public void tick(long elapsedMillis) {

@@ -90,6 +90,7 @@ final class PodLife {
         .setLast(raft.lastPosition())
         .setLeader(raft.leader())
         .addAllSilent(raft.silentMembers())
+        .addAllUnheard(raft.unheardMembers())
         .build();
   }
 

@@ -11,12 +11,17 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** A cluster is written one letter an ordinal: Leader, voter, dead voter, learner. */
+/**
+ * A cluster is written one letter an ordinal: Leader, voter, dead voter, voter not yet heard,
+ * learner.
+ */
 class StewardTest {
   @ParameterizedTest
   @CsvSource({
     "L v v v v, 3, remove w-4",
     "L v v d v, 3, remove w-3",
+    "L v v u v, 3, remove w-3",
+    "u v v v L, 3, hand to w-1",
     "v v v d L, 3, remove w-3",
     "v v v v L, 3, hand to w-0",
     "d v v v L, 3, hand to w-1",
@@ -48,6 +53,7 @@ class StewardTest {
     "L v d, w-2, 2, 3, remove w-2",
     "L v d, w-2, 9, 3, remove w-2",
     "L v v, w-2, 9, 3, refuse",
+    "L v u, w-2, 2, 3, refuse",
     "L v v, w-0, 9, 3, refuse",
     "L v d, w-3, 2, 4, refuse"
   })
@@ -86,6 +92,7 @@ class StewardTest {
                   .setProfile(Profile.newBuilder().setName("w-" + ordinal++)));
       if (kind.equals("L")) report.setMemberId(id).setLeader(id);
       if (kind.equals("d")) report.addSilent(id);
+      if (kind.equals("d") || kind.equals("u")) report.addUnheard(id);
     }
     return report.build();
   }
