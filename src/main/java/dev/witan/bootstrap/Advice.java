@@ -38,6 +38,12 @@ final class Advice {
         .formatted(one, other);
   }
 
+  static String majorityLost(String witness) {
+    return ("Not founding a cluster, because %s voted to found one with data directories that are gone. Put those back. "
+            + "To begin anew with no data, stop every member and empty every data directory.")
+        .formatted(witness);
+  }
+
   static String noMemberAnswers(long cluster, List<String> doubts) {
     return ("Waiting for a member of cluster %s to answer, and founding no other. "
             + "To begin anew with no data, stop every member and empty every data directory. %s")

@@ -1,13 +1,18 @@
 package dev.witan.bootstrap;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.witan.raft.Configurations;
 import dev.witan.wire.peer.Report;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.function.ToLongFunction;
 
 /** The founding rule, for a blank process that has heard of no cluster. */
 final class Founding {
@@ -43,15 +48,20 @@ final class Founding {
     List<String> obstacles = obstacles(own, all, sighting.doubts());
     if (!obstacles.isEmpty())
       return new Verdict.Wait("Not founding a cluster yet. " + String.join(" ", obstacles));
-    if (!founders.contains(own.getName()))
-      return new Verdict.Wait("Waiting for " + String.join(", ", founders) + " to found a cluster");
+    List<Report> reports = all.stream().filter(each -> founders.contains(each.getName())).toList();
     Map<String, List<String>> urls = new HashMap<>();
     Set<Long> directories = new TreeSet<>();
-    for (Report report : all) {
-      if (!founders.contains(report.getName())) continue;
+    for (Report report : reports) {
       urls.put(report.getName(), report.getPeerUrlsList());
       directories.add(report.getIncarnation());
     }
+    // With the directories in it, an id tells whether a vote was cast among these very ones.
+    ToLongFunction<String> idOfName =
+        name -> Configurations.digest((name + "," + token + directories).getBytes(UTF_8));
+    Optional<String> witness = witnessOfLostMajority(reports, idOfName);
+    if (witness.isPresent()) return new Verdict.Wait(Advice.majorityLost(witness.get()));
+    if (!founders.contains(own.getName()))
+      return new Verdict.Wait("Waiting for " + String.join(", ", founders) + " to found a cluster");
     // A round in doubt does not start the time anew, since each founder's ports close for a moment
     // as it goes on to the election.
     if (!directories.equals(present)) {
@@ -60,7 +70,21 @@ final class Founding {
     }
     return now - presentSince < settlingMillis
         ? new Verdict.Stay()
-        : new Verdict.Found(Configurations.founders(urls, token));
+        : new Verdict.Found(Configurations.founders(urls, idOfName));
+  }
+
+  /**
+   * A founder can vote and never get entry 1. If a majority has lost its directories since, those
+   * may have held a cluster that served.
+   */
+  private static Optional<String> witnessOfLostMajority(
+      List<Report> founders, ToLongFunction<String> idOfName) {
+    List<Report> voted = founders.stream().filter(each -> each.getVotedAs() != 0).toList();
+    if (2 * voted.size() >= founders.size()) return Optional.empty();
+    return voted.stream()
+        .filter(each -> each.getVotedAs() != idOfName.applyAsLong(each.getName()))
+        .map(Report::getName)
+        .min(Comparator.naturalOrder());
   }
 
   private List<String> obstacles(Report own, List<Report> all, List<String> doubts) {

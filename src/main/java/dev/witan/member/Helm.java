@@ -96,6 +96,10 @@ public final class Helm {
         .setToken(Configurations.digest(token.getBytes(StandardCharsets.UTF_8)))
         .setMemberId(shared.status.isBlank() ? 0 : shared.status.id())
         .setClusterId(raft.clusterId())
+        .setVotedAs(
+            raft.clusterId() == 0 && raft.term() > 0
+                ? directory.owner().map(DataDirectory.Owner::memberId).orElse(0L)
+                : 0)
         .setConfiguration(raft.settledConfiguration())
         .setCommit(raft.commitIndex())
         .setLast(raft.lastPosition())

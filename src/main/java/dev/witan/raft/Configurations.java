@@ -1,6 +1,7 @@
 package dev.witan.raft;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import com.google.common.hash.Hashing;
@@ -14,6 +15,7 @@ import java.util.Optional;
 import java.util.TreeMap;
 import java.util.function.LongPredicate;
 import java.util.function.LongUnaryOperator;
+import java.util.function.ToLongFunction;
 
 /** Questions about a {@link Configuration}, and edits to it. */
 public final class Configurations {
@@ -21,13 +23,19 @@ public final class Configurations {
 
   /** The founders as the flags give them: no incarnations and no cluster id yet. */
   public static Configuration founders(Map<String, List<String>> peerUrlsByName, String token) {
+    return founders(
+        peerUrlsByName, name -> founderId(requireNonNull(peerUrlsByName.get(name)), token));
+  }
+
+  public static Configuration founders(
+      Map<String, List<String>> peerUrlsByName, ToLongFunction<String> idOfName) {
     var founders = Configuration.getDefaultInstance();
     for (var founder : peerUrlsByName.entrySet()) {
       founders =
           with(
               founders,
               Peer.newBuilder()
-                  .setId(founderId(founder.getValue(), token))
+                  .setId(idOfName.applyAsLong(founder.getKey()))
                   .addAllPeerUrls(founder.getValue())
                   .setVoter(true)
                   .setProfile(Profile.newBuilder().setName(founder.getKey()))

@@ -13,8 +13,8 @@ import java.util.Map;
 import java.util.Set;
 
 /**
- * Fails a founding while a founder's volume belongs to a cluster or has set one aside, or while a
- * member is reachable.
+ * Fails a founding while a founder's volume belongs to a cluster, has set one aside or helped to
+ * found one that committed, or while a member is reachable.
  *
  * <p>A running member is reachable if, all through the four seconds before a founder decides,
  * either that founder's discovery lists it, whatever the network does; or it calls on the founder
@@ -50,6 +50,8 @@ final class FoundingChecker {
   private final PodSet set;
   private final Map<Sign, Long> since = new HashMap<>();
   private final Map<Pod, List<Pod>> overlooked = new HashMap<>();
+  private final Map<Long, Long> foundedByIncarnation = new HashMap<>();
+  private final Set<Long> committed = new HashSet<>();
   private final Map<Term, Volume> leaders = new HashMap<>();
 
   FoundingChecker(PodSet set) {
@@ -73,7 +75,8 @@ final class FoundingChecker {
     if (configuration.getFormerClusterIdsCount() > 0 || !clusters.add(cluster)) return;
     set.time.note(leader + " founds cluster " + Long.toHexString(cluster));
     for (Pod founder : set.founders) {
-      if (founder.volume.trace() != 0)
+      if (founder.volume.trace() != 0
+          || committed.contains(foundedByIncarnation.get(founder.volume.incarnation)))
         throw set.failure(
             "A second cluster was founded while the volume of " + founder + " survived");
       List<Pod> reachable = overlooked.getOrDefault(founder, List.of());
@@ -81,7 +84,14 @@ final class FoundingChecker {
         throw set.failure(
             "A second cluster was founded while " + founder + " could reach " + reachable);
     }
+    configuration
+        .getMembersList()
+        .forEach(founder -> foundedByIncarnation.put(founder.getIncarnation(), cluster));
     if (clusters.size() > 1) reached.add(Situation.FOUNDED_AGAIN_WITH_NOTHING_TO_TELL);
+  }
+
+  void commits(long cluster) {
+    committed.add(cluster);
   }
 
   /** To be called after each fault too, so that a short one is not missed. */

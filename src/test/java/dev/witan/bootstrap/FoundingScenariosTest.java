@@ -39,6 +39,28 @@ class FoundingScenariosTest {
   }
 
   @Test
+  void aFounderThatVotedAndNeverGotTheFirstEntryFoundsNoSecondCluster() {
+    var set = new PodSet(time, 3, 3);
+    set.pods.forEach(Pod::start);
+    set.runUntil("the election", () -> !set.checker.clusters.isEmpty());
+    Pod witness = set.pods.stream().filter(pod -> pod.cluster() == 0).findFirst().orElseThrow();
+    witness.crash();
+    List<Pod> others = set.without(List.of(witness));
+    set.runUntil(
+        "a commit",
+        () -> others.stream().allMatch(pod -> pod.process.life.report().getCommit() > 0));
+    assertThat(witness.volume.clusterId).isZero();
+
+    others.forEach(Pod::wipe);
+    set.pods.forEach(Pod::start);
+    time.run(60L * PodSet.ELECTION);
+
+    assertThat(set.checker.clusters).hasSize(1);
+    assertThat(set.pods)
+        .allMatch(pod -> pod.process.waitsFor.contains(witness + " voted to found"));
+  }
+
+  @Test
   void aQuorumLostToAnUncommittedPromotionIsNamedAndCanBeForced() {
     var set = new PodSet(time, 1, 2);
     Pod founder = set.pods.get(0);

@@ -169,7 +169,9 @@ final class FoundingStorm {
       else if (!wasWhole) checker.reached.add(Situation.JOINED_AFTER_HEALING);
       return;
     }
-    if (before == 0 && checker.clusters.isEmpty())
+    boolean witnessed =
+        set.pods.stream().anyMatch(pod -> pod.process.waitsFor.contains("voted to found"));
+    if (before == 0 && checker.clusters.isEmpty() && !witnessed)
       throw set.failure("A blank group founded nothing");
     followAdvice();
   }

@@ -80,6 +80,8 @@ final class PodLife {
             .setIncarnation(volume.incarnation)
             .setToken(pod.token.hashCode())
             .setKnownClusterId(set.bug == PodSet.Bug.ASIDE_IS_FORGOTTEN ? 0 : volume.aside);
+    if (clusterId() == 0 && volume.journal.stream().anyMatch(write -> write.getTerm() > 0))
+      report.setVotedAs(volume.memberId);
     if (isBlank()) return report.build();
     if (!raft.configuration().equals(settled())) report.setUncommitted(raft.configuration());
     return report
@@ -148,6 +150,7 @@ final class PodLife {
     }
     dialled = settled();
     if (leads()) set.checker.leads(pod, raft.configuration(), raft.term());
+    if (raft.commitIndex() > 0) set.checker.commits(raft.clusterId());
   }
 
   private void sync(long sequence, LogWrite write) {

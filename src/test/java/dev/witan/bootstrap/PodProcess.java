@@ -176,7 +176,12 @@ final class PodProcess implements Meeting {
   private void obey(Verdict verdict) {
     if (verdict instanceof Verdict.Found found) {
       set.checker.decidesToFound(pod);
-      pod.volume.memberId = Configurations.founderId(pod.urls(), pod.token);
+      pod.volume.memberId =
+          found.founders().getMembersList().stream()
+              .filter(founder -> founder.getProfile().getName().equals(pod.name))
+              .findAny()
+              .orElseThrow()
+              .getId();
       reopen(() -> begin(found.founders()));
       set.onStep.accept(pod, PodSet.Step.DECIDED_TO_FOUND);
     } else if (verdict instanceof Verdict.Join join) {
