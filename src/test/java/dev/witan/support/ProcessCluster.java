@@ -65,18 +65,22 @@ public final class ProcessCluster implements AutoCloseable, AfterTestExecutionCa
 
   /** Likewise, with options that override those of the members' small JVMs. */
   public static ProcessCluster start(int size, List<String> jvmOptions, String... extraFlags) {
-    ProcessCluster cluster;
-    try {
-      cluster = new ProcessCluster(size, jvmOptions, List.of(extraFlags));
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
+    ProcessCluster cluster = unstarted(size, jvmOptions, extraFlags);
     try {
       cluster.restartStopped();
       return cluster;
     } catch (RuntimeException | AssertionError e) {
       cluster.close();
       throw e;
+    }
+  }
+
+  /** Gives the founders their names and ports, and starts none. */
+  public static ProcessCluster unstarted(int size, List<String> jvmOptions, String... extraFlags) {
+    try {
+      return new ProcessCluster(size, jvmOptions, List.of(extraFlags));
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
     }
   }
 
@@ -193,6 +197,7 @@ public final class ProcessCluster implements AutoCloseable, AfterTestExecutionCa
     private final int peerPort = Ports.free();
     private final int securePort = Ports.free();
     private final List<Program> runs = new ArrayList<>();
+    private int advertisedPeerPort = peerPort;
     private Program program;
     private volatile KVClient kv;
     private volatile MaintenanceClient maintenance;
@@ -287,8 +292,18 @@ public final class ProcessCluster implements AutoCloseable, AfterTestExecutionCa
       return new Json(endpoint());
     }
 
+    /** Has the others dial a port that leads to the peer port. To be called before any start. */
+    public void advertisePeerPort(int port) {
+      advertisedPeerPort = port;
+    }
+
+    /** Where the others reach this member. */
     public String peerUrl() {
-      return (hasFlag("--peer-cert-file") ? "https" : "http") + "://127.0.0.1:" + peerPort;
+      return peerUrl(advertisedPeerPort);
+    }
+
+    private String peerUrl(int port) {
+      return (hasFlag("--peer-cert-file") ? "https" : "http") + "://127.0.0.1:" + port;
     }
 
     private void launch(String... flags) {
@@ -300,7 +315,7 @@ public final class ProcessCluster implements AutoCloseable, AfterTestExecutionCa
           "--listen-client-urls="
               + (hasFlag("--cert-file") ? secureEndpoint() + "," : "")
               + endpoint());
-      arguments.add("--listen-peer-urls=" + peerUrl());
+      arguments.add("--listen-peer-urls=" + peerUrl(peerPort));
       arguments.add("--initial-cluster=" + founders);
       arguments.addAll(extraFlags);
       arguments.addAll(List.of(flags));

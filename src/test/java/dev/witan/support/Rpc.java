@@ -1,5 +1,6 @@
 package dev.witan.support;
 
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import com.google.protobuf.Internal;
@@ -16,6 +17,7 @@ import io.grpc.Metadata;
 import io.grpc.MethodDescriptor;
 import io.grpc.Status;
 import io.grpc.protobuf.ProtoUtils;
+import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
@@ -40,14 +42,25 @@ public final class Rpc implements AutoCloseable {
 
   /** Sends one request and returns the first answer. Metadata is given as names and values. */
   public Result<Message> call(Message request, String... metadata) {
-    try (Exchange exchange = open(request, metadata)) {
-      exchange.halfClose();
-      return exchange.next().orElseThrow();
-    }
+    return firstAnswer(open(request, metadata));
+  }
+
+  /** Likewise, but gives up after a while. */
+  public Result<Message> call(Message request, Duration deadline) {
+    return firstAnswer(open(request, deadline));
   }
 
   /** Starts a call with its first request. */
   public Exchange open(Message request, String... metadata) {
+    return open(CallOptions.DEFAULT, request, metadata);
+  }
+
+  /** Starts a call that fails after a while. */
+  public Exchange open(Message request, Duration deadline) {
+    return open(CallOptions.DEFAULT.withDeadlineAfter(deadline.toNanos(), NANOSECONDS), request);
+  }
+
+  private Exchange open(CallOptions options, Message request, String... metadata) {
     var type = request.getDescriptorForType();
     var method =
         type.getFile().getServices().stream()
@@ -56,6 +69,7 @@ public final class Rpc implements AutoCloseable {
             .findFirst()
             .orElseThrow();
     return open(
+        options,
         method.getService().getFullName() + "/" + method.getName(),
         request,
         sibling(request, method.getOutputType().getName()),
@@ -64,6 +78,11 @@ public final class Rpc implements AutoCloseable {
 
   /** For a method that its request's type does not pick. */
   public Exchange open(String method, Message request, Message response, String... metadata) {
+    return open(CallOptions.DEFAULT, method, request, response, metadata);
+  }
+
+  private Exchange open(
+      CallOptions options, String method, Message request, Message response, String... metadata) {
     var descriptor =
         MethodDescriptor.newBuilder(ProtoUtils.marshaller(request), ProtoUtils.marshaller(response))
             .setType(MethodDescriptor.MethodType.UNKNOWN)
@@ -73,7 +92,7 @@ public final class Rpc implements AutoCloseable {
     for (int i = 0; i < metadata.length; i += 2) {
       headers.put(Metadata.Key.of(metadata[i], Metadata.ASCII_STRING_MARSHALLER), metadata[i + 1]);
     }
-    var exchange = new Exchange(channel.newCall(descriptor, CallOptions.DEFAULT), headers);
+    var exchange = new Exchange(channel.newCall(descriptor, options), headers);
     exchange.send(request);
     return exchange;
   }
@@ -81,6 +100,13 @@ public final class Rpc implements AutoCloseable {
   @Override
   public void close() {
     channel.shutdownNow();
+  }
+
+  private static Result<Message> firstAnswer(Exchange exchange) {
+    try (exchange) {
+      exchange.halfClose();
+      return exchange.next().orElseThrow();
+    }
   }
 
   private static Message sibling(Message message, String name) {
