@@ -9,13 +9,17 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
+import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
 class DocsTest {
   private static final Pattern JAVA_BLOCK = Pattern.compile("(?s)```java\\R(.*?)```");
+  private static final Pattern NAMED_TEST = Pattern.compile("`(\\w+(?:Test|IT))(?:\\.(\\w+))?`");
 
   /** The page on leases shows a Pekko cluster, which the example is not. */
   static Stream<String> pages() {
@@ -41,6 +45,29 @@ class DocsTest {
     assertThat(blocks)
         .filteredOn(block -> examples.stream().noneMatch(file -> file.contains(unindented(block))))
         .as("Blocks of %s that no file in examples/ holds. Copy them from there again", page)
+        .isEmpty();
+  }
+
+  @Test
+  void everyTestThatBacksAGuaranteeExists() throws IOException {
+    List<Path> sources;
+    try (Stream<Path> files = Files.walk(Path.of("src/test/java"))) {
+      sources = files.toList();
+    }
+    var named =
+        NAMED_TEST.matcher(Files.readString(Path.of("docs/guarantees.md"))).results().toList();
+    var missing = new ArrayList<String>();
+    for (MatchResult test : named) {
+      Optional<Path> file =
+          sources.stream().filter(path -> path.endsWith(test.group(1) + ".java")).findAny();
+      String declaration =
+          test.group(2) == null ? "class " + test.group(1) : "void " + test.group(2) + "(";
+      if (file.isEmpty() || !Files.readString(file.get()).contains(declaration))
+        missing.add(test.group());
+    }
+    assertThat(named).isNotEmpty();
+    assertThat(missing)
+        .as("Tests that docs/guarantees.md names. Name what backs those promises now")
         .isEmpty();
   }
 
