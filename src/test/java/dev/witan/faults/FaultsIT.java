@@ -8,6 +8,7 @@ import dev.witan.wire.Result;
 import dev.witan.wire.etcd.Event;
 import dev.witan.wire.etcd.PutRequest;
 import dev.witan.wire.etcd.RangeRequest;
+import dev.witan.wire.etcd.TxnRequest;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.EnumSet;
@@ -54,6 +55,16 @@ class FaultsIT {
       // Reads skip the read index.
       if (request instanceof RangeRequest read)
         return HONEST.call(node, read.toBuilder().setSerializable(true).build(), deadline);
+      if (request instanceof TxnRequest txn && txn.getCompareCount() == 0) {
+        var reads = txn.toBuilder();
+        reads
+            .getSuccessBuilderList()
+            .forEach(op -> op.getRequestRangeBuilder().setSerializable(true));
+        reads
+            .getFailureBuilderList()
+            .forEach(op -> op.getRequestRangeBuilder().setSerializable(true));
+        return HONEST.call(node, reads.build(), deadline);
+      }
       Result<Message> answer = HONEST.call(node, request, deadline);
       // Now and then a put is sent again, as if its answer had been lost.
       boolean again =

@@ -19,6 +19,7 @@ final class Node {
 
   private volatile Rpc rpc;
   private volatile long id;
+  private volatile boolean starting;
 
   Node(ProcessCluster.Member process, Network network, Executor threads) {
     this.process = process;
@@ -46,9 +47,15 @@ final class Node {
     return ask(StatusRequest.getDefaultInstance(), StatusResponse.class);
   }
 
+  boolean isStarting() {
+    return starting;
+  }
+
   void start(String... flags) {
     relay.listen();
+    starting = true;
     process.restart(flags);
+    starting = false;
     // The old client would wait out its backoff.
     Rpc old = rpc;
     rpc = new Rpc(process.clientPort());

@@ -5,11 +5,11 @@ import static java.util.stream.Collectors.toSet;
 import com.google.common.collect.Iterables;
 import dev.witan.support.ProcessCluster;
 import dev.witan.wire.etcd.StatusResponse;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Executor;
 import java.util.stream.Stream;
 
@@ -33,7 +33,7 @@ final class Nodes implements AutoCloseable {
           "--snapshot-catchup-entries=" + CATCHUP_ENTRIES,
           // Compaction would hide from the final hashes what differed only for a while.
           "--corrupt-check-time=3s");
-  private final List<Node> ever = new ArrayList<>();
+  private final List<Node> ever = new CopyOnWriteArrayList<>();
   private volatile List<Node> members;
 
   Nodes(Executor threads) {

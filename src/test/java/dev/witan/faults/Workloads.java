@@ -131,7 +131,9 @@ final class Workloads {
       Runnable client =
           () -> {
             while (!stopping) {
-              Pace.pause(random.nextInt(longestThought));
+              // At full pace, the clients leave a starting JVM little of a small host.
+              boolean yielding = nodes.ever().stream().anyMatch(Node::isStarting);
+              Pace.pause(random.nextInt(longestThought + (yielding ? 400 : 0)));
               step.take(seat, random);
             }
           };
