@@ -42,6 +42,7 @@ class ArchitectureTest {
     "wire, wire",
     "tls, tls",
     "client, client api wire tls",
+    "bench, bench api wire client",
     "raft, raft wire",
     "store, store wire api",
     "journal, journal wire raft",

@@ -1,9 +1,10 @@
 package dev.witan.cli;
 
+import static dev.witan.cli.Syntax.number;
+import static dev.witan.cli.Syntax.option;
 import static java.util.stream.Collectors.joining;
 
 import com.google.common.base.Splitter;
-import com.google.common.primitives.Ints;
 import dev.witan.api.Settings;
 import dev.witan.api.TlsSettings;
 import dev.witan.member.Quota;
@@ -48,7 +49,7 @@ record DevCluster(List<Integer> clientPorts, List<Integer> peerPorts) {
   }
 
   static DevCluster of(ParseResult arguments) {
-    int size = number("--members", arguments.matchedOptionValue("--members", "3"), MAX_MEMBERS);
+    int size = number("--members", arguments.matchedOptionValue("--members", "3"), 1, MAX_MEMBERS);
     List<Integer> defaults = CLIENT_PORTS.subList(0, size);
     var cluster =
         new DevCluster(
@@ -115,31 +116,13 @@ record DevCluster(List<Integer> clientPorts, List<Integer> peerPorts) {
     if (!arguments.hasMatchedOption(flag)) return defaults;
     String text = arguments.matchedOptionValue(flag, "");
     List<Integer> ports =
-        Splitter.on(',').splitToStream(text).map(port -> number(flag, port, 65535)).toList();
+        Splitter.on(',').splitToStream(text).map(port -> number(flag, port, 1, 65535)).toList();
     if (ports.size() != defaults.size()) {
       throw new UsageException(
           "%s lists %d, but --members is %d. Give one port per member."
               .formatted(flag, ports.size(), defaults.size()));
     }
     return ports;
-  }
-
-  private static int number(String flag, String text, int max) {
-    Integer number = Ints.tryParse(text.strip());
-    if (number == null || number < 1 || number > max) {
-      throw new UsageException(
-          "Invalid value \"%s\" for %s. Give a whole number from 1 to %d."
-              .formatted(text, flag, max));
-    }
-    return number;
-  }
-
-  private static OptionSpec option(String name, String label, String description) {
-    return OptionSpec.builder(name)
-        .type(String.class)
-        .paramLabel(label)
-        .description(description)
-        .build();
   }
 
   private static String name(int index) {

@@ -10,22 +10,26 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.Security;
 import java.util.List;
+import java.util.function.ToIntBiFunction;
+import java.util.function.ToIntFunction;
+import java.util.logging.LogManager;
 import org.slf4j.LoggerFactory;
+import org.slf4j.event.Level;
 import picocli.CommandLine;
 import picocli.CommandLine.ParseResult;
 
-/** Exits 0 after an orderly stop, 1 if a member cannot start or fails, and 2 on a wrong flag. */
+/** Runs the command that the first argument names, or else a member. */
 public final class Main {
   private Main() {}
 
   public static void main(String[] arguments) {
     tuneJvm();
-    int status = 1;
+    int status = Exit.FAILED;
     try {
       status = run(List.of(arguments));
     } catch (UsageException | InvalidSettingException e) {
       System.err.println("witan: " + MemberLog.escape(String.valueOf(e.getMessage())));
-      status = 2;
+      status = Exit.USAGE;
     } catch (RuntimeException | LinkageError e) {
       // Left uncaught, it would leave a half-started member's threads holding the process.
       LoggerFactory.getLogger(Main.class).error("Stopping after an unexpected error", e);
@@ -34,26 +38,51 @@ public final class Main {
   }
 
   private static int run(List<String> arguments) {
-    String first = arguments.isEmpty() ? "" : arguments.get(0);
-    boolean dev = first.equals("dev");
-    int flagsFrom = dev || first.equals("server") ? 1 : 0;
-    ParseResult parsed =
-        Syntax.parse(
-            dev ? Syntax.dev() : Syntax.server(), arguments.subList(flagsFrom, arguments.size()));
-    if (CommandLine.printHelpIfRequested(parsed)) return 0;
+    List<String> rest = arguments.stream().skip(1).toList();
+    return switch (arguments.isEmpty() ? "" : arguments.get(0)) {
+      case "server" -> run(Syntax.server(), rest, Main::server);
+      case "dev" -> run(Syntax.dev(), rest, Main::dev);
+      case "bench" -> run(BenchFlags.syntax(), rest, client(BenchCommand::run));
+      default -> run(Syntax.server(), arguments, Main::server);
+    };
+  }
 
+  private static int run(
+      CommandLine syntax, List<String> arguments, ToIntFunction<ParseResult> command) {
+    ParseResult parsed = Syntax.parse(syntax, arguments);
+    return CommandLine.printHelpIfRequested(parsed) ? Exit.OK : command.applyAsInt(parsed);
+  }
+
+  /** A command that calls a cluster, and speaks to its user and not to a log. */
+  private static ToIntFunction<ParseResult> client(ToIntBiFunction<ParseResult, Terminal> command) {
+    return parsed -> {
+      Logging.start(Level.WARN, false);
+      // gRPC would log, with a stack trace, failures that the command reports anyway.
+      LogManager.getLogManager().reset();
+      return command.applyAsInt(parsed, Terminal.ofProcess());
+    };
+  }
+
+  private static int server(ParseResult parsed) {
+    return Members.run(List.of(settings(parsed, false)), () -> {});
+  }
+
+  /** Reads the members' settings, and starts the log that they ask for. */
+  private static Settings settings(ParseResult parsed, boolean nameMembers) {
     var sources = new Sources(System.getenv(), System.getProperties());
     Settings settings = sources.settings(parsed);
-    Logging.start(settings.logLevel(), dev);
+    Logging.start(settings.logLevel(), nameMembers);
     List<String> unknown = sources.unknownVariables();
     if (!unknown.isEmpty()) {
       LoggerFactory.getLogger(Main.class)
           .warn("Ignoring {}: no such setting. See witan --help.", String.join(", ", unknown));
     }
-    return dev ? dev(DevCluster.of(parsed), settings) : Members.run(List.of(settings), () -> {});
+    return settings;
   }
 
-  private static int dev(DevCluster cluster, Settings shared) {
+  private static int dev(ParseResult parsed) {
+    Settings shared = settings(parsed, true);
+    DevCluster cluster = DevCluster.of(parsed);
     boolean temporary = shared.toConfig().getString("witan.data-dir").isBlank();
     try {
       Path root = temporary ? Files.createTempDirectory("witan-dev-") : shared.dataDir();
@@ -67,7 +96,7 @@ public final class Main {
     } catch (IOException e) {
       LoggerFactory.getLogger(Main.class)
           .error("Cannot write {}. Pass a writable directory as --data-dir.", e.getMessage());
-      return 1;
+      return Exit.FAILED;
     }
   }
 

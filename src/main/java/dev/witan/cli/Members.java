@@ -56,7 +56,7 @@ final class Members {
       MDC.remove(Logging.MEMBER);
       servers.forEach(Server::close);
     }
-    return failed.get() ? 1 : 0;
+    return failed.get() ? Exit.FAILED : Exit.OK;
   }
 
   private void onExit(String name, Server.Exit exit) {

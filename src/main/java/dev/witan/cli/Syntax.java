@@ -4,6 +4,7 @@ import static java.util.Comparator.comparingInt;
 import static java.util.Objects.requireNonNullElse;
 
 import com.google.common.base.Strings;
+import com.google.common.primitives.Ints;
 import java.util.List;
 import picocli.CommandLine;
 import picocli.CommandLine.MissingParameterException;
@@ -24,7 +25,8 @@ final class Syntax {
         .usageMessage()
         .customSynopsis(
             "witan [server] [FLAGS]   Run one member.",
-            "       witan dev [FLAGS]        Run a local cluster; see witan dev --help.")
+            "       witan dev [FLAGS]        Run a local cluster; see witan dev --help.",
+            "       witan bench [FLAGS]      Measure Witan or etcd; see witan bench --help.")
         .description("%nWitan is a replicated coordination store that speaks etcd's v3 protocol.")
         .footer(
             "%nA flag such as --data-dir may also be given as, in falling order of precedence,"
@@ -50,9 +52,12 @@ final class Syntax {
     } catch (UnmatchedArgumentException e) {
       String first = e.getUnmatched().get(0);
       if (!first.startsWith("-")) {
+        String remedy =
+            command.getCommandSpec().positionalParameters().isEmpty()
+                ? "Put the command (server, dev or bench) first, then only flags"
+                : "Leave it out, or put its flag before it";
         throw new UsageException(
-            "Unexpected argument \"%s\". Put the command (server or dev) first, then only flags; see %s."
-                .formatted(first, help));
+            "Unexpected argument \"%s\". %s; see %s.".formatted(first, remedy, help));
       }
       String typed = first.replaceFirst("(?s)=.*", "");
       String guess =
@@ -71,13 +76,32 @@ final class Syntax {
     }
   }
 
+  /** A flag whose value stays text, so that the command words any complaint about it. */
+  static OptionSpec option(String name, String label, String description) {
+    return OptionSpec.builder(name)
+        .type(String.class)
+        .paramLabel(label)
+        .description(description)
+        .build();
+  }
+
+  static int number(String flag, String text, int min, int max) {
+    Integer number = Ints.tryParse(text.strip());
+    if (number == null || number < min || number > max) {
+      throw new UsageException(
+          "Invalid value \"%s\" for %s. Give a whole number from %d to %d."
+              .formatted(text, flag, min, max));
+    }
+    return number;
+  }
+
   /** How many characters lie between what two flags share at their starts and at their ends. */
   private static int difference(String a, String b) {
     int shared = Strings.commonPrefix(a, b).length() + Strings.commonSuffix(a, b).length();
     return Math.max(a.length(), b.length()) - shared;
   }
 
-  private static CommandLine command(String name, List<OptionSpec> options) {
+  static CommandLine command(String name, List<OptionSpec> options) {
     String version = Syntax.class.getPackage().getImplementationVersion();
     CommandSpec spec = CommandSpec.create().name(name).interpolateVariables(false);
     spec.version("witan " + requireNonNullElse(version, "(unpackaged)"));

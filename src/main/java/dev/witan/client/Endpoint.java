@@ -21,6 +21,7 @@ import java.util.Set;
 import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
 import javax.net.ssl.KeyManager;
 import org.jspecify.annotations.Nullable;
 
@@ -46,17 +47,21 @@ final class Endpoint {
     this.lookups = lookups;
   }
 
-  static Supplier<ChannelCredentials> tlsOf(ClientSettings settings, TlsLog log)
-      throws TlsException {
+  /** {@code spelling} gives the name by which the user knows a setting. */
+  static Supplier<ChannelCredentials> tlsOf(
+      ClientSettings settings, UnaryOperator<String> spelling, TlsLog log) throws TlsException {
+    String ca = spelling.apply("trusted-ca-file");
+    String cert = spelling.apply("cert-file");
+    String key = spelling.apply("key-file");
     if (settings.certFile().isPresent() != settings.keyFile().isPresent())
-      throw new TlsException("cert-file and key-file go together. Set both, or neither.");
+      throw new TlsException("%s and %s go together. Set both, or neither.".formatted(cert, key));
     Trust.Issuers issuers =
         settings.trustedCaFile().isEmpty()
             ? new Trust.Public()
             : new Trust.Listed(
-                "trusted-ca-file",
+                ca,
                 new Reloading<>(
-                    List.of(PemFile.read("trusted-ca-file", settings.trustedCaFile().get())),
+                    List.of(PemFile.read(ca, settings.trustedCaFile().get())),
                     files -> files.get(0).certificates(),
                     log));
     Reloading<Credentials> own =
@@ -64,8 +69,8 @@ final class Endpoint {
             ? null
             : new Reloading<>(
                 List.of(
-                    PemFile.read("cert-file", settings.certFile().get()),
-                    PemFile.read("key-file", settings.keyFile().orElseThrow())),
+                    PemFile.read(cert, settings.certFile().get()),
+                    PemFile.read(key, settings.keyFile().orElseThrow())),
                 files -> Credentials.of(files.get(0), files.get(1)),
                 log);
     return () -> {

@@ -101,6 +101,13 @@ final class Exchange<R extends Message> extends ClientCall.Listener<R> {
     call.cancel(why, null);
   }
 
+  /** Sends the call's only request, and returns its first answer. */
+  CompletionStage<R> ask(Message request) {
+    send(request);
+    halfClose();
+    return next().thenCompose(answer -> next().handle((last, failure) -> answer.orElseThrow()));
+  }
+
   /** Empty once the call has ended well. */
   CompletionStage<Optional<R>> next() {
     var answer = new CompletableFuture<Optional<R>>();

@@ -59,7 +59,8 @@ public final class Remote implements Backend {
   public Remote(ActorSystem<?> system, ClientSettings settings) throws TlsException {
     this.system = system;
     this.settings = settings;
-    Supplier<ChannelCredentials> tls = Endpoint.tlsOf(settings, new TlsLog(log::info, log::warn));
+    Supplier<ChannelCredentials> tls =
+        Endpoint.tlsOf(settings, key -> key, new TlsLog(log::info, log::warn));
     ThreadFactory threads =
         new ThreadFactoryBuilder().setNameFormat("witan-client-%d").setDaemon(true).build();
     loop = new MultiThreadIoEventLoopGroup(1, threads, NioIoHandler.newFactory());
@@ -161,13 +162,8 @@ public final class Remote implements Backend {
     boolean needsLeader =
         !(request instanceof RangeRequest range && range.getSerializable())
             && !rpc.equals(Rpc.STATUS);
-    var exchange =
-        new Exchange<>(member(turn).calls().channel(), rpc, options, used, needsLeader, loop);
-    exchange.send(request);
-    exchange.halfClose();
-    return exchange
-        .next()
-        .thenCompose(answer -> exchange.next().handle((end, failure) -> answer.orElseThrow()))
+    return new Exchange<>(member(turn).calls().channel(), rpc, options, used, needsLeader, loop)
+        .ask(request)
         .whenComplete((answer, failure) -> leaveIfFailing(turn, failure));
   }
 

@@ -18,17 +18,17 @@ import dev.witan.wire.v1.Outcome;
 
 /** A method, and the type of its answers. */
 public record Rpc<R extends Message>(String name, R response) {
-  static final Rpc<RangeResponse> RANGE =
+  public static final Rpc<RangeResponse> RANGE =
       new Rpc<>("etcdserverpb.KV/Range", RangeResponse.getDefaultInstance());
-  static final Rpc<PutResponse> PUT =
+  public static final Rpc<PutResponse> PUT =
       new Rpc<>("etcdserverpb.KV/Put", PutResponse.getDefaultInstance());
-  static final Rpc<DeleteRangeResponse> DELETE =
+  public static final Rpc<DeleteRangeResponse> DELETE =
       new Rpc<>("etcdserverpb.KV/DeleteRange", DeleteRangeResponse.getDefaultInstance());
   static final Rpc<TxnResponse> TXN =
       new Rpc<>("etcdserverpb.KV/Txn", TxnResponse.getDefaultInstance());
   static final Rpc<CompactionResponse> COMPACT =
       new Rpc<>("etcdserverpb.KV/Compact", CompactionResponse.getDefaultInstance());
-  static final Rpc<WatchResponse> WATCH =
+  public static final Rpc<WatchResponse> WATCH =
       new Rpc<>("etcdserverpb.Watch/Watch", WatchResponse.getDefaultInstance());
   static final Rpc<LeaseGrantResponse> GRANT =
       new Rpc<>("etcdserverpb.Lease/LeaseGrant", LeaseGrantResponse.getDefaultInstance());

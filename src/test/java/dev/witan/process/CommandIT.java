@@ -48,7 +48,8 @@ class CommandIT {
   void theHelpCarriesTheDescriptionsFromReferenceConf() {
     Outcome help = Program.run(Program.witan(temp, List.of("--help")));
     assertThat(help.status()).isZero();
-    assertThat(help.out()).contains("--election-timeout", "How long a follower waits", "witan dev");
+    assertThat(help.out())
+        .contains("--election-timeout", "How long a follower waits", "witan dev", "witan bench");
   }
 
   @Test

@@ -1,0 +1,81 @@
+package dev.witan.cli;
+
+import dev.witan.member.MemberLog;
+import java.io.IOException;
+import java.io.PrintStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
+
+/** A command's user, who gets results on standard output and all else on standard error. */
+final class Terminal {
+  /** A line that wraps cannot be overwritten. */
+  private static final int WIDTH = 79;
+
+  private final PrintStream out;
+  private final PrintStream err;
+  private final boolean watched;
+  private final Consumer<Runnable> signals;
+  private int shown;
+
+  Terminal(PrintStream out, PrintStream err, boolean watched, Consumer<Runnable> signals) {
+    this.out = out;
+    this.err = err;
+    this.watched = watched;
+    this.signals = signals;
+  }
+
+  static Terminal ofProcess() {
+    return new Terminal(System.out, System.err, errIsTerminal(), Signals::onStop);
+  }
+
+  synchronized void result(String text) {
+    progress("");
+    out.println(text);
+  }
+
+  synchronized void note(String text) {
+    progress("");
+    err.println("witan: " + MemberLog.escape(text));
+  }
+
+  /** Replaces the last such line, and shows nothing in a file or a pipe. */
+  synchronized void progress(String text) {
+    if (!watched || (text.isEmpty() && shown == 0)) return;
+    String line = text.substring(0, Math.min(text.length(), WIDTH));
+    // Padding also wipes the ^C that a terminal echoes.
+    err.print("\r" + line + " ".repeat(Math.max(0, Math.min(shown + 2, WIDTH) - line.length())));
+    if (line.isEmpty()) err.print("\r");
+    err.flush();
+    shown = line.length();
+  }
+
+  /** The first signal runs the action. A second ends the process, after the given last words. */
+  void onStop(Runnable action, String ifForced) {
+    var asked = new AtomicBoolean();
+    signals.accept(
+        () -> {
+          if (asked.getAndSet(true)) {
+            note(ifForced);
+            System.exit(Exit.INTERRUPTED);
+          }
+          action.run();
+        });
+  }
+
+  /** The JDK's console tells only of standard input and output, so it is the second choice. */
+  private static boolean errIsTerminal() {
+    try {
+      String device = Files.readSymbolicLink(Path.of("/proc/self/fd/2")).toString();
+      return device.startsWith("/dev/pts/") || device.startsWith("/dev/tty");
+    } catch (IOException notLinux) {
+      return hasConsole();
+    }
+  }
+
+  @SuppressWarnings("SystemConsoleNull") // Only JDKs 22 to 24 have one without a terminal.
+  private static boolean hasConsole() {
+    return System.console() != null;
+  }
+}
