@@ -129,18 +129,16 @@ final class Exchange<R extends Message> extends ClientCall.Listener<R> {
       awaited.complete(Optional.empty());
       return;
     }
-    String cause =
-        status.getCause() == null
-            ? ""
-            : ": " + Throwables.getRootCause(status.getCause()).getMessage();
-    var failure =
-        new CallException(
-            new RpcError(
-                status.getCode(),
-                Objects.requireNonNullElse(status.getDescription(), status.getCode().name())
-                    + cause),
-            sent);
+    var failure = new CallException(new RpcError(status.getCode(), describe(status)), sent);
     end.completeExceptionally(failure);
     awaited.completeExceptionally(failure);
+  }
+
+  /** Only a failure on this side has a cause, and to those Netty may add a dump of its pipeline. */
+  private static String describe(Status status) {
+    String text = Objects.requireNonNullElse(status.getDescription(), status.getCode().name());
+    if (status.getCause() == null) return text;
+    String root = Throwables.getRootCause(status.getCause()).getMessage();
+    return text.lines().findFirst().orElse("") + (root == null ? "" : ": " + root);
   }
 }
