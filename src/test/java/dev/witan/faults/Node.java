@@ -8,6 +8,7 @@ import dev.witan.wire.etcd.StatusRequest;
 import dev.witan.wire.etcd.StatusResponse;
 import java.time.Duration;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.concurrent.Executor;
 
 /** A member's process, the relay before it, and a client of its present run. */
@@ -19,7 +20,7 @@ final class Node {
 
   private volatile Rpc rpc;
   private volatile long id;
-  private volatile boolean starting;
+  private volatile OptionalLong startingSince = OptionalLong.empty();
 
   Node(ProcessCluster.Member process, Network network, Executor threads) {
     this.process = process;
@@ -47,15 +48,15 @@ final class Node {
     return ask(StatusRequest.getDefaultInstance(), StatusResponse.class);
   }
 
-  boolean isStarting() {
-    return starting;
+  boolean hasBeenStartingFor(Duration time) {
+    return startingSince.stream().anyMatch(since -> System.nanoTime() - since >= time.toNanos());
   }
 
   void start(String... flags) {
     relay.listen();
-    starting = true;
+    startingSince = OptionalLong.of(System.nanoTime());
     process.restart(flags);
-    starting = false;
+    startingSince = OptionalLong.empty();
     // The old client would wait out its backoff.
     Rpc old = rpc;
     rpc = new Rpc(process.clientPort());

@@ -19,6 +19,7 @@ import dev.witan.wire.etcd.LeaseRevokeRequest;
 import dev.witan.wire.etcd.LockRequest;
 import dev.witan.wire.etcd.LockResponse;
 import dev.witan.wire.etcd.UnlockRequest;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -131,14 +132,23 @@ final class Workloads {
       Runnable client =
           () -> {
             while (!stopping) {
-              // At full pace, the clients leave a starting JVM little of a small host.
-              boolean yielding = nodes.ever().stream().anyMatch(Node::isStarting);
-              Pace.pause(random.nextInt(longestThought + (yielding ? 400 : 0)));
+              Pace.pause(random.nextInt(longestThought));
+              yieldToAStart(random);
               step.take(seat, random);
             }
           };
       callers.add(CompletableFuture.runAsync(client, threads));
     }
+  }
+
+  /** Busy clients leave a starting JVM little of a small host, so they slow down, and then wait. */
+  private void yieldToAStart(SplittableRandom random) {
+    if (isStartingFor(Duration.ZERO)) Pace.pause(random.nextInt(400));
+    while (isStartingFor(Duration.ofSeconds(6))) Pace.pause(100);
+  }
+
+  private boolean isStartingFor(Duration time) {
+    return nodes.ever().stream().anyMatch(node -> node.hasBeenStartingFor(time));
   }
 
   private void read(int seat, SplittableRandom random) {
