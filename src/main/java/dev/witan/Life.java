@@ -21,6 +21,8 @@ import dev.witan.member.MemberLog;
 import dev.witan.member.MemberStatus;
 import dev.witan.member.Resources;
 import dev.witan.member.Seat;
+import dev.witan.net.Loop;
+import dev.witan.net.Loops;
 import dev.witan.peer.PeerPortException;
 import dev.witan.peer.TcpTransport;
 import dev.witan.peer.Transport;
@@ -55,7 +57,7 @@ final class Life {
 
   private static final Duration DRAIN = Duration.ofSeconds(2);
 
-  /** Enough to answer a probe that is under way, of which Pekko HTTP would otherwise warn. */
+  /** Enough to answer a probe that is under way. */
   private static final Duration BRIEF_DRAIN = Duration.ofMillis(250);
 
   private static final Duration MIN_SILENCE = Duration.ofSeconds(2);
@@ -65,6 +67,8 @@ final class Life {
 
   private static final int MAX_WAITING_SCANS = 4096;
   private static final int MAX_WAITING_LOGINS = 1024;
+  private static final int MAX_WAITING_HANDSHAKES = 1 << 16;
+  private static final int MAX_CLIENT_LOOPS = 8;
 
   private final Makings makings;
 
@@ -74,7 +78,7 @@ final class Life {
   private final Optional<Pilot.Passage> passage;
   private final Member member;
   private final Edge edge;
-  private final Runnable dropClients;
+
   private volatile boolean served;
   private boolean setAside;
 
@@ -119,8 +123,11 @@ final class Life {
     int halfTheCores = Math.max(1, Runtime.getRuntime().availableProcessors() / 2);
     ExecutorService bulk = threads.bounded("bulk", halfTheCores + 1, MAX_WAITING_SCANS);
     ExecutorService passwords = threads.bounded("bcrypt", halfTheCores, MAX_WAITING_LOGINS);
-    ActorSystem<Void> system = threads.forRaft(directory.journalConfig());
-    ActorSystem<Void> clients = threads.forClients();
+    ExecutorService handshakes = threads.bounded("tls", halfTheCores, MAX_WAITING_HANDSHAKES);
+    Loop raftLoop = threads.raftLoop();
+    Loops clientLoops = threads.clientLoops(Math.min(halfTheCores, MAX_CLIENT_LOOPS));
+    ActorSystem<Void> system = threads.forRaft(directory.journalConfig(), raftLoop);
+    ActorSystem<Void> clients = threads.forClients(clientLoops);
     Duration silence =
         Collections.max(List.of(MIN_SILENCE, settings.electionTimeout().multipliedBy(2)));
     Transport transport =
@@ -128,7 +135,7 @@ final class Life {
             settings,
             () ->
                 TcpTransport.bind(
-                    system,
+                    raftLoop,
                     settings.listenPeerUrls(),
                     silence,
                     MAX_PEER_FRAME_BYTES,
@@ -140,7 +147,7 @@ final class Life {
     member =
         Member.start(
             system,
-            clients.executionContext(),
+            clientLoops,
             new Resources(
                 settings,
                 directory,
@@ -157,16 +164,12 @@ final class Life {
             clients,
             member,
             settings,
-            new Edge.Executors(bulk, passwords, blocking),
+            new Edge.Executors(clientLoops, bulk, passwords, handshakes, blocking),
             new Edge.Security(tls.clients, tokens, Limits.of(Runtime.getRuntime().maxMemory())));
 
     log.info(introduction(member.status(), directory));
     passage.ifPresent(piloted -> piloted.board(member));
     member.begin();
-    dropClients =
-        surroundings.sharedSystem().isPresent()
-            ? () -> join(edge.close(Duration.ZERO))
-            : () -> Threads.terminate(clients);
   }
 
   Member member() {
@@ -204,7 +207,7 @@ final class Life {
 
   void crash() {
     if (closers.isEmpty()) return;
-    dropClients.run();
+    join(edge.drop());
     release();
   }
 

@@ -43,9 +43,9 @@ public final class Server implements AutoCloseable {
       return tcp.bind();
     }
 
-    /** What runs the actors of the named system, if not threads of its own. */
-    default Optional<Executor> threads(String system) {
-      return Optional.empty();
+    /** Runs each round of the member's work on the calling thread, and may make it wait first. */
+    default Executor turns() {
+      return Runnable::run;
     }
 
     /** A system to use in place of both of its own, and to leave running. */

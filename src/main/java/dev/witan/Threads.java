@@ -7,10 +7,13 @@ import com.typesafe.config.Config;
 import com.typesafe.config.ConfigFactory;
 import dev.witan.Server.Surroundings;
 import dev.witan.edge.Edge;
+import dev.witan.net.Loop;
+import dev.witan.net.Loops;
 import java.time.Duration;
 import java.util.Deque;
 import java.util.Optional;
 import java.util.concurrent.ArrayBlockingQueue;
+import java.util.concurrent.Executor;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ThreadFactory;
@@ -33,13 +36,26 @@ record Threads(Surroundings surroundings, Deque<Runnable> closers) {
   private static final Supplier<Config> EDGE_CONFIG =
       Suppliers.memoize(() -> overDefaults(Edge.config()));
 
-  ActorSystem<Void> forRaft(Config journal) {
-    return system("witan", journal.withFallback(RAFT_DEFAULTS.get()));
+  /** The member shares one thread with its peers' sockets, so a message wakes no other. */
+  Loop raftLoop() {
+    Loop loop = Loop.start("witan-raft", surroundings.turns());
+    closers.push(loop::close);
+    return loop;
   }
 
-  /** With threads, timers and a selector of their own, clients cannot hold up a heartbeat. */
-  ActorSystem<Void> forClients() {
-    return system("witan-edge", EDGE_CONFIG.get());
+  /** With threads of their own, clients cannot hold up a heartbeat. */
+  Loops clientLoops(int count) {
+    var loops = new Loops("witan-edge", count, surroundings.turns());
+    closers.push(loops::close);
+    return loops;
+  }
+
+  ActorSystem<Void> forRaft(Config journal, Loop loop) {
+    return system("witan", journal.withFallback(RAFT_DEFAULTS.get()), loop);
+  }
+
+  ActorSystem<Void> forClients(Loops loops) {
+    return system("witan-edge", EDGE_CONFIG.get(), loops);
   }
 
   ExecutorService unbounded(String job) {
@@ -52,18 +68,18 @@ record Threads(Surroundings surroundings, Deque<Runnable> closers) {
             threads, threads, 0, TimeUnit.SECONDS, new ArrayBlockingQueue<>(waiting), named(job)));
   }
 
-  static void terminate(ActorSystem<?> system) {
+  private static void terminate(ActorSystem<?> system) {
     system.terminate();
     system.getWhenTerminated().toCompletableFuture().join();
   }
 
-  private ActorSystem<Void> system(String name, Config config) {
+  private ActorSystem<Void> system(String name, Config config, Executor threads) {
     if (surroundings.sharedSystem().isPresent()) return surroundings.sharedSystem().get();
     var setup =
         BootstrapSetup.create(
             Optional.of(OwnClasses.LOADER),
             Optional.of(config.resolve()),
-            surroundings.threads(name).map(ExecutionContext::fromExecutor));
+            Optional.of(ExecutionContext.fromExecutor(threads)));
     ActorSystem<Void> system = ActorSystem.create(Behaviors.empty(), name, setup);
     closers.push(() -> terminate(system));
     return system;

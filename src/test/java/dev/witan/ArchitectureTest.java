@@ -40,16 +40,17 @@ class ArchitectureTest {
   @CsvSource({
     "api, api",
     "wire, wire",
-    "tls, tls",
+    "net, net",
+    "tls, tls net",
     "client, client api wire tls",
     "bench, bench api wire client",
     "raft, raft wire",
     "store, store wire api",
     "journal, journal wire raft",
-    "peer, peer wire tls raft",
+    "peer, peer wire net tls raft",
     "member, member api wire raft store journal peer",
     "bootstrap, bootstrap api wire tls raft peer member",
-    "edge, edge api wire tls raft store member"
+    "edge, edge api wire net tls raft store member"
   })
   void aPackageUsesOnlyThoseItMay(String user, String allowed) {
     String[] packages =

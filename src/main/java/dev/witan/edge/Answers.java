@@ -41,6 +41,10 @@ final class Answers {
     connections.add(connection);
   }
 
+  List<ClientConnection> connections() {
+    return List.copyOf(connections);
+  }
+
   void forget(ClientConnection connection) {
     connections.remove(connection);
   }

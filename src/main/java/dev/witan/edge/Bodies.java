@@ -13,8 +13,8 @@ import org.apache.pekko.stream.javadsl.Source;
 import org.apache.pekko.util.ByteString;
 
 /**
- * Reads requests' bodies. What is not wanted is read and dropped: cancelling would reset the stream
- * before the status is sent, and Pekko does not return the window of a reset stream's frames.
+ * Reads requests' bodies. What is not wanted is read and dropped: cancelling would close an
+ * HTTP/1.1 connection before the status is sent.
  */
 final class Bodies {
   private Bodies() {}

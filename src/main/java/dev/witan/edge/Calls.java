@@ -71,7 +71,7 @@ final class Calls {
             return bug == null ? response : encoding.respond(EdgeErrors.of(method, bug));
           });
     } catch (RuntimeException bug) {
-      // Pekko would answer a failed handler by closing the connection, with everyone's calls.
+
       call.hold.release();
       return completedFuture(encoding.respond(EdgeErrors.of(method, bug)));
     }

@@ -1,6 +1,6 @@
 package dev.witan.edge;
 
-/** The connections on the ports of one flag, and what they may make Pekko hold between them. */
+/** The connections on the ports of one flag, and what they may hold between them. */
 final class Crowd {
   final Budget calls;
   final Budget unread;

@@ -1,13 +1,16 @@
 package dev.witan.edge;
 
-import com.google.common.collect.Lists;
 import com.typesafe.config.Config;
 import com.typesafe.config.ConfigFactory;
 import dev.witan.api.Settings;
 import dev.witan.member.LocalMember;
 import dev.witan.member.WatchStream;
+import dev.witan.net.Loop;
+import dev.witan.net.Loops;
+import dev.witan.net.Port;
 import dev.witan.tls.Tls;
 import dev.witan.wire.Result;
+import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.URI;
 import java.time.Duration;
@@ -16,33 +19,35 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.Executor;
 import java.util.stream.Stream;
 import org.apache.pekko.actor.typed.ActorSystem;
-import org.apache.pekko.http.javadsl.Http;
-import org.apache.pekko.http.javadsl.ServerBinding;
 import org.apache.pekko.http.javadsl.settings.ServerSettings;
+import org.apache.pekko.stream.SystemMaterializer;
 
 /** A member's open client ports. */
 public final class Edge {
   /**
-   * Where work runs that must stay off the dispatcher.
+   * Where work runs.
    *
+   * @param loops serve the connections, and should run the actor system too
    * @param bulk takes work that grows with the store; calls that it rejects are refused as overload
    * @param passwords takes bcrypt, likewise
+   * @param handshakes takes those of TLS, likewise
    * @param blocking gives a thread to each task
    */
-  public record Executors(Executor bulk, Executor passwords, Executor blocking) {}
+  public record Executors(
+      Loops loops, Executor bulk, Executor passwords, Executor handshakes, Executor blocking) {}
 
   /** What decides who gets in, and how much they may take. */
   public record Security(Tls tls, Tokens tokens, Limits limits) {}
 
-  private final List<ServerBinding> bindings = new ArrayList<>();
+  private final List<Port> ports = new ArrayList<>();
   private final ActorSystem<?> system;
   private final LocalMember member;
   private final Settings settings;
+  private final Executors executors;
   private final Security security;
   private final Gatekeeper gate;
   private final OpenStreams streams;
@@ -59,12 +64,13 @@ public final class Edge {
     this.system = system;
     this.member = member;
     this.settings = settings;
+    this.executors = executors;
     this.security = security;
     gate =
         new Gatekeeper(member, security.tokens(), settings.security().clientTls().clientCertAuth());
     streams = new OpenStreams(member, settings.electionTimeout(), security.limits().streamBytes());
     answers = new Answers(system, security.limits().answerBytes());
-    methods = methodsOn(executors);
+    methods = allMethods();
     monitoring =
         Stream.concat(
                 new Health(member, requestTimeout(settings)).pages().stream(),
@@ -85,6 +91,8 @@ public final class Edge {
       Executors executors,
       Security security)
       throws ClientPortException {
+    // Its first use waits for an actor, which a loop must not do.
+    SystemMaterializer.get(system).materializer();
     var edge = new Edge(system, member, settings, executors, security);
     var requests = new Budget(security.limits().requestBytes());
     var crowd = new Crowd(security.limits());
@@ -134,16 +142,36 @@ public final class Edge {
    */
   public CompletionStage<Void> close(Duration grace) {
     streams.endAll();
-    // Pekko refuses a deadline of zero.
-    Duration deadline = Duration.ofMillis(Math.max(1, grace.toMillis()));
-    return CompletableFuture.allOf(
-        bindings.stream()
-            .map(binding -> binding.terminate(deadline).toCompletableFuture())
-            .toArray(CompletableFuture<?>[]::new));
+    return closePorts().thenCompose(closed -> drain(grace));
+  }
+
+  /** Stops listening and resets every connection, without a word to any client. */
+  public CompletionStage<Void> drop() {
+    return closePorts()
+        .thenCompose(
+            closed -> {
+              answers.connections().forEach(ClientConnection::reset);
+              return drain(Duration.ZERO);
+            });
+  }
+
+  private CompletableFuture<Void> closePorts() {
+    return allOf(ports.stream().map(Port::close));
+  }
+
+  private CompletableFuture<Void> drain(Duration grace) {
+    List<ClientConnection> open = answers.connections();
+    Loop.Timer deadline =
+        executors.loops().next().schedule(grace, () -> open.forEach(ClientConnection::reset));
+    return allOf(open.stream().map(ClientConnection::drain)).thenRun(deadline::cancel);
+  }
+
+  private static CompletableFuture<Void> allOf(Stream<CompletableFuture<Void>> steps) {
+    return CompletableFuture.allOf(steps.toArray(CompletableFuture<?>[]::new));
   }
 
   List<InetSocketAddress> addresses() {
-    return bindings.stream().map(ServerBinding::localAddress).toList();
+    return ports.stream().map(Port::address).toList();
   }
 
   /** The longest that a call may take, whatever its own deadline. */
@@ -179,7 +207,7 @@ public final class Edge {
         settings.maxRequestBytes());
   }
 
-  private List<Method<?>> methodsOn(Executors executors) {
+  private List<Method<?>> allMethods() {
     var bulk = new Bulk(executors.bulk());
     var kv = new KvService(member, settings, bulk);
     var leases = new LeaseService(member, settings, bulk);
@@ -214,40 +242,22 @@ public final class Edge {
     }
 
     for (ListenAddress address : addresses.values()) {
-      address.requireBindable();
+      var doorway =
+          new Doorway(
+              system,
+              executors,
+              security,
+              address.url().getScheme().equals("https"),
+              crowd,
+              answers,
+              settings.security(),
+              ServerSettings.create(system.classicSystem()),
+              router);
       try {
-        var doorway =
-            new Doorway(
-                system,
-                security.tls(),
-                address.url().getScheme().equals("https"),
-                crowd,
-                security.limits(),
-                answers,
-                settings.security());
-        var server =
-            Http.get(system)
-                .newServerAt(
-                    address.socket().getAddress().getHostAddress(), address.socket().getPort())
-                .adaptSettings(this::adapt);
-        bindings.add(
-            ConnectionHooks.binding(doorway, () -> server.bind(router::route))
-                .toCompletableFuture()
-                .join());
-      } catch (CompletionException e) {
+        ports.add(Port.open(executors.loops().next(), address.socket(), doorway::adopt));
+      } catch (IOException e) {
         throw address.explain(e);
       }
     }
-  }
-
-  private ServerSettings adapt(ServerSettings given) {
-    var options = Lists.newArrayList(given.getSocketOptions());
-    options.add(new KeepAlive(settings.security()));
-    return given
-        .withSocketOptions(options)
-        .withHttp2Settings(
-            given
-                .getHttp2Settings()
-                .withMaxConcurrentStreams(settings.security().maxConcurrentStreams()));
   }
 }

@@ -15,13 +15,11 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletionStage;
 import org.apache.pekko.NotUsed;
-import org.apache.pekko.http.javadsl.model.AttributeKeys;
 import org.apache.pekko.http.javadsl.model.ContentType;
 import org.apache.pekko.http.javadsl.model.ContentTypes;
 import org.apache.pekko.http.javadsl.model.HttpEntities;
 import org.apache.pekko.http.javadsl.model.HttpEntity;
 import org.apache.pekko.http.javadsl.model.HttpResponse;
-import org.apache.pekko.http.javadsl.model.Trailer;
 import org.apache.pekko.http.scaladsl.model.HttpEntity.Chunk;
 import org.apache.pekko.http.scaladsl.model.HttpEntity.ChunkStreamPart;
 import org.apache.pekko.http.scaladsl.model.HttpEntity.Chunked;
@@ -33,17 +31,19 @@ import org.apache.pekko.stream.javadsl.Source;
 import org.apache.pekko.util.ByteString;
 import scala.jdk.javaapi.CollectionConverters;
 
-/** gRPC. A unary answer is a strict entity, so Pekko runs no stream to send it. */
+/** gRPC. A unary answer is a strict entity, so no stream is run to send it. */
 final class GrpcEncoding implements Encoding {
-  private static final ContentType GRPC = ContentTypes.parse("application/grpc");
+  static final String TYPE_NAME = "application/grpc";
+  static final ContentType TYPE = ContentTypes.parse(TYPE_NAME);
+
   private static final RawHeader STATUS_OK = new RawHeader("grpc-status", "0");
   private static final HttpResponse OK =
       HttpResponse.create()
-          .addAttribute(AttributeKeys.trailer, Trailer.create().addHeader(STATUS_OK));
+          .addAttribute(Http2Answer.TRAILERS, new Http2Answer.Trailers(List.of(STATUS_OK)));
   private static final HttpResponse TRAILERS_ONLY =
       HttpResponse.create()
           .addHeader(new RawHeader("grpc-accept-encoding", "gzip"))
-          .withEntity(HttpEntities.create(GRPC, ByteString.emptyByteString()));
+          .withEntity(HttpEntities.create(TYPE, ByteString.emptyByteString()));
 
   private final GrpcDecoder decoder;
 
@@ -78,7 +78,7 @@ final class GrpcEncoding implements Encoding {
 
   @Override
   public HttpResponse respond(Message message) {
-    return OK.withEntity(HttpEntities.create(GRPC, frame(message)));
+    return OK.withEntity(HttpEntities.create(TYPE, frame(message)));
   }
 
   @Override
@@ -100,7 +100,7 @@ final class GrpcEncoding implements Encoding {
             .concatLazy(Source.single(trailers(List.of(STATUS_OK))))
             .takeWhile(part -> !part.isLastChunk(), true)
             .mapMaterializedValue(unused -> NotUsed.getInstance());
-    var type = (org.apache.pekko.http.scaladsl.model.ContentType) GRPC;
+    var type = (org.apache.pekko.http.scaladsl.model.ContentType) TYPE;
     return completedFuture(HttpResponse.create().withEntity(new Chunked(type, parts.asScala())));
   }
 

@@ -23,7 +23,7 @@ final class HttpCall extends Call {
 
   private final HttpRequest request;
   private final Encoding encoding;
-  private final ClientConnection connection;
+  private final Origin origin;
 
   final RequestHold hold;
 
@@ -37,7 +37,7 @@ final class HttpCall extends Call {
     this.request = request;
     this.encoding = encoding;
     this.hold = hold;
-    connection = ClientConnection.of(request);
+    origin = Origin.of(request);
   }
 
   /** A call that starts now, and ends by the earlier of its own timeout and the server's. */
@@ -78,7 +78,7 @@ final class HttpCall extends Call {
    * Notes encoded bytes that are on their way to the client, each counting {@code weight} times.
    */
   void owe(long bytes, int weight) {
-    connection.unsent.add(ClientConnection.streamOf(request), bytes, weight);
+    connection().unsent.add(origin.stream(), bytes, weight);
   }
 
   /** The room that encoding an answer takes. Acknowledgements and renewals need none. */
@@ -91,7 +91,7 @@ final class HttpCall extends Call {
   }
 
   ClientConnection connection() {
-    return connection;
+    return origin.connection();
   }
 
   private static Optional<String> find(HttpRequest request, String lowercaseName) {

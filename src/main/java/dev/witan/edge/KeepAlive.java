@@ -2,27 +2,22 @@ package dev.witan.edge;
 
 import dev.witan.api.SecuritySettings;
 import java.io.IOException;
-import java.net.Socket;
+import java.net.StandardSocketOptions;
+import java.nio.channels.SocketChannel;
 import java.time.Duration;
 import jdk.net.ExtendedSocketOptions;
-import org.apache.pekko.io.Inet.AbstractSocketOption;
 
 /** HTTP/1.1 has no pings, so the kernel is given the same times for its own probes. */
-final class KeepAlive extends AbstractSocketOption {
+final class KeepAlive {
   private static final int PROBES = 3;
   private static final int MAX_SECONDS = Short.MAX_VALUE;
 
-  private final SecuritySettings settings;
+  private KeepAlive() {}
 
-  KeepAlive(SecuritySettings settings) {
-    this.settings = settings;
-  }
-
-  @Override
-  public void afterConnect(Socket socket) {
+  static void apply(SocketChannel socket, SecuritySettings settings) {
     if (settings.keepaliveInterval().isZero()) return;
     try {
-      socket.setKeepAlive(true);
+      socket.setOption(StandardSocketOptions.SO_KEEPALIVE, true);
       if (!socket.supportedOptions().contains(ExtendedSocketOptions.TCP_KEEPIDLE)) return;
       socket.setOption(ExtendedSocketOptions.TCP_KEEPIDLE, seconds(settings.keepaliveInterval()));
       socket.setOption(
@@ -30,7 +25,7 @@ final class KeepAlive extends AbstractSocketOption {
           seconds(settings.keepaliveTimeout().dividedBy(PROBES)));
       socket.setOption(ExtendedSocketOptions.TCP_KEEPCOUNT, PROBES);
     } catch (IOException closedAlready) {
-      // Pekko finds that out at its first read.
+      // The first read finds that out.
     }
   }
 

@@ -34,12 +34,11 @@ public record Limits(
   /** No message in a stream carries a value. */
   static final int STREAM_MESSAGE_BYTES = 32 << 10;
 
-  /** An idle one of HTTP/2 takes 75 KB, and a busy one its buffers besides. */
+  /** A connection may hold a read and a write, and the state of TLS or of Pekko HTTP. */
   private static final int BYTES_PER_CONNECTION = 128 << 10;
 
   private static final int WATCHERS_PER_CONNECTION = 50_000;
 
-  /** Below Pekko's own limit, at which callers would wait unanswered. */
   private static final int MAX_CONNECTIONS = 50_000;
 
   public static Limits of(long heapBytes) {

@@ -1,10 +1,8 @@
 package dev.witan.edge;
 
 import com.google.common.base.Throwables;
-import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
-import java.net.ServerSocket;
 import java.net.URI;
 import java.net.UnknownHostException;
 
@@ -17,15 +15,6 @@ record ListenAddress(String flag, URI url, InetSocketAddress socket) {
     } catch (UnknownHostException e) {
       throw new ClientPortException(
           flag, url, "the host name does not resolve", "Correct it, or give an IP address, in");
-    }
-  }
-
-  /** Pekko logs a stack trace when it fails to bind, so the address is tried without it first. */
-  void requireBindable() throws ClientPortException {
-    try (var probe = new ServerSocket()) {
-      probe.bind(socket);
-    } catch (IOException e) {
-      throw explain(e);
     }
   }
 

@@ -67,8 +67,7 @@ final class Router {
     return maxRequestBytes + SLACK_BYTES;
   }
 
-  CompletionStage<HttpResponse> route(HttpRequest arrived) {
-    HttpRequest request = ClientConnection.metered(arrived);
+  CompletionStage<HttpResponse> route(HttpRequest request) {
     Path path = request.getUri().asScala().path();
     if (isGrpc(request)) {
       Method<?> method = byName.get(path);
@@ -77,7 +76,7 @@ final class Router {
           : calls.serve(method, request, grpc);
     }
     return browsers
-        .intercept(request, ClientConnection.of(request).isSecure())
+        .intercept(request, Origin.of(request).connection().isSecure())
         .map(answer -> answerUnread(request, answer))
         .orElseGet(() -> routePlain(path, request))
         .thenApply(response -> browsers.share(request, response));

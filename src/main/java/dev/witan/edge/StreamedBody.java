@@ -57,7 +57,7 @@ final class StreamedBody {
 
   private synchronized void add(ByteString chunk) {
     if (!outcome.isDone()) {
-      // A chunk is a slice of a whole network read, which it would otherwise keep alive.
+      // A chunk may be a slice of a larger array, which it would otherwise keep alive.
       received = received.concat(chunk.compact());
       // Many tiny pieces would take far more than their bytes.
       if (++pieces % PIECES_PER_COPY == 0) received = received.compact();

@@ -6,8 +6,8 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * The bytes of one connection's answers that Pekko holds because the client has not taken them.
- * Pekko does not tell, so they are counted in as they are encoded and out as their frames leave.
+ * The bytes of one connection's answers that the client has not taken. They are counted in as they
+ * are encoded and out as their frames leave.
  */
 final class Unsent {
   /** Stands for the whole connection in HTTP/1.1. */

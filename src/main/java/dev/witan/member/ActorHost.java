@@ -18,6 +18,7 @@ import dev.witan.wire.peer.Envelope;
 import java.util.List;
 import java.util.function.Consumer;
 import org.apache.pekko.actor.typed.ActorRef;
+import org.apache.pekko.actor.typed.DispatcherSelector;
 import org.apache.pekko.actor.typed.javadsl.ActorContext;
 import org.jspecify.annotations.Nullable;
 
@@ -81,7 +82,9 @@ final class ActorHost implements Host {
     claimedCluster = resources.directory().owner().map(DataDirectory.Owner::clusterId).orElse(0L);
     applier =
         context.spawn(
-            Applier.create(machine, shared, new Reports(self, resources.log())), "applier");
+            Applier.create(machine, shared, new Reports(self, resources.log())),
+            "applier",
+            DispatcherSelector.fromConfig("witan-applier"));
     context.watchWith(applier, new Internal.Fail(MemberActor.FAULT));
   }
 

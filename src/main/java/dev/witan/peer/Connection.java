@@ -9,15 +9,14 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
-import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The side of one TCP connection that any thread may use. {@link ConnectionStage} drives it. */
+/** The side of one TCP connection that any thread may use. {@link Framing} drives it. */
 final class Connection implements Transport.Link {
   private static final Logger log = LoggerFactory.getLogger(Connection.class);
 
-  /** Runs on the connection's stream, and must not block. */
+  /** Runs on the connection's loop, and must not block. */
   interface Receiver {
     CompletionStage<?> READY = CompletableFuture.completedStage(true);
 
@@ -35,9 +34,10 @@ final class Connection implements Transport.Link {
   /** Completes with the reason for the end. */
   final CompletableFuture<Throwable> closed = new CompletableFuture<>();
 
-  private final AtomicBoolean stageAsleep = new AtomicBoolean();
+  private final AtomicBoolean writerAsleep = new AtomicBoolean();
   private final AtomicBoolean warned = new AtomicBoolean();
-  private volatile @Nullable Runnable wakeStage;
+  private volatile Runnable wakeWriter = () -> {};
+  private volatile Runnable beginClosing = () -> {};
   private volatile boolean closing;
 
   Connection(InetSocketAddress remote, int maxFrameBytes) {
@@ -58,13 +58,14 @@ final class Connection implements Transport.Link {
   }
 
   void send(Frame frame, Lane lane) {
-    if (!closing && outbox.offer(frame, lane) && stageAsleep.compareAndSet(true, false)) wake();
+    if (!closing && outbox.offer(frame, lane) && writerAsleep.compareAndSet(true, false))
+      wakeWriter.run();
   }
 
   /** Sends what is queued, for a short while, and ignores whatever else arrives. */
   void close() {
     closing = true;
-    wake();
+    beginClosing.run();
   }
 
   boolean isClosing() {
@@ -75,30 +76,28 @@ final class Connection implements Transport.Link {
     Stages.onOutcome(closed, action, action);
   }
 
-  void attach(Runnable wakeStage) {
-    this.wakeStage = wakeStage;
+  void attach(Runnable wakeWriter, Runnable beginClosing) {
+    this.wakeWriter = wakeWriter;
+    this.beginClosing = beginClosing;
+    if (closing) beginClosing.run();
   }
 
-  /** Whether the stage has something to write. If not, the next send wakes it. */
+  /** Whether there is something to write. If not, the next send wakes the writer. */
   boolean hasFramesOrSleep() {
     if (!outbox.isEmpty()) return true;
-    stageAsleep.set(true);
-    // A sender may have queued a frame just before, and seen the stage awake.
+    writerAsleep.set(true);
+    // A sender may have queued a frame just before, and seen the writer awake.
     return !outbox.isEmpty();
   }
 
   void ended(Throwable reason) {
     closing = true;
     // The member may hold on to a link long after its end.
-    wakeStage = null;
+    wakeWriter = () -> {};
+    beginClosing = () -> {};
     outbox.clear();
     log.debug("The connection with {} ended: {}", remote, Stages.describe(reason));
     opened.completeExceptionally(reason);
     closed.complete(reason);
-  }
-
-  private void wake() {
-    Runnable wake = wakeStage;
-    if (wake != null) wake.run();
   }
 }

@@ -28,18 +28,18 @@ final class FrameDecoder {
   }
 
   /** Returns the frames that end in {@code bytes}, without the keep-alives. */
-  List<Frame> decode(byte[] bytes, int offset) throws IOException {
+  List<Frame> decode(byte[] bytes, int offset, int end) throws IOException {
     List<Frame> frames = new ArrayList<>();
     int at = offset;
-    while (at < bytes.length) {
+    while (at < end) {
       if (type == null) {
-        int taken = Math.min(header.remaining(), bytes.length - at);
+        int taken = Math.min(header.remaining(), end - at);
         header.put(bytes, at, taken);
         at += taken;
         if (header.hasRemaining()) break;
         type = readHeader();
       }
-      int taken = Math.min(length - filled, bytes.length - at);
+      int taken = Math.min(length - filled, end - at);
       Frame frame;
       if (taken == length) {
         frame = Frame.parse(type, bytes, at, length);

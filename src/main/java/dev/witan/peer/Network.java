@@ -1,16 +1,19 @@
 package dev.witan.peer;
 
 import com.google.common.net.HostAndPort;
+import dev.witan.net.Conduit;
+import dev.witan.net.Loop;
+import dev.witan.net.Socket;
 import dev.witan.peer.Connection.Receiver;
 import dev.witan.tls.Tls;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.URI;
+import java.nio.channels.SocketChannel;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
@@ -19,16 +22,10 @@ import java.util.concurrent.RejectedExecutionException;
 import java.util.function.BiConsumer;
 import java.util.function.BiFunction;
 import java.util.function.Function;
-import org.apache.pekko.actor.Cancellable;
-import org.apache.pekko.actor.typed.ActorSystem;
-import org.apache.pekko.io.TcpSO;
-import org.apache.pekko.stream.javadsl.Flow;
-import org.apache.pekko.stream.javadsl.Tcp;
-import org.apache.pekko.util.ByteString;
 
 /** Opens connections, dialled or accepted, and knows them all, so that it can close them. */
 final class Network {
-  private final ActorSystem<?> system;
+  private final Loop loop;
   private final Duration silence;
   private final int maxFrameBytes;
   private final Resolver resolver;
@@ -39,26 +36,33 @@ final class Network {
   private boolean closed;
 
   Network(
-      ActorSystem<?> system,
+      Loop loop,
       Duration silence,
       int maxFrameBytes,
       Resolver resolver,
       Executor blocking,
       Tls tls) {
     this.tls = tls;
-    this.system = system;
+    this.loop = loop;
     this.silence = silence;
     this.maxFrameBytes = maxFrameBytes;
     this.resolver = resolver;
     this.blocking = blocking;
   }
 
-  Connection accept(URI port, Tcp.IncomingConnection incoming, Map<Preamble, Receiver> receivers) {
-    var socket =
+  Connection accept(
+      URI port,
+      SocketChannel channel,
+      InetSocketAddress remote,
+      Map<Preamble, Receiver> receivers) {
+    Connection connection = open(remote);
+    var protocol = framing(connection, Preamble.WELCOME, receivers);
+    Socket.adopt(
+        loop,
+        channel,
         Resolver.isTls(port)
-            ? tls.accept(incoming.flow(), incoming.remoteAddress(), List.of(), name -> {})
-            : incoming.flow();
-    Connection connection = run(socket, incoming.remoteAddress(), Preamble.WELCOME, receivers);
+            ? tls.accept(remote, blocking, List.of(), name -> {}, protocol)
+            : protocol);
     connection.onClosed(
         reason -> {
           if (reason instanceof Preamble.UnexpectedTls)
@@ -68,10 +72,6 @@ final class Network {
                         .formatted(connection.remote.getAddress().getHostAddress(), port));
         });
     return connection;
-  }
-
-  void reject(Tcp.IncomingConnection incoming) {
-    run(incoming.flow(), incoming.remoteAddress(), Preamble.WELCOME, Map.of()).close();
   }
 
   CompletionStage<Connection> dial(List<URI> urls, Preamble kind, Receiver receiver) {
@@ -124,17 +124,7 @@ final class Network {
     return addresses;
   }
 
-  /** The address is resolved, which keeps Pekko's DNS cache out. The stage times the attempt. */
   private Connection connect(URI url, InetSocketAddress address, Preamble kind, Receiver receiver) {
-    var socket =
-        Tcp.get(system)
-            .outgoingConnection(
-                address,
-                Optional.empty(),
-                List.of(TcpSO.tcpNoDelay(true)),
-                /* halfClose= */ true,
-                Optional.<Duration>empty(),
-                Optional.<Duration>empty());
     String host = HostAndPort.fromString(url.getAuthority()).getHost();
     // Not refused, since a cluster moves to TLS one member at a time.
     if (!Resolver.isTls(url) && tls.checksCertificates())
@@ -142,27 +132,25 @@ final class Network {
           .warn(
               "The peer at %s is dialled without TLS, so its certificate is not checked. Give it an https:// URL with 'etcdctl member update'."
                   .formatted(url));
-    return run(
-        Resolver.isTls(url) ? tls.dial(socket, host, address.getPort()) : socket,
+    Connection connection = open(address);
+    var protocol = framing(connection, kind, Map.of(Preamble.WELCOME, receiver));
+    Socket.dial(
+        loop,
         address,
-        kind,
-        Map.of(Preamble.WELCOME, receiver));
+        Resolver.isTls(url) ? tls.dial(host, address.getPort(), blocking, protocol) : protocol);
+    return connection;
   }
 
-  private Connection run(
-      Flow<ByteString, ByteString, ?> socket,
-      InetSocketAddress remote,
-      Preamble ours,
-      Map<Preamble, Receiver> receivers) {
+  private Connection open(InetSocketAddress remote) {
     var connection = new Connection(remote, maxFrameBytes);
     if (!remember(connection)) connection.close();
     connection.onClosed(reason -> forget(connection));
-    try {
-      socket.join(new ConnectionStage(connection, ours, receivers, silence)).run(system);
-    } catch (IllegalStateException systemTerminated) {
-      connection.ended(systemTerminated);
-    }
     return connection;
+  }
+
+  private Function<Conduit, Conduit.Handler> framing(
+      Connection connection, Preamble ours, Map<Preamble, Receiver> receivers) {
+    return conduit -> new Framing(conduit, connection, ours, receivers, silence);
   }
 
   private synchronized boolean remember(Connection connection) {
@@ -173,13 +161,8 @@ final class Network {
     connections.remove(connection);
   }
 
-  /** Empty once the actor system has terminated. */
-  Optional<Cancellable> schedule(Duration delay, Runnable task) {
-    try {
-      return Optional.of(system.scheduler().scheduleOnce(delay, task, system.executionContext()));
-    } catch (IllegalStateException systemTerminated) {
-      return Optional.empty();
-    }
+  Loop.Timer schedule(Duration delay, Runnable task) {
+    return loop.schedule(delay, task);
   }
 
   CompletionStage<Void> close() {

@@ -11,7 +11,7 @@ import java.util.concurrent.atomic.AtomicLong;
 /** The frames that wait for one connection. Any thread offers; one at a time takes. */
 final class Outbox {
   /** A control frame waits behind two such writes at most, and the kernel's buffer. */
-  static final int WRITE_BYTES = 128 << 10;
+  static final int WRITE_BYTES = 64 << 10;
 
   static final long CONTROL_BYTES = 16L << 20;
   static final long BULK_BYTES = 64L << 20;

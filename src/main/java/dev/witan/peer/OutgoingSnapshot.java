@@ -66,11 +66,12 @@ final class OutgoingSnapshot implements Connection.Receiver {
   }
 
   private void awaitAcknowledgement() {
-    network
-        .schedule(
-            stall.multipliedBy(STALLS_TO_ACKNOWLEDGE),
-            () -> fail(new IOException("the receiver stalled after the last byte")))
-        .ifPresent(timer -> Stages.always(outcome, timer::cancel));
+    Stages.always(
+        outcome,
+        network.schedule(
+                stall.multipliedBy(STALLS_TO_ACKNOWLEDGE),
+                () -> fail(new IOException("the receiver stalled after the last byte")))
+            ::cancel);
   }
 
   @Override

@@ -1,40 +1,31 @@
 package dev.witan.peer;
 
+import dev.witan.net.Loop;
+import dev.witan.net.Port;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.MalformedURLException;
-import java.net.ServerSocket;
 import java.net.URI;
 import java.net.UnknownHostException;
-import java.time.Duration;
+import java.nio.channels.SocketChannel;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
-import java.util.function.BiConsumer;
-import java.util.function.Consumer;
-import org.apache.pekko.actor.typed.ActorSystem;
-import org.apache.pekko.io.TcpSO;
-import org.apache.pekko.stream.javadsl.Sink;
-import org.apache.pekko.stream.javadsl.Tcp;
 
 /** The ports on which a member listens for its peers. */
 final class PeerPorts {
-  private static final int BACKLOG = 128;
+  interface Acceptor {
+    void accept(URI port, SocketChannel channel, InetSocketAddress remote);
+  }
 
-  private final List<Tcp.ServerBinding> bindings = new ArrayList<>();
+  private final List<Port> bindings = new ArrayList<>();
 
   private PeerPorts() {}
 
   /** Blocks until it has opened all of the ports, or none. */
-  static PeerPorts open(
-      ActorSystem<?> system,
-      List<URI> urls,
-      Resolver resolver,
-      BiConsumer<URI, Tcp.IncomingConnection> accept)
+  static PeerPorts open(Loop loop, List<URI> urls, Resolver resolver, Acceptor acceptor)
       throws PeerPortException {
     var ports = new PeerPorts();
     // One address under two schemes is bound twice, and so refused as in use.
@@ -43,35 +34,14 @@ final class PeerPorts {
       try {
         InetSocketAddress address = resolver.addressesOf(url).get(0);
         if (seen.add(List.of(address, url.getScheme())))
-          ports.bindings.add(bind(system, address, incoming -> accept.accept(url, incoming)));
-      } catch (IOException | CompletionException e) {
+          ports.bindings.add(
+              Port.open(loop, address, (channel, remote) -> acceptor.accept(url, channel, remote)));
+      } catch (IOException e) {
         ports.close().join();
         throw new PeerPortException("Cannot listen for peers on " + url + ": " + explain(e));
       }
     }
     return ports;
-  }
-
-  private static Tcp.ServerBinding bind(
-      ActorSystem<?> system, InetSocketAddress address, Consumer<Tcp.IncomingConnection> accept)
-      throws IOException {
-    // Tried here first, because Pekko logs a stack trace when it cannot bind.
-    try (var trial = new ServerSocket()) {
-      trial.setReuseAddress(true);
-      trial.bind(address);
-    }
-    return Tcp.get(system)
-        .bind(
-            address.getAddress().getHostAddress(),
-            address.getPort(),
-            BACKLOG,
-            List.of(TcpSO.reuseAddress(true), TcpSO.tcpNoDelay(true)),
-            /* halfClose= */ true,
-            Optional.<Duration>empty())
-        .to(Sink.foreach(accept::accept))
-        .run(system)
-        .toCompletableFuture()
-        .join();
   }
 
   static String explain(Exception error) {
@@ -99,13 +69,11 @@ final class PeerPorts {
   }
 
   List<InetSocketAddress> addresses() {
-    return bindings.stream().map(Tcp.ServerBinding::localAddress).toList();
+    return bindings.stream().map(Port::address).toList();
   }
 
   CompletableFuture<Void> close() {
     return CompletableFuture.allOf(
-        bindings.stream()
-            .map(binding -> binding.unbind().toCompletableFuture())
-            .toArray(CompletableFuture<?>[]::new));
+        bindings.stream().map(Port::close).toArray(CompletableFuture<?>[]::new));
   }
 }

@@ -31,7 +31,6 @@ final class Stages {
     onOutcome(stage, value -> action.run(), error -> action.run());
   }
 
-  /** The innermost message, as Pekko's wrappers print whole commands. */
   static String describe(Throwable error) {
     Throwable root = Throwables.getRootCause(error);
     return Objects.requireNonNullElse(root.getMessage(), root.getClass().getSimpleName());

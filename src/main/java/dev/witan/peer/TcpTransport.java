@@ -2,6 +2,8 @@ package dev.witan.peer;
 
 import static com.google.common.base.Preconditions.checkState;
 
+import dev.witan.net.Loop;
+import dev.witan.net.Socket;
 import dev.witan.peer.Connection.Receiver;
 import dev.witan.peer.Transport.Lane;
 import dev.witan.peer.Transport.Listener;
@@ -11,6 +13,7 @@ import dev.witan.wire.peer.Envelope;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.URI;
+import java.nio.channels.SocketChannel;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -24,11 +27,9 @@ import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
-import org.apache.pekko.actor.typed.ActorSystem;
-import org.apache.pekko.stream.javadsl.Tcp;
 import org.jspecify.annotations.Nullable;
 
-/** Carries envelopes as length-prefixed protobuf over Pekko Streams TCP. */
+/** Carries envelopes as length-prefixed protobuf over TCP. */
 public final class TcpTransport implements Transport {
   static final int MAX_ACCEPTED = 256;
   static final int MAX_INCOMING_SNAPSHOTS = 2;
@@ -53,11 +54,11 @@ public final class TcpTransport implements Transport {
    *
    * @param silenceTimeout how long a connection, or an attempt at one, may hear nothing
    * @param maxFrameBytes the size of the largest envelope, sent or received
-   * @param blocking resolves names and runs snapshots, each of which holds a thread throughout
+   * @param blocking resolves names, and runs handshakes and snapshots, each on a thread of its own
    * @param tls for the URLs that begin with https
    */
   public static TcpTransport bind(
-      ActorSystem<?> system,
+      Loop loop,
       List<URI> listenUrls,
       Duration silenceTimeout,
       int maxFrameBytes,
@@ -66,11 +67,11 @@ public final class TcpTransport implements Transport {
       throws PeerPortException {
     Duration stall = silenceTimeout.multipliedBy(SILENCES_PER_STALL);
     return new TcpTransport(
-        system, listenUrls, silenceTimeout, stall, maxFrameBytes, blocking, tls, Resolver.SYSTEM);
+        loop, listenUrls, silenceTimeout, stall, maxFrameBytes, blocking, tls, Resolver.SYSTEM);
   }
 
   TcpTransport(
-      ActorSystem<?> system,
+      Loop loop,
       List<URI> listenUrls,
       Duration silence,
       Duration stall,
@@ -79,10 +80,10 @@ public final class TcpTransport implements Transport {
       Tls tls,
       Resolver resolver)
       throws PeerPortException {
-    this.network = new Network(system, silence, maxFrameBytes, resolver, blocking, tls);
+    this.network = new Network(loop, silence, maxFrameBytes, resolver, blocking, tls);
     this.blocking = blocking;
     this.stall = stall;
-    this.ports = PeerPorts.open(system, listenUrls, resolver, this::accept);
+    this.ports = PeerPorts.open(loop, listenUrls, resolver, this::accept);
   }
 
   List<InetSocketAddress> addresses() {
@@ -122,10 +123,10 @@ public final class TcpTransport implements Transport {
         });
   }
 
-  private void accept(URI port, Tcp.IncomingConnection incoming) {
+  private void accept(URI port, SocketChannel channel, InetSocketAddress remote) {
     Listener member = listener;
     if (member == null || !acceptPlaces.tryAcquire()) {
-      network.reject(incoming);
+      Socket.reset(channel);
       return;
     }
     var snapshot = new IncomingSnapshot(member, snapshotPlaces, blocking, stall);
@@ -136,7 +137,11 @@ public final class TcpTransport implements Transport {
           return envelopesTo(member).received(frames, connection);
         };
     network
-        .accept(port, incoming, Map.of(Preamble.ENVELOPES, envelopes, Preamble.SNAPSHOT, snapshot))
+        .accept(
+            port,
+            channel,
+            remote,
+            Map.of(Preamble.ENVELOPES, envelopes, Preamble.SNAPSHOT, snapshot))
         .onClosed(
             reason -> {
               acceptPlaces.release();
@@ -173,7 +178,7 @@ public final class TcpTransport implements Transport {
             answer.completeExceptionally(
                 new TimeoutException(
                     "No answer from %s in %d ms".formatted(peer, timeout.toMillis())));
-    network.schedule(timeout, timeOut).ifPresent(timer -> Stages.always(answer, timer::cancel));
+    Stages.always(answer, network.schedule(timeout, timeOut)::cancel);
 
     Consumer<Throwable> fail =
         cause ->

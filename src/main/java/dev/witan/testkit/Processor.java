@@ -1,37 +1,29 @@
 package dev.witan.testkit;
 
-import java.util.HashMap;
-import java.util.Map;
 import java.util.concurrent.Executor;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.Semaphore;
-import java.util.concurrent.ThreadPoolExecutor;
-import java.util.concurrent.TimeUnit;
 
-/** Runs all the actors of one member, so that they can be frozen as a process can. */
-final class Processor implements AutoCloseable {
-  private static final int THREADS_PER_SYSTEM = 2;
+/** Lets the threads of one member work, so that they can be frozen as a process can. */
+final class Processor implements Executor {
   private static final int ALL = Integer.MAX_VALUE;
 
-  private final String member;
-  private final Map<String, ExecutorService> pools = new HashMap<>();
-
-  /** Each task holds one while it runs. Fair, so that busy actors cannot put off a pause. */
+  /** Each thread holds one while it works. Fair, so that busy ones cannot put off a pause. */
   private final Semaphore turns = new Semaphore(ALL, true);
 
   private volatile boolean paused;
 
-  Processor(String member) {
-    this.member = member;
+  /** Runs the work on the calling thread, once the member is not paused. */
+  @Override
+  public void execute(Runnable work) {
+    turns.acquireUninterruptibly();
+    try {
+      work.run();
+    } finally {
+      turns.release();
+    }
   }
 
-  synchronized Executor threadsFor(String system) {
-    ExecutorService pool = pools.computeIfAbsent(system, unused -> newPool());
-    return task -> pool.execute(() -> runInTurn(task));
-  }
-
-  /** Returns once no actor is running. */
+  /** Returns once the member neither sends nor answers. */
   synchronized void pause() {
     if (!paused) turns.acquireUninterruptibly(ALL);
     paused = true;
@@ -44,31 +36,5 @@ final class Processor implements AutoCloseable {
 
   boolean isPaused() {
     return paused;
-  }
-
-  @Override
-  public synchronized void close() {
-    resume();
-    pools.values().forEach(Threads::end);
-  }
-
-  private ExecutorService newPool() {
-    return new ThreadPoolExecutor(
-        THREADS_PER_SYSTEM,
-        THREADS_PER_SYSTEM,
-        0,
-        TimeUnit.SECONDS,
-        new LinkedBlockingQueue<>(),
-        Threads.named(member),
-        new ThreadPoolExecutor.DiscardPolicy());
-  }
-
-  private void runInTurn(Runnable task) {
-    turns.acquireUninterruptibly();
-    try {
-      task.run();
-    } finally {
-      turns.release();
-    }
   }
 }

@@ -59,7 +59,7 @@ public final class TestMember {
     this.site = site;
     this.name = name;
     this.machines = machines;
-    processor = new Processor(name);
+    processor = new Processor();
     endpoint = site.newUrl(common.security().clientTls());
     peerUrl = site.newUrl(common.security().peerTls());
     Map<String, Object> own =
@@ -296,7 +296,7 @@ public final class TestMember {
 
   /** Only once nothing can call the member, since its answers need these threads. */
   void endThreads() {
-    processor.close();
+    processor.resume();
   }
 
   static boolean isFinal(MembershipOutcome outcome) {
@@ -349,8 +349,8 @@ public final class TestMember {
     }
 
     @Override
-    public Optional<Executor> threads(String system) {
-      return Optional.of(processor.threadsFor(system));
+    public Executor turns() {
+      return processor;
     }
 
     @Override

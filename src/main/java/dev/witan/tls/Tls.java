@@ -1,14 +1,16 @@
 package dev.witan.tls;
 
 import com.google.common.base.Throwables;
-import java.io.UncheckedIOException;
+import dev.witan.net.Conduit;
 import java.net.InetSocketAddress;
 import java.security.GeneralSecurityException;
 import java.security.cert.CertificateException;
 import java.security.cert.X509Certificate;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.Executor;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import javax.net.ssl.KeyManager;
@@ -20,9 +22,6 @@ import javax.net.ssl.SSLParameters;
 import javax.net.ssl.SSLPeerUnverifiedException;
 import javax.net.ssl.SSLSession;
 import javax.net.ssl.TrustManager;
-import org.apache.pekko.NotUsed;
-import org.apache.pekko.stream.javadsl.Flow;
-import org.apache.pekko.util.ByteString;
 
 /**
  * Puts TLS on the connections of one kind of port, with the certificates of the moment.
@@ -38,33 +37,61 @@ public record Tls(
     Protocols protocols,
     TlsLog log) {
   /**
-   * Wraps a socket that was accepted.
+   * Puts TLS under the protocol of a socket that was accepted.
    *
+   * @param handshakes takes the work that is too slow for a loop
    * @param applications for ALPN, the preferred first
    * @param onName gets the common name of a verified client certificate, before any byte passes
    */
-  public Flow<ByteString, ByteString, NotUsed> accept(
-      Flow<ByteString, ByteString, ?> socket,
+  public Function<Conduit, Conduit.Handler> accept(
       InetSocketAddress remote,
+      Executor handshakes,
       List<String> applications,
-      Consumer<String> onName) {
-    return wrap(
-        socket,
-        acceptingEngine(applications),
-        "from " + remote.getAddress().getHostAddress(),
-        session -> {
-          if (trust.needsClientCertificates()) onName.accept(verifiedName(session));
-        });
+      Consumer<String> onName,
+      Function<Conduit, Conduit.Handler> protocol) {
+    var side =
+        new TlsLayer.Side() {
+          @Override
+          public SSLEngine engine() {
+            return acceptingEngine(applications);
+          }
+
+          @Override
+          public void verify(SSLSession session) throws SSLException {
+            if (trust.needsClientCertificates()) onName.accept(verifiedName(session));
+          }
+
+          @Override
+          public Throwable failed(Throwable failure) {
+            return report("from " + remote.getAddress().getHostAddress(), failure);
+          }
+        };
+    return socket -> TlsLayer.over(socket, handshakes, side, protocol);
   }
 
-  /** Wraps a socket to a host, which its certificate must name. */
-  public Flow<ByteString, ByteString, NotUsed> dial(
-      Flow<ByteString, ByteString, ?> socket, String host, int port) {
-    SSLEngine engine = engineForAnyName(host, port);
-    SSLParameters parameters = engine.getSSLParameters();
-    parameters.setEndpointIdentificationAlgorithm("HTTPS");
-    engine.setSSLParameters(parameters);
-    return wrap(socket, engine, "at " + host + ":" + port, session -> {});
+  /** The same for a socket to a host, which its certificate must name. */
+  public Function<Conduit, Conduit.Handler> dial(
+      String host, int port, Executor handshakes, Function<Conduit, Conduit.Handler> protocol) {
+    var side =
+        new TlsLayer.Side() {
+          @Override
+          public SSLEngine engine() {
+            SSLEngine engine = engineForAnyName(host, port);
+            SSLParameters parameters = engine.getSSLParameters();
+            parameters.setEndpointIdentificationAlgorithm("HTTPS");
+            engine.setSSLParameters(parameters);
+            return engine;
+          }
+
+          @Override
+          public void verify(SSLSession checkedByTheHandshake) {}
+
+          @Override
+          public Throwable failed(Throwable failure) {
+            return report("at " + host + ":" + port, failure);
+          }
+        };
+    return socket -> TlsLayer.over(socket, handshakes, side, protocol);
   }
 
   /** For one accepted connection. It has a context of its own, so no session can be resumed. */
@@ -99,7 +126,7 @@ public record Tls(
   }
 
   /** Checked again here, because a resumed session skips the handshake's check. */
-  private String verifiedName(SSLSession session) {
+  private String verifiedName(SSLSession session) throws SSLException {
     try {
       X509Certificate[] chain =
           Stream.of(session.getPeerCertificates())
@@ -108,26 +135,14 @@ public record Tls(
       trust.checkClientTrusted(chain, chain[0].getPublicKey().getAlgorithm());
       return Trust.commonName(chain[0]);
     } catch (SSLPeerUnverifiedException | CertificateException e) {
-      throw new UncheckedIOException(new SSLHandshakeException(e.getMessage()));
+      throw new SSLHandshakeException(e.getMessage());
     }
   }
 
-  private Flow<ByteString, ByteString, NotUsed> wrap(
-      Flow<ByteString, ByteString, ?> socket,
-      SSLEngine engine,
-      String where,
-      Consumer<SSLSession> verify) {
-    return TlsStream.over(
-        socket,
-        engine,
-        verify,
-        failure -> {
-          Optional<String> fault = fault(failure);
-          if (fault.isEmpty()) return failure;
-          String message = "TLS with a %s %s failed: %s".formatted(party, where, fault.get());
-          log.warn(message);
-          return new SSLException(message);
-        });
+  private SSLException report(String where, Throwable failure) {
+    String message = "TLS with a %s %s failed: %s".formatted(party, where, explain(failure));
+    log.warn(message);
+    return new SSLException(message);
   }
 
   private static String explain(Throwable failure) {

@@ -8,6 +8,7 @@ import com.google.protobuf.ByteString;
 import com.google.protobuf.Message;
 import com.typesafe.config.ConfigFactory;
 import dev.witan.api.Settings;
+import dev.witan.net.Loops;
 import dev.witan.support.Json;
 import dev.witan.support.NoTls;
 import dev.witan.support.Ports;
@@ -48,6 +49,7 @@ abstract class EdgeFixture {
   static final Duration REQUEST_TIMEOUT = Duration.ofSeconds(60);
 
   static ActorTestKit kit;
+  static Loops loops;
 
   final InMemoryMember member = new InMemoryMember();
   final AtomicInteger bulkTasks = new AtomicInteger();
@@ -62,6 +64,7 @@ abstract class EdgeFixture {
 
   @BeforeAll
   static void startSystem() {
+    loops = new Loops("edge", 2, Runnable::run);
     kit =
         ActorTestKit.create(
             Edge.config().withFallback(ConfigFactory.parseString("pekko.loglevel = INFO")));
@@ -70,6 +73,7 @@ abstract class EdgeFixture {
   @AfterAll
   static void stopSystem() {
     kit.shutdownTestKit();
+    loops.close();
   }
 
   @BeforeEach
@@ -117,7 +121,11 @@ abstract class EdgeFixture {
         member,
         settings.with("listen-client-urls", List.of(urls)),
         new Edge.Executors(
-            this::runBulk, kit.system().executionContext(), task -> new Thread(task).start()),
+            loops,
+            this::runBulk,
+            kit.system().executionContext(),
+            kit.system().executionContext(),
+            task -> new Thread(task).start()),
         new Edge.Security(NoTls.TLS, tokens, limits));
   }
 

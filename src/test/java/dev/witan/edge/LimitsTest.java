@@ -78,7 +78,7 @@ class LimitsTest extends EdgeFixture {
     var throttle = new Throttle(100);
     throttle.noteRefusal();
     var allowed = new ArrayList<Integer>();
-    while (throttle.isActive()) allowed.add(throttle.next(50).takeRight(4).toByteBuffer().getInt());
+    while (throttle.isActive()) allowed.add(throttle.next(50));
     assertThat(allowed).containsExactly(54, 58, 66, 82, 100, 100);
   }
 
@@ -187,14 +187,15 @@ class LimitsTest extends EdgeFixture {
     Http2 first = connect();
     first.send(
         Arrays.copyOf(
-            Http2.frame(Http2.DATA, 0, first.open("KV/Put"), new byte[Traffic.MAX_FRAME_BYTES + 1]),
+            Http2.frame(
+                Http2.DATA, 0, first.open("KV/Put"), new byte[Frames.MAX_PAYLOAD_BYTES + 1]),
             100));
     first.awaitClose();
 
     Http2 second = connect();
     second.send(Http2.HEADERS, 0, 3, new byte[0]);
     for (int i = 0; i < 2; i++)
-      second.send(Http2.CONTINUATION, 0, 3, new byte[Traffic.MAX_HEADER_BYTES / 2]);
+      second.send(Http2.CONTINUATION, 0, 3, new byte[FrameReader.MAX_HEADER_BYTES / 2]);
     second.awaitClose();
   }
 
@@ -308,9 +309,9 @@ class LimitsTest extends EdgeFixture {
   void aPingFloodWaitsWhileOthersAreServed() throws Exception {
     Http2 flooder = connect();
     byte[] ping = Http2.frame(Http2.PING, 0, 0, new byte[8]);
-    int flood = 15 * Traffic.FLOOD_FRAMES_PER_SECOND;
+    int flood = 15 * Http2Guard.FLOOD_FRAMES_PER_SECOND;
     flooder.send(Bytes.concat(Collections.nCopies(flood, ping).toArray(byte[][]::new)));
-    for (int i = 0; i < 2 * Traffic.FLOOD_FRAMES_PER_SECOND; i++)
+    for (int i = 0; i < 2 * Http2Guard.FLOOD_FRAMES_PER_SECOND; i++)
       flooder.readUntil(frame -> frame.type() == Http2.PING);
 
     flooder.call("KV/Put", putOf("a", "flooder"));

@@ -95,7 +95,7 @@ class EnvelopeDeliveryTest {
           return gate;
         };
     ada.dial(2, bo.url());
-    for (int i = 0; i < ConnectionStage.MAX_UNFINISHED_READS; i++) {
+    for (int i = 0; i < Framing.MAX_UNFINISHED_READS; i++) {
       ada.transport.send(envelope(2, 0), Lane.BULK);
       next(bo.inbox);
     }
@@ -104,9 +104,7 @@ class EnvelopeDeliveryTest {
     for (int i = 1; i <= 1000; i++) ada.transport.send(envelope(2, i, mebibyte), Lane.BULK);
     ada.transport.send(envelope(2, -1), Lane.CONTROL);
     // Longer than the silence that would end a connection.
-    await()
-        .during(Duration.ofSeconds(1))
-        .until(() -> reads.get() == ConnectionStage.MAX_UNFINISHED_READS);
+    await().during(Duration.ofSeconds(1)).until(() -> reads.get() == Framing.MAX_UNFINISHED_READS);
     gate.complete(null);
 
     List<Long> numbers = new ArrayList<>();

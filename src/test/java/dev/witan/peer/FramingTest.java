@@ -57,7 +57,7 @@ class FramingTest {
         int size = 1 + random.nextInt(1 << random.nextInt(13));
         byte[] read = new byte[Math.min(rest.remaining(), size)];
         rest.get(read);
-        received.addAll(decoder.decode(read, 0));
+        received.addAll(decoder.decode(read, 0, read.length));
         // Shows up in any frame that still points into the read.
         Arrays.fill(read, (byte) 0);
       }
@@ -67,9 +67,10 @@ class FramingTest {
 
   @Test
   void aLengthPastTheLimitIsRefusedFromTheHeaderAlone() throws IOException {
-    assertThat(decoder.decode(header(1 << 20), 0)).isEmpty();
+    assertThat(decoder.decode(header(1 << 20), 0, Frame.HEADER_BYTES)).isEmpty();
     for (int length : new int[] {(1 << 20) + 1, Integer.MAX_VALUE, -1}) {
-      assertThatThrownBy(() -> new FrameDecoder(1 << 20).decode(header(length), 0))
+      assertThatThrownBy(
+              () -> new FrameDecoder(1 << 20).decode(header(length), 0, Frame.HEADER_BYTES))
           .isInstanceOf(ProtocolException.class)
           .hasMessageContaining("exceeds the limit");
     }
@@ -85,7 +86,7 @@ class FramingTest {
     byte[] write = outbox.take();
 
     assertThat(write.length).isBetween(Outbox.WRITE_BYTES, Outbox.WRITE_BYTES + bulk.size());
-    assertThat(decoder.decode(write, 0)).startsWith(control, bulk);
+    assertThat(decoder.decode(write, 0, write.length)).startsWith(control, bulk);
   }
 
   @Test
@@ -115,8 +116,8 @@ class FramingTest {
         bytes -> {
           var fresh = new FrameDecoder(1 << 20);
           try {
-            fresh.decode(Arrays.copyOf(bytes, bytes.length / 3), 0);
-            fresh.decode(bytes, bytes.length / 3);
+            fresh.decode(bytes, 0, bytes.length / 3);
+            fresh.decode(bytes, bytes.length / 3, bytes.length);
             outcomes.add("decoded");
           } catch (IOException refused) {
             outcomes.add(refused.getClass().getSimpleName());

@@ -10,7 +10,7 @@ import ch.qos.logback.core.AppenderBase;
 import com.google.common.primitives.Bytes;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.UnknownFieldSet;
-import com.typesafe.config.ConfigFactory;
+import dev.witan.net.Loop;
 import dev.witan.support.NoTls;
 import dev.witan.tls.Tls;
 import dev.witan.wire.peer.Envelope;
@@ -34,8 +34,6 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.function.BiFunction;
-import org.apache.pekko.actor.typed.ActorSystem;
-import org.apache.pekko.actor.typed.javadsl.Behaviors;
 import org.awaitility.Awaitility;
 import org.awaitility.core.ConditionFactory;
 import org.junit.jupiter.api.extension.AfterEachCallback;
@@ -55,7 +53,7 @@ final class Loopback implements BeforeEachCallback, AfterEachCallback {
 
   final ExecutorService blocking = Executors.newCachedThreadPool();
   final Queue<String> warnings = new ConcurrentLinkedQueue<>();
-  ActorSystem<Void> system;
+  Loop loop;
   Resolver resolver = Resolver.SYSTEM;
   Tls tls = NoTls.TLS;
   Duration silence = PATIENT;
@@ -135,16 +133,7 @@ final class Loopback implements BeforeEachCallback, AfterEachCallback {
 
   @Override
   public void beforeEach(ExtensionContext context) {
-    system =
-        ActorSystem.create(
-            Behaviors.empty(),
-            "peers",
-            ConfigFactory.parseString(
-                """
-                pekko.loglevel = WARNING
-                pekko.log-dead-letters = off
-                pekko.stream.materializer.io.tcp.coalesce-writes = 0
-                """));
+    loop = Loop.start("peers", Runnable::run);
     if (!ROOT.isWarnEnabled()) ROOT.setLevel(Level.WARN);
     appender.start();
     ROOT.addAppender(appender);
@@ -166,8 +155,7 @@ final class Loopback implements BeforeEachCallback, AfterEachCallback {
     resources.clear();
     blocking.shutdown();
     assertThat(blocking.awaitTermination(10, SECONDS)).as("no thread stays blocked").isTrue();
-    system.terminate();
-    get(system.getWhenTerminated());
+    loop.close();
   }
 
   Node node() throws PeerPortException {
@@ -176,7 +164,7 @@ final class Loopback implements BeforeEachCallback, AfterEachCallback {
 
   Node node(URI... urls) throws PeerPortException {
     var transport =
-        new TcpTransport(system, List.of(urls), silence, stall, MAX_FRAME, blocking, tls, resolver);
+        new TcpTransport(loop, List.of(urls), silence, stall, MAX_FRAME, blocking, tls, resolver);
     resources.add(() -> get(transport.close()));
     var node = new Node(transport);
     transport.start(node);

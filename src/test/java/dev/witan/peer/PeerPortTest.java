@@ -103,7 +103,7 @@ class PeerPortTest {
     assertThatThrownBy(
             () ->
                 TcpTransport.bind(
-                    net.system,
+                    net.loop,
                     List.of(stopped.url(), taken),
                     Loopback.PATIENT,
                     1,

@@ -19,7 +19,6 @@ import dev.witan.tls.Tls;
 import dev.witan.tls.TlsLog;
 import dev.witan.tls.Trust;
 import java.net.InetSocketAddress;
-import java.net.Socket;
 import java.net.URI;
 import java.time.Duration;
 import java.util.List;
@@ -28,12 +27,7 @@ import java.util.Optional;
 import java.util.Random;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.atomic.AtomicInteger;
 import javax.net.ssl.SSLSocket;
-import org.apache.pekko.stream.javadsl.Flow;
-import org.apache.pekko.stream.javadsl.Sink;
-import org.apache.pekko.stream.javadsl.Source;
-import org.apache.pekko.util.ByteString;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.slf4j.Logger;
@@ -140,40 +134,63 @@ class TlsPeersTest {
   void aConnectionThatWeHaveEndedIsNotLeftToWaitForTheOtherEnd() throws Exception {
     net.silence = Loopback.HASTY;
     Node ada = node(GOOD, GOOD);
+    var closed = new CompletableFuture<Throwable>();
     ada.onRead =
         (envelopes, link) -> {
+          ((Connection) link).onClosed(closed::complete);
           ((Connection) link).close();
           return Connection.Receiver.READY;
         };
-    Socket socket = net.socketTo(ada);
-    var secure =
-        (SSLSocket)
-            TlsClient.of(GOOD, CA)
-                .context()
-                .getSocketFactory()
-                .createSocket(socket, "127.0.0.1", 0, false);
-    secure.getOutputStream().write(Loopback.opening(envelope(1, 1)));
 
-    assertThatThrownBy(() -> socket.getInputStream().readAllBytes()).hasMessageContaining("reset");
+    secureSocketTo(ada).getOutputStream().write(Loopback.opening(envelope(1, 1)));
+
+    assertThat(get(closed)).hasMessageContaining("given up");
   }
 
   @Test
-  void largeMessagesDoNotPileUpBeforeAStalledConnection() throws Exception {
-    node(GOOD, GOOD);
-    Flow<ByteString, ByteString, ?> stalled = Flow.fromSinkAndSource(Sink.ignore(), Source.never());
-    var taken = new AtomicInteger();
+  void messagesForAPeerThatDoesNotReadStayWithinTheLimitOfTheirLane() throws Exception {
+    Node ada = node(GOOD, GOOD);
+    var stalled = new CompletableFuture<Connection>();
+    ada.onRead =
+        (envelopes, link) -> {
+          stalled.complete((Connection) link);
+          return Connection.Receiver.READY;
+        };
+    secureSocketTo(ada).getOutputStream().write(Loopback.opening(envelope(1, 1)));
+    Connection connection = get(stalled);
 
-    Source.repeat(ByteString.fromArrayUnsafe(new byte[1 << 20]))
-        .map(
-            message -> {
-              taken.incrementAndGet();
-              return message;
-            })
-        .via(net.tls.dial(stalled, "127.0.0.1", 1))
-        .to(Sink.ignore())
-        .run(net.system);
+    var large = envelope(1, 2, Loopback.zeros(1 << 20));
+    for (int i = 0; i < 48; i++) connection.send(large, Lane.BULK);
 
-    Loopback.await().during(Duration.ofMillis(200)).until(() -> taken.get() == 1);
+    Loopback.await().during(Duration.ofMillis(300)).until(() -> !connection.outbox.isEmpty());
+  }
+
+  @Test
+  void aSecondHandshakeEndsTheConnectionAndNewKeysDoNot() throws Exception {
+    Node ada = node(GOOD, GOOD);
+    SSLSocket modern = secureSocketTo(ada);
+    modern.startHandshake();
+    // In TLS 1.3 this asks for new keys.
+    modern.startHandshake();
+    modern.getOutputStream().write(Loopback.opening(envelope(1, 1)));
+    assertThat(next(ada.inbox)).isEqualTo(envelope(1, 1));
+    assertThat(modern.getInputStream().readNBytes(Preamble.LENGTH))
+        .isEqualTo(Preamble.WELCOME.bytes());
+
+    SSLSocket older = secureSocketTo(ada);
+    older.setEnabledProtocols(new String[] {"TLSv1.2"});
+    older.startHandshake();
+    older.startHandshake();
+
+    log.await("asked to renegotiate");
+  }
+
+  private SSLSocket secureSocketTo(Node node) throws Exception {
+    return (SSLSocket)
+        TlsClient.of(GOOD, CA)
+            .context()
+            .getSocketFactory()
+            .createSocket(net.socketTo(node), "127.0.0.1", 0, false);
   }
 
   private Node node(Issued serving, Issued dialling) throws Exception {
