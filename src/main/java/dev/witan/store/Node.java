@@ -19,14 +19,14 @@ final class Node implements Subtree {
   private final long epoch;
   private final boolean leaf;
 
-  /** Each child's first key. Copies of a node share this array, so it is only ever replaced. */
-  private byte[][] keys;
+  /** Each child's first key. */
+  private SortedKeys keys;
 
   private Subtree[] children;
   private long liveKeys;
   private long populatedAt;
 
-  private Node(long epoch, boolean leaf, byte[][] keys, Subtree[] children) {
+  private Node(long epoch, boolean leaf, SortedKeys keys, Subtree[] children) {
     this.epoch = epoch;
     this.leaf = leaf;
     this.keys = keys;
@@ -38,9 +38,10 @@ final class Node implements Subtree {
   }
 
   private static Node over(long epoch, boolean leaf, Subtree... children) {
-    Node node = new Node(epoch, leaf, new byte[children.length][], children);
+    byte[][] firsts = new byte[children.length][];
+    Arrays.setAll(firsts, i -> children[i].firstKey());
+    Node node = new Node(epoch, leaf, SortedKeys.of(firsts), children);
     for (int i = 0; i < children.length; i++) {
-      node.keys[i] = children[i].firstKey();
       node.liveKeys += children[i].liveKeys();
       node.populatedAt = Math.max(node.populatedAt, children[i].populatedAt());
     }
@@ -95,7 +96,7 @@ final class Node implements Subtree {
     long change = child.update(key, history);
     if (child.children.length > MAX_CHILDREN) splice(index, 1, child.halves());
     else if (child.children.length < MIN_CHILDREN) mergeWithNext(Math.max(0, index - 1));
-    else if (child.firstKey() != keys[index]) splice(index, 1, child);
+    else if (child.firstKey() != keys.get(index)) splice(index, 1, child);
     return change;
   }
 
@@ -116,18 +117,12 @@ final class Node implements Subtree {
   }
 
   private void splice(int index, int removed, Subtree... added) {
-    keys = resized(keys, index, removed, added.length);
-    children = resized(children, index, removed, added.length);
-    for (int i = 0; i < added.length; i++) {
-      keys[index + i] = added[i].firstKey();
-      children[index + i] = added[i];
-    }
-  }
-
-  private static <T> T[] resized(T[] array, int index, int removed, int added) {
-    T[] result = Arrays.copyOf(array, array.length - removed + added);
-    System.arraycopy(array, index + removed, result, index + added, array.length - index - removed);
-    return result;
+    keys = keys.spliced(index, removed, added);
+    Subtree[] before = children;
+    children = Arrays.copyOf(before, before.length - removed + added.length);
+    System.arraycopy(
+        before, index + removed, children, index + added.length, before.length - index - removed);
+    System.arraycopy(added, 0, children, index, added.length);
   }
 
   @Override
@@ -170,7 +165,7 @@ final class Node implements Subtree {
   }
 
   private int search(byte[] key) {
-    return Arrays.binarySearch(keys, key, Arrays::compareUnsigned);
+    return keys.search(key);
   }
 
   /** The child in which the key that was searched for belongs. */
@@ -184,7 +179,7 @@ final class Node implements Subtree {
 
   @Override
   public byte[] firstKey() {
-    return keys[0];
+    return keys.get(0);
   }
 
   @Override
