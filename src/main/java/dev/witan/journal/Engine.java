@@ -12,7 +12,7 @@ import org.iq80.leveldb.DBFactory;
 import org.iq80.leveldb.impl.Iq80DBFactory;
 import org.slf4j.LoggerFactory;
 
-/** The two implementations of LevelDB. Each reads the other's files. */
+/** The two implementations of LevelDB. Both write the same files. */
 enum Engine {
   NATIVE,
   JAVA;

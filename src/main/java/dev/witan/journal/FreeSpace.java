@@ -8,7 +8,7 @@ import java.util.function.LongSupplier;
  * code but a signal that kills the process.
  */
 record FreeSpace(Path directory, LongSupplier probe) {
-  /** Enough for LevelDB to rewrite the largest segment as a table, which it does on opening one. */
+  /** Room for what others write between a check and the write that follows it. */
   static final long RESERVE = 32L << 20;
 
   void require(long bytes) throws StorageException {

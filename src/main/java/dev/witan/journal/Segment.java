@@ -10,13 +10,9 @@ import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Map;
 import java.util.function.ObjLongConsumer;
-import org.iq80.leveldb.CompressionType;
 import org.iq80.leveldb.DB;
-import org.iq80.leveldb.DBIterator;
 import org.iq80.leveldb.Options;
-import org.iq80.leveldb.ReadOptions;
 import org.iq80.leveldb.WriteOptions;
 
 /** One LevelDB database that holds a run of consecutive events, keyed by their numbers. */
@@ -42,7 +38,7 @@ final class Segment implements Closeable {
     Disk.createDirectories(folder);
     // The segment is full before its write buffer is. So LevelDB writes each byte once, and stays
     // with the one log file that it opens now.
-    Options options = options().writeBufferSize(Math.toIntExact(2 * capacity + (1 << 20)));
+    Options options = new Options().writeBufferSize(Math.toIntExact(2 * capacity + (1 << 20)));
     DB db = engine.factory().open(folder.toFile(), options.createIfMissing(true));
     try {
       // Syncing a log file does not sync its name, in either engine.
@@ -71,31 +67,19 @@ final class Segment implements Closeable {
     return used >= capacity;
   }
 
-  /**
-   * Passes on the events that LevelDB finds, using a copy in an empty folder. Opening skips the log
-   * records that it cannot read, without a word, and then deletes the log.
-   */
-  static void read(Engine engine, Path folder, Path copy, ObjLongConsumer<byte[]> events)
-      throws IOException {
+  /** Passes on the events that are intact, and changes nothing. */
+  static void read(Path folder, ObjLongConsumer<byte[]> events) throws IOException {
     for (String name : Disk.names(folder)) {
+      if (!name.endsWith(".log")) continue;
       try (FileChannel file = FileChannel.open(folder.resolve(name), WRITE)) {
         // A killed process may have left a write unsynced, on which the member will now build.
         file.force(true);
       }
-      Files.copy(folder.resolve(name), copy.resolve(name));
-    }
-    try (DB db = engine.factory().open(copy.toFile(), options().createIfMissing(false));
-        DBIterator all = db.iterator(new ReadOptions().verifyChecksums(true).fillCache(false))) {
-
-      all.seekToFirst();
-      while (all.hasNext()) {
-        Map.Entry<byte[], byte[]> event = all.next();
-        events.accept(event.getValue(), Longs.fromByteArray(event.getKey()));
-      }
+      SegmentLog.read(folder.resolve(name), events);
     }
   }
 
-  /** True of a segment whose creation was cut short, which LevelDB may be unable to open. */
+  /** True of a segment whose creation was cut short. */
   static boolean hasNoData(Path folder) throws IOException {
     for (String name : Disk.names(folder)) {
       if (name.endsWith(".sst") || (name.endsWith(".log") && !isBlank(folder.resolve(name))))
@@ -111,11 +95,6 @@ final class Segment implements Closeable {
       while (next == 0) next = bytes.read();
       return next < 0;
     }
-  }
-
-  private static Options options() {
-    // A buffer above any segment's size makes one table of its log, and so no compaction.
-    return new Options().compressionType(CompressionType.NONE).writeBufferSize(64 << 20);
   }
 
   @Override

@@ -42,7 +42,7 @@ final class Segments implements Closeable {
     }
     if (!firsts.isEmpty()) {
       highest = firsts.last() - 1;
-      read(firsts.last(), (event, number) -> highest = number);
+      Segment.read(path(firsts.last()), (event, number) -> highest = number);
     }
   }
 
@@ -65,17 +65,7 @@ final class Segments implements Closeable {
   void read(ObjLongConsumer<byte[]> events) throws IOException {
     close();
     for (long first : firsts) {
-      read(first, events);
-    }
-  }
-
-  private void read(long first, ObjLongConsumer<byte[]> events) throws IOException {
-    Path copy = folder.resolve("copy" + RELEASED);
-    Disk.createDirectories(copy);
-    try {
-      Segment.read(engine, path(first), copy, events);
-    } finally {
-      deleteTree(copy);
+      Segment.read(path(first), events);
     }
   }
 

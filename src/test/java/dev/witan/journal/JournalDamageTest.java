@@ -83,9 +83,7 @@ class JournalDamageTest {
     "NATIVE, 0000000000000000005",
     "NATIVE, 0000000000000000009",
     "NATIVE, .log",
-    "NATIVE, CURRENT",
-    "JAVA, .log",
-    "JAVA, CURRENT"
+    "JAVA, .log"
   })
   void aMissingFileIsRefused(Engine engine, String missing) throws Exception {
     Path data = copy();
@@ -150,6 +148,15 @@ class JournalDamageTest {
     EventChain reader = new EventChain(1, 1);
     reader.replay(1, first);
     assertThatThrownBy(() -> reader.replay(2, second)).hasMessageContaining("does not follow");
+  }
+
+  @Test
+  void damageIsNotTakenForATornWriteWhileEventsFollowItThoughTheNoteLags() throws Exception {
+    Path data = copy();
+    TestFiles.flip(TestFiles.ending(data, ".log").get(2), 100);
+    Files.write(data.resolve(SyncNote.FILE), new SyncNote(1, 8, 0).bytes());
+
+    assertRefused(data, Engine.NATIVE);
   }
 
   private Path copy() throws IOException {

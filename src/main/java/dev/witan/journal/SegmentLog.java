@@ -1,0 +1,90 @@
+package dev.witan.journal;
+
+import com.google.common.primitives.Longs;
+import com.google.protobuf.CodedInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.function.ObjLongConsumer;
+import java.util.zip.CRC32C;
+
+/**
+ * Reads a segment's events from LevelDB's log file, in the format of its {@code log_format.md}.
+ * Opening the database would rewrite the log as a table, which is slow, and delete what it could
+ * not read.
+ */
+final class SegmentLog {
+  private static final int BLOCK_BYTES = 32 << 10;
+
+  /** A piece starts with its checksum, its length and its type. */
+  private static final int HEADER_BYTES = 7;
+
+  private static final int WHOLE = 1;
+  private static final int FIRST = 2;
+  private static final int LAST = 4;
+  private static final int CHECKSUM_MASK = 0xa282ead8;
+  private static final int PUT = 1;
+
+  private final ObjLongConsumer<byte[]> events;
+  private final ByteArrayOutputStream record = new ByteArrayOutputStream();
+  private boolean inRecord;
+
+  private SegmentLog(ObjLongConsumer<byte[]> events) {
+    this.events = events;
+  }
+
+  /** Reads on past damage, so that the {@link EventChain} sees a gap and not a torn end. */
+  static void read(Path file, ObjLongConsumer<byte[]> events) throws IOException {
+    var log = new SegmentLog(events);
+    byte[] block = new byte[BLOCK_BYTES];
+    try (InputStream in = Files.newInputStream(file)) {
+      for (int length; (length = in.readNBytes(block, 0, BLOCK_BYTES)) > 0; )
+        log.readBlock(ByteBuffer.wrap(block, 0, length).order(ByteOrder.LITTLE_ENDIAN));
+    }
+  }
+
+  private void readBlock(ByteBuffer block) throws IOException {
+    while (block.remaining() >= HEADER_BYTES) {
+      int checksum = block.getInt();
+      int length = Short.toUnsignedInt(block.getShort());
+      int type = block.get();
+      int start = block.position();
+      block.position(Math.min(start + length, block.limit()));
+      if (start + length > block.limit() || checksum != checksum(block.array(), start, length)) {
+        // So it is with the zeros at the end too.
+        inRecord = false;
+        continue;
+      }
+      if (type == WHOLE || type == FIRST) {
+        record.reset();
+        inRecord = true;
+      }
+      if (!inRecord) continue;
+      record.write(block.array(), start, length);
+      if (type == WHOLE || type == LAST) {
+        inRecord = false;
+        readBatch(CodedInputStream.newInstance(record.toByteArray()));
+      }
+    }
+  }
+
+  /** A sequence number of LevelDB's own, a count, and the one put that each write holds. */
+  private void readBatch(CodedInputStream batch) throws IOException {
+    batch.skipRawBytes(Long.BYTES);
+    if (batch.readFixed32() != 1 || batch.readRawByte() != PUT || batch.readUInt32() != Long.BYTES)
+      throw new IOException("a segment holds a write that is not an event");
+    long number = Longs.fromByteArray(batch.readRawBytes(Long.BYTES));
+    events.accept(batch.readByteArray(), number);
+  }
+
+  /** It covers the type as well, which comes just before. */
+  private static int checksum(byte[] block, int start, int length) {
+    var checksum = new CRC32C();
+    checksum.update(block, start - 1, length + 1);
+    return Integer.rotateRight((int) checksum.getValue(), 15) + CHECKSUM_MASK;
+  }
+}
