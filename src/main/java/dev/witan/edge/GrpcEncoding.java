@@ -3,13 +3,19 @@ package dev.witan.edge;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
+import com.google.common.cache.CacheBuilder;
+import com.google.common.cache.CacheLoader;
+import com.google.common.cache.LoadingCache;
 import com.google.protobuf.CodedOutputStream;
 import com.google.protobuf.Message;
 import dev.witan.wire.Result;
 import dev.witan.wire.RpcError;
+import dev.witan.wire.etcd.Event;
+import dev.witan.wire.etcd.WatchResponse;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
+import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Optional;
@@ -45,7 +51,23 @@ final class GrpcEncoding implements Encoding {
           .addHeader(new RawHeader("grpc-accept-encoding", "gzip"))
           .withEntity(HttpEntities.create(TYPE, ByteString.emptyByteString()));
 
+  private static final int MIN_SHARED_BYTES = 1 << 10;
+  private static final int ALL_SHARED_BYTES = 8 << 20;
+
   private final GrpcDecoder decoder;
+
+  /** Watchers of one range get the same list, which is encoded once. Weak keys go by identity. */
+  private final LoadingCache<List<Event>, ByteString> encodedEvents =
+      CacheBuilder.newBuilder()
+          .weakKeys()
+          .concurrencyLevel(1)
+          .maximumWeight(ALL_SHARED_BYTES)
+          .<List<Event>, ByteString>weigher((events, bytes) -> bytes.length())
+          .build(
+              CacheLoader.from(
+                  events ->
+                      encode(
+                          WatchResponse.newBuilder().addAllEvents(events).build(), new byte[0])));
 
   GrpcEncoding(int maxMessageBytes) {
     decoder = new GrpcDecoder(maxMessageBytes);
@@ -96,7 +118,7 @@ final class GrpcEncoding implements Encoding {
   public CompletionStage<HttpResponse> stream(Source<Result<Message>, ?> answers, Paced.Exit exit) {
     Source<ChunkStreamPart, Object> parts =
         answers
-            .via(exit.encoding(GrpcEncoding::part, part -> part.data().length()))
+            .via(exit.encoding(this::part, part -> part.data().length()))
             .concatLazy(Source.single(trailers(List.of(STATUS_OK))))
             .takeWhile(part -> !part.isLastChunk(), true)
             .mapMaterializedValue(unused -> NotUsed.getInstance());
@@ -104,7 +126,7 @@ final class GrpcEncoding implements Encoding {
     return completedFuture(HttpResponse.create().withEntity(new Chunked(type, parts.asScala())));
   }
 
-  private static ChunkStreamPart part(Result<Message> answer) {
+  private ChunkStreamPart part(Result<Message> answer) {
     return answer.fold(message -> new Chunk(frame(message), ""), error -> trailers(status(error)));
   }
 
@@ -128,23 +150,34 @@ final class GrpcEncoding implements Encoding {
     return encoded.toString();
   }
 
-  private static ByteString frame(Message message) {
+  private ByteString frame(Message message) {
     int size = message.getSerializedSize();
-    int inline = size <= Pieces.BYTES ? size : 0;
-    byte[] frame = new byte[GrpcDecoder.PREFIX_BYTES + inline];
-    ByteBuffer.wrap(frame).putInt(1, size);
+    byte[] prefix = ByteBuffer.allocate(GrpcDecoder.PREFIX_BYTES).putInt(1, size).array();
+    if (size >= MIN_SHARED_BYTES
+        && message instanceof WatchResponse watch
+        && watch.getEventsCount() > 0) {
+      // Events are the last field, so these are the bytes of the whole message.
+      return encode(watch.toBuilder().clearEvents().build(), prefix)
+          .concat(encodedEvents.getUnchecked(watch.getEventsList()));
+    }
+    return encode(message, prefix);
+  }
+
+  private static ByteString encode(Message message, byte[] prefix) {
+    int size = message.getSerializedSize();
     try {
-      if (inline < size) {
+      if (size > Pieces.BYTES) {
         var pieces = new Pieces();
         var out = CodedOutputStream.newInstance(pieces, Pieces.BYTES);
         message.writeTo(out);
         out.flush();
-        return ByteString.fromArrayUnsafe(frame).concat(pieces.all());
+        return ByteString.fromArrayUnsafe(prefix).concat(pieces.all());
       }
-      message.writeTo(CodedOutputStream.newInstance(frame, GrpcDecoder.PREFIX_BYTES, size));
+      byte[] whole = Arrays.copyOf(prefix, prefix.length + size);
+      message.writeTo(CodedOutputStream.newInstance(whole, prefix.length, size));
+      return ByteString.fromArrayUnsafe(whole);
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
-    return ByteString.fromArrayUnsafe(frame);
   }
 }

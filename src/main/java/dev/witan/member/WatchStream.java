@@ -265,23 +265,26 @@ public final class WatchStream {
       end(watcher, response(watcher.id, 0).setCompactRevision(view.compactRevision()));
       return;
     }
-    Watcher.Read read = watcher.read(view, span);
+    Watcher.Read read = watches.reads.read(watcher, view, span);
     watches.tell(watcher, read.nextRevision(), span.through());
-    if (read.events().isEmpty()) {
+    if (read.response().getEventsCount() == 0) {
       // Others get the thread before the search goes on.
       wake();
     } else {
       watcher.heardSinceTick = true;
-      queueEvents(watcher, read.events(), read.nextRevision() - 1);
+      long revision = read.nextRevision() - 1;
+      if (watcher.request.getFragment())
+        queueFragments(watcher, read.response().getEventsList(), revision);
+      else queued.add(response(watcher.id, revision).mergeFrom(read.response()).build());
     }
   }
 
-  private void queueEvents(Watcher watcher, List<Event> events, long revision) {
+  private void queueFragments(Watcher watcher, List<Event> events, long revision) {
     WatchResponse.Builder piece = response(watcher.id, revision);
     long bytes = 0;
     for (Event event : events) {
       long size = CodedOutputStream.computeMessageSize(WatchResponse.EVENTS_FIELD_NUMBER, event);
-      if (watcher.request.getFragment() && bytes > 0 && bytes + size >= options.fragmentBytes()) {
+      if (bytes > 0 && bytes + size >= options.fragmentBytes()) {
         queued.add(piece.setFragment(true).build());
         piece = response(watcher.id, revision);
         bytes = 0;

@@ -6,10 +6,9 @@ import dev.witan.store.StoreView;
 import dev.witan.wire.etcd.Event;
 import dev.witan.wire.etcd.WatchCreateRequest;
 import dev.witan.wire.etcd.WatchCreateRequest.FilterType;
+import dev.witan.wire.etcd.WatchResponse;
 import dev.witan.wire.store.Caller;
-import java.util.ArrayList;
 import java.util.Iterator;
-import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** One watch: what it wants, and which stretch of history it has yet to read. */
@@ -26,7 +25,8 @@ final class Watcher {
     }
   }
 
-  record Read(List<Event> events, long nextRevision) {}
+  /** The response holds events alone. Those built from it share its list of them. */
+  record Read(WatchResponse response, long bytes, long nextRevision) {}
 
   final long id;
   final WatchStream stream;
@@ -61,7 +61,7 @@ final class Watcher {
   /** Reads a bounded part of the span, in whole revisions. */
   Read read(StoreView view, Span span) {
     long through = Math.min(span.through(), view.revision());
-    var events = new ArrayList<Event>();
+    var events = WatchResponse.newBuilder();
     int seen = 0;
     long bytes = 0;
     long revision = 0;
@@ -69,16 +69,16 @@ final class Watcher {
       KeyChange change = changes.next();
       if (change.revision() > through) break;
       if (change.revision() != revision && (seen >= CHANGES_PER_READ || bytes >= BYTES_PER_READ))
-        return new Read(events, change.revision());
+        return new Read(events.build(), bytes, change.revision());
       revision = change.revision();
       if (!range.contains(change)
           || request
               .getFiltersList()
               .contains(change.isDelete() ? FilterType.NODELETE : FilterType.NOPUT)) continue;
       Event event = change.toEvent(request.getPrevKv());
-      events.add(event);
+      events.addEvents(event);
       bytes += event.getSerializedSize();
     }
-    return new Read(events, through + 1);
+    return new Read(events.build(), bytes, through + 1);
   }
 }

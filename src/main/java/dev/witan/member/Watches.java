@@ -8,8 +8,11 @@ import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.LinkedHashSet;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.LongFunction;
 
 /**
  * Tells watchers where in history to look. It follows the store off the applier's thread, and hands
@@ -18,6 +21,14 @@ import java.util.concurrent.atomic.AtomicBoolean;
 public final class Watches {
   private static final int CHANGES_PER_TURN = 4096;
 
+  /**
+   * A response costs member and client as much as a dozen events. So after telling many watchers,
+   * the next events gather for a moment. An event that follows a lull never waits.
+   */
+  private static final int WATCHERS_PER_PAUSED_MILLI = 20;
+
+  private static final long MAX_PAUSE_MILLIS = 50;
+
   /** The watchers of one range, who are all told at once. */
   private static final class Audience {
     final Set<Watcher> watchers = new LinkedHashSet<>();
@@ -25,16 +36,28 @@ public final class Watches {
     long last;
   }
 
+  final SharedReads reads = new SharedReads();
+
   private final RecentViews views = new RecentViews();
   private final RangeIndex<Audience> audiences = new RangeIndex<>();
   private final AtomicBoolean scheduled = new AtomicBoolean();
   private final Executor executor;
+  private final LongFunction<Executor> afterMillis;
   private volatile boolean watched;
 
   /** Every watcher has been told of its events through here. */
   private long told;
 
+  private long toldThisTurn;
+
   public Watches(Executor executor) {
+    this(
+        executor,
+        millis -> CompletableFuture.delayedExecutor(millis, TimeUnit.MILLISECONDS, executor));
+  }
+
+  Watches(Executor executor, LongFunction<Executor> afterMillis) {
+    this.afterMillis = afterMillis;
     this.executor = executor;
   }
 
@@ -53,6 +76,7 @@ public final class Watches {
 
   void tick(long now, long maxBytes) {
     views.expire(now, maxBytes);
+    reads.expire(now);
   }
 
   RecentViews views() {
@@ -93,11 +117,24 @@ public final class Watches {
   }
 
   private void schedule() {
-    if (!scheduled.getAndSet(true)) executor.execute(this::follow);
+    if (!scheduled.getAndSet(true)) executor.execute(this::takeTurn);
+  }
+
+  private synchronized void takeTurn() {
+    long wanted = views.latest().revision();
+    toldThisTurn = 0;
+    follow();
+    long pause = Math.min(toldThisTurn / WATCHERS_PER_PAUSED_MILLI, MAX_PAUSE_MILLIS);
+    // Never with a backlog, which would grow without end.
+    if (pause > 0 && told >= wanted) {
+      afterMillis.apply(pause).execute(this::takeTurn);
+      return;
+    }
+    scheduled.set(false);
+    if (watched && told < views.latest().revision()) schedule();
   }
 
   private synchronized void follow() {
-    scheduled.set(false);
     if (!watched || told >= views.latest().revision()) return;
     long from = told + 1;
     StoreView view = views.holding(from, Long.MIN_VALUE);
@@ -110,7 +147,6 @@ public final class Watches {
     } else {
       told = match(view, from);
     }
-    if (told < views.latest().revision()) schedule();
   }
 
   /** Returns the last revision looked at. */
@@ -136,8 +172,10 @@ public final class Watches {
             audience.last = change.revision();
           });
     }
-    for (Audience audience : matched)
+    for (Audience audience : matched) {
       audience.watchers.forEach(watcher -> tell(watcher, audience.first, audience.last));
+      toldThisTurn += audience.watchers.size();
+    }
     return through;
   }
 

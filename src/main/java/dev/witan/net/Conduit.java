@@ -11,7 +11,7 @@ import java.time.Duration;
 public interface Conduit {
   /**
    * A protocol. It is called on the loop's thread, and throwing resets the connection. The buffers
-   * have arrays, and are used for another connection as soon as the call returns.
+   * serve another connection as soon as the call returns. Those that are received have arrays.
    */
   interface Handler {
     void received(ByteBuffer bytes) throws IOException;

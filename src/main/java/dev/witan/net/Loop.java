@@ -60,7 +60,7 @@ public final class Loop implements Executor, AutoCloseable {
   }
 
   final ByteBuffer reads = ByteBuffer.allocate(BUFFER_BYTES);
-  final ByteBuffer writes = ByteBuffer.allocate(BUFFER_BYTES);
+  final ByteBuffer writes = ByteBuffer.allocateDirect(BUFFER_BYTES);
 
   private final long origin = System.nanoTime();
   private final Selector selector;

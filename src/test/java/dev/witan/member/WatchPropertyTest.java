@@ -179,4 +179,35 @@ class WatchPropertyTest {
     reader.catchUp();
     assertThat(reader.stream.takesRequests()).isTrue();
   }
+
+  @Test
+  void eventsGatherForAMomentOnlyAfterManyWatchersWereTold() {
+    for (int watchers = 1; watchers <= 60; watchers++) {
+      reader.create(watch("k", "l"));
+      reader.catchUp();
+      if (watchers != 19 && watchers != 60) continue;
+      store.put(List.of("k"));
+      store.publish();
+      reader.catchUp();
+    }
+
+    assertThat(store.pauses).containsExactly(3L);
+    assertThat(reader.seen.count("events")).isEqualTo(19 + 60);
+  }
+
+  @Test
+  void watchersOfOneRangeShareTheirEventsUnlessTheyAskForOthers() {
+    for (boolean previous : List.of(false, false, true))
+      reader.create(watch("k", "l").setPrevKv(previous));
+    reader.catchUp();
+    store.put(List.of("k"));
+    store.put(List.of("k"));
+    store.publish();
+    store.runTasks();
+
+    var lists = Stream.generate(() -> reader.stream.poll().getEventsList()).limit(3).toList();
+
+    assertThat(lists.get(1)).hasSize(2).isSameAs(lists.get(0));
+    assertThat(lists.get(2).get(1).hasPrevKv()).isTrue();
+  }
 }

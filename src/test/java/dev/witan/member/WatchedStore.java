@@ -22,7 +22,14 @@ import java.util.TreeMap;
 /** A store with watches, whose executor is driven by hand, and a naive record of its events. */
 final class WatchedStore {
   final Queue<Runnable> tasks = new ArrayDeque<>();
-  final Watches watches = new Watches(tasks::add);
+  final List<Long> pauses = new ArrayList<>();
+  final Watches watches =
+      new Watches(
+          tasks::add,
+          millis -> {
+            pauses.add(millis);
+            return tasks::add;
+          });
 
   /** Every event there ever was, each with the value that it replaced. */
   final List<Event> history = new ArrayList<>();
