@@ -78,6 +78,7 @@ final class Life {
   private final Optional<Pilot.Passage> passage;
   private final Member member;
   private final Edge edge;
+  private final DirectCalls directCalls;
 
   private volatile boolean served;
   private boolean setAside;
@@ -167,6 +168,7 @@ final class Life {
             new Edge.Executors(clientLoops, bulk, passwords, handshakes, blocking),
             new Edge.Security(tls.clients, tokens, Limits.of(Runtime.getRuntime().maxMemory())));
 
+    directCalls = edge.directCalls();
     log.info(introduction(member.status(), directory));
     passage.ifPresent(piloted -> piloted.board(member));
     member.begin();
@@ -177,7 +179,7 @@ final class Life {
   }
 
   DirectCalls directCalls() {
-    return edge.directCalls();
+    return directCalls;
   }
 
   /** Under discovery, blocks until this life is to end for the reason returned, or has ended. */

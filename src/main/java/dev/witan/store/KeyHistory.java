@@ -12,9 +12,13 @@ final class KeyHistory implements Subtree {
   private final Version[] versions;
   private final int length;
 
+  /** Nearly every read wants this one, and is spared a look into the array. */
+  private final Version latest;
+
   private KeyHistory(Version[] versions, int length) {
     this.versions = versions;
     this.length = length;
+    latest = versions[length - 1];
   }
 
   static KeyHistory of(Version first) {
@@ -29,11 +33,12 @@ final class KeyHistory implements Subtree {
   }
 
   Version latest() {
-    return versions[length - 1];
+    return latest;
   }
 
   /** The key at a revision, or null if it did not exist then. */
   @Nullable Version at(long revision) {
+    if (latest.modRevision <= revision) return latest.isTombstone() ? null : latest;
     int known = countUpTo(revision);
     return known == 0 || versions[known - 1].isTombstone() ? null : versions[known - 1];
   }
@@ -56,7 +61,7 @@ final class KeyHistory implements Subtree {
   }
 
   private int countUpTo(long revision) {
-    if (latest().modRevision <= revision) return length;
+    if (latest.modRevision <= revision) return length;
     int low = 0;
     int high = length - 1;
     while (low < high) {
@@ -69,17 +74,17 @@ final class KeyHistory implements Subtree {
 
   @Override
   public byte[] firstKey() {
-    return latest().key;
+    return latest.key;
   }
 
   @Override
   public long liveKeys() {
-    return latest().isTombstone() ? 0 : 1;
+    return latest.isTombstone() ? 0 : 1;
   }
 
   @Override
   public long populatedAt() {
-    Version latest = latest();
+
     return latest.isTombstone() ? latest.modRevision : latest.createRevision;
   }
 
