@@ -11,7 +11,8 @@ import java.time.Duration;
 public interface Conduit {
   /**
    * A protocol. It is called on the loop's thread, and throwing resets the connection. The buffers
-   * serve another connection as soon as the call returns. Those that are received have arrays.
+   * are used for another connection as soon as the call returns, and only those that are received
+   * are sure to have arrays.
    */
   interface Handler {
     void received(ByteBuffer bytes) throws IOException;

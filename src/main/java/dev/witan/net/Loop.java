@@ -75,6 +75,7 @@ public final class Loop implements Executor, AutoCloseable {
           Comparator.<Timer>comparingLong(timer -> timer.due)
               .thenComparingLong(timer -> timer.number));
   private final AtomicBoolean asleep = new AtomicBoolean();
+  private final AtomicBoolean runningLeftovers = new AtomicBoolean();
   private volatile boolean closing;
   private volatile boolean ended;
 
@@ -167,6 +168,8 @@ public final class Loop implements Executor, AutoCloseable {
   }
 
   private void select() throws IOException {
+    // An interrupt that a task left behind would end every wait at once, for good.
+    Thread.interrupted();
     // Set before the look at the queue, so that a task which that misses wakes the selector.
     asleep.set(true);
     long nanos = timers.isEmpty() ? Long.MAX_VALUE : timers.first().due - now();
@@ -199,8 +202,12 @@ public final class Loop implements Executor, AutoCloseable {
     for (int left = flushes.size(); left > 0; left--) attempt(flushes.remove());
   }
 
+  /** Still one at a time and never one within another, which tasks count on. */
   private void runLeftovers() {
-    for (Runnable task; (task = tasks.poll()) != null; ) attempt(task);
+    while (!tasks.isEmpty() && runningLeftovers.compareAndSet(false, true)) {
+      for (Runnable task; (task = tasks.poll()) != null; ) attempt(task);
+      runningLeftovers.set(false);
+    }
   }
 
   private long now() {
@@ -210,8 +217,8 @@ public final class Loop implements Executor, AutoCloseable {
   private static void attempt(Runnable task) {
     try {
       task.run();
-    } catch (RuntimeException | Error bug) {
-      // Every other connection and actor depends on this thread.
+    } catch (Throwable bug) {
+      // Every other connection and actor depends on this thread, and Scala throws any kind.
       log.error("A task failed on an internal fault", bug);
     }
   }

@@ -199,7 +199,7 @@ public final class Socket implements Conduit {
       step.run();
     } catch (IOException e) {
       abort(e);
-    } catch (RuntimeException | Error bug) {
+    } catch (Throwable bug) {
       abort(bug);
       throw bug;
     }
