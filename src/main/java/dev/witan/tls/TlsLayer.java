@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.witan.net.Backlog;
 import dev.witan.net.Conduit;
 import dev.witan.net.Loop;
+import java.io.EOFException;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.time.Duration;
@@ -26,6 +27,7 @@ final class TlsLayer implements Conduit, Conduit.Handler {
     /** May read files. */
     SSLEngine engine();
 
+    /** Likewise. */
     void verify(SSLSession session) throws SSLException;
 
     /** Reports a failure of TLS, and returns it in words. */
@@ -66,7 +68,7 @@ final class TlsLayer implements Conduit, Conduit.Handler {
   private boolean established;
   private boolean reading = true;
   private boolean inputEnded;
-  private boolean over;
+  private volatile boolean over;
 
   private TlsLayer(Conduit socket, Executor handshakes, Side side) {
     this.socket = socket;
@@ -84,7 +86,8 @@ final class TlsLayer implements Conduit, Conduit.Handler {
           SSLEngine made = side.engine();
           made.beginHandshake();
           layer.engine = made;
-        });
+        },
+        () -> {});
     return layer;
   }
 
@@ -135,11 +138,13 @@ final class TlsLayer implements Conduit, Conduit.Handler {
     if (over || !established) return false;
     ByteBuffer plain = SCRATCH.get().plain().clear().limit(room.remaining());
     boolean more = requireNonNull(protocol).fill(plain);
+    plain.flip();
     try {
-      plain.flip();
       while (plain.hasRemaining()) seal(plain, room);
       if (!more && linger != null) end(linger);
     } catch (SSLException e) {
+      // Before TLS 1.3 a goodbye ends both directions, which is no fault to report.
+      if (inputEnded) throw new EOFException("the connection was closed");
       fail(e);
     }
     return more || unsent.bytes() > 0;
@@ -185,19 +190,36 @@ final class TlsLayer implements Conduit, Conduit.Handler {
         aside(
             () -> {
               for (Runnable task; (task = tls.getDelegatedTask()) != null; ) task.run();
-            });
+            },
+            () -> {});
       } else if (status == HandshakeStatus.NEED_WRAP) {
         sealOwn();
         if (tls.isOutboundDone()) return true;
+      } else if (!established && hasShakenHands(tls, status)) {
+        aside(() -> side.verify(tls.getSession()), this::establish);
       } else {
         if (!sealed.hasRemaining()) break;
         SSLEngineResult result = tls.unwrap(sealed, plain);
-        note(result);
+        requireRoom(result);
+        if (!established && result.bytesProduced() > 0)
+          throw new SSLException("it sent data before the handshake had ended");
         if (result.getStatus() == Status.CLOSED) return true;
         if (result.getStatus() == Status.BUFFER_UNDERFLOW) break;
       }
     }
     return false;
+  }
+
+  /** An engine that has failed is not handshaking either. */
+  private static boolean hasShakenHands(SSLEngine tls, HandshakeStatus status) {
+    return status == HandshakeStatus.NOT_HANDSHAKING
+        && !tls.isInboundDone()
+        && !tls.isOutboundDone();
+  }
+
+  private void establish() {
+    established = true;
+    socket.wantWrite();
   }
 
   /** Seals what TLS itself has to say. */
@@ -216,33 +238,26 @@ final class TlsLayer implements Conduit, Conduit.Handler {
     record.flip();
     if (unsent.bytes() == 0) Backlog.move(record, room);
     unsent.addRest(record);
-    note(result);
+    requireRoom(result);
   }
 
-  private void note(SSLEngineResult result) throws SSLException {
+  private static void requireRoom(SSLEngineResult result) throws SSLException {
     if (result.getStatus() == Status.BUFFER_OVERFLOW)
       throw new SSLException("it sent a record that is too large");
-    if (established || failure != null) return;
-    if (result.getHandshakeStatus() == HandshakeStatus.FINISHED) {
-      side.verify(requireNonNull(engine).getSession());
-      established = true;
-      setReading(reading);
-      socket.wantWrite();
-    } else if (SCRATCH.get().plain().position() > 0) {
-      throw new SSLException("it sent data before the handshake had ended");
-    }
   }
 
   /** The engine is left alone, and nothing is read, until the work is done. */
-  private void aside(Step work) {
+  private void aside(Step work, Runnable onLoopAfterwards) {
     busy = true;
     socket.setReading(false);
     try {
       handshakes.execute(
           () -> {
+            // In a rush, work for connections that gave up waiting would make the next ones do so.
+            if (over) return;
             try {
               work.run();
-              loop().execute(this::resume);
+              loop().execute(() -> resume(onLoopAfterwards));
             } catch (IOException | RuntimeException | Error e) {
               loop().execute(() -> abort(side.failed(e)));
             }
@@ -252,14 +267,18 @@ final class TlsLayer implements Conduit, Conduit.Handler {
     }
   }
 
-  private void resume() {
+  private void resume(Runnable first) {
     if (over) return;
+    first.run();
     busy = false;
     setReading(reading);
     try {
       open(unopened);
     } catch (IOException e) {
       abort(e);
+    } catch (RuntimeException | Error bug) {
+      abort(bug);
+      throw bug;
     }
   }
 
