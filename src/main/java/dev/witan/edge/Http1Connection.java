@@ -6,8 +6,12 @@ import java.io.EOFException;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.time.Duration;
+import java.util.concurrent.CompletionStage;
 import org.apache.pekko.http.javadsl.Http;
 import org.apache.pekko.http.javadsl.model.HttpRequest;
+import org.apache.pekko.http.javadsl.model.HttpResponse;
+import org.apache.pekko.http.javadsl.model.StatusCodes;
+import org.apache.pekko.http.javadsl.model.headers.Connection;
 import org.apache.pekko.stream.TLSProtocol.SslTlsInbound;
 import org.apache.pekko.stream.TLSProtocol.SslTlsOutbound;
 import org.apache.pekko.stream.javadsl.Flow;
@@ -30,7 +34,11 @@ final class Http1Connection implements Protocol {
   private ByteString unsent = ByteString.emptyByteString();
   private Outflow.State state = Outflow.State.OPEN;
   private int unread;
-  private boolean draining;
+  private boolean deaf;
+
+  // Each side writes its own and then reads the other's, so at least one ends the connection.
+  private volatile boolean draining;
+  private volatile boolean serving;
 
   Http1Connection(Conduit conduit, ClientConnection client, Doorway doorway) {
     this.conduit = conduit;
@@ -40,7 +48,7 @@ final class Http1Connection implements Protocol {
     client.unsent.opened(Unsent.ONLY_STREAM);
     var origin = new Origin(client, Unsent.ONLY_STREAM);
     Flow.of(HttpRequest.class)
-        .mapAsync(1, request -> doorway.serve(origin.mark(request)))
+        .mapAsync(1, request -> serve(doorway, origin.mark(request)))
         .join(Http.get(doorway.system()).serverLayer(doorway.http1()))
         .join(
             // Pekko's layer takes bytes in the wrappers of its TLS, of which this has none.
@@ -54,7 +62,7 @@ final class Http1Connection implements Protocol {
 
   @Override
   public void received(ByteBuffer bytes) {
-    if (draining) return;
+    if (deaf) return;
     addUnread(bytes.remaining());
     inflow.add(bytes);
   }
@@ -95,7 +103,22 @@ final class Http1Connection implements Protocol {
   @Override
   public void drain() {
     draining = true;
+    // A call under way may still need its body.
+    if (serving) return;
+    deaf = true;
     inflow.end();
+  }
+
+  private CompletionStage<HttpResponse> serve(Doorway doorway, HttpRequest request) {
+    serving = true;
+    return doorway.serve(request).thenApply(this::served);
+  }
+
+  private HttpResponse served(HttpResponse response) {
+    // A WebSocket goes on until its stream has ended, and then says goodbye by itself.
+    if (response.status().equals(StatusCodes.SWITCHING_PROTOCOLS)) return response;
+    serving = false;
+    return draining ? response.addHeader(Connection.create("close")) : response;
   }
 
   private void addUnread(int bytes) {

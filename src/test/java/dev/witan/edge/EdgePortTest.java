@@ -1,19 +1,26 @@
 package dev.witan.edge;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
+import dev.witan.member.MemberErrors;
+import dev.witan.support.Http2;
 import dev.witan.support.Ports;
+import dev.witan.support.Waits;
 import dev.witan.wire.etcd.PutResponse;
 import io.grpc.Status.Code;
+import java.io.OutputStream;
 import java.net.BindException;
 import java.net.HttpURLConnection;
 import java.net.Proxy;
+import java.net.Socket;
 import java.net.URI;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.LinkedBlockingQueue;
 import org.apache.pekko.actor.testkit.typed.javadsl.LoggingTestKit;
 import org.junit.jupiter.api.Test;
 
@@ -83,5 +90,40 @@ class EdgePortTest extends EdgeFixture {
     closed.get(20, SECONDS);
     edge = bind("http://127.0.0.1:" + port);
     assertThat(edge.addresses().get(0).getPort()).isEqualTo(port);
+  }
+
+  @Test
+  void closingWaitsForTheBodyOfAnHttp1CallAndEndsAnIdleConnection() throws Exception {
+    try (Socket idle = Http2.connect(port);
+        Socket slow = Http2.connect(port)) {
+      Http2.post(idle, "/v3/kv/put", "{'key':'YQ=='}");
+      assertThat(idle.getInputStream().read()).isPositive();
+      OutputStream out = slow.getOutputStream();
+      out.write(
+          "POST /v3/kv/put HTTP/1.1\r\nHost: a\r\nContent-Length: 14\r\n\r\n{".getBytes(UTF_8));
+      Waits.eventually("the call").until(() -> taken("requests") > 0);
+
+      var closed = edge.close(Duration.ofMinutes(5));
+      idle.getInputStream().readAllBytes();
+      Waits.eventually("the idle one's end")
+          .until(() -> taken("connections") * limits.connections() < 1.5);
+      out.write("\"key\":\"YQ==\"}".getBytes(UTF_8));
+
+      assertThat(new String(slow.getInputStream().readAllBytes(), UTF_8))
+          .startsWith("HTTP/1.1 200")
+          .contains("Connection: close");
+      Waits.get(closed);
+    }
+  }
+
+  @Test
+  void closingTellsAWebSocketWhy() throws Exception {
+    var messages = new LinkedBlockingQueue<String>();
+    json().socket("/v3/watch", "{'create_request':{'key':'YQ=='}}", messages);
+    assertThat(messages.poll(20, SECONDS)).contains("created");
+
+    Waits.get(edge.close(Duration.ofMinutes(5)));
+
+    assertThat(messages.poll(20, SECONDS)).contains(MemberErrors.STOPPED.message());
   }
 }
