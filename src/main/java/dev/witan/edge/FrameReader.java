@@ -1,6 +1,5 @@
 package dev.witan.edge;
 
-import static dev.witan.edge.Frames.FLOW_CONTROL_ERROR;
 import static dev.witan.edge.Frames.FRAME_SIZE_ERROR;
 import static dev.witan.edge.Frames.PROTOCOL_ERROR;
 import static dev.witan.edge.Frames.require;
@@ -111,7 +110,7 @@ final class FrameReader {
       case Frames.WINDOW_UPDATE -> {
         requireSize(length == Integer.BYTES);
         int bytes = payload.getInt() & Integer.MAX_VALUE;
-        require(bytes > 0, FLOW_CONTROL_ERROR, "it granted an empty window");
+        require(bytes > 0, PROTOCOL_ERROR, "it granted an empty window");
         listener.credit(stream, bytes);
       }
       case Frames.SETTINGS -> {

@@ -33,6 +33,9 @@ final class Heads {
   private static final HttpProtocol HTTP_2 =
       (HttpProtocol) HttpProtocols.getForKey("HTTP/2.0").get();
 
+  /** As in HTTP/1.1. Pekko keeps a path as a linked list, and hashes it by recursion. */
+  private static final int MAX_PATH_CHARS = 2048;
+
   private static final int BYTES_PER_HEADER = 128;
   private static final int TABLE_BYTES = 4096;
   private static final int MAX_REMEMBERED = 16;
@@ -89,7 +92,8 @@ final class Heads {
             block.array(), block.arrayOffset() + block.position(), block.remaining());
     try {
       decoder.decode(in, head);
-    } catch (IOException | RuntimeException e) {
+    } catch (IOException | RuntimeException | AssertionError e) {
+      // The last is how the decoder meets a name that unpacks to nothing.
       throw new Violation(Frames.COMPRESSION_ERROR, "its headers cannot be read");
     }
     if (decoder.endHeaderBlock() || head.bytes > MAX_DECODED_BYTES)
@@ -113,7 +117,8 @@ final class Heads {
   }
 
   private static Optional<Template> parse(Target target) {
-    if (!target.path().startsWith("/")) return Optional.empty();
+    if (!target.path().startsWith("/") || target.path().length() > MAX_PATH_CHARS)
+      return Optional.empty();
     // Some etcd clients send a whole URL here, which etcd ignores.
     String host = HOST_AND_PORT.matcher(target.authority()).matches() ? target.authority() : "_";
     try {

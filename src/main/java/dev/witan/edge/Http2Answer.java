@@ -16,6 +16,8 @@ import org.jspecify.annotations.Nullable;
 final class Http2Answer {
   static final AttributeKey<Trailers> TRAILERS = AttributeKey.create("trailers", Trailers.class);
 
+  final boolean isGrpc;
+
   /** Null once its headers are sent. */
   @Nullable HttpResponse head;
 
@@ -33,6 +35,7 @@ final class Http2Answer {
   Http2Answer(HttpResponse response, boolean headersOnly, ActorSystem<?> system, Runnable onNews) {
     head = response;
     HttpEntity entity = response.entity();
+    isGrpc = entity.getContentType().equals(GrpcEncoding.TYPE);
     if (headersOnly) {
       Bodies.discard(entity, system);
     } else if (entity instanceof HttpEntity.Strict strict) {

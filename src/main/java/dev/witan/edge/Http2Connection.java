@@ -15,6 +15,7 @@ import java.util.Map;
 import java.util.Optional;
 import org.apache.pekko.http.javadsl.model.ContentType;
 import org.apache.pekko.http.javadsl.model.HttpEntities;
+import org.apache.pekko.http.javadsl.model.HttpMethod;
 import org.apache.pekko.http.javadsl.model.HttpMethods;
 import org.apache.pekko.http.javadsl.model.HttpRequest;
 import org.apache.pekko.http.javadsl.model.HttpResponse;
@@ -99,6 +100,7 @@ final class Http2Connection implements Protocol, FrameReader.Listener, Http2Writ
     // Such a call may never begin, and its client will make it again elsewhere.
     for (Http2Stream stream : List.copyOf(open.values())) {
       if (stream.head != null) reset(stream, Frames.REFUSED_STREAM);
+      else if (stream.answerEnded) reset(stream, Frames.NO_ERROR);
     }
     if (open.isEmpty()) conduit.finish(LINGER);
   }
@@ -185,10 +187,13 @@ final class Http2Connection implements Protocol, FrameReader.Listener, Http2Writ
 
   @Override
   public void answered(Http2Stream stream, boolean whole) {
+    stream.answerEnded = true;
     if (!whole) reset(stream, Frames.INTERNAL_ERROR);
+    else if (stream.requestEnded) close(stream);
     // The rest of the request is of no use.
-    else if (!stream.requestEnded) reset(stream, Frames.NO_ERROR);
-    else close(stream);
+    else if (draining || requireNonNull(stream.answer).isGrpc) reset(stream, Frames.NO_ERROR);
+    // It is read and dropped all the same, since a reset costs the JDK's client its answer.
+    else stream.answer = null;
   }
 
   private void take(Http2Stream stream, ByteBuffer bytes, boolean last) throws Violation {
@@ -208,11 +213,13 @@ final class Http2Connection implements Protocol, FrameReader.Listener, Http2Writ
     stream.requestEnded = true;
     if (stream.inflow != null) stream.inflow.end();
     else arrived.add(stream);
+    if (stream.answerEnded) close(stream);
   }
 
   private void dispatch(Http2Stream stream, Heads.Head head) {
     stream.head = null;
-    Optional<Heads.Template> template = heads.template(head);
+    Optional<Heads.Template> template =
+        heads.template(head).filter(known -> mayHaveItsBody(stream, known.request().method()));
     if (template.isEmpty()) {
       reset(stream, Frames.PROTOCOL_ERROR);
       return;
@@ -223,12 +230,15 @@ final class Http2Connection implements Protocol, FrameReader.Listener, Http2Writ
             .request()
             .addHeaders(head.headers)
             .withEntity(body(stream, template.get().type(), head.contentLength));
-    boolean headersOnly = request.method().equals(HttpMethods.HEAD);
+    HttpMethod method = request.method();
     var unused =
         doorway
             .serve(new Origin(client, stream.id).mark(request))
-            .thenAccept(
-                response -> conduit.loop().enter(() -> answer(stream, response, headersOnly)));
+            .thenAccept(response -> conduit.loop().enter(() -> answer(stream, response, method)));
+  }
+
+  private static boolean mayHaveItsBody(Http2Stream stream, HttpMethod method) {
+    return method.isEntityAccepted() || stream.firstBytes == null;
   }
 
   private RequestEntity body(Http2Stream stream, ContentType type, String contentLength) {
@@ -263,17 +273,30 @@ final class Http2Connection implements Protocol, FrameReader.Listener, Http2Writ
     writer.send(Frames.windowUpdate(stream.id, free));
   }
 
-  private void answer(Http2Stream stream, HttpResponse response, boolean headersOnly) {
+  private void answer(Http2Stream stream, HttpResponse response, HttpMethod method) {
     // Even for a stream that has ended, since a body lets go of what it holds only by running.
     var answer =
         new Http2Answer(
             response,
-            headersOnly,
+            method.equals(HttpMethods.HEAD),
             doorway.system(),
             () -> conduit.loop().enter(() -> writer.wake(stream)));
-    if (stream.closed) answer.cancel();
-    else stream.answer = answer;
+    if (stream.closed) {
+      answer.cancel();
+      return;
+    }
+    stream.answer = answer;
     writer.wake(stream);
+    if (!method.equals(HttpMethods.POST)) chargeForPage(stream, answer.bytes.length());
+  }
+
+  /** Pages are outside the limit on answers, so that the metrics can tell when it is reached. */
+  private void chargeForPage(Http2Stream stream, int bytes) {
+    try {
+      guard.charge(stream, bytes);
+    } catch (Violation violation) {
+      breakOff(violation);
+    }
   }
 
   private void reset(Http2Stream stream, int code) {
@@ -285,11 +308,12 @@ final class Http2Connection implements Protocol, FrameReader.Listener, Http2Writ
     stream.closed = true;
     open.remove(stream.id);
     writer.forget(stream);
-    guard.release(stream);
     client.unsent.ended(stream.id);
     if (stream.inflow != null) stream.inflow.breakOff();
     if (stream.answer != null) stream.answer.cancel();
     stream.answer = null;
+    if (stream.inflow == null && (stream.answerEnded || stream.head != null)) guard.release(stream);
+    else guard.releaseAfterItsTasks(stream);
     if (draining && open.isEmpty()) conduit.finish(LINGER);
   }
 

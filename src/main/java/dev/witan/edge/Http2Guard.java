@@ -83,6 +83,14 @@ final class Http2Guard {
     if (pauses > 0) pace();
   }
 
+  /**
+   * Ending a call's actors takes tasks, so it counts until those have had their turn. Otherwise a
+   * client could begin and end calls faster than the loop is rid of them.
+   */
+  void releaseAfterItsTasks(Http2Stream stream) {
+    conduit.loop().execute(() -> release(stream));
+  }
+
   void release(Http2Stream stream) {
     addState(stream, -stream.stateBytes);
     addUnread(stream, -stream.unreadBytes);
@@ -144,7 +152,8 @@ final class Http2Guard {
     boolean flooding = chatter > FLOOD_FRAMES_PER_SECOND;
     boolean behind = crowd.isOverShare(crowd.unread, unreadBytes);
     conduit.setReading(!flooding && !behind && writer.queuedBytes() < MAX_QUEUED_BYTES);
-    if (flooding && !timers.containsKey(Timer.FLOOD)) start(Timer.FLOOD, SECOND, this::forgive);
+    // Not only in a flood, or the pings of a quiet hour would add up to one.
+    if (chatter > 0 && !timers.containsKey(Timer.FLOOD)) start(Timer.FLOOD, SECOND, this::forgive);
     if (!behind) {
       pauses = 0;
     } else if (pauses > MAX_PAUSES) {

@@ -16,6 +16,7 @@ final class Http2Stream {
   @Nullable Inflow inflow;
 
   boolean requestEnded;
+  boolean answerEnded;
   boolean closed;
 
   /** What the client may yet send. */

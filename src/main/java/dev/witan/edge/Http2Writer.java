@@ -127,7 +127,7 @@ final class Http2Writer {
     if (head != null) {
       answer.head = null;
       boolean last = endsAfter(answer, 0);
-      sendHead(stream, head, last);
+      sendHead(stream, head, answer.isGrpc, last);
       if (last) return false;
       if (!frames.drainTo(room) || room.remaining() <= Frames.HEADER_BYTES) return true;
     }
@@ -166,12 +166,13 @@ final class Http2Writer {
     return last;
   }
 
-  private void sendHead(Http2Stream stream, HttpResponse head, boolean last) throws IOException {
+  private void sendHead(Http2Stream stream, HttpResponse head, boolean isGrpc, boolean last)
+      throws IOException {
     HttpEntity entity = head.entity();
     ContentType type = entity.getContentType();
     beginBlock();
     encode(":status", Integer.toString(head.status().intValue()));
-    if (type.equals(GrpcEncoding.TYPE)) {
+    if (isGrpc) {
       encode("content-type", GrpcEncoding.TYPE_NAME);
     } else {
       if (!type.equals(ContentTypes.NO_CONTENT_TYPE)) encode("content-type", type.toString());

@@ -13,6 +13,7 @@ import dev.witan.support.Json;
 import dev.witan.support.NoTls;
 import dev.witan.support.Ports;
 import dev.witan.support.Rpc;
+import dev.witan.tls.Tls;
 import dev.witan.wire.RpcError;
 import dev.witan.wire.etcd.PutRequest;
 import dev.witan.wire.etcd.PutResponse;
@@ -56,6 +57,7 @@ abstract class EdgeFixture {
   volatile boolean bulkIsFull;
   Tokens tokens = new SimpleTokens(Duration.ofMinutes(5), InstantSource.system());
   Limits limits = Limits.of(1L << 30);
+  Tls tls = NoTls.withOwnLog();
   CallOptions callOptions = CallOptions.DEFAULT;
   Edge edge;
   int port;
@@ -126,7 +128,7 @@ abstract class EdgeFixture {
             kit.system().executionContext(),
             kit.system().executionContext(),
             task -> new Thread(task).start()),
-        new Edge.Security(NoTls.TLS, tokens, limits));
+        new Edge.Security(tls, tokens, limits));
   }
 
   private void runBulk(Runnable task) {

@@ -2,6 +2,7 @@ package dev.witan.support;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
+import com.google.common.primitives.Bytes;
 import com.google.common.primitives.Ints;
 import com.google.protobuf.Message;
 import java.io.BufferedInputStream;
@@ -15,7 +16,9 @@ import java.net.InetSocketAddress;
 import java.net.Socket;
 import java.net.SocketException;
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.OptionalInt;
 import java.util.function.Predicate;
@@ -30,9 +33,11 @@ public final class Http2 implements AutoCloseable {
 
   public static final int DATA = 0;
   public static final int HEADERS = 1;
+  public static final int PRIORITY = 2;
   public static final int RESET = 3;
   public static final int SETTINGS = 4;
   public static final int PING = 6;
+  public static final int GO_AWAY = 7;
   public static final int WINDOW_UPDATE = 8;
   public static final int CONTINUATION = 9;
 
@@ -40,6 +45,8 @@ public final class Http2 implements AutoCloseable {
   public static final int END = 1;
 
   public static final int END_HEADERS = 4;
+  public static final int PADDED = 8;
+  public static final int HAS_PRIORITY = 0x20;
 
   public record Frame(
       int type, int flags, int stream, ByteBuffer payload, Map<String, String> headers) {
@@ -48,6 +55,11 @@ public final class Http2 implements AutoCloseable {
         if (payload.getShort(at) == 3) return OptionalInt.of(payload.getInt(at + 2));
       }
       return OptionalInt.empty();
+    }
+
+    /** That of a reset or a GOAWAY. */
+    public int errorCode() {
+      return payload.getInt(type == GO_AWAY ? 4 : 0);
     }
 
     public boolean endsCall() {
@@ -115,17 +127,50 @@ public final class Http2 implements AutoCloseable {
 
   /** Sends the headers of a call such as {@code KV/Put}, and returns its stream. */
   public int open(String method, String... metadata) throws IOException {
-    var block = new ByteArrayOutputStream();
-    encoder.encodeHeader(block, ":method", "POST", false);
-    encoder.encodeHeader(block, ":scheme", "http", false);
-    encoder.encodeHeader(block, ":authority", "localhost", false);
-    encoder.encodeHeader(block, ":path", "/etcdserverpb." + method, false);
-    encoder.encodeHeader(block, "content-type", "application/grpc", false);
-    for (int i = 0; i < metadata.length; i += 2)
-      encoder.encodeHeader(block, metadata[i], metadata[i + 1], false);
+    int stream = nextStream();
+    send(HEADERS, END_HEADERS, stream, Bytes.concat(callBlock(method), block(metadata)));
+    return stream;
+  }
+
+  public int nextStream() {
     lastStream += 2;
-    send(HEADERS, END_HEADERS, lastStream, block.toByteArray());
     return lastStream;
+  }
+
+  /** Encodes names and values in turn. Blocks must be sent in the order of their making. */
+  public byte[] block(String... headers) throws IOException {
+    var block = new ByteArrayOutputStream();
+    for (int i = 0; i < headers.length; i += 2)
+      encoder.encodeHeader(block, headers[i], headers[i + 1], false);
+    return block.toByteArray();
+  }
+
+  public byte[] requestBlock(String method, String authority, String path) throws IOException {
+    return block(":method", method, ":scheme", "http", ":authority", authority, ":path", path);
+  }
+
+  public byte[] callBlock(String method) throws IOException {
+    return Bytes.concat(
+        requestBlock("POST", "localhost", "/etcdserverpb." + method),
+        block("content-type", "application/grpc"));
+  }
+
+  /** A new size of the header table holds at once, so no answer may be under way. */
+  public void set(int name, int value) throws IOException {
+    if (name == 1) decoder.setMaxHeaderTableSize(value);
+    send(SETTINGS, 0, 0, ByteBuffer.allocate(6).putShort((short) name).putInt(value).array());
+  }
+
+  /** Sends a ping, and returns the frames that come before its answer. */
+  public List<Frame> sync() throws IOException {
+    send(PING, 0, 0, new byte[8]);
+    var before = new ArrayList<Frame>();
+    for (Frame frame = read(); frame.type() != PING; frame = read()) before.add(frame);
+    return before;
+  }
+
+  public void endOutput() throws IOException {
+    socket.shutdownOutput();
   }
 
   /** Sends a whole call, whose request fits a frame. */
@@ -147,20 +192,34 @@ public final class Http2 implements AutoCloseable {
     return in.available() > 0;
   }
 
+  /** Headers come with those of their CONTINUATION frames. */
   public Frame read() throws IOException {
+    Frame first = readOne();
+    if (first.type() != HEADERS) return first;
+    var block = new ByteArrayOutputStream();
+    block.write(first.payload().array());
+    for (Frame last = first; (last.flags() & END_HEADERS) == 0; ) {
+      last = readOne();
+      if (last.type() != CONTINUATION || last.stream() != first.stream())
+        throw new AssertionError("Headers are broken off by " + last);
+      block.write(last.payload().array());
+    }
+    decoder.decode(
+        new ByteArrayInputStream(block.toByteArray()),
+        (name, value, parsed, sensitive) -> first.headers().put(name, value));
+    decoder.endHeaderBlock();
+    return first;
+  }
+
+  private Frame readOne() throws IOException {
     int lengthAndType = in.readInt();
     int flags = in.readUnsignedByte();
     int stream = in.readInt();
     byte[] payload = new byte[lengthAndType >>> 8];
     in.readFully(payload);
-    var headers = new HashMap<String, String>();
-    if ((lengthAndType & 0xff) == HEADERS) {
-      decoder.decode(
-          new ByteArrayInputStream(payload),
-          (name, value, parsed, sensitive) -> headers.put(name, value));
-      decoder.endHeaderBlock();
-    }
-    return new Frame(lengthAndType & 0xff, flags, stream, ByteBuffer.wrap(payload), headers);
+    if (payload.length > MAX_FRAME) throw new AssertionError("A frame of " + payload.length);
+    return new Frame(
+        lengthAndType & 0xff, flags, stream, ByteBuffer.wrap(payload), new HashMap<>());
   }
 
   public Frame readUntil(Predicate<Frame> wanted) throws IOException {
