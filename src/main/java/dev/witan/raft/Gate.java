@@ -38,11 +38,12 @@ final class Gate {
           ? admitIfAddressed(node, envelope)
           : refuse(node, envelope, Reason.OTHER_FOUNDERS);
     }
+    // A sender whose log does not name us says nothing about our disk, for or against.
+    if (envelope.getTo() != node.id() || envelope.getToIncarnation() == 0)
+      return new Admission.Ignored();
     // The cluster is ours only if its first entry names this very disk.
-    boolean named =
-        envelope.getTo() == node.id() && envelope.getToIncarnation() == node.self.incarnation();
-    if (named) return new Admission.Admitted();
-    if (envelope.getTo() == node.id()) node.effects.add(new Effect.Halt(Remedies.wiped(node.id())));
+    if (envelope.getToIncarnation() == node.self.incarnation()) return new Admission.Admitted();
+    node.effects.add(new Effect.Halt(Remedies.wiped(node.id())));
     return new Admission.Ignored();
   }
 

@@ -170,9 +170,19 @@ final class Node {
         .setFrom(id())
         .setFromIncarnation(self.incarnation())
         .setTo(id)
-        .setToIncarnation(
-            Configurations.find(configuration(), id).map(Peer::getIncarnation).orElse(0L))
+        .setToIncarnation(incarnationOf(id))
         .setTerm(term);
+  }
+
+  /**
+   * 0 if unknown. A member is served until its removal commits, and a founder that lacks entry 1
+   * listens only to those who name its disk.
+   */
+  private long incarnationOf(long id) {
+    return Configurations.find(configuration(), id)
+        .or(() -> Configurations.find(settledConfiguration(), id))
+        .map(Peer::getIncarnation)
+        .orElse(0L);
   }
 
   Envelope.Builder replyTo(Envelope request) {

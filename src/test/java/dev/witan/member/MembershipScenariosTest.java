@@ -93,6 +93,33 @@ class MembershipScenariosTest {
   }
 
   @Test
+  void aFounderThatLacksTheFirstEntryIsServedUntilItsRemovalCommits() {
+    var cluster = SimulatedCluster.blank("ada", "bo", "cy");
+    var cy = cluster.members().get(2);
+    cluster.network.dropped =
+        envelope ->
+            (envelope.getFrom() == cy.id() && envelope.hasVoteRequest())
+                || (envelope.getTo() == cy.id() && envelope.getClusterId() != 0);
+    cluster.members().forEach(SimulatedMember::start);
+    var leader = cluster.leader();
+    cluster.await(cluster.put(leader));
+    var removal = cluster.change(leader, new Remove(cy.id()));
+    cluster.runUntil(
+        "the append", () -> leader.process.replica.raft().configuration().getMembersCount() == 2);
+    assertThat(cy.process.replica.raft().clusterId()).isZero();
+
+    cluster.network.dropped =
+        envelope -> envelope.hasAppendAccepted() && envelope.getFrom() != cy.id();
+    cluster.time.run(3L * HEARTBEAT);
+
+    assertThat(removal).isNotDone();
+    assertThat(cy.status().leader()).isEqualTo(leader.id());
+    cluster.network.heal();
+    assertThat(cluster.await(removal)).isInstanceOf(Ok.class);
+    cluster.runUntil("the proof", () -> cy.status().isRemoved());
+  }
+
+  @Test
   void aLearnerThatWasRemovedWhileDownFindsOut() {
     var cluster = SimulatedCluster.of("ada");
     var di = join(cluster, new AddLearner(DI));

@@ -17,9 +17,12 @@ import org.junit.jupiter.api.Test;
 class GateTest {
   private static final Configuration ALONE =
       Configurations.founders(Map.of("ada", List.of("http://ada:2380")), "token");
+  private static final Configuration PAIR =
+      Configurations.founders(
+          Map.of("ada", List.of("http://ada:2380"), "bo", List.of("http://bo:2380")), "token");
   private static final long ADA = ALONE.getMembers(0).getId();
 
-  private final Raft raft = founded();
+  private final Raft raft = started(ALONE);
 
   @Test
   void anotherClusterIsRefusedAndChangesNothing() {
@@ -57,6 +60,25 @@ class GateTest {
     assertThat(raft.leader()).isEqualTo(ADA);
   }
 
+  @Test
+  void aBlankFounderIsNotStoppedByASenderThatHasNoDiskOnRecordForIt() {
+    Raft blank = started(PAIR);
+
+    Admission admission = blank.receive(heartbeatFromCluster(99).setTo(ADA).build());
+
+    assertThat(admission).isInstanceOf(Admission.Ignored.class);
+    assertThat(blank.drain()).isEmpty();
+  }
+
+  @Test
+  void aBlankFounderStopsIfTheClusterHasAnotherDiskOnRecordForIt() {
+    Raft blank = started(PAIR);
+
+    blank.receive(heartbeatFromCluster(99).setTo(ADA).setToIncarnation(8).build());
+
+    assertThat(blank.drain()).containsExactly(new Effect.Halt(Remedies.wiped(ADA)));
+  }
+
   private static Envelope.Builder heartbeatFromCluster(long cluster) {
     return Envelope.newBuilder()
         .setClusterId(cluster)
@@ -66,7 +88,7 @@ class GateTest {
         .setHeartbeat(Heartbeat.getDefaultInstance());
   }
 
-  private static Raft founded() {
+  private static Raft started(Configuration founders) {
     var blank =
         new DurableState(
             0,
@@ -83,7 +105,7 @@ class GateTest {
             new ChangeRules(1, Integer.MAX_VALUE, true),
             new SplittableRandom(1),
             blank,
-            ALONE,
+            founders,
             caller -> true);
     raft.drain();
     return raft;
