@@ -24,7 +24,7 @@ class SimulationTest {
     long removals = 0;
     long expiries = 0;
     long seeds = Long.getLong("simulation.seeds", 1000);
-    for (long seed = 1; seed <= seeds; seed++) {
+    for (long seed = 0; seed < seeds; seed++) {
       var storm = new Storm(seed, line -> {});
       try {
         storm.run();
