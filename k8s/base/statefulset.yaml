@@ -98,6 +98,7 @@ spec:
                 -Xmx1280m -XX:+ExitOnOutOfMemoryError
                 -XX:FreqInlineSize=50 -XX:MaxInlineLevel=3 -XX:InlineSmallCode=400
                 -XX:MaxInlineSize=20 -XX:CICompilerCount=12
+                -XX:MaxGCPauseMillis=50 -XX:MaxTenuringThreshold=1
           envFrom:
             # Exists only while a lost quorum is being recovered.
             - configMapRef:

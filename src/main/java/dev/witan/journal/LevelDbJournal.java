@@ -119,8 +119,8 @@ final class LevelDbJournal extends AsyncWriteJournal {
     } catch (Exception e) {
       return Futures.failed(e);
     } catch (InternalError | OutOfMemoryError e) {
-      // How the port meets a failing memory map. Pekko would take
-      // that as fatal to the whole actor system, and nobody would learn the remedy.
+      // How the port meets a failing memory map. Pekko would take that as fatal to the whole actor
+      // system, and nobody would learn the remedy.
       return Futures.failed(new IOException(e.toString()));
     }
   }

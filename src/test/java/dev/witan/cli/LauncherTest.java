@@ -78,6 +78,8 @@ class LauncherTest {
             "-XX:InlineSmallCode=400",
             "-XX:MaxInlineSize=20",
             "-XX:CICompilerCount=12",
+            "-XX:MaxGCPauseMillis=50",
+            "-XX:MaxTenuringThreshold=1",
             "-Xmx1g",
             "-Dx=*",
             "-jar",
