@@ -43,18 +43,19 @@ final class SegmentLog {
     byte[] block = new byte[BLOCK_BYTES];
     try (InputStream in = Files.newInputStream(file)) {
       for (int length; (length = in.readNBytes(block, 0, BLOCK_BYTES)) > 0; )
-        log.readBlock(ByteBuffer.wrap(block, 0, length).order(ByteOrder.LITTLE_ENDIAN));
+        log.readBlock(block, length);
     }
   }
 
-  private void readBlock(ByteBuffer block) throws IOException {
+  private void readBlock(byte[] bytes, int size) throws IOException {
+    ByteBuffer block = ByteBuffer.wrap(bytes, 0, size).order(ByteOrder.LITTLE_ENDIAN);
     while (block.remaining() >= HEADER_BYTES) {
       int checksum = block.getInt();
       int length = Short.toUnsignedInt(block.getShort());
       int type = block.get();
       int start = block.position();
       block.position(Math.min(start + length, block.limit()));
-      if (start + length > block.limit() || checksum != checksum(block.array(), start, length)) {
+      if (start + length > block.limit() || checksum != checksum(bytes, start, length)) {
         // So it is with the zeros at the end too.
         inRecord = false;
         continue;
@@ -64,7 +65,7 @@ final class SegmentLog {
         inRecord = true;
       }
       if (!inRecord) continue;
-      record.write(block.array(), start, length);
+      record.write(bytes, start, length);
       if (type == WHOLE || type == LAST) {
         inRecord = false;
         readBatch(CodedInputStream.newInstance(record.toByteArray()));

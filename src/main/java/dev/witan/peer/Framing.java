@@ -76,7 +76,8 @@ final class Framing implements Conduit.Handler {
       connection.opened.complete(connection);
     }
     silentTicks = 0;
-    List<Frame> frames = decoder.decode(bytes.array(), bytes.position(), bytes.limit());
+    int start = bytes.arrayOffset() + bytes.position();
+    List<Frame> frames = decoder.decode(bytes.array(), start, start + bytes.remaining());
     if (!frames.isEmpty()) track(receiver.received(frames, connection));
   }
 
