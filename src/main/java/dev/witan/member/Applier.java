@@ -55,11 +55,12 @@ final class Applier extends AbstractBehavior<Applier.Command> {
 
   @Override
   public Receive<Command> createReceive() {
-    return newReceiveBuilder()
-        .onMessage(Apply.class, this::onApply)
-        .onMessage(Restore.class, this::onRestore)
-        .onMessage(Sweep.class, sweep -> onSweep())
-        .build();
+    return new AllOrStop<>(
+        newReceiveBuilder()
+            .onMessage(Apply.class, this::onApply)
+            .onMessage(Restore.class, this::onRestore)
+            .onMessage(Sweep.class, sweep -> onSweep())
+            .build());
   }
 
   private Behavior<Command> onApply(Apply apply) {

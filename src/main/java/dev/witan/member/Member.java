@@ -76,6 +76,7 @@ public final class Member implements LocalMember {
     // Unique, so that members can share a system.
     String name = "member-" + Long.toHexString(resources.directory().incarnation());
     var actor = system.systemActorOf(Recovering.create(resources, shared), name, Props.empty());
+    shared.fail = () -> actor.tell(new Internal.Fail(MemberActor.FAULT));
     // The journal replays on its own thread meanwhile.
     Snapshots.Loaded<Store> snapshot =
         resources

@@ -95,6 +95,10 @@ final class MemberActor extends AbstractBehavior<Command> {
 
   @Override
   public Receive<Command> createReceive() {
+    return new AllOrStop<>(handlers());
+  }
+
+  private Receive<Command> handlers() {
     return newReceiveBuilder()
         .onMessage(Internal.Flush.class, flush -> onFlush())
         .onMessage(Internal.FromPeer.class, this::onPeer)

@@ -45,6 +45,10 @@ final class Shared {
   final CompletableFuture<Result<Boolean>> accessKnown = new CompletableFuture<>();
 
   volatile Predicate<Applied> accessFloor = applied -> false;
+
+  /** Stops the member on an internal fault. */
+  volatile Runnable fail = () -> {};
+
   volatile boolean dataUnwanted;
   volatile StoreView view = new Store().view();
   volatile Member.Progress progress = new Member.Progress(0, view);
@@ -55,7 +59,7 @@ final class Shared {
 
   Shared(Executor callers, Quota quota) {
     this.callers = callers;
-    watches = new Watches(callers);
+    watches = new Watches(task -> callers.execute(() -> runOrFail(task)));
     this.quota = quota;
     metrics = new Metrics(() -> status, () -> view, quota);
   }
@@ -133,5 +137,15 @@ final class Shared {
     begun.completeExceptionally(cause);
     ready.completeExceptionally(cause);
     ended.complete(ending);
+  }
+
+  /** Watchers that were told in part could be told neither again nor of what follows. */
+  private void runOrFail(Runnable task) {
+    try {
+      task.run();
+    } catch (Throwable fault) {
+      fail.run();
+      throw fault;
+    }
   }
 }
