@@ -154,6 +154,7 @@ final class Life {
                 directory,
                 passage.map(Pilot.Passage::transport).orElse(transport),
                 blocking,
+                raftLoop::schedule,
                 log,
                 makings.machines().withDeepStack(DeepStack::run),
                 seat));

@@ -25,7 +25,7 @@ final class MemberActor extends AbstractBehavior<Command> {
       "The member stopped on an internal fault, logged above. Its data is intact: start it again, and report the fault.";
 
   private static final Duration LINGER = Duration.ofSeconds(4);
-  private static final long MIN_TICK_MILLIS = 10;
+  private static final long MIN_TICK_MILLIS = 20;
 
   private final TimerScheduler<Command> timers;
   private final Resources resources;
@@ -120,8 +120,7 @@ final class MemberActor extends AbstractBehavior<Command> {
   }
 
   private Behavior<Command> onGo() {
-    long tick = Math.max(resources.settings().heartbeatInterval().toMillis() / 5, MIN_TICK_MILLIS);
-    timers.startTimerWithFixedDelay(new Internal.Tick(), Duration.ofMillis(tick));
+    tickLater();
     resources.transport().start(new PeerListener(getContext().getSelf(), resources));
     shared.quota.warning(resources.settings()).ifPresent(resources.log()::warn);
     flushQueued = false;
@@ -189,7 +188,15 @@ final class MemberActor extends AbstractBehavior<Command> {
     return flushSoon();
   }
 
+  private void tickLater() {
+    long millis =
+        Math.max(resources.settings().heartbeatInterval().toMillis() / 4, MIN_TICK_MILLIS);
+    ActorRef<Command> self = getContext().getSelf();
+    resources.later().accept(Duration.ofMillis(millis), () -> self.tell(new Internal.Tick()));
+  }
+
   private Behavior<Command> onTick() {
+    tickLater();
     long now = Shared.now();
     replica.tick(now);
     upkeep.tick(now);

@@ -4,18 +4,22 @@ import dev.witan.api.Settings;
 import dev.witan.journal.DataDirectory;
 import dev.witan.peer.Transport;
 import dev.witan.store.MachineCatalog;
+import java.time.Duration;
 import java.util.concurrent.Executor;
+import java.util.function.BiConsumer;
 
 /**
  * What a member runs on. Whoever opened these closes them, once the member has stopped.
  *
  * @param blocking runs disk work and snapshot transfers, a thread for each
+ * @param later runs a task after a delay, to the millisecond, which the actor system does not
  */
 public record Resources(
     Settings settings,
     DataDirectory directory,
     Transport transport,
     Executor blocking,
+    BiConsumer<Duration, Runnable> later,
     MemberLog log,
     MachineCatalog machines,
     Seat seat) {}

@@ -33,6 +33,7 @@ class EnrolmentTest {
               directory,
               null,
               Runnable::run,
+              (delay, task) -> {},
               new MemberLog("w-0"),
               MachineCatalog.EMPTY,
               new Seat.Assigned(Configuration.newBuilder().setClusterId(7).build(), 1));
