@@ -174,7 +174,9 @@ public final class Server implements AutoCloseable {
       exit(new Exit(true, requireNonNull(e.getMessage())));
     } catch (RuntimeException e) {
       LoggerFactory.getLogger("dev.witan").error("Discovery failed", e);
-      life.close();
+      synchronized (this) {
+        life.close();
+      }
       exit(
           new Exit(
               true,
