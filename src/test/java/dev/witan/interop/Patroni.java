@@ -90,7 +90,10 @@ public final class Patroni implements AutoCloseable {
   }
 
   public void awaitPrimary() {
-    patroni.awaitThat(name + " is the primary", () -> answers("/primary"));
+    // Patroni says so once it has the lock, which is before PostgreSQL is promoted.
+    patroni.awaitThat(
+        name + " is the primary",
+        () -> answers("/primary") && sql("select pg_is_in_recovery()").equals("f"));
   }
 
   public void awaitReplica() {
