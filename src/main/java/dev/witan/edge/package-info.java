@@ -1,2 +1,2 @@
-/** The client port: etcd's gRPC services over Pekko HTTP. */
+/** The client port: etcd's gRPC services, over HTTP/2 and HTTP/1.1. */
 package dev.witan.edge;
