@@ -1,13 +1,7 @@
 package dev.witan.cli;
 
-import com.google.common.io.MoreFiles;
-import com.google.common.io.RecursiveDeleteOption;
 import dev.witan.api.InvalidSettingException;
-import dev.witan.api.Settings;
 import dev.witan.member.MemberLog;
-import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.security.Security;
 import java.util.List;
 import java.util.function.ToIntBiFunction;
@@ -40,10 +34,10 @@ public final class Main {
   private static int run(List<String> arguments) {
     List<String> rest = arguments.stream().skip(1).toList();
     return switch (arguments.isEmpty() ? "" : arguments.get(0)) {
-      case "server" -> run(Syntax.server(), rest, Main::server);
-      case "dev" -> run(Syntax.dev(), rest, Main::dev);
+      case "server" -> run(ServerCommand.serverSyntax(), rest, ServerCommand::server);
+      case "dev" -> run(ServerCommand.devSyntax(), rest, ServerCommand::dev);
       case "bench" -> run(BenchFlags.syntax(), rest, client(BenchCommand::run));
-      default -> run(Syntax.server(), arguments, Main::server);
+      default -> run(ServerCommand.serverSyntax(), arguments, ServerCommand::server);
     };
   }
 
@@ -61,43 +55,6 @@ public final class Main {
       LogManager.getLogManager().reset();
       return command.applyAsInt(parsed, Terminal.ofProcess());
     };
-  }
-
-  private static int server(ParseResult parsed) {
-    return Members.run(List.of(settings(parsed, false)), () -> {});
-  }
-
-  /** Reads the members' settings, and starts the log that they ask for. */
-  private static Settings settings(ParseResult parsed, boolean nameMembers) {
-    var sources = new Sources(System.getenv(), System.getProperties());
-    Settings settings = sources.settings(parsed);
-    Logging.start(settings.logLevel(), nameMembers);
-    List<String> unknown = sources.unknownVariables();
-    if (!unknown.isEmpty()) {
-      LoggerFactory.getLogger(Main.class)
-          .warn("Ignoring {}: no such setting. See witan --help.", String.join(", ", unknown));
-    }
-    return settings;
-  }
-
-  private static int dev(ParseResult parsed) {
-    Settings shared = settings(parsed, true);
-    DevCluster cluster = DevCluster.of(parsed);
-    boolean temporary = shared.toConfig().getString("witan.data-dir").isBlank();
-    try {
-      Path root = temporary ? Files.createTempDirectory("witan-dev-") : shared.dataDir();
-      try {
-        return Members.run(
-            cluster.members(shared, root),
-            () -> System.out.println(cluster.banner(shared.security().clientTls())));
-      } finally {
-        if (temporary) MoreFiles.deleteRecursively(root, RecursiveDeleteOption.ALLOW_INSECURE);
-      }
-    } catch (IOException e) {
-      LoggerFactory.getLogger(Main.class)
-          .error("Cannot write {}. Pass a writable directory as --data-dir.", e.getMessage());
-      return Exit.FAILED;
-    }
   }
 
   /** Runs first, because the JDK reads each of these once. */

@@ -18,33 +18,6 @@ import picocli.CommandLine.UnmatchedArgumentException;
 final class Syntax {
   private Syntax() {}
 
-  static CommandLine server() {
-    CommandLine command = command("witan", Flag.ALL.stream().map(Flag::option).toList());
-    command
-        .getCommandSpec()
-        .usageMessage()
-        .customSynopsis(
-            "witan [server] [FLAGS]   Run one member.",
-            "       witan dev [FLAGS]        Run a local cluster; see witan dev --help.",
-            "       witan bench [FLAGS]      Measure Witan or etcd; see witan bench --help.")
-        .description("%nWitan is a replicated coordination store that speaks etcd's v3 protocol.")
-        .footer(
-            "%nA flag such as --data-dir may also be given as, in falling order of precedence,"
-                + " WITAN_DATA_DIR, ETCD_DATA_DIR, -Dwitan.data-dir in JAVA_OPTS, or"
-                + " witan.data-dir in the HOCON file named by%n-Dconfig.file.");
-    return command;
-  }
-
-  static CommandLine dev() {
-    CommandLine command = command("witan dev", DevCluster.options());
-    command
-        .getCommandSpec()
-        .usageMessage()
-        .customSynopsis("witan dev [FLAGS]")
-        .description("%nRun a cluster on localhost in one process, and print its endpoints.");
-    return command;
-  }
-
   static ParseResult parse(CommandLine command, List<String> arguments) {
     String help = command.getCommandName() + " --help";
     try {

@@ -173,12 +173,12 @@ class FlagsTest {
   }
 
   private List<Settings> dev(String... arguments) throws IOException {
-    var parsed = Syntax.parse(Syntax.dev(), List.of(arguments));
+    var parsed = Syntax.parse(ServerCommand.devSyntax(), List.of(arguments));
     return DevCluster.of(parsed).members(sources.settings(parsed), temp);
   }
 
   private Settings settings(String... arguments) {
-    return sources.settings(Syntax.parse(Syntax.server(), List.of(arguments)));
+    return sources.settings(Syntax.parse(ServerCommand.serverSyntax(), List.of(arguments)));
   }
 
   private Path file(String text) throws IOException {
