@@ -4,8 +4,10 @@ import com.google.common.base.Ascii;
 import com.google.common.base.CaseFormat;
 import com.google.protobuf.Message;
 import dev.witan.api.MembershipOutcome;
+import dev.witan.store.Alarms;
 import dev.witan.store.StoreView;
 import dev.witan.wire.Result;
+import dev.witan.wire.etcd.AlarmType;
 import io.prometheus.metrics.core.metrics.Counter;
 import io.prometheus.metrics.core.metrics.CounterWithCallback;
 import io.prometheus.metrics.core.metrics.GaugeWithCallback;
@@ -13,6 +15,7 @@ import io.prometheus.metrics.core.metrics.Histogram;
 import io.prometheus.metrics.instrumentation.jvm.JvmMemoryMetrics;
 import io.prometheus.metrics.instrumentation.jvm.ProcessMetrics;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
+import java.util.List;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.LongSupplier;
 import java.util.function.Supplier;
@@ -84,6 +87,10 @@ final class Metrics {
         "The same, since nothing fragments.",
         () -> view.get().bytes());
     gauge("witan_store_live_bytes", "The store without its history.", () -> view.get().liveBytes());
+    gauge(
+        "witan_store_quota_used_bytes",
+        "What counts towards the quota: history too, unless it makes way by itself.",
+        () -> quota.counted(view.get()));
     gauge("witan_store_revision", "The latest revision.", () -> view.get().revision());
     gauge("witan_leases", "Leases that are alive.", () -> view.get().leaseCount());
     total(
@@ -94,6 +101,16 @@ final class Metrics {
         "etcd_server_proposals_applied_total",
         "The applied index.",
         () -> status.get().appliedIndex());
+    GaugeWithCallback.builder()
+        .name("witan_alarm_raised")
+        .help("1 while any member has raised this alarm.")
+        .labelNames("alarm")
+        .callback(
+            sample -> {
+              for (AlarmType type : List.of(AlarmType.NOSPACE, AlarmType.CORRUPT))
+                sample.call(Alarms.isRaised(view.get().alarms(), type) ? 1 : 0, type.name());
+            })
+        .register(registry);
     ProcessMetrics.builder().register(registry);
     JvmMemoryMetrics.builder().register(registry);
   }

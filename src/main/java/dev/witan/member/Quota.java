@@ -89,7 +89,7 @@ public record Quota(long bytes, boolean compactsHistory) {
         .build();
   }
 
-  private long counted(StoreView view) {
+  long counted(StoreView view) {
     return compactsHistory ? view.liveBytes() : view.bytes();
   }
 }
