@@ -25,11 +25,11 @@ final class BenchCommand {
 
   static int run(ParseResult arguments, Terminal terminal) {
     Plan plan = BenchFlags.plan(arguments);
-    ClientSettings settings = ConnectionFlags.settings(arguments);
+    boolean json = Json.isWanted(arguments, terminal);
+    ClientSettings settings = ConnectionFlags.settings(arguments, terminal);
     try (Connections connections = ConnectionFlags.connections(settings, plan.connections())) {
       var bench = new Bench(plan, connections.all(), settings.timeout(), terminal::progress);
-      return new BenchCommand(plan, bench, terminal, arguments.matchedOptionValue("--json", false))
-          .run();
+      return new BenchCommand(plan, bench, terminal, json).run();
     } finally {
       terminal.progress("");
     }

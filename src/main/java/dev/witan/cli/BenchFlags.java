@@ -6,12 +6,10 @@ import static java.util.stream.Collectors.joining;
 import dev.witan.bench.Plan;
 import dev.witan.bench.Workload;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
 import picocli.CommandLine;
 import picocli.CommandLine.Model.OptionSpec;
-import picocli.CommandLine.Model.PositionalParamSpec;
 import picocli.CommandLine.ParseResult;
 
 /** The flags and help of {@code witan bench}. */
@@ -33,46 +31,26 @@ final class BenchFlags {
   private BenchFlags() {}
 
   static CommandLine syntax() {
-    var options =
-        new ArrayList<>(
-            List.of(
-                option("--callers", "N", "Calls under way at once. Default: by workload"),
-                option(
-                    "--connections",
-                    "N",
-                    "Dealt out over the endpoints in turn. Default: by workload"),
-                option("--seconds", "SECONDS", "How long to measure. Default: " + SECONDS),
-                option("--warm-up", "SECONDS", "How long to run before that. Default: by workload"),
-                option("--value-size", "BYTES", "The size of each value. Default: " + VALUE_SIZE),
-                option("--keys", "N", "How many keys to choose from. Default: " + KEYS),
-                option(
-                    "--watchers", "N", "For watch; each watches every key. Default: " + WATCHERS),
-                option(
-                    "--prefix",
-                    "PREFIX",
-                    "Where to write. It must hold no key. Default: " + PREFIX),
-                option(
-                    "--write-limit",
-                    "MIB",
-                    "Stop once the puts add up to this. Default: " + WRITE_LIMIT_MIB),
-                OptionSpec.builder("--json")
-                    .description("Print the figures as one JSON object.")
-                    .build()));
-    options.addAll(ConnectionFlags.options());
-    CommandLine command = Syntax.command("witan bench", options);
-    command
-        .getCommandSpec()
-        .addPositional(
-            PositionalParamSpec.builder()
-                .index("0")
-                .arity("0..1")
-                .type(String.class)
-                .hidden(true)
-                .build())
-        .usageMessage()
-        .customSynopsis("witan bench [WORKLOAD] [FLAGS]")
-        .description(
-            "",
+    List<OptionSpec> options =
+        List.of(
+            option("--callers", "N", "Calls under way at once. Default: by workload"),
+            option(
+                "--connections", "N", "Dealt out over the endpoints in turn. Default: by workload"),
+            option("--seconds", "SECONDS", "How long to measure. Default: " + SECONDS),
+            option("--warm-up", "SECONDS", "How long to run before that. Default: by workload"),
+            option("--value-size", "BYTES", "The size of each value. Default: " + VALUE_SIZE),
+            option("--keys", "N", "How many keys to choose from. Default: " + KEYS),
+            option("--watchers", "N", "For watch; each watches every key. Default: " + WATCHERS),
+            option("--prefix", "PREFIX", "Where to write. It must hold no key. Default: " + PREFIX),
+            option(
+                "--write-limit",
+                "MIB",
+                "Stop once the puts add up to this. Default: " + WRITE_LIMIT_MIB));
+    return new Usage("bench", "[WORKLOAD]")
+        .flags(options)
+        .flags(Json.options())
+        .flags(ConnectionFlags.options())
+        .about(
             "Measure a cluster of Witan, etcd or any other server of etcd's v3 protocol.",
             "It writes only under --prefix, and deletes its keys at the end and on Ctrl-C.",
             "",
@@ -81,20 +59,15 @@ final class BenchFlags {
             row(Workload.GET, "Linearizable gets"),
             row(Workload.ONE_CALLER, "Puts, one after another"),
             row(Workload.WATCH, "Events to watchers of the puts"))
-        .footer(
-            "",
-            "Examples:",
-            "  witan bench --endpoints 10.0.0.1:2379,10.0.0.2:2379,10.0.0.3:2379",
-            "  witan bench get --keys 1000 --seconds 30 --json",
-            "  witan bench watch --endpoints https://m1:2379 --cacert ca.crt --user root",
-            "",
-            "Exit status:",
-            "  0    Measured, and nothing failed",
-            "  1    Could not run, finish or clean up",
-            "  2    A wrong flag",
-            "  4    Measured, but calls failed or events are missing",
-            "  130  Interrupted");
-    return command;
+        .examples(
+            "witan bench --endpoints 10.0.0.1:2379,10.0.0.2:2379,10.0.0.3:2379",
+            "witan bench get --keys 1000 --seconds 30 --json",
+            "witan bench watch --endpoints https://m1:2379 --cacert ca.crt --user root")
+        .exit(Exit.OK, "Measured, and nothing failed")
+        .exit(Exit.FAILED, "Could not run, finish or clean up")
+        .exit(Exit.FOUND_FAULTS, "Measured, but calls failed or events are missing")
+        .exit(Exit.INTERRUPTED, "Interrupted")
+        .syntax();
   }
 
   static Plan plan(ParseResult arguments) {

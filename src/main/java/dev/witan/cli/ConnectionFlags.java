@@ -44,7 +44,7 @@ final class ConnectionFlags {
         option("--command-timeout", "TIME", "How long one call may take. Default: " + TIMEOUT));
   }
 
-  static ClientSettings settings(ParseResult arguments) {
+  static ClientSettings settings(ParseResult arguments, Terminal terminal) {
     boolean tls = FILES.values().stream().anyMatch(arguments::hasMatchedOption);
     String endpoints =
         Splitter.on(',')

@@ -4,13 +4,9 @@ import dev.witan.api.InvalidSettingException;
 import dev.witan.member.MemberLog;
 import java.security.Security;
 import java.util.List;
-import java.util.function.ToIntBiFunction;
-import java.util.function.ToIntFunction;
 import java.util.logging.LogManager;
 import org.slf4j.LoggerFactory;
 import org.slf4j.event.Level;
-import picocli.CommandLine;
-import picocli.CommandLine.ParseResult;
 
 /** Runs the command that the first argument names, or else a member. */
 public final class Main {
@@ -32,29 +28,13 @@ public final class Main {
   }
 
   private static int run(List<String> arguments) {
-    List<String> rest = arguments.stream().skip(1).toList();
-    return switch (arguments.isEmpty() ? "" : arguments.get(0)) {
-      case "server" -> run(ServerCommand.serverSyntax(), rest, ServerCommand::server);
-      case "dev" -> run(ServerCommand.devSyntax(), rest, ServerCommand::dev);
-      case "bench" -> run(BenchFlags.syntax(), rest, client(BenchCommand::run));
-      default -> run(ServerCommand.serverSyntax(), arguments, ServerCommand::server);
-    };
-  }
-
-  private static int run(
-      CommandLine syntax, List<String> arguments, ToIntFunction<ParseResult> command) {
-    ParseResult parsed = Syntax.parse(syntax, arguments);
-    return CommandLine.printHelpIfRequested(parsed) ? Exit.OK : command.applyAsInt(parsed);
-  }
-
-  /** A command that calls a cluster, and speaks to its user and not to a log. */
-  private static ToIntFunction<ParseResult> client(ToIntBiFunction<ParseResult, Terminal> command) {
-    return parsed -> {
+    Invocation invocation = Invocation.of(arguments);
+    if (invocation instanceof Invocation.Run run && !run.command().runsMembers()) {
       Logging.start(Level.WARN, false);
       // gRPC would log, with a stack trace, failures that the command reports anyway.
       LogManager.getLogManager().reset();
-      return command.applyAsInt(parsed, Terminal.ofProcess());
-    };
+    }
+    return invocation.run(Terminal.ofProcess());
   }
 
   /** Runs first, because the JDK reads each of these once. */

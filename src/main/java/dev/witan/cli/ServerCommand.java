@@ -20,10 +20,7 @@ final class ServerCommand {
     command
         .getCommandSpec()
         .usageMessage()
-        .customSynopsis(
-            "witan [server] [FLAGS]   Run one member.",
-            "       witan dev [FLAGS]        Run a local cluster; see witan dev --help.",
-            "       witan bench [FLAGS]      Measure Witan or etcd; see witan bench --help.")
+        .customSynopsis("witan [server] [FLAGS]")
         .description("%nWitan is a replicated coordination store that speaks etcd's v3 protocol.")
         .footer(
             "%nA flag such as --data-dir may also be given as, in falling order of precedence,"

@@ -6,8 +6,10 @@ import static java.util.Objects.requireNonNullElse;
 import com.google.common.base.Strings;
 import com.google.common.primitives.Ints;
 import java.util.List;
+import java.util.Optional;
 import picocli.CommandLine;
 import picocli.CommandLine.MissingParameterException;
+import picocli.CommandLine.Model.ArgSpec;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Model.OptionSpec;
 import picocli.CommandLine.ParameterException;
@@ -27,22 +29,21 @@ final class Syntax {
       if (!first.startsWith("-")) {
         String remedy =
             command.getCommandSpec().positionalParameters().isEmpty()
-                ? "Put the command (server, dev or bench) first, then only flags"
+                ? "Put the command first, then only flags"
                 : "Leave it out, or put its flag before it";
         throw new UsageException(
             "Unexpected argument \"%s\". %s; see %s.".formatted(first, remedy, help));
       }
       String typed = first.replaceFirst("(?s)=.*", "");
-      String guess =
-          command.getCommandSpec().options().stream()
-              .map(OptionSpec::longestName)
-              .min(comparingInt(flag -> difference(typed, flag)))
-              .filter(flag -> difference(typed, flag) <= 3)
-              .map(flag -> " Did you mean " + flag + "?")
-              .orElse("");
+      List<String> flags =
+          command.getCommandSpec().options().stream().map(OptionSpec::longestName).toList();
+      String guess = nearest(typed, flags, 3).map(" Did you mean %s?"::formatted).orElse("");
       throw new UsageException("Unknown flag %s.%s See %s.".formatted(typed, guess, help));
     } catch (MissingParameterException e) {
-      String flag = ((OptionSpec) e.getMissing().get(0)).longestName();
+      ArgSpec missing = e.getMissing().get(0);
+      if (!(missing instanceof OptionSpec option))
+        throw new UsageException("%s is missing. See %s.".formatted(missing.paramLabel(), help));
+      String flag = option.longestName();
       throw new UsageException("%s needs a value. Write it as %s=VALUE.".formatted(flag, flag));
     } catch (ParameterException e) {
       throw new UsageException("%s. See %s.".formatted(e.getMessage(), help));
@@ -58,6 +59,27 @@ final class Syntax {
         .build();
   }
 
+  /** A flag without a value, though {@code --flag=false} turns it off, as in etcdctl. */
+  static OptionSpec toggle(String name, String description) {
+    return OptionSpec.builder(name).description(description).build();
+  }
+
+  static boolean isOn(ParseResult arguments, String toggle) {
+    return arguments.matchedOptionValue(toggle, false);
+  }
+
+  /** The word that was likely meant, if one differs in at most so many characters. */
+  static Optional<String> nearest(String typed, List<String> words, int within) {
+    return words.stream()
+        .min(comparingInt(word -> difference(typed, word)))
+        .filter(word -> difference(typed, word) <= within);
+  }
+
+  static String version() {
+    String version = Syntax.class.getPackage().getImplementationVersion();
+    return "witan " + requireNonNullElse(version, "(unpackaged)");
+  }
+
   static int number(String flag, String text, int min, int max) {
     Integer number = Ints.tryParse(text.strip());
     if (number == null || number < min || number > max) {
@@ -68,16 +90,14 @@ final class Syntax {
     return number;
   }
 
-  /** How many characters lie between what two flags share at their starts and at their ends. */
+  /** How many characters lie between what two words share at their starts and at their ends. */
   private static int difference(String a, String b) {
     int shared = Strings.commonPrefix(a, b).length() + Strings.commonSuffix(a, b).length();
     return Math.max(a.length(), b.length()) - shared;
   }
 
   static CommandLine command(String name, List<OptionSpec> options) {
-    String version = Syntax.class.getPackage().getImplementationVersion();
     CommandSpec spec = CommandSpec.create().name(name).interpolateVariables(false);
-    spec.version("witan " + requireNonNullElse(version, "(unpackaged)"));
     options.forEach(spec::addOption);
     spec.addOption(
         OptionSpec.builder("-h", "--help").usageHelp(true).description("Print this help.").build());

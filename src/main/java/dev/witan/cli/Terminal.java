@@ -2,9 +2,12 @@ package dev.witan.cli;
 
 import dev.witan.member.MemberLog;
 import java.io.IOException;
+import java.io.InputStream;
 import java.io.PrintStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 
@@ -13,21 +16,44 @@ final class Terminal {
   /** A line that wraps cannot be overwritten. */
   private static final int WIDTH = 79;
 
+  /** Which of the standard streams lead to a person, and not to a file or a pipe. */
+  record Attended(boolean in, boolean out, boolean err) {}
+
+  private final InputStream in;
   private final PrintStream out;
   private final PrintStream err;
-  private final boolean watched;
+  private final Attended attended;
+  private final Map<String, String> environment;
   private final Consumer<Runnable> signals;
   private int shown;
 
-  Terminal(PrintStream out, PrintStream err, boolean watched, Consumer<Runnable> signals) {
+  Terminal(
+      InputStream in,
+      PrintStream out,
+      PrintStream err,
+      Attended attended,
+      Map<String, String> environment,
+      Consumer<Runnable> signals) {
+    this.in = in;
     this.out = out;
     this.err = err;
-    this.watched = watched;
+    this.attended = attended;
+    this.environment = environment;
     this.signals = signals;
   }
 
   static Terminal ofProcess() {
-    return new Terminal(System.out, System.err, errIsTerminal(), Signals::onStop);
+    var attended = new Attended(isTerminal(0), isTerminal(1), isTerminal(2));
+    return new Terminal(
+        System.in, System.out, System.err, attended, System.getenv(), Signals::onStop);
+  }
+
+  InputStream in() {
+    return in;
+  }
+
+  Optional<String> variable(String name) {
+    return Optional.ofNullable(environment.get(name));
   }
 
   synchronized void result(String text) {
@@ -42,7 +68,7 @@ final class Terminal {
 
   /** Replaces the last such line, and shows nothing in a file or a pipe. */
   synchronized void progress(String text) {
-    if (!watched || (text.isEmpty() && shown == 0)) return;
+    if (!attended.err() || (text.isEmpty() && shown == 0)) return;
     String line = text.substring(0, Math.min(text.length(), WIDTH));
     // Padding also wipes the ^C that a terminal echoes.
     err.print("\r" + line + " ".repeat(Math.max(0, Math.min(shown + 2, WIDTH) - line.length())));
@@ -65,9 +91,9 @@ final class Terminal {
   }
 
   /** The JDK's console tells only of standard input and output, so it is the second choice. */
-  private static boolean errIsTerminal() {
+  private static boolean isTerminal(int descriptor) {
     try {
-      String device = Files.readSymbolicLink(Path.of("/proc/self/fd/2")).toString();
+      String device = Files.readSymbolicLink(Path.of("/proc/self/fd/" + descriptor)).toString();
       return device.startsWith("/dev/pts/") || device.startsWith("/dev/tty");
     } catch (IOException notLinux) {
       return hasConsole();

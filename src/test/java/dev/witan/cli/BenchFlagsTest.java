@@ -101,7 +101,7 @@ class BenchFlagsTest {
   }
 
   private static ClientSettings settings(String arguments) {
-    return ConnectionFlags.settings(parse(arguments));
+    return ConnectionFlags.settings(parse(arguments), Cli.witan("bench").terminal());
   }
 
   private static ParseResult parse(String arguments) {

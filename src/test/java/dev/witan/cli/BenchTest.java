@@ -1,12 +1,9 @@
 package dev.witan.cli;
 
 import static dev.witan.support.Waits.eventually;
-import static dev.witan.support.Waits.get;
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.gson.JsonObject;
-import com.google.gson.JsonParser;
 import com.google.protobuf.ByteString;
 import dev.witan.api.ClientSettings;
 import dev.witan.api.Keys;
@@ -17,11 +14,8 @@ import dev.witan.wire.etcd.DeleteRangeRequest;
 import dev.witan.wire.etcd.PutRequest;
 import dev.witan.wire.etcd.RangeRequest;
 import dev.witan.wire.etcd.RangeResponse;
-import java.io.ByteArrayOutputStream;
-import java.io.PrintStream;
 import java.net.URI;
 import java.util.List;
-import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
@@ -45,7 +39,7 @@ class BenchTest {
   @ParameterizedTest
   @ValueSource(strings = {"put", "one-caller", "watch --watchers=7"})
   void everyCountedPutIsARevisionAndNoKeyIsLeft(String workload) {
-    JsonObject figures = new Run(workload).figures(Exit.OK);
+    JsonObject figures = bench(workload).json(Exit.OK);
     long puts =
         number(figures, "succeeded") + number(figures.getAsJsonObject("warm_up"), "succeeded");
     // The trial put and the delete take one each.
@@ -56,7 +50,7 @@ class BenchTest {
 
   @Test
   void everyWatcherCountsEveryMeasuredPutOnce() {
-    JsonObject figures = new Run("watch --watchers=7 --connections=3").figures(Exit.OK);
+    JsonObject figures = bench("watch --watchers=7 --connections=3").json(Exit.OK);
     JsonObject events = figures.getAsJsonObject("events");
     assertThat(number(events, "in_time") + number(events, "late"))
         .isPositive()
@@ -65,7 +59,7 @@ class BenchTest {
 
   @Test
   void getsFindKeysThatWereEachPutOnceAndAreDeletedInSteps() {
-    assertThat(number(new Run("get --keys=5001 --callers=64").figures(Exit.OK), "succeeded"))
+    assertThat(number(bench("get --keys=5001 --callers=64").json(Exit.OK), "succeeded"))
         .isPositive();
     assertThat(revision() - before).isEqualTo(5001 + 2);
     assertThat(keys()).isEmpty();
@@ -74,7 +68,7 @@ class BenchTest {
   @Test
   void aPrefixThatHoldsAKeyIsRefusedWithNothingWritten() {
     put("/witan-bench/mine");
-    new Run("put").assertFails("/witan-bench/ already holds 1 key,", "--prefix");
+    assertFails(bench("put"), "/witan-bench/ already holds 1 key,", "--prefix");
     assertThat(revision()).isEqualTo(before + 1);
   }
 
@@ -82,43 +76,46 @@ class BenchTest {
   void anInterruptedRunReportsWhatItHasAndDeletesOnlyItsOwnKeys() {
     List<String> neighbours = List.of("/witan-bench", "/witan-bench0");
     neighbours.forEach(BenchTest::put);
-    var run = new Run(ENDLESS);
+    Cli run = bench(ENDLESS).start();
     eventually("it measures").until(() -> revision() > before + 10);
     run.interrupt();
-    assertThat(run.figures(Exit.INTERRUPTED).get("complete").getAsBoolean()).isFalse();
+    assertThat(run.json(Exit.INTERRUPTED).get("complete").getAsBoolean()).isFalse();
     assertThat(keys()).isEqualTo(neighbours);
     assertThat(run.err()).contains("Writing only under /witan-bench/").doesNotContain("\r");
   }
 
   @Test
   void aKeyThatAnotherClientPutsUnderThePrefixIsSparedAndReported() {
-    var run = new Run(ENDLESS);
+    Cli run = bench(ENDLESS).start();
     eventually("it writes").until(() -> revision() > before);
     put("/witan-bench/theirs");
     run.interrupt();
-    assertThat(get(run.status)).isEqualTo(Exit.FAILED);
+    assertThat(run.status()).isEqualTo(Exit.FAILED);
     assertThat(run.err()).contains("still holds 1 key.");
     assertThat(keys()).containsExactly("/witan-bench/theirs");
   }
 
   @Test
   void aRunStopsAtItsWriteLimit() {
-    var run = new Run(ENDLESS + "--value-size=100000 --write-limit=1");
-    assertThat(number(run.figures(Exit.FAILED), "succeeded")).isEqualTo(9);
+    Cli run = bench(ENDLESS + "--value-size=100000 --write-limit=1").start();
+    assertThat(number(run.json(Exit.FAILED), "succeeded")).isEqualTo(9);
     assertThat(run.err()).contains("--write-limit");
     assertThat(keys()).isEmpty();
   }
 
   @Test
   void aPutThatCannotSucceedIsOneError() {
-    new Run("--value-size=1600000").assertFails("Cannot write under", "request is too large");
+    assertFails(bench("--value-size=1600000"), "Cannot write under", "request is too large");
   }
 
   @Test
   void oneUnreachableEndpointIsNamedBeforeAnythingIsWritten() {
     String dead = "127.0.0.1:" + Ports.free();
-    new Run("--endpoints=" + cluster.member(0).endpoint() + "," + dead)
-        .assertFails(dead, "Connection refused", "--endpoints");
+    assertFails(
+        bench("--endpoints=" + cluster.member(0).endpoint() + "," + dead),
+        dead,
+        "Connection refused",
+        "--endpoints");
     assertThat(revision()).isEqualTo(before);
   }
 
@@ -127,34 +124,35 @@ class BenchTest {
     try (var three = TestCluster.start(3)) {
       var follower = three.followers().get(0);
       var leader = three.leader();
-      var run =
-          new Run(
-              ENDLESS
-                  + "watch --watchers=2 --command-timeout=10s --endpoints="
-                  + follower.endpoint()
-                  + ","
-                  + leader.endpoint(),
-              true);
+      Cli run =
+          bench(
+                  ENDLESS
+                      + "watch --watchers=2 --command-timeout=10s --endpoints="
+                      + follower.endpoint()
+                      + ","
+                      + leader.endpoint())
+              .onTerminal()
+              .start();
       eventually("it measures").until(() -> run.err().contains("Measuring"));
       follower.stop();
       eventually("calls fail").until(() -> run.err().matches("(?s).* [1-9][\\d,]* failed.*"));
       run.interrupt();
-      JsonObject figures = run.figures(Exit.INTERRUPTED);
+      JsonObject figures = run.json(Exit.INTERRUPTED);
       assertThat(number(figures, "failed")).isPositive();
       assertThat(figures.get("errors").toString()).contains("UNAVAILABLE");
       assertThat(figures.getAsJsonObject("events").getAsJsonArray("errors")).isNotEmpty();
-      new Run("--endpoints=" + leader.endpoint()).figures(Exit.OK);
+      bench("--endpoints=" + leader.endpoint()).json(Exit.OK);
     }
   }
 
   @Test
   void aGetOfAKeyThatHasGoneIsAFailure() {
-    var run = new Run(ENDLESS + "get --keys=1", true);
+    Cli run = bench(ENDLESS + "get --keys=1").onTerminal().start();
     eventually("it writes").until(() -> revision() > before);
     deleteEverything();
     eventually("calls fail").until(() -> run.err().matches("(?s).* [1-9][\\d,]* failed.*"));
     run.interrupt();
-    assertThat(run.figures(Exit.INTERRUPTED).get("errors").toString()).contains("is gone");
+    assertThat(run.json(Exit.INTERRUPTED).get("errors").toString()).contains("is gone");
   }
 
   @Test
@@ -170,59 +168,24 @@ class BenchTest {
                   files.trustedCaFile().orElseThrow(),
                   files.certFile().orElseThrow(),
                   files.keyFile().orElseThrow());
-      new Run(tls + "watch --watchers=2 --user=app:pw").figures(Exit.OK);
-      new Run(tls + "--user=app:wrong").assertFails("Cannot log in", "its password");
-      new Run(tls + "--user=app:pw --prefix=/other/").assertFails("permission denied");
-      new Run(tls).assertFails("pass --user");
-      new Run(endpoint).assertFails("is not trusted", "--cacert");
+      bench(tls + "watch --watchers=2 --user=app:pw").json(Exit.OK);
+      assertFails(bench(tls + "--user=app:wrong"), "Cannot log in", "its password");
+      assertFails(bench(tls + "--user=app:pw --prefix=/other/"), "permission denied");
+      assertFails(bench(tls), "pass --user");
+      assertFails(bench(endpoint), "is not trusted", "--cacert");
     }
   }
 
   /** A short run against the shared member, unless the arguments say otherwise. */
-  private static final class Run {
-    private final ByteArrayOutputStream out = new ByteArrayOutputStream();
-    private final ByteArrayOutputStream err = new ByteArrayOutputStream();
-    private final CompletableFuture<Runnable> signal = new CompletableFuture<>();
-    private final CompletableFuture<Integer> status;
+  private static Cli bench(String arguments) {
+    return Cli.witan(
+        "bench --json --warm-up=0.1 --seconds=0.3 --keys=50 --callers=4 --connections=2 --command-timeout=30s --endpoints=%s %s"
+            .formatted(cluster.member(0).endpoint(), arguments));
+  }
 
-    Run(String arguments) {
-      this(arguments, false);
-    }
-
-    Run(String arguments, boolean onTerminal) {
-      String all =
-          "--json --warm-up=0.1 --seconds=0.3 --keys=50 --callers=4 --connections=2 --command-timeout=30s --endpoints=%s %s"
-              .formatted(cluster.member(0).endpoint(), arguments);
-      var parsed = Syntax.parse(BenchFlags.syntax(), List.of(all.split(" ")));
-      var terminal =
-          new Terminal(
-              new PrintStream(out, true, UTF_8),
-              new PrintStream(err, true, UTF_8),
-              onTerminal,
-              signal::complete);
-      status =
-          CompletableFuture.supplyAsync(
-              () -> BenchCommand.run(parsed, terminal), task -> new Thread(task).start());
-    }
-
-    void interrupt() {
-      get(signal).run();
-    }
-
-    String err() {
-      return err.toString(UTF_8);
-    }
-
-    JsonObject figures(int expected) {
-      assertThat(get(status)).as(() -> out.toString(UTF_8) + err()).isEqualTo(expected);
-      return JsonParser.parseString(out.toString(UTF_8)).getAsJsonObject();
-    }
-
-    void assertFails(String... parts) {
-      assertThat(get(status)).isEqualTo(Exit.FAILED);
-      assertThat(err()).contains(parts).doesNotContain("clean-up");
-      assertThat(out.size()).isZero();
-    }
+  private static void assertFails(Cli run, String... parts) {
+    run.fails(Exit.FAILED, parts);
+    assertThat(run.err()).doesNotContain("clean-up");
   }
 
   private static long number(JsonObject json, String name) {

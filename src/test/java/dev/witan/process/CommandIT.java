@@ -46,10 +46,9 @@ class CommandIT {
 
   @Test
   void theHelpCarriesTheDescriptionsFromReferenceConf() {
-    Outcome help = Program.run(Program.witan(temp, List.of("--help")));
+    Outcome help = Program.run(Program.witan(temp, List.of("server", "--help")));
     assertThat(help.status()).isZero();
-    assertThat(help.out())
-        .contains("--election-timeout", "How long a follower waits", "witan dev", "witan bench");
+    assertThat(help.out()).contains("--election-timeout", "How long a follower waits");
   }
 
   @Test

@@ -1,0 +1,136 @@
+package dev.witan.cli;
+
+import static dev.witan.support.Waits.eventually;
+import static dev.witan.support.Waits.get;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.google.gson.JsonObject;
+import com.google.gson.JsonParser;
+import dev.witan.api.InvalidSettingException;
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.PrintStream;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+
+/** One run of a command in this process. It starts when it is first asked for something. */
+final class Cli {
+  private final List<String> arguments;
+  private final Map<String, String> environment = new HashMap<>();
+  private final ByteArrayOutputStream out = new ByteArrayOutputStream();
+  private final ByteArrayOutputStream err = new ByteArrayOutputStream();
+  private final PrintStream outStream = new PrintStream(out, true, UTF_8);
+  private final CompletableFuture<Runnable> signal = new CompletableFuture<>();
+  private byte[] input = {};
+  private boolean attended;
+  private CompletableFuture<Integer> status;
+
+  private Cli(List<String> arguments) {
+    this.arguments = arguments;
+  }
+
+  /** The line is split at its spaces. The further arguments stay whole. */
+  static Cli witan(String line, String... more) {
+    var arguments = new ArrayList<>(List.of(line.strip().split(" +")));
+    arguments.addAll(List.of(more));
+    return new Cli(arguments);
+  }
+
+  Cli with(String variable, String value) {
+    environment.put(variable, value);
+    return this;
+  }
+
+  Cli reading(byte[] bytes) {
+    input = bytes;
+    return this;
+  }
+
+  Cli onTerminal() {
+    attended = true;
+    return this;
+  }
+
+  Terminal terminal() {
+    return new Terminal(
+        new ByteArrayInputStream(input),
+        outStream,
+        new PrintStream(err, true, UTF_8),
+        new Terminal.Attended(attended, attended, attended),
+        environment,
+        signal::complete);
+  }
+
+  synchronized Cli start() {
+    if (status == null)
+      status = CompletableFuture.supplyAsync(this::run, task -> new Thread(task).start());
+    return this;
+  }
+
+  void interrupt() {
+    get(start().signal).run();
+  }
+
+  void closeOutput() {
+    outStream.close();
+  }
+
+  Cli awaitOut(String part) {
+    eventually("the output holds " + part).until(() -> out().contains(part));
+    return this;
+  }
+
+  Cli awaitErr(String part) {
+    eventually("the notes hold " + part).until(() -> err().contains(part));
+    return this;
+  }
+
+  int status() {
+    return get(start().status);
+  }
+
+  Cli exits(int expected) {
+    assertThat(status()).as(() -> out() + err()).isEqualTo(expected);
+    return this;
+  }
+
+  /** The output of a run that must succeed. */
+  String ok() {
+    return exits(Exit.OK).out();
+  }
+
+  JsonObject json(int expected) {
+    return JsonParser.parseString(exits(expected).out()).getAsJsonObject();
+  }
+
+  void fails(int expected, String... parts) {
+    assertThat(exits(expected).err()).contains(parts);
+    assertThat(out()).isEmpty();
+  }
+
+  byte[] bytes() {
+    return start().out.toByteArray();
+  }
+
+  String out() {
+    return start().out.toString(UTF_8);
+  }
+
+  String err() {
+    return start().err.toString(UTF_8);
+  }
+
+  private int run() {
+    Terminal terminal = terminal();
+    try {
+      return Invocation.of(arguments).run(terminal);
+    } catch (UsageException | InvalidSettingException e) {
+      terminal.note(e.getMessage());
+      return Exit.USAGE;
+    }
+  }
+}
