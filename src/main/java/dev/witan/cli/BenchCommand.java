@@ -1,11 +1,11 @@
 package dev.witan.cli;
 
-import dev.witan.api.ClientSettings;
 import dev.witan.bench.Bench;
 import dev.witan.bench.Figures;
 import dev.witan.bench.Plan;
 import dev.witan.client.Connections;
 import dev.witan.client.StepException;
+import java.time.Duration;
 import java.util.Optional;
 import picocli.CommandLine.ParseResult;
 
@@ -26,9 +26,10 @@ final class BenchCommand {
   static int run(ParseResult arguments, Terminal terminal) {
     Plan plan = BenchFlags.plan(arguments);
     boolean json = Json.isWanted(arguments, terminal);
-    ClientSettings settings = ConnectionFlags.settings(arguments, terminal);
-    try (Connections connections = ConnectionFlags.connections(settings, plan.connections())) {
-      var bench = new Bench(plan, connections.all(), settings.timeout(), terminal::progress);
+    try (Connections connections =
+        new ConnectionFlags(arguments, terminal).connections(plan.connections())) {
+      Duration timeout = connections.settings().timeout();
+      var bench = new Bench(plan, connections.all(), timeout, terminal::progress);
       return new BenchCommand(plan, bench, terminal, json).run();
     } finally {
       terminal.progress("");

@@ -1,14 +1,15 @@
 package dev.witan.cli;
 
 import static dev.witan.cli.Syntax.option;
+import static dev.witan.cli.Syntax.toggle;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import com.google.common.base.Splitter;
 import com.typesafe.config.Config;
-import com.typesafe.config.ConfigValueFactory;
 import dev.witan.api.ClientSettings;
 import dev.witan.client.Connections;
+import dev.witan.client.Dialing;
 import dev.witan.client.StepException;
 import dev.witan.tls.TlsException;
 import dev.witan.wire.RpcError;
@@ -16,19 +17,19 @@ import io.grpc.Status.Code;
 import java.io.Console;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import picocli.CommandLine.Model.OptionSpec;
 import picocli.CommandLine.ParseResult;
 
-/** etcdctl's flags for reaching a cluster, which every command that calls one takes. */
-final class ConnectionFlags {
+/** etcdctl's flags for reaching a cluster, and their variables. */
+record ConnectionFlags(ParseResult arguments, Terminal terminal) {
   private static final String ENDPOINTS = "127.0.0.1:2379";
   private static final String TIMEOUT = "5s";
+  private static final String UNVERIFIED = "--insecure-skip-tls-verify";
 
   /** The flags for the client's settings that name files. */
   private static final Map<String, String> FILES =
       Map.of("trusted-ca-file", "--cacert", "cert-file", "--cert", "key-file", "--key");
-
-  private ConnectionFlags() {}
 
   static List<OptionSpec> options() {
     return List.of(
@@ -39,38 +40,34 @@ final class ConnectionFlags {
         option("--cacert", "FILE", "The CAs of the members' certificates. Default: the JDK's"),
         option("--cert", "FILE", "The certificate to show, if the members ask for one."),
         option("--key", "FILE", "That certificate's private key."),
+        toggle(UNVERIFIED, "Believe any certificate, and so whoever answers."),
         option("--user", "NAME[:PASSWORD]", "Whom to log in as. A missing password is asked for."),
         option("--password", "PASSWORD", "The password. With it, all of --user is the name."),
-        option("--command-timeout", "TIME", "How long one call may take. Default: " + TIMEOUT));
+        option("--command-timeout", "TIME", "How long one call may take. Default: " + TIMEOUT),
+        option("--dial-timeout", "TIME", "How long connecting may take. Default: as a call"),
+        // For scripts that were written for etcdctl.
+        hidden(toggle("--insecure-transport", "If false, a bare host:port uses TLS.")),
+        hidden(option("--keepalive-time", "TIME", "Ignored.")),
+        hidden(option("--keepalive-timeout", "TIME", "Ignored.")));
   }
 
-  static ClientSettings settings(ParseResult arguments, Terminal terminal) {
-    boolean tls = FILES.values().stream().anyMatch(arguments::hasMatchedOption);
-    String endpoints =
-        Splitter.on(',')
-            .trimResults()
-            .omitEmptyStrings()
-            .splitToStream(arguments.matchedOptionValue("--endpoints", ENDPOINTS))
-            .map(url -> url.contains("://") ? url : (tls ? "https://" : "http://") + url)
-            .collect(joining(","));
-    String timeout = arguments.matchedOptionValue("--command-timeout", TIMEOUT);
+  /** One connection to each endpoint. They have yet to be opened. */
+  Connections connections() {
+    ClientSettings settings = settings();
+    return connections(settings, settings.endpoints().size());
+  }
+
+  Connections connections(int count) {
+    return connections(settings(), count);
+  }
+
+  /** Asks for the password if it is missing. */
+  ClientSettings settings() {
     Config config =
-        entry("endpoints", endpoints, "--endpoints")
-            .withFallback(entry("timeout", timeout, "--command-timeout"));
-    for (Map.Entry<String, String> file : FILES.entrySet()) {
-      String path = arguments.matchedOptionValue(file.getValue(), "");
-      config = config.withFallback(entry(file.getKey(), path, file.getValue()));
-    }
-    return withUser(ClientSettings.of(config), arguments);
-  }
-
-  /** Connections that have yet to be opened. */
-  static Connections connections(ClientSettings settings, int count) {
-    try {
-      return new Connections(settings, count, key -> FILES.getOrDefault(key, key));
-    } catch (TlsException e) {
-      throw new UsageException(requireNonNull(e.getMessage()));
-    }
+        endpoints().at("endpoints").withFallback(given("--command-timeout", TIMEOUT).at("timeout"));
+    for (Map.Entry<String, String> file : FILES.entrySet())
+      config = config.withFallback(given(file.getValue(), "").at(file.getKey()));
+    return withUser(ClientSettings.of(config));
   }
 
   /** What failed, and which flag may mend it. */
@@ -93,14 +90,50 @@ final class ConnectionFlags {
         : "Check --endpoints, with http or https, and for TLS --cacert, --cert and --key.";
   }
 
-  private static ClientSettings withUser(ClientSettings settings, ParseResult arguments) {
-    String user = arguments.matchedOptionValue("--user", "");
-    boolean apart = arguments.hasMatchedOption("--password");
-    if (user.isEmpty() && !apart) return settings;
+  private Connections connections(ClientSettings settings, int count) {
+    var dialing =
+        new Dialing(
+            given("--dial-timeout").map(Given::duration).orElse(settings.timeout()),
+            !given(UNVERIFIED, "false").isOn(),
+            key -> given(FILES.getOrDefault(key, key), "").origin());
+    try {
+      return new Connections(settings, dialing, count);
+    } catch (TlsException e) {
+      throw new UsageException(requireNonNull(e.getMessage()));
+    }
+  }
+
+  private Given endpoints() {
+    // Ignored, it would send the command to whichever cluster has the default endpoint.
+    Optional<Given> records = given("--discovery-srv");
+    if (records.isPresent() && given("--endpoints").isEmpty())
+      throw records.get().invalid("SRV records are not looked up. Pass --endpoints.");
+    boolean tls =
+        FILES.values().stream().anyMatch(flag -> !given(flag, "").text().isEmpty())
+            || given(UNVERIFIED, "false").isOn()
+            || !given("--insecure-transport", "true").isOn();
+    Given endpoints = given("--endpoints", ENDPOINTS);
+    String urls =
+        Splitter.on(',')
+            .trimResults()
+            .omitEmptyStrings()
+            .splitToStream(endpoints.text())
+            .map(url -> url.contains("://") ? url : (tls ? "https://" : "http://") + url)
+            .collect(joining(","));
+    return new Given(urls, endpoints.origin());
+  }
+
+  private ClientSettings withUser(ClientSettings settings) {
+    String user = given("--user", "").text();
+    // A password in the environment is not meant for a user who brings one along.
+    boolean whole = arguments.hasMatchedOption("--user") && user.contains(":");
+    Optional<Given> password =
+        given("--password").filter(apart -> !whole || apart.origin().equals("--password"));
+    if (user.isEmpty() && password.isEmpty()) return settings;
     List<String> parts =
-        apart
-            ? List.of(user, arguments.matchedOptionValue("--password", ""))
-            : Splitter.on(':').limit(2).splitToList(user);
+        password
+            .map(apart -> List.of(user, apart.text()))
+            .orElseGet(() -> Splitter.on(':').limit(2).splitToList(user));
     if (parts.get(0).isBlank())
       throw new UsageException("A password needs a user. Pass --user NAME:PASSWORD.");
     return settings.withCredentials(parts.get(0), parts.size() == 2 ? parts.get(1) : askPassword());
@@ -112,12 +145,19 @@ final class ConnectionFlags {
     char[] typed = console == null ? null : console.readPassword("Password: ");
     if (typed == null)
       throw new UsageException(
-          "Cannot ask for a password without a terminal. Pass --user NAME:PASSWORD, or --password.");
+          "Cannot ask for a password while input or output is redirected. Set ETCDCTL_PASSWORD, or pass --user NAME:PASSWORD.");
     return new String(typed);
   }
 
-  /** The origin lets an error name the flag. */
-  private static Config entry(String key, String value, String flag) {
-    return ConfigValueFactory.fromAnyRef(value, flag).atKey(key);
+  private Optional<Given> given(String flag) {
+    return Given.of(flag, arguments, terminal);
+  }
+
+  private Given given(String flag, String fallback) {
+    return given(flag).orElse(new Given(fallback, flag));
+  }
+
+  private static OptionSpec hidden(OptionSpec option) {
+    return option.toBuilder().hidden(true).build();
   }
 }

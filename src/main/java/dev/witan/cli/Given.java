@@ -1,12 +1,19 @@
 package dev.witan.cli;
 
 import com.google.common.base.Ascii;
+import com.typesafe.config.Config;
+import com.typesafe.config.ConfigValueFactory;
+import dev.witan.api.ClientSettings;
+import java.time.Duration;
 import java.util.Optional;
 import picocli.CommandLine.ParseResult;
 
-/** The value of one of etcdctl's shared flags, and the flag or variable that it came from. */
+/** The text of an option, and the flag or variable that it came from. */
 record Given(String text, String origin) {
-  /** The flag wins over its variable. An empty variable counts as unset, as with etcdctl. */
+  /**
+   * For etcdctl's shared flags. The flag wins over its variable. An empty variable counts as unset,
+   * as with etcdctl.
+   */
   static Optional<Given> of(String flag, ParseResult arguments, Terminal terminal) {
     if (arguments.hasMatchedOption(flag)) {
       Object value = arguments.matchedOption(flag).getValue();
@@ -17,6 +24,26 @@ record Given(String text, String origin) {
         .variable(variable)
         .filter(text -> !text.isEmpty())
         .map(text -> new Given(text, variable));
+  }
+
+  /** Takes Go's spellings. */
+  boolean isOn() {
+    return switch (Ascii.toLowerCase(text.strip())) {
+      case "true", "t", "1" -> true;
+      case "false", "f", "0" -> false;
+      default -> throw invalid("Give true or false.");
+    };
+  }
+
+  /** Read as a client's timeout is, so that all lengths of time have one syntax. */
+  Duration duration() {
+    Config anywhere = new Given("http://localhost:1", origin).at("endpoints");
+    return ClientSettings.of(at("timeout").withFallback(anywhere)).timeout();
+  }
+
+  /** As a setting, whose errors then name the flag or variable. */
+  Config at(String key) {
+    return ConfigValueFactory.fromAnyRef(text, origin).atKey(key);
   }
 
   UsageException invalid(String remedy) {

@@ -45,7 +45,7 @@ public final class Connection {
     whenSettled(endpoint.channel(), () -> settled.complete(Result.ok(true)));
     Result<Boolean> silent = Result.failed(timedOut());
     require(
-        "connect", settled.completeOnTimeout(silent, settings.timeout().toNanos(), NANOSECONDS));
+        "connect", settled.completeOnTimeout(silent, endpoint.patience().toNanos(), NANOSECONDS));
     if (settings.user().isPresent()) token = completedFuture(require("log in", logIn()));
   }
 
@@ -95,10 +95,6 @@ public final class Connection {
   public RpcError timedOut() {
     return new RpcError(
         Code.DEADLINE_EXCEEDED, "no answer within " + settings.timeout().toMillis() + " ms");
-  }
-
-  void close() {
-    endpoint.close();
   }
 
   @Override

@@ -2,33 +2,22 @@ package dev.witan.client;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
-import com.google.common.util.concurrent.ThreadFactoryBuilder;
 import com.google.protobuf.Message;
 import dev.witan.api.ClientSettings;
-import dev.witan.client.Backend.CallException;
 import dev.witan.tls.TlsException;
-import dev.witan.tls.TlsLog;
 import dev.witan.wire.RpcError;
 import dev.witan.wire.etcd.AuthenticateRequest;
 import dev.witan.wire.etcd.AuthenticateResponse;
 import dev.witan.wire.etcd.RangeRequest;
 import dev.witan.wire.etcd.TxnRequest;
 import io.grpc.CallOptions;
-import io.grpc.ChannelCredentials;
 import io.grpc.Status.Code;
-import io.grpc.netty.shaded.io.netty.channel.EventLoopGroup;
-import io.grpc.netty.shaded.io.netty.channel.MultiThreadIoEventLoopGroup;
-import io.grpc.netty.shaded.io.netty.channel.nio.NioIoHandler;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
-import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.function.Supplier;
 import org.apache.pekko.Done;
 import org.apache.pekko.actor.typed.ActorSystem;
 import org.apache.pekko.stream.ActorAttributes;
@@ -52,26 +41,16 @@ public final class Remote implements Backend {
   private final ClientSettings settings;
   private final List<Member> members;
   private final AtomicInteger current = new AtomicInteger();
-  private final EventLoopGroup loop;
-  private final ExecutorService lookups;
+  private final Dialer dialer;
   private CompletableFuture<String> token = completedFuture("");
 
   public Remote(ActorSystem<?> system, ClientSettings settings) throws TlsException {
     this.system = system;
     this.settings = settings;
-    Supplier<ChannelCredentials> tls =
-        Endpoint.tlsOf(settings, key -> key, new TlsLog(log::info, log::warn));
-    ThreadFactory threads =
-        new ThreadFactoryBuilder().setNameFormat("witan-client-%d").setDaemon(true).build();
-    loop = new MultiThreadIoEventLoopGroup(1, threads, NioIoHandler.newFactory());
-    lookups = Executors.newCachedThreadPool(threads);
+    dialer = new Dialer(settings, Dialing.OF_A_HOST, 1);
     members =
         settings.endpoints().stream()
-            .map(
-                url ->
-                    new Member(
-                        new Endpoint(url, tls, loop, lookups),
-                        new Endpoint(url, tls, loop, lookups)))
+            .map(url -> new Member(dialer.endpoint(url), dialer.endpoint(url)))
             .toList();
   }
 
@@ -109,7 +88,12 @@ public final class Remote implements Backend {
                       () -> {
                         var exchange =
                             new Exchange<>(
-                                member(turn).streams().channel(), rpc, options(), used, true, loop);
+                                member(turn).streams().channel(),
+                                rpc,
+                                options(),
+                                used,
+                                true,
+                                dialer.timers());
                         var unused =
                             requests
                                 .via(sending.flow())
@@ -147,12 +131,7 @@ public final class Remote implements Backend {
 
   /** Blocks until its threads have ended. */
   public void close() {
-    for (Member member : members) {
-      member.calls().close();
-      member.streams().close();
-    }
-    var unused = loop.shutdownGracefully(20, 1000, TimeUnit.MILLISECONDS).awaitUninterruptibly();
-    lookups.shutdownNow();
+    dialer.close();
   }
 
   private <R extends Message> CompletionStage<R> first(
@@ -162,7 +141,8 @@ public final class Remote implements Backend {
     boolean needsLeader =
         !(request instanceof RangeRequest range && range.getSerializable())
             && !rpc.equals(Rpc.STATUS);
-    return new Exchange<>(member(turn).calls().channel(), rpc, options, used, needsLeader, loop)
+    return new Exchange<>(
+            member(turn).calls().channel(), rpc, options, used, needsLeader, dialer.timers())
         .ask(request)
         .whenComplete((answer, failure) -> leaveIfFailing(turn, failure));
   }

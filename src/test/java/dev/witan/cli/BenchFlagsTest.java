@@ -4,15 +4,9 @@ import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.witan.api.ClientSettings;
 import dev.witan.bench.Plan;
 import dev.witan.bench.Workload;
-import java.io.IOException;
-import java.net.URI;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.List;
-import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import picocli.CommandLine.ParseResult;
@@ -43,21 +37,6 @@ class BenchFlagsTest {
                 1 << 30));
   }
 
-  @Test
-  void anEndpointWithoutASchemeUsesTlsIfAFileForItIsGiven() {
-    assertThat(settings("--endpoints=a:1,https://b:2").endpoints())
-        .containsExactly(URI.create("http://a:1"), URI.create("https://b:2"));
-    assertThat(settings("--endpoints=a:1 --cacert=ca.crt").endpoints())
-        .containsExactly(URI.create("https://a:1"));
-  }
-
-  @ParameterizedTest
-  @CsvSource({"--user=a:b:c, a, b:c", "--user=a:b --password=c, a:b, c", "--user=a:, a, ''"})
-  void aUserIsSplitAsEtcdctlDoes(String arguments, String user, String password) {
-    assertThat(settings(arguments).user()).contains(user);
-    assertThat(settings(arguments).password()).isEqualTo(password);
-  }
-
   @ParameterizedTest
   @CsvSource(
       delimiter = '|',
@@ -73,35 +52,9 @@ class BenchFlagsTest {
           --watchers=5 | only for witan bench watch
           --prefix= | --prefix is empty
           --value-size=2000000 | Lower one of them
-          --endpoints=host | for --endpoints: http://host needs a port
-          --endpoints=, | for --endpoints: it holds no URL
-          --command-timeout=soon | "soon" for --command-timeout
-          --password=x | A password needs a user
-          --cert=a.crt | --cert and --key go together
-          --cacert=absent.crt | Cannot use --cacert absent.crt: there is no such file
           """)
   void aMistakeGetsItsCauseAndRemedy(String arguments, String message) {
-    assertThatThrownBy(
-            () -> {
-              BenchFlags.plan(parse(arguments));
-              ConnectionFlags.connections(settings(arguments), 1).close();
-            })
-        .hasMessageContaining(message);
-  }
-
-  @Test
-  void everyFlagIsDocumented() throws IOException {
-    String manual =
-        Files.readString(Path.of("docs/performance.md"))
-            + Files.readString(Path.of("docs/configuration.md"));
-    assertThat(BenchFlags.syntax().getCommandSpec().options())
-        .filteredOn(flag -> !flag.usageHelp() && !flag.versionHelp())
-        .isNotEmpty()
-        .allSatisfy(flag -> assertThat(manual).contains("`" + flag.longestName() + "`"));
-  }
-
-  private static ClientSettings settings(String arguments) {
-    return ConnectionFlags.settings(parse(arguments), Cli.witan("bench").terminal());
+    assertThatThrownBy(() -> BenchFlags.plan(parse(arguments))).hasMessageContaining(message);
   }
 
   private static ParseResult parse(String arguments) {

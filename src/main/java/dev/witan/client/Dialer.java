@@ -1,0 +1,124 @@
+package dev.witan.client;
+
+import com.google.common.util.concurrent.ThreadFactoryBuilder;
+import dev.witan.api.ClientSettings;
+import dev.witan.tls.Credentials;
+import dev.witan.tls.PemFile;
+import dev.witan.tls.Reloading;
+import dev.witan.tls.TlsException;
+import dev.witan.tls.TlsLog;
+import dev.witan.tls.Trust;
+import io.grpc.ChannelCredentials;
+import io.grpc.InsecureChannelCredentials;
+import io.grpc.ManagedChannel;
+import io.grpc.TlsChannelCredentials;
+import io.grpc.netty.shaded.io.grpc.netty.NettyChannelBuilder;
+import io.grpc.netty.shaded.io.netty.channel.EventLoopGroup;
+import io.grpc.netty.shaded.io.netty.channel.MultiThreadIoEventLoopGroup;
+import io.grpc.netty.shaded.io.netty.channel.nio.NioIoHandler;
+import io.grpc.netty.shaded.io.netty.channel.socket.nio.NioSocketChannel;
+import java.net.URI;
+import java.util.List;
+import java.util.Optional;
+import java.util.Queue;
+import java.util.Set;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.ThreadFactory;
+import java.util.concurrent.TimeUnit;
+import javax.net.ssl.KeyManager;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Makes one client's endpoints, and owns the certificates and threads that they share. */
+final class Dialer {
+  private static final Logger log = LoggerFactory.getLogger(Dialer.class);
+  private static final TlsLog TLS_LOG = new TlsLog(log::info, log::warn);
+  private static final int PING_SECONDS = 10;
+  private static final int PONG_SECONDS = 3;
+
+  private final Dialing dialing;
+  private final Optional<Reloading<Credentials>> own;
+  private final Trust.Issuers issuers;
+  private final EventLoopGroup loop;
+  private final ExecutorService lookups;
+  private final Queue<Endpoint> made = new ConcurrentLinkedQueue<>();
+
+  Dialer(ClientSettings settings, Dialing dialing, int loops) throws TlsException {
+    this.dialing = dialing;
+    // The files come first, so that a bad one leaves no thread behind.
+    own = credentials(settings, dialing);
+    issuers = issuers(settings, dialing);
+    ThreadFactory threads =
+        new ThreadFactoryBuilder().setNameFormat("witan-client-%d").setDaemon(true).build();
+    loop = new MultiThreadIoEventLoopGroup(loops, threads, NioIoHandler.newFactory());
+    lookups = Executors.newCachedThreadPool(threads);
+  }
+
+  Endpoint endpoint(URI url) {
+    var endpoint = new Endpoint(url, dialing.patience(), () -> channel(url));
+    made.add(endpoint);
+    return endpoint;
+  }
+
+  ScheduledExecutorService timers() {
+    return loop;
+  }
+
+  /** Blocks until its threads have ended. */
+  void close() {
+    made.forEach(Endpoint::close);
+    var unused = loop.shutdownGracefully(20, 1000, TimeUnit.MILLISECONDS).awaitUninterruptibly();
+    lookups.shutdownNow();
+  }
+
+  private ManagedChannel channel(URI url) {
+    return NettyChannelBuilder.forAddress(
+            url.getHost().replaceAll("[\\[\\]]", ""),
+            url.getPort(),
+            url.getScheme().equals("https") ? tls() : InsecureChannelCredentials.create())
+        .eventLoopGroup(loop)
+        .channelType(NioSocketChannel.class)
+        .directExecutor()
+        .offloadExecutor(lookups)
+        .proxyDetector(target -> null)
+        .disableRetry()
+        .disableServiceConfigLookUp()
+        .keepAliveTime(PING_SECONDS, TimeUnit.SECONDS)
+        .keepAliveTimeout(PONG_SECONDS, TimeUnit.SECONDS)
+        .build();
+  }
+
+  private ChannelCredentials tls() {
+    var tls = TlsChannelCredentials.newBuilder().trustManager(new Trust(issuers, Set.of()));
+    own.ifPresent(files -> tls.keyManager(files.get().managers().toArray(KeyManager[]::new)));
+    return tls.build();
+  }
+
+  private static Trust.Issuers issuers(ClientSettings settings, Dialing dialing)
+      throws TlsException {
+    if (!dialing.verifies()) return new Trust.Anyone();
+    if (settings.trustedCaFile().isEmpty()) return new Trust.Public();
+    String name = dialing.spelling().apply("trusted-ca-file");
+    List<PemFile> file = List.of(PemFile.read(name, settings.trustedCaFile().get()));
+    return new Trust.Listed(
+        name, new Reloading<>(file, files -> files.get(0).certificates(), TLS_LOG));
+  }
+
+  private static Optional<Reloading<Credentials>> credentials(
+      ClientSettings settings, Dialing dialing) throws TlsException {
+    String cert = dialing.spelling().apply("cert-file");
+    String key = dialing.spelling().apply("key-file");
+    if (settings.certFile().isPresent() != settings.keyFile().isPresent())
+      throw new TlsException("%s and %s go together. Set both, or neither.".formatted(cert, key));
+    if (settings.certFile().isEmpty()) return Optional.empty();
+    List<PemFile> pair =
+        List.of(
+            PemFile.read(cert, settings.certFile().get()),
+            PemFile.read(key, settings.keyFile().orElseThrow()));
+    return Optional.of(
+        new Reloading<>(pair, files -> Credentials.of(files.get(0), files.get(1)), TLS_LOG));
+  }
+}
