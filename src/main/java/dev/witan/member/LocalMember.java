@@ -72,6 +72,9 @@ public interface LocalMember {
 
   MemberStatus status();
 
+  /** Asks every member how it is, which takes up to a second and needs no leader. */
+  CompletionStage<Roll> callRoll();
+
   /**
    * Whether this member knows no leader, and did not just lose one. A dead leader is forgotten at
    * once, so without an election timeout's grace every failover would look like an outage.

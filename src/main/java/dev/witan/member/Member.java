@@ -282,6 +282,11 @@ public final class Member implements LocalMember {
   }
 
   @Override
+  public CompletionStage<Roll> callRoll() {
+    return shared.rollCall.take(actor, resources.transport(), shared);
+  }
+
+  @Override
   public boolean isLeaderless() {
     return shared.status.leader() == 0 && Shared.now() >= shared.successorDue;
   }

@@ -68,7 +68,7 @@ final class MemberActor extends AbstractBehavior<Command> {
     long now = Shared.now();
     Applied applied = begin.machine().applied();
     peers = new Peers(begin.start().self().id(), resources.transport(), shared.metrics);
-    chronicle = new Chronicle(resources.log(), shared.metrics);
+    chronicle = new Chronicle(resources.log(), shared.metrics, shared.annals);
     host =
         new ActorHost(
             context,
@@ -164,10 +164,18 @@ final class MemberActor extends AbstractBehavior<Command> {
 
   private Behavior<Command> onPeer(Internal.FromPeer message) {
     for (Envelope envelope : message.envelopes()) {
+      if (envelope.hasMembersReply()) {
+        shared.rollCall.heard(envelope);
+        continue;
+      }
       Admission admission = replica.receive(envelope);
       if (admission instanceof Admission.Admitted) peers.heard(envelope, message.link());
       if (admission instanceof Admission.Answered answered)
-        message.link().send(answered.answer(), Lane.CONTROL);
+        message
+            .link()
+            .send(
+                RollCall.withVitals(envelope, answered.answer(), replica.raft(), shared),
+                Lane.CONTROL);
     }
     message.taken().complete(null);
     return flushSoon();

@@ -1,6 +1,7 @@
 package dev.witan.member;
 
 import dev.witan.api.MemberInfo;
+import dev.witan.raft.Configurations;
 import dev.witan.wire.log.Configuration;
 import dev.witan.wire.log.Peer;
 import java.util.List;
@@ -20,6 +21,14 @@ public record MemberStatus(
     Configuration configuration) {
   static final MemberStatus UNKNOWN =
       new MemberStatus(0, 0, 0, 0, 0, Configuration.getDefaultInstance());
+
+  /** A member's name, or its id while it has none. */
+  public static String nameIn(Configuration configuration, long id) {
+    return Configurations.find(configuration, id)
+        .map(member -> member.getProfile().getName())
+        .filter(name -> !name.isEmpty())
+        .orElse(Configurations.hex(id));
+  }
 
   /** Under discovery, before it has founded or joined a cluster. Its id then means nothing. */
   public boolean isBlank() {

@@ -1,7 +1,6 @@
 package dev.witan.member;
 
 import com.google.common.base.Ascii;
-import com.google.common.base.CaseFormat;
 import com.google.protobuf.Message;
 import dev.witan.api.MembershipOutcome;
 import dev.witan.store.Alarms;
@@ -120,12 +119,7 @@ final class Metrics {
         outcome instanceof MembershipOutcome.ClusterChangeNotPermitted refused
             ? Ascii.toLowerCase(refused.reason().name())
             : "";
-    outcomes
-        .labelValues(
-            CaseFormat.UPPER_CAMEL.to(
-                CaseFormat.LOWER_UNDERSCORE, outcome.getClass().getSimpleName()),
-            reason)
-        .inc();
+    outcomes.labelValues(Annals.inLowerCase(outcome), reason).inc();
   }
 
   Result<Message> proposalEnded(Result<Message> result) {

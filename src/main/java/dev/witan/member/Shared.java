@@ -5,6 +5,7 @@ import dev.witan.api.MembershipRequest;
 import dev.witan.store.Store;
 import dev.witan.store.StoreView;
 import dev.witan.wire.Result;
+import dev.witan.wire.log.Configuration;
 import dev.witan.wire.log.LogWrite;
 import dev.witan.wire.peer.Change;
 import dev.witan.wire.store.Caller;
@@ -26,6 +27,8 @@ final class Shared {
   /** Renewals have bounds of their own, so that a flood of other calls expires no lease. */
   final Intake urgent = new Intake();
 
+  final Annals annals = new Annals();
+  final RollCall rollCall = new RollCall();
   final Watches watches;
   final Executor callers;
   final Quota quota;
@@ -113,6 +116,7 @@ final class Shared {
       UnaryOperator<Change> details) {
     MembershipRequest request =
         given.requestId().isPresent() ? given : given.withRequestId(UUID.randomUUID().toString());
+    Configuration before = status.configuration();
     Call<MembershipOutcome> call = callWithin(MembershipRequests.boundedTimeout(request));
     return submit(
             actor,
@@ -124,7 +128,11 @@ final class Shared {
                 result instanceof Result.Ok<MembershipOutcome> ok
                     ? ok.value()
                     : MembershipRequests.undelivered(request, status.id()))
-        .whenComplete((outcome, never) -> metrics.count(outcome));
+        .whenComplete(
+            (outcome, never) -> {
+              metrics.count(outcome);
+              annals.note(request.change(), outcome, before);
+            });
   }
 
   void end(Ending ending) {

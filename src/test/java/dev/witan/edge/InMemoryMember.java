@@ -8,6 +8,7 @@ import dev.witan.api.MembershipRequest;
 import dev.witan.member.LocalMember;
 import dev.witan.member.MemberStatus;
 import dev.witan.member.Quota;
+import dev.witan.member.Roll;
 import dev.witan.member.Watches;
 import dev.witan.store.MachineCatalog;
 import dev.witan.store.Store;
@@ -24,6 +25,8 @@ import dev.witan.wire.store.LeaseRenewals;
 import dev.witan.wire.store.LeaseTtls;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.time.Duration;
+import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
@@ -56,6 +59,7 @@ final class InMemoryMember implements LocalMember {
             watchTasks.incrementAndGet();
             task.run();
           });
+  final AtomicInteger rollCalls = new AtomicInteger();
   volatile PrometheusRegistry metrics;
 
   volatile long id = VOTER;
@@ -64,7 +68,7 @@ final class InMemoryMember implements LocalMember {
   /** If set, how every call that needs a quorum ends. */
   volatile RpcError failure;
 
-  /** Writes are answered once this completes. */
+  /** Writes and roll calls are answered once this completes. */
   volatile CompletableFuture<Void> gate = completedFuture(null);
 
   /** If set, how every membership call ends. */
@@ -100,6 +104,12 @@ final class InMemoryMember implements LocalMember {
   @Override
   public synchronized StoreView localView() {
     return stale != null ? stale : store.view();
+  }
+
+  @Override
+  public CompletionStage<Roll> callRoll() {
+    rollCalls.incrementAndGet();
+    return gate.thenApply(open -> new Roll(status(), Map.of(), List.of()));
   }
 
   @Override

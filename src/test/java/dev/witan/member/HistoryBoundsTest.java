@@ -72,7 +72,7 @@ class HistoryBoundsTest {
             Settings.defaults().with("auto-compaction-retention", "10ms"),
             shared,
             leader.process.replica,
-            new Chronicle(new MemberLog("ada"), shared.metrics),
+            new Chronicle(new MemberLog("ada"), shared.metrics, shared.annals),
             cluster.time.now());
     BooleanSupplier alarmedAfterTick =
         () -> {

@@ -1,0 +1,81 @@
+package dev.witan.member;
+
+import com.google.common.base.Ascii;
+import com.google.common.base.CaseFormat;
+import com.google.common.collect.Iterables;
+import dev.witan.api.MembershipChange;
+import dev.witan.api.MembershipOutcome;
+import dev.witan.raft.Configurations;
+import dev.witan.wire.log.Configuration;
+import dev.witan.wire.peer.EndedCall;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** The latest events and membership calls at one member. Whoever reads them takes no lock. */
+final class Annals {
+  static final int MAX_EVENTS = 50;
+  static final int MAX_CALLS = 20;
+
+  /** A call may be refused for the very length of its text. */
+  private static final int MAX_TEXT_CHARS = 300;
+
+  private volatile List<Event> events = List.of();
+  private volatile List<EndedCall> calls = List.of();
+
+  /** Oldest first. */
+  List<Event> events() {
+    return events;
+  }
+
+  /** Oldest first. */
+  List<EndedCall> calls() {
+    return calls;
+  }
+
+  /** Only the member's actor calls this. */
+  void note(Event.Kind kind, String text) {
+    events = append(events, new Event(System.currentTimeMillis(), kind, text), MAX_EVENTS);
+  }
+
+  /** Retries are folded into one, so that they do not push out all else. */
+  synchronized void note(MembershipChange change, MembershipOutcome outcome, Configuration before) {
+    if (change instanceof MembershipChange.ListMembers) return;
+    var call =
+        EndedCall.newBuilder()
+            .setChange(inLowerCase(change))
+            .setTarget(outcome.memberId())
+            .setOutcome(inLowerCase(outcome));
+    Configurations.find(before, outcome.memberId())
+        .ifPresent(target -> call.setTargetName(shorten(target.getProfile().getName())));
+    if (outcome instanceof MembershipOutcome.ClusterChangeNotPermitted refused)
+      call.setReason(Ascii.toLowerCase(refused.reason().name()))
+          .setMessage(shorten(refused.message()));
+
+    EndedCall last = Iterables.getLast(calls, EndedCall.getDefaultInstance());
+    boolean repeats =
+        last.getChange().equals(call.getChange())
+            && last.getTarget() == call.getTarget()
+            && last.getOutcome().equals(call.getOutcome())
+            && last.getReason().equals(call.getReason());
+    call.setAt(System.currentTimeMillis())
+        .setRequestId(shorten(outcome.requestId()))
+        .setTimes(repeats ? last.getTimes() + 1 : 1);
+    calls = append(repeats ? calls.subList(0, calls.size() - 1) : calls, call.build(), MAX_CALLS);
+  }
+
+  /** Such as {@code leader_gone}. */
+  static String inLowerCase(Object record) {
+    return CaseFormat.UPPER_CAMEL.to(
+        CaseFormat.LOWER_UNDERSCORE, record.getClass().getSimpleName());
+  }
+
+  private static String shorten(String text) {
+    return Ascii.truncate(text, MAX_TEXT_CHARS, "…");
+  }
+
+  private static <T> List<T> append(List<T> earlier, T latest, int limit) {
+    return Stream.concat(earlier.stream(), Stream.of(latest))
+        .skip(Math.max(0, earlier.size() + 1 - limit))
+        .toList();
+  }
+}

@@ -1,0 +1,16 @@
+package dev.witan.member;
+
+import dev.witan.wire.peer.MembersReply;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * What the members said of themselves when one of them asked.
+ *
+ * @param own the asker's picture, whose members were asked
+ * @param answers by member id, the asker's among them. A member that gave none in time is missing
+ * @param events those that the asker saw, oldest first
+ */
+public record Roll(MemberStatus own, Map<Long, Answer> answers, List<Event> events) {
+  public record Answer(long term, MembersReply reply) {}
+}
