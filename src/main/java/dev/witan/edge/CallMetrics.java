@@ -22,6 +22,9 @@ final class CallMetrics {
     private final CounterDataPoint successes;
     private final DistributionDataPoint durations;
 
+    /** The time of a stream, or of a wait for a lock, is no latency. */
+    private final boolean charted;
+
     private Meter(Method<?> method) {
       String type =
           method.handler() instanceof Method.BidiStream
@@ -31,6 +34,7 @@ final class CallMetrics {
       starts = started.labelValues(labels);
       successes = handled.labelValues(ObjectArrays.concat(labels, "OK"));
       durations = seconds.labelValues(labels);
+      charted = method.handler() instanceof Method.Unary;
     }
 
     void started() {
@@ -41,17 +45,20 @@ final class CallMetrics {
       (code == Code.OK ? successes : handled.labelValues(ObjectArrays.concat(labels, goName(code))))
           .inc();
       durations.observe(elapsedNanos / 1e9);
+      if (charted) traffic.ended(code == Code.OK, elapsedNanos);
     }
   }
 
   final Counter receivedBytes;
   final Counter sentBytes;
+  private final Traffic traffic;
   private final Counter started;
   private final Counter handled;
   private final Histogram seconds;
   private final Map<String, Meter> meters = new ConcurrentHashMap<>();
 
-  CallMetrics(PrometheusRegistry registry) {
+  CallMetrics(PrometheusRegistry registry, Traffic traffic) {
+    this.traffic = traffic;
     receivedBytes =
         counter("etcd_network_client_grpc_received_bytes_total", "Bytes of clients' requests.")
             .register(registry);

@@ -42,13 +42,14 @@ final class Calls {
       LocalMember member,
       Duration requestTimeout,
       Executor bulk,
-      Bounds bounds) {
+      Bounds bounds,
+      Traffic traffic) {
     this.system = system;
     this.member = member;
     this.bulk = bulk;
     this.requestTimeout = requestTimeout;
     this.bounds = bounds;
-    metrics = new CallMetrics(member.metrics());
+    metrics = new CallMetrics(member.metrics(), traffic);
     streams = new StreamCalls(system, bounds, metrics);
   }
 
@@ -83,6 +84,21 @@ final class Calls {
         .fold(
             call -> upgrade.handleMessagesWith(streams.overSocket(method, call)),
             encoding::respond);
+  }
+
+  /**
+   * Renders a page for a caller whom the rule admits. It is no call, so the metrics leave it out.
+   */
+  CompletionStage<HttpResponse> serveGuarded(
+      Page page, Rule rule, HttpRequest request, Encoding encoding) {
+    return Stages.ifOk(
+            HttpCall.start(request, encoding, new RequestHold(bounds.requests()), requestTimeout),
+            call -> bounds.gate().admit(rule, call))
+        .thenCompose(
+            admitted ->
+                admitted.fold(
+                    nothing -> page.render().apply(request.getUri().query()),
+                    refusal -> completedFuture(encoding.respond(refusal))));
   }
 
   private Result<HttpCall> start(Method<?> method, HttpRequest request, Encoding encoding) {

@@ -44,6 +44,7 @@ public final class Edge {
   public record Security(Tls tls, Tokens tokens, Limits limits) {}
 
   private final List<Port> ports = new ArrayList<>();
+  private final Traffic traffic = new Traffic(System::nanoTime);
   private final ActorSystem<?> system;
   private final LocalMember member;
   private final Settings settings;
@@ -54,6 +55,7 @@ public final class Edge {
   private final Answers answers;
   private final List<Method<?>> methods;
   private final List<Page> monitoring;
+  private final StatusFeed feed;
 
   private Edge(
       ActorSystem<?> system,
@@ -71,6 +73,7 @@ public final class Edge {
     streams = new OpenStreams(member, settings.electionTimeout(), security.limits().streamBytes());
     answers = new Answers(system, security.limits().answerBytes());
     methods = allMethods();
+    feed = new StatusFeed(member, traffic, System::nanoTime);
     monitoring =
         Stream.concat(
                 new Health(member, requestTimeout(settings)).pages().stream(),
@@ -117,7 +120,8 @@ public final class Edge {
             member,
             requestTimeout(settings),
             executors.bulk(),
-            new Calls.Bounds(edge.gate, requests, edge.answers, edge.streams));
+            new Calls.Bounds(edge.gate, requests, edge.answers, edge.streams),
+            edge.traffic);
     try {
       edge.open(
           "--listen-client-urls",
@@ -194,7 +198,9 @@ public final class Edge {
   }
 
   List<Page> pages() {
-    return Stream.concat(monitoring.stream(), Stream.of(Page.version())).toList();
+    return Stream.of(monitoring, List.of(Page.version()), StatusPage.pages(feed))
+        .flatMap(List::stream)
+        .toList();
   }
 
   private Router router(List<Method<?>> served, List<Page> pages, Calls calls) {

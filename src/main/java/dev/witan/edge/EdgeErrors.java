@@ -10,6 +10,10 @@ import org.slf4j.LoggerFactory;
 /** The errors that the edge raises by itself. Where etcd has one, the words are etcd's. */
 final class EdgeErrors {
   static final RpcError NO_LEADER = RpcError.etcd(Code.UNAVAILABLE, "no leader");
+  static final RpcError ACCESS_UNKNOWN =
+      new RpcError(
+          Code.UNAVAILABLE,
+          "witan: this member has yet to catch up on who may see what: wait, or ask another member");
   static final RpcError TIMED_OUT = RpcError.etcd(Code.UNAVAILABLE, "request timed out");
   static final RpcError WRITE_TOO_LARGE =
       RpcError.etcd(Code.INVALID_ARGUMENT, "request is too large");

@@ -2,6 +2,7 @@ package dev.witan.edge;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
+import com.google.protobuf.Empty;
 import com.google.protobuf.Message;
 import dev.witan.member.LocalMember;
 import dev.witan.member.Permit;
@@ -21,6 +22,8 @@ import java.util.concurrent.CompletionStage;
  * {@link Permit} that it gives goes on checking, as each write is applied and each view is read.
  */
 final class Gatekeeper {
+  private static final Duration CATCHING_UP = Duration.ofSeconds(1);
+
   private final LocalMember member;
   private final Tokens tokens;
   private final boolean certificatesNameUsers;
@@ -46,6 +49,17 @@ final class Gatekeeper {
       return Stages.then(
           member.serializableView(timeout), known -> admit(rule, request, call, timeout));
     return admit(rule, request, call, timeout);
+  }
+
+  /** Admits to a page, which is polled, and so is refused sooner than kept waiting. */
+  CompletionStage<Result<Empty>> admit(Rule rule, HttpCall call) {
+    return member
+        .serializableView(CATCHING_UP)
+        .thenCompose(
+            known ->
+                known instanceof Result.Failed
+                    ? Stages.failed(EdgeErrors.ACCESS_UNKNOWN)
+                    : admit(rule, Empty.getDefaultInstance(), call, call.timeLeft()));
   }
 
   private <Q extends Message> CompletionStage<Result<Q>> admit(

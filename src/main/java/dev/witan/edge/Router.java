@@ -5,7 +5,6 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.concurrent.CompletionStage;
 import org.apache.pekko.actor.typed.ActorSystem;
 import org.apache.pekko.http.javadsl.model.AttributeKeys;
@@ -47,10 +46,9 @@ final class Router {
     this.browsers = browsers;
     this.system = system;
     this.calls = calls;
-    // A page has no caller, so only one that is declared open is served.
+    // A page without a rule is served to nobody.
     for (Page page : pages) {
-      if (Rules.of(page.path()).equals(Optional.of(Rule.OPEN)))
-        this.pages.put(path(page.path()), page);
+      if (Rules.of(page.path()).isPresent()) this.pages.put(path(page.path()), page);
     }
     grpc = new GrpcEncoding(maxMessageBytes(maxRequestBytes));
     json = new JsonEncoding(system, maxMessageBytes(maxRequestBytes));
@@ -75,8 +73,11 @@ final class Router {
           ? answerUnread(request, grpc.respond(EdgeErrors.unknownMethod(path.toString())))
           : calls.serve(method, request, grpc);
     }
+    // A browser names an origin even for the page's own scripts, under whatever host name.
+    HttpRequest judged =
+        StatusPage.isFile(path.toString()) ? request.removeHeader("origin") : request;
     return browsers
-        .intercept(request, Origin.of(request).connection().isSecure())
+        .intercept(judged, Origin.of(request).connection().isSecure())
         .map(answer -> answerUnread(request, answer))
         .orElseGet(() -> routePlain(path, request))
         .thenApply(response -> browsers.share(request, response));
@@ -88,7 +89,10 @@ final class Router {
       if (!request.method().equals(HttpMethods.GET) && !request.method().equals(HttpMethods.HEAD))
         return answerUnread(request, only("GET"));
       Bodies.discard(request.entity(), system);
-      return page.render().apply(request.getUri().query());
+      Rule rule = Rules.of(page.path()).orElseThrow();
+      return rule.kind() == Rule.Kind.OPEN
+          ? page.render().apply(request.getUri().query())
+          : calls.serveGuarded(page, rule, request, json);
     }
     Method<?> method = byRoute.get(path);
     if (method == null) return answerUnread(request, NOT_FOUND);

@@ -157,6 +157,11 @@ final class Rules {
     declare("grpc.reflection.v1alpha.ServerReflection", "ServerReflectionInfo", Rule.OPEN);
 
     declare("", "version health livez readyz metrics", Rule.OPEN);
+    declare("", "ui ui/", Rule.OPEN);
+    declare(
+        "/ui", "style.css icon.svg app.js chart.js dom.js picture.js view.js words.js", Rule.OPEN);
+    // As for Status, and for listing alarms.
+    declare("/ui", "feed", Rule.ANY_USER);
     declare("/livez", "serializable_read", Rule.OPEN);
     declare(
         "/readyz", "serializable_read linearizable_read data_corruption non_learner", Rule.OPEN);

@@ -35,6 +35,9 @@ final class AccessTable {
    */
   record Row(String method, List<String> routes, Needs needs, String json, String answer) {}
 
+  /** The one page that needs a user. */
+  static final String FEED = "/ui/feed";
+
   static final List<String> PAGES =
       List.of(
           "/version",
@@ -46,7 +49,18 @@ final class AccessTable {
           "/readyz/serializable_read",
           "/readyz/linearizable_read",
           "/readyz/data_corruption",
-          "/readyz/non_learner");
+          "/readyz/non_learner",
+          "/ui",
+          "/ui/",
+          "/ui/style.css",
+          "/ui/icon.svg",
+          "/ui/app.js",
+          "/ui/chart.js",
+          "/ui/dom.js",
+          "/ui/picture.js",
+          "/ui/view.js",
+          "/ui/words.js",
+          FEED);
 
   /**
    * Each method and its routes, then its requests. A key in angle brackets stands for its base64.

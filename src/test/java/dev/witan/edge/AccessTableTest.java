@@ -81,12 +81,18 @@ class AccessTableTest {
         }
         for (String page : AccessTable.PAGES) {
           Json.Reply reply = json.get(page, headers.get(who));
-          assertThat(reply.status()).as("%s by %s", page, who).isEqualTo(200);
+          assertThat(reply.status()).as("%s by %s", page, who).isEqualTo(status(page, who));
           assertThat(reply.text()).doesNotContain("secret/");
         }
       }
     }
     assertThat(wrong).isEmpty();
+  }
+
+  private static int status(String page, Who who) {
+    if (page.equals(AccessTable.FEED) && who == Who.NO_TOKEN) return 400;
+    if (page.equals(AccessTable.FEED) && who == Who.EXPIRED) return 401;
+    return page.equals("/ui/") ? 302 : 200;
   }
 
   private static String expected(Row row, Who who) {

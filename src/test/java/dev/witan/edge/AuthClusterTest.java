@@ -230,11 +230,13 @@ class AuthClusterTest {
     var status =
         HttpRequest.newBuilder(URI.create("https://127.0.0.1:" + port + "/v3/maintenance/status"))
             .POST(HttpRequest.BodyPublishers.noBody());
-    assertThat(
-            browser(client, serving)
-                .send(status.build(), HttpResponse.BodyHandlers.ofString())
-                .body())
-        .contains(AuthFixture.ANONYMOUS);
+    var feed = HttpRequest.newBuilder(URI.create("https://127.0.0.1:" + port + AccessTable.FEED));
+    for (HttpRequest.Builder request : List.of(status, feed))
+      assertThat(
+              browser(client, serving)
+                  .send(request.build(), HttpResponse.BodyHandlers.ofString())
+                  .body())
+          .contains(AuthFixture.ANONYMOUS);
   }
 
   @Test

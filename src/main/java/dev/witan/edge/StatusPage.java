@@ -1,0 +1,87 @@
+package dev.witan.edge;
+
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
+import com.google.common.io.Resources;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.List;
+import java.util.stream.Stream;
+import org.apache.pekko.http.javadsl.model.ContentTypes;
+import org.apache.pekko.http.javadsl.model.HttpResponse;
+import org.apache.pekko.http.javadsl.model.StatusCodes;
+import org.apache.pekko.http.javadsl.model.headers.Location;
+import org.apache.pekko.http.javadsl.model.headers.RawHeader;
+import org.apache.pekko.util.ByteString;
+
+/** The routes under {@code /ui}: files that hold no data, and the feed that does. */
+final class StatusPage {
+  /** With trusted types the browser refuses to make markup of any string, so names stay text. */
+  private static final String POLICY =
+      "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+          + "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
+          + "require-trusted-types-for 'script'; trusted-types 'none'";
+
+  private static final HttpResponse GUARDED =
+      HttpResponse.create()
+          .addHeader(RawHeader.create("Content-Security-Policy", POLICY))
+          .addHeader(RawHeader.create("X-Content-Type-Options", "nosniff"))
+          .addHeader(RawHeader.create("Referrer-Policy", "same-origin"))
+          // The feed's form may change with any release, so no script may outlive its own.
+          .addHeader(RawHeader.create("Cache-Control", "no-store"));
+
+  private static final String SCRIPT = "text/javascript; charset=utf-8";
+
+  private static final List<Page> FILES =
+      List.of(
+          file("/ui", "index.html", "text/html; charset=utf-8"),
+          // The page's links are relative, so that it works behind a proxy that adds a prefix.
+          fixed(
+              "/ui/",
+              HttpResponse.create()
+                  .withStatus(StatusCodes.FOUND)
+                  .addHeader(Location.create("../ui"))),
+          file("style.css", "text/css; charset=utf-8"),
+          file("icon.svg", "image/svg+xml"),
+          file("app.js", SCRIPT),
+          file("chart.js", SCRIPT),
+          file("dom.js", SCRIPT),
+          file("picture.js", SCRIPT),
+          file("view.js", SCRIPT),
+          file("words.js", SCRIPT));
+
+  private StatusPage() {}
+
+  static List<Page> pages(StatusFeed feed) {
+    var data =
+        new Page(
+            "/ui/feed",
+            query ->
+                feed.json()
+                    .thenApply(json -> GUARDED.withEntity(ContentTypes.APPLICATION_JSON, json)));
+    return Stream.concat(FILES.stream(), Stream.of(data)).toList();
+  }
+
+  static boolean isFile(String path) {
+    return FILES.stream().anyMatch(file -> file.path().equals(path));
+  }
+
+  private static Page file(String name, String type) {
+    return file("/ui/" + name, name, type);
+  }
+
+  private static Page file(String path, String name, String type) {
+    try {
+      // A host that embeds Witan may have a ui/index.html of its own.
+      byte[] bytes =
+          Resources.toByteArray(Resources.getResource(StatusPage.class, "/ui/witan/" + name));
+      return fixed(path, GUARDED.withEntity(ContentTypes.parse(type), ByteString.fromArray(bytes)));
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  private static Page fixed(String path, HttpResponse response) {
+    return new Page(path, query -> completedFuture(response));
+  }
+}

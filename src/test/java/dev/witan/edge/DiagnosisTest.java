@@ -1,0 +1,119 @@
+package dev.witan.edge;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.witan.edge.Diagnosis.Condition;
+import dev.witan.edge.Diagnosis.State;
+import dev.witan.member.MemberStatus;
+import dev.witan.member.Roll;
+import dev.witan.wire.log.Configuration;
+import dev.witan.wire.log.Peer;
+import dev.witan.wire.peer.MembersReply;
+import dev.witan.wire.peer.Vitals;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
+/** Each test spoils a healthy cluster of three, which Ada leads and Bo looks at. */
+class DiagnosisTest {
+  private static final long ADA = 1;
+  private static final long BO = 2;
+  private static final long CY = 3;
+  private static final long TERM = 5;
+  private static final long COMMIT = 100;
+
+  private final Configuration.Builder configuration = Configuration.newBuilder().setClusterId(7);
+  private final Map<Long, Roll.Answer> answers = new HashMap<>();
+  private long asker = BO;
+
+  @BeforeEach
+  void allAreWell() {
+    for (long id : List.of(ADA, BO, CY)) {
+      configuration.addMembers(Peer.newBuilder().setId(id).setIncarnation(id).setVoter(true));
+      answer(id, TERM, ADA, vitals());
+    }
+    assertThat(diagnose().condition()).isEqualTo(Condition.HEALTHY);
+    assertThat(diagnose().spare()).isOne();
+  }
+
+  @Test
+  void aMemberOfAReleaseWithoutVitalsIsUpAndMayLead() {
+    var reply = MembersReply.newBuilder().setLeader(ADA).setCommit(COMMIT).build();
+    answers.put(ADA, new Roll.Answer(TERM, reply));
+    assertThat(diagnose().condition()).isEqualTo(Condition.HEALTHY);
+
+    answers.remove(CY);
+    assertThat(diagnose().states()).containsEntry(CY, State.UNREACHABLE);
+  }
+
+  @Test
+  void aSilentMemberCountsAsFailedEvenIfTheLeaderHearsIt() {
+    answers.remove(CY);
+    assertThat(diagnose().states()).containsEntry(CY, State.HEARD_BY_LEADER);
+    assertThat(diagnose().spare()).isZero();
+
+    answer(ADA, TERM, ADA, vitals().addUnheard(CY));
+    assertThat(diagnose().states()).containsEntry(CY, State.UNREACHABLE);
+    assertThat(diagnose().condition()).isEqualTo(Condition.DEGRADED);
+  }
+
+  @Test
+  void aMemberThatAnswersAndFollowsNobodyIsCutOff() {
+    answer(CY, TERM, 0, vitals());
+    assertThat(diagnose().states()).containsEntry(CY, State.CUT_OFF);
+    assertThat(diagnose().spare()).isZero();
+  }
+
+  @Test
+  void aMemberIsBehindOnlyIfItLacksWhatWasCommittedAtTheRollCallBefore() {
+    answer(CY, TERM, ADA, vitals().setApplied(COMMIT - 10));
+    assertThat(diagnose().states()).containsEntry(CY, State.UP);
+
+    answer(CY, TERM, ADA, vitals().setApplied(COMMIT - 11));
+    assertThat(diagnose().states()).containsEntry(CY, State.BEHIND);
+  }
+
+  @Test
+  void aLeaderOfAnEarlierTermIsNone() {
+    answer(CY, TERM + 1, 0, vitals());
+    assertThat(diagnose().leader()).isZero();
+    assertThat(diagnose().condition()).isEqualTo(Condition.NO_LEADER);
+  }
+
+  @Test
+  void aLeaderThatIsAloneIsNoneBeforeItKnows() {
+    asker = ADA;
+    answers.keySet().retainAll(List.of(ADA));
+    assertThat(diagnose().leader()).isZero();
+    assertThat(diagnose().condition()).isEqualTo(Condition.NO_QUORUM);
+  }
+
+  @Test
+  void aLearnerThatHasNotStartedCostsNoMargin() {
+    configuration.addMembers(Peer.newBuilder().setId(4));
+    assertThat(diagnose().states()).containsEntry(4L, State.UNSTARTED);
+    assertThat(diagnose().spare()).isOne();
+  }
+
+  @Test
+  void theSmallestQuotaCounts() {
+    answer(CY, TERM, ADA, vitals().setQuotaBytes(120));
+    assertThat(diagnose().condition()).isEqualTo(Condition.NEAR_QUOTA);
+  }
+
+  private static Vitals.Builder vitals() {
+    return Vitals.newBuilder().setApplied(COMMIT).setCountedBytes(100).setQuotaBytes(1000);
+  }
+
+  private void answer(long id, long term, long leader, Vitals.Builder vitals) {
+    var reply = MembersReply.newBuilder().setLeader(leader).setCommit(COMMIT).setVitals(vitals);
+    answers.put(id, new Roll.Answer(term, reply.build()));
+  }
+
+  private Diagnosis diagnose() {
+    var own = new MemberStatus(asker, TERM, ADA, COMMIT, COMMIT, configuration.build());
+    return Diagnosis.of(new Roll(own, answers, List.of()), false, COMMIT - 10);
+  }
+}
