@@ -1,21 +1,19 @@
 package dev.witan.faults;
 
 import dev.witan.faults.Network.Way;
+import dev.witan.support.Forwarder;
+import dev.witan.support.Forwarder.Span;
 import dev.witan.support.Ports;
 import dev.witan.wire.peer.Envelope;
 import java.io.BufferedInputStream;
-import java.io.Closeable;
 import java.io.DataInputStream;
 import java.io.IOException;
 import java.io.OutputStream;
-import java.io.UncheckedIOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
-import java.net.ServerSocket;
 import java.net.Socket;
 import java.nio.ByteBuffer;
 import java.util.Set;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
 import java.util.function.UnaryOperator;
@@ -31,17 +29,13 @@ final class Relay {
   private static final byte ENVELOPE = 1;
 
   private final int port = Ports.free();
-  private final int target;
   private final Network network;
-  private final Executor threads;
-  private final Set<Span> spans = ConcurrentHashMap.newKeySet();
-  private volatile ServerSocket server;
-  private volatile CompletableFuture<Void> accepting;
+  private final Forwarder forwarder;
+  private final Set<Span> damaged = ConcurrentHashMap.newKeySet();
 
   Relay(int target, Network network, Executor threads) {
-    this.target = target;
     this.network = network;
-    this.threads = threads;
+    forwarder = new Forwarder(loopback(target), threads, span -> new Frames(span).carry(threads));
   }
 
   int port() {
@@ -49,75 +43,41 @@ final class Relay {
   }
 
   void listen() {
-    try {
-      var opened = new ServerSocket(port, 0, InetAddress.getLoopbackAddress());
-      server = opened;
-      accepting = CompletableFuture.runAsync(() -> accept(opened), threads);
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
+    forwarder.listen(loopback(port));
   }
 
-  /** Refuses new connections, as a dead member's port does. */
   void refuse() {
-    if (accepting == null) return;
-    closeQuietly(server);
-    // The port is free only once the blocked accept has returned.
-    accepting.join();
+    forwarder.refuse();
   }
 
   /** A connection with a gap is of no more use. */
   void dropDamaged() {
-    spans.stream().filter(span -> span.damaged).forEach(Span::close);
+    for (Span span : Set.copyOf(damaged)) {
+      damaged.remove(span);
+      span.close();
+    }
   }
 
   void close() {
-    refuse();
-    spans.forEach(Span::close);
+    forwarder.close();
   }
 
-  private void accept(ServerSocket listening) {
-    try {
-      while (true) {
-        var span = new Span(listening.accept());
-        spans.add(span);
-        threads.execute(span::connect);
-      }
-    } catch (IOException closed) {
-      // Until the member starts again.
-    }
+  private static InetSocketAddress loopback(int port) {
+    return new InetSocketAddress(InetAddress.getLoopbackAddress(), port);
   }
 
-  private static void closeQuietly(Closeable socket) {
-    try {
-      socket.close();
-    } catch (IOException e) {
-      // It is of no more use either way.
-    }
-  }
-
-  /** A dialler's connection, and ours to the member. */
-  private final class Span {
-    private final Socket near;
-    private final Socket far = new Socket();
+  /** Those of one connection, both ways. */
+  private final class Frames {
+    private final Span span;
     private volatile Way dialled;
-    private volatile boolean damaged;
 
-    Span(Socket near) {
-      this.near = near;
+    Frames(Span span) {
+      this.span = span;
     }
 
-    void connect() {
-      try {
-        near.setTcpNoDelay(true);
-        far.setTcpNoDelay(true);
-        far.connect(new InetSocketAddress(InetAddress.getLoopbackAddress(), target));
-      } catch (IOException down) {
-        close();
-        return;
-      }
-      threads.execute(() -> copy(far, near, Way::back));
-      copy(near, far, way -> way);
+    void carry(Executor threads) {
+      threads.execute(() -> copy(span.far, span.near, Way::back));
+      copy(span.near, span.far, way -> way);
     }
 
     private void copy(Socket from, Socket to, UnaryOperator<Way> direction) {
@@ -136,7 +96,7 @@ final class Relay {
           // As with TCP, nothing arrives after a gap.
           losing = losing || (dialled != null && network.isCut(direction.apply(dialled)));
           if (losing) {
-            damaged = true;
+            damaged.add(span);
             network.countLoss();
           } else {
             out.write(frame);
@@ -144,7 +104,7 @@ final class Relay {
         }
       } catch (IOException ended) {
         // A hang-up does not cross a cut either.
-        if (!losing) close();
+        if (!losing) span.close();
       }
     }
 
@@ -154,12 +114,6 @@ final class Relay {
       byte[] frame = ByteBuffer.allocate(HEADER_BYTES + length).put(type).putInt(length).array();
       in.readFully(frame, HEADER_BYTES, length);
       return frame;
-    }
-
-    void close() {
-      spans.remove(this);
-      closeQuietly(near);
-      closeQuietly(far);
     }
   }
 }

@@ -1,12 +1,10 @@
 package dev.witan.peer;
 
+import dev.witan.support.Forwarder;
 import java.io.IOException;
 import java.net.InetSocketAddress;
-import java.net.ServerSocket;
 import java.net.Socket;
 import java.net.URI;
-import java.util.Queue;
-import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -15,45 +13,19 @@ import java.util.concurrent.atomic.AtomicInteger;
 final class Proxy implements AutoCloseable {
   final AtomicInteger accepted = new AtomicInteger();
 
-  private final ServerSocket server;
-  private final Queue<Socket> sockets = new ConcurrentLinkedQueue<>();
+  private final Executor threads;
+  private final Forwarder forwarder;
+  private final URI url;
   private volatile AtomicBoolean passing = new AtomicBoolean(true);
 
-  Proxy(InetSocketAddress listen, InetSocketAddress target, Executor threads) throws IOException {
-    server = new ServerSocket(listen.getPort(), 50, listen.getAddress());
-    threads.execute(
-        () -> {
-          try {
-            while (true) {
-              Socket near = server.accept();
-              sockets.add(near);
-              Socket far = new Socket(target.getAddress(), target.getPort());
-              sockets.add(far);
-              AtomicBoolean open = passing;
-              accepted.incrementAndGet();
-              threads.execute(() -> copy(near, far, open));
-              threads.execute(() -> copy(far, near, open));
-            }
-          } catch (IOException closed) {
-            cut();
-          }
-        });
-  }
-
-  private static void copy(Socket from, Socket to, AtomicBoolean open) {
-    byte[] buffer = new byte[1 << 16];
-    try {
-      for (int count; (count = from.getInputStream().read(buffer)) >= 0; ) {
-        if (open.get()) to.getOutputStream().write(buffer, 0, count);
-      }
-    } catch (IOException broken) {
-      // Passed on below, like an orderly end.
-    }
-    if (open.get()) closeQuietly(to);
+  Proxy(InetSocketAddress listen, InetSocketAddress target, Executor threads) {
+    this.threads = threads;
+    forwarder = new Forwarder(target, threads, this::carry);
+    url = Loopback.url(listen.getAddress().getHostAddress(), forwarder.listen(listen));
   }
 
   URI url() {
-    return Loopback.url(server.getInetAddress().getHostAddress(), server.getLocalPort());
+    return url;
   }
 
   void silence() {
@@ -66,19 +38,30 @@ final class Proxy implements AutoCloseable {
   }
 
   void cut() {
-    for (Socket socket; (socket = sockets.poll()) != null; ) closeQuietly(socket);
-  }
-
-  private static void closeQuietly(Socket socket) {
-    try {
-      socket.close();
-    } catch (IOException e) {
-      throw new AssertionError(e);
-    }
+    forwarder.dropConnections();
   }
 
   @Override
-  public void close() throws IOException {
-    server.close();
+  public void close() {
+    forwarder.close();
+  }
+
+  private void carry(Forwarder.Span span) {
+    AtomicBoolean open = passing;
+    accepted.incrementAndGet();
+    threads.execute(() -> copy(span, span.far, span.near, open));
+    copy(span, span.near, span.far, open);
+  }
+
+  private static void copy(Forwarder.Span span, Socket from, Socket to, AtomicBoolean open) {
+    byte[] buffer = new byte[1 << 16];
+    try {
+      for (int count; (count = from.getInputStream().read(buffer)) >= 0; ) {
+        if (open.get()) to.getOutputStream().write(buffer, 0, count);
+      }
+    } catch (IOException broken) {
+      // Passed on below, like an orderly end.
+    }
+    if (open.get()) span.close();
   }
 }

@@ -11,7 +11,6 @@ import dev.witan.peer.Loopback.Node;
 import dev.witan.peer.Transport.Lane;
 import dev.witan.support.Ports;
 import dev.witan.wire.peer.Envelope;
-import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.ServerSocket;
@@ -225,7 +224,7 @@ class RedialTest {
     await().until(() -> lookups.get() >= before + 3);
   }
 
-  private Proxy proxy(String host, Node target) throws IOException {
+  private Proxy proxy(String host, Node target) {
     return net.closeLater(
         new Proxy(new InetSocketAddress(host, 0), target.address(), net.blocking));
   }
