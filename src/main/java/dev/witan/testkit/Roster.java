@@ -67,7 +67,7 @@ final class Roster {
     settings.putAll(common.get());
     var member =
         new TestMember(
-            site, name(all.size()), Site.changed(Settings.defaults(), settings), machines);
+            site, name(all.size()), Overrides.apply(Settings.defaults(), settings), machines);
     all.add(member);
     return member;
   }

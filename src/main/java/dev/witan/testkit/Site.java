@@ -1,20 +1,13 @@
 package dev.witan.testkit;
 
-import com.google.common.base.Joiner;
-import com.google.common.collect.Maps;
 import com.google.common.io.MoreFiles;
 import com.google.common.io.RecursiveDeleteOption;
-import com.typesafe.config.ConfigFactory;
-import dev.witan.api.Settings;
 import dev.witan.api.TlsSettings;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.time.Duration;
-import java.util.Collection;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CopyOnWriteArrayList;
 import org.apache.pekko.actor.typed.ActorSystem;
@@ -51,14 +44,6 @@ record Site(
         all, directory, security, new Ports(), network, clients, watchman, plan.sharedSystem);
   }
 
-  /** All at once, so that their order does not matter. */
-  static Settings changed(Settings base, Map<String, ?> changes) {
-    return Settings.of(
-        ConfigFactory.parseMap(Maps.transformValues(changes, Site::text))
-            .atKey("witan")
-            .withFallback(base.toConfig()));
-  }
-
   static void delete(Path directory) {
     try {
       if (Files.exists(directory))
@@ -79,14 +64,8 @@ record Site(
     all.forEach(network::deafen);
     Threads.forEach(all, TestMember::close);
     clients.close();
-    all.forEach(TestMember::endThreads);
     network.close();
     ports.close();
     delete(directory);
-  }
-
-  private static String text(Object value) {
-    if (value instanceof Duration duration) return duration.toMillis() + "ms";
-    return value instanceof Collection<?> items ? Joiner.on(',').join(items) : value.toString();
   }
 }

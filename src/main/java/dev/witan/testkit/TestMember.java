@@ -46,7 +46,7 @@ public final class TestMember {
   private final String name;
   private final String endpoint;
   private final String peerUrl;
-  private final Processor processor;
+  private final Processor processor = new Processor();
   private volatile Settings settings;
   private volatile long givenId;
   private volatile boolean removed;
@@ -59,7 +59,6 @@ public final class TestMember {
     this.site = site;
     this.name = name;
     this.machines = machines;
-    processor = new Processor();
     endpoint = site.newUrl(common.security().clientTls());
     peerUrl = site.newUrl(common.security().peerTls());
     Map<String, Object> own =
@@ -68,7 +67,7 @@ public final class TestMember {
             "data-dir", site.directory().resolve(name),
             "listen-client-urls", endpoint,
             "listen-peer-urls", peerUrl);
-    settings = Site.changed(common, Maps.filterKeys(own, key -> !common.isSet(key)));
+    settings = Overrides.apply(common, Maps.filterKeys(own, key -> !common.isSet(key)));
   }
 
   /** {@code m0} for the first member, and so on. */
@@ -246,7 +245,7 @@ public final class TestMember {
 
   /** The same, with values as {@link TestCluster.Builder#setting} takes them. */
   public void restartWith(Map<String, ?> changes) {
-    restartWith(before -> Site.changed(before, changes));
+    restartWith(before -> Overrides.apply(before, changes));
   }
 
   @Override
@@ -292,11 +291,6 @@ public final class TestMember {
     closed = true;
     if (bridge != null) bridge.close();
     crash();
-  }
-
-  /** Only once nothing can call the member, since its answers need these threads. */
-  void endThreads() {
-    processor.resume();
   }
 
   static boolean isFinal(MembershipOutcome outcome) {
