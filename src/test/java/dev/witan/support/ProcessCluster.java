@@ -14,8 +14,6 @@ import dev.witan.wire.etcd.StatusRequest;
 import dev.witan.wire.etcd.StatusResponse;
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.net.InetAddress;
-import java.net.Socket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -326,7 +324,7 @@ public final class ProcessCluster implements AutoCloseable, AfterTestExecutionCa
     }
 
     private void connect() {
-      program.awaitThat(name + " listens", this::isListening);
+      program.awaitThat(name + " listens", () -> Ports.isOpen(clientPort));
       kv = KVClient.create(clientSettings(), system);
       maintenance = MaintenanceClient.create(clientSettings(), system);
     }
@@ -335,14 +333,6 @@ public final class ProcessCluster implements AutoCloseable, AfterTestExecutionCa
       if (kv == null) return;
       kv.close();
       maintenance.close();
-    }
-
-    private boolean isListening() {
-      try (var socket = new Socket(InetAddress.getLoopbackAddress(), clientPort)) {
-        return socket.isConnected();
-      } catch (IOException refused) {
-        return false;
-      }
     }
   }
 }
