@@ -34,12 +34,10 @@ final class Routes extends AllDirectives {
     CompletionStage<Machines.Reply<Answer>> reply =
         witan.ask(
             replyTo -> new Machines.Submit<>(new BoxOffice(), new Book(guest, seats), replyTo));
-    return onSuccess(reply, this::booked);
+    return onSuccess(reply, done -> done.fold(this::booked, this::unavailable));
   }
 
-  private Route booked(Machines.Reply<Answer> reply) {
-    if (reply instanceof Machines.Failure<Answer> failure) return unavailable(failure.failed());
-    Answer answer = ((Machines.Replied<Answer>) reply).value();
+  private Route booked(Answer answer) {
     return answer.accepted()
         ? complete("Booked. %d seats are free.\n".formatted(answer.free()))
         : complete(StatusCodes.CONFLICT, "Refused. %d seats are free.\n".formatted(answer.free()));

@@ -1,5 +1,6 @@
 package dev.witan.api;
 
+import java.util.function.Function;
 import org.apache.pekko.actor.typed.ActorRef;
 
 /**
@@ -18,7 +19,16 @@ public interface Machines {
   record Query<C, R>(StateMachine<?, C, R> machine, C command, ActorRef<Reply<R>> replyTo)
       implements Command {}
 
-  sealed interface Reply<R> permits Replied, Failure {}
+  sealed interface Reply<R> permits Replied, Failure {
+    /** Handles both cases with no cast, which on Java 17 a {@code switch} cannot. */
+    default <T> T fold(
+        Function<? super R, ? extends T> ifReplied,
+        Function<? super Failed, ? extends T> ifFailed) {
+      if (this instanceof Replied<R> replied) return ifReplied.apply(replied.value());
+      if (this instanceof Failure<R> failure) return ifFailed.apply(failure.failed());
+      throw new AssertionError("Unhandled reply: " + this);
+    }
+  }
 
   /** The version is that of the machine that ran the command. */
   record Replied<R>(R value, int version) implements Reply<R> {}

@@ -1,6 +1,7 @@
 package dev.witan.support;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.fail;
 
 import dev.witan.Witan;
 import dev.witan.api.Command;
@@ -8,6 +9,7 @@ import dev.witan.api.Failed;
 import dev.witan.api.Kv;
 import dev.witan.api.Machines;
 import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.TimeUnit;
@@ -47,6 +49,19 @@ public final class Asks {
         .revision();
   }
 
+  /** For a test that cares only that the key is there. */
+  public static void put(Witan witan, String key) {
+    put(witan, key, "");
+  }
+
+  public static CompletableFuture<Kv.PutReply> startPut(Witan witan, String key, String value) {
+    return witan.<Kv.PutReply>ask(to -> new Kv.Put(key, value, to)).toCompletableFuture();
+  }
+
+  public static void assertHolds(Witan witan, String key) {
+    assertThat(get(witan, key)).isInstanceOf(Kv.Found.class);
+  }
+
   public static Kv.GetReply get(Witan witan, String key) {
     return done(witan.<Kv.GetReply>ask(to -> new Kv.Get(key, to)));
   }
@@ -71,7 +86,8 @@ public final class Asks {
   }
 
   public static Failed failure(Object reply) {
-    if (reply instanceof Machines.Failure<?> wrapped) return wrapped.failed();
+    if (reply instanceof Machines.Reply<?> wrapped)
+      return wrapped.fold(value -> fail("The machine replied " + value), failed -> failed);
     assertThat(reply).isInstanceOf(Failed.class);
     return (Failed) reply;
   }

@@ -1,9 +1,9 @@
 package dev.witan.testkit;
 
+import static dev.witan.support.Asks.get;
+import static dev.witan.support.Asks.put;
 import static dev.witan.support.Waits.eventually;
 import static dev.witan.support.Waits.get;
-import static dev.witan.testkit.Asks.put;
-import static dev.witan.testkit.Asks.read;
 import static dev.witan.testkit.Inside.quick;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -104,7 +104,7 @@ class ClosingTest {
             var address = new InetSocketAddress(Ports.ADDRESS, Inside.port(cluster.member(0)));
             assertThatThrownBy(() -> new DatagramSocket(address)).isInstanceOf(IOException.class);
             cluster.member(0).restart();
-            assertThat(read(cluster.member(0).embedded(), key))
+            assertThat(get(cluster.member(0).embedded(), key))
                 .isInstanceOfSatisfying(
                     Kv.Found.class, found -> assertThat(found.revision()).isEqualTo(2));
           }

@@ -55,6 +55,10 @@ public final class Inside {
     return member.status();
   }
 
+  public static long revision(TestMember member) {
+    return (long) member.metric("witan_store_revision");
+  }
+
   public static int port(TestMember member) {
     return URI.create(member.endpoint()).getPort();
   }

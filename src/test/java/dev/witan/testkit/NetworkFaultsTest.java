@@ -1,11 +1,11 @@
 package dev.witan.testkit;
 
+import static dev.witan.support.Asks.assertHolds;
+import static dev.witan.support.Asks.put;
+import static dev.witan.support.Asks.startPut;
 import static dev.witan.support.Waits.get;
-import static dev.witan.testkit.Asks.assertHolds;
-import static dev.witan.testkit.Asks.put;
-import static dev.witan.testkit.Asks.revision;
-import static dev.witan.testkit.Asks.startPut;
 import static dev.witan.testkit.Inside.quick;
+import static dev.witan.testkit.Inside.revision;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.witan.Witan;

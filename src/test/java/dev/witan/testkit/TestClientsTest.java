@@ -1,10 +1,10 @@
 package dev.witan.testkit;
 
+import static dev.witan.support.Asks.assertHolds;
+import static dev.witan.support.Asks.get;
+import static dev.witan.support.Asks.put;
+import static dev.witan.support.Asks.startPut;
 import static dev.witan.support.Waits.get;
-import static dev.witan.testkit.Asks.assertHolds;
-import static dev.witan.testkit.Asks.put;
-import static dev.witan.testkit.Asks.read;
-import static dev.witan.testkit.Asks.startPut;
 import static dev.witan.testkit.Inside.quick;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -64,7 +64,7 @@ class TestClientsTest {
         .contains("max-send-bytes");
     assertThat(get(startPut(cluster.client(), "big", "x".repeat(1500))))
         .isInstanceOf(Kv.Stored.class);
-    assertThat(read(member.client(), "big")).isInstanceOf(Failed.class);
+    assertThat(get(member.client(), "big")).isInstanceOf(Failed.class);
     assertHolds(cluster.client(cluster.clientSettings().withMessageLimits(2000, 2000)), "big");
   }
 

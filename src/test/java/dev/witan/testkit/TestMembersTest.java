@@ -1,8 +1,8 @@
 package dev.witan.testkit;
 
+import static dev.witan.support.Asks.assertHolds;
+import static dev.witan.support.Asks.put;
 import static dev.witan.support.Waits.get;
-import static dev.witan.testkit.Asks.assertHolds;
-import static dev.witan.testkit.Asks.put;
 import static dev.witan.testkit.Inside.quick;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;

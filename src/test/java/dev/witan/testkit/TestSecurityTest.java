@@ -1,7 +1,7 @@
 package dev.witan.testkit;
 
-import static dev.witan.testkit.Asks.put;
-import static dev.witan.testkit.Asks.read;
+import static dev.witan.support.Asks.get;
+import static dev.witan.support.Asks.put;
 import static dev.witan.testkit.Inside.quick;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -38,7 +38,7 @@ class TestSecurityTest {
       Witan app = cluster.client(cluster.member(1).clientSettings().withCredentials("app", "pw"));
       put(app, "app/key");
       Witan nobody = cluster.client(ClientSettings.of(cluster.member(1).endpoint()));
-      assertThat(List.of(read(app, "secret"), read(nobody, "app/key")))
+      assertThat(List.of(get(app, "secret"), get(nobody, "app/key")))
           .allMatch(
               reply -> reply instanceof Failed failed && failed.reason() == Failed.Reason.DENIED);
     }
