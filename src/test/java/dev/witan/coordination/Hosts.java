@@ -1,6 +1,6 @@
 package dev.witan.coordination;
 
-import static dev.witan.support.Waits.eventually;
+import static dev.witan.support.Waits.get;
 
 import com.typesafe.config.ConfigFactory;
 import dev.witan.Witan;
@@ -9,7 +9,6 @@ import dev.witan.api.Keys;
 import dev.witan.api.Kv;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.CompletionStage;
 import org.apache.pekko.actor.typed.ActorSystem;
 import org.apache.pekko.actor.typed.javadsl.Behaviors;
 import org.apache.pekko.coordination.lease.javadsl.LeaseProvider;
@@ -61,11 +60,5 @@ final class Hosts implements AfterEachCallback {
     Kv.RangeReply reply =
         get(witan.ask(replyTo -> new Kv.Range(Keys.prefix(PREFIX + namePrefix), replyTo)));
     return ((Kv.Page) reply).entries();
-  }
-
-  static <T> T get(CompletionStage<T> stage) {
-    var result = stage.toCompletableFuture();
-    eventually("an answer").until(result::isDone);
-    return result.join();
   }
 }

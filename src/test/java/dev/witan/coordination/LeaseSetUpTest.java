@@ -1,9 +1,9 @@
 package dev.witan.coordination;
 
 import static dev.witan.coordination.Hosts.PREFIX;
-import static dev.witan.coordination.Hosts.get;
 import static dev.witan.coordination.Hosts.lease;
 import static dev.witan.coordination.Hosts.remote;
+import static dev.witan.support.Waits.get;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 

@@ -1,10 +1,10 @@
 package dev.witan.coordination;
 
 import static dev.witan.coordination.Hosts.PREFIX;
-import static dev.witan.coordination.Hosts.get;
 import static dev.witan.coordination.Hosts.keys;
 import static dev.witan.coordination.Hosts.lease;
 import static dev.witan.coordination.Hosts.remote;
+import static dev.witan.support.Waits.get;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -12,6 +12,7 @@ import dev.witan.api.KeyValue;
 import dev.witan.api.Keys;
 import dev.witan.api.Kv;
 import dev.witan.api.Watches;
+import dev.witan.support.Waits;
 import dev.witan.testkit.TestBridge;
 import dev.witan.testkit.TestCluster;
 import java.util.ArrayList;
@@ -196,7 +197,7 @@ class WitanLeaseTest {
     long txns = requests(TXN);
 
     var won = shards.stream().map(WitanLease::acquire).toList();
-    assertThat(won).allMatch(Hosts::get);
+    assertThat(won).allMatch(Waits::get);
     awaitRenewals(1);
     Map<String, Long> before = cluster.member(0).requests();
     awaitRenewals(2);
@@ -230,7 +231,7 @@ class WitanLeaseTest {
         answers.add(random.nextBoolean() ? owner.acquire() : owner.release());
       }
       if (round % 10 == 5) bridge.dropConnections();
-      answers.forEach(Hosts::get);
+      answers.forEach(Waits::get);
 
       List<WitanLease> holders = owners.stream().filter(WitanLease::checkLease).toList();
       assertThat(holders).hasSizeLessThan(2);
