@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.witan.api.Retention;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Map;
 import java.util.OptionalLong;
 import java.util.TreeMap;
@@ -34,6 +35,20 @@ class SchedulesTest {
     assertThat(schedule.begin(300, 0)).isFalse();
     schedule.saved();
     assertThat(schedule.begin(300, 0)).isTrue();
+  }
+
+  @Test
+  void aCountOfEntriesRewritesALargeStateOnlyInProportionToTheLog() {
+    var schedule = new SnapshotSchedule(OptionalLong.of(10_000), 0);
+    var taken = new ArrayList<Long>();
+
+    for (long index = 1; index <= 1_000_000; index++) {
+      schedule.logGrew(250);
+      if (schedule.begin(index, 300_000_000)) taken.add(index);
+      schedule.saved();
+    }
+
+    assertThat(taken).containsExactly(300_000L, 600_000L, 900_000L);
   }
 
   @Test
