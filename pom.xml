@@ -164,7 +164,7 @@
       <version>${pekko-http.version}</version>
       <optional>true</optional>
     </dependency>
-    <!-- These two serve the command line: they go into witan.jar, and not to a host. -->
+    <!-- These three serve the command line: they go into witan.jar, and not to a host. -->
     <dependency>
       <groupId>ch.qos.logback</groupId>
       <artifactId>logback-classic</artifactId>
@@ -175,6 +175,12 @@
       <groupId>info.picocli</groupId>
       <artifactId>picocli</artifactId>
       <version>4.7.7</version>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>org.yaml</groupId>
+      <artifactId>snakeyaml</artifactId>
+      <version>2.5</version>
       <optional>true</optional>
     </dependency>
     <dependency>

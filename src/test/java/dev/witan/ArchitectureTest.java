@@ -168,7 +168,7 @@ class ArchitectureTest {
         .resideOutsideOfPackage("dev.witan.cli..")
         .should()
         .dependOnClassesThat()
-        .resideInAnyPackage("ch.qos.logback..", "picocli..", "dev.witan.cli..")
+        .resideInAnyPackage("ch.qos.logback..", "picocli..", "org.yaml..", "dev.witan.cli..")
         .check(PRODUCT);
   }
 

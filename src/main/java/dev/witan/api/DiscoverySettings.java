@@ -98,6 +98,10 @@ public final class DiscoverySettings {
   }
 
   private Source readSource() {
+    if (setting("discovery").text().contains("://"))
+      throw setting("discovery")
+          .invalid(
+              "etcd's discovery service is not supported. Use initial-cluster or join, or one of: kubernetes-api, dns, config.");
     return switch (setting("discovery").oneOf("kubernetes-api", "dns", "config")) {
       case "dns" -> new Dns(needed("discovery-dns-name", "the name to look up").text());
       case "config" ->

@@ -27,7 +27,10 @@ record Setting(Config config, String name, String section) {
   private static final Pattern NUMBER = Pattern.compile("\\d+(\\.\\d+)?");
   private static final Pattern DURATION_PART =
       Pattern.compile("\\G(\\d+\\.?\\d*|\\.\\d+)\\s*([a-zµ]+)\\s*");
-  private static final Pattern FLAG_OR_VARIABLE = Pattern.compile("--[a-z0-9-]+|[A-Z0-9_]+");
+
+  /** A flag, a variable, or a key of etcd's YAML with its place. */
+  private static final Pattern OWN_SPELLING =
+      Pattern.compile("--[a-z0-9-]+|[A-Z0-9_]+|[a-z0-9.-]+ \\(.+, line \\d+\\)");
 
   boolean isDefault() {
     String resource = config.getValue(name).origin().resource();
@@ -145,7 +148,7 @@ record Setting(Config config, String name, String section) {
   /** Names the setting as the user did: by its flag, its variable, or its key and line. */
   String label() {
     ConfigOrigin origin = config.getValue(name).origin();
-    if (FLAG_OR_VARIABLE.matcher(origin.description()).matches()) return origin.description();
+    if (OWN_SPELLING.matcher(origin.description()).matches()) return origin.description();
     if (isDefault()) return name;
     return origin.filename() == null
         ? section + name

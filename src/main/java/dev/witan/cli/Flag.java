@@ -9,11 +9,16 @@ import com.typesafe.config.ConfigValue;
 import com.typesafe.config.ConfigValueType;
 import dev.witan.api.Settings;
 import java.util.List;
+import java.util.stream.Stream;
 import picocli.CommandLine.Model.OptionSpec;
 
 /** A setting as the command line and the environment spell it, derived from reference.conf. */
 record Flag(String key, ConfigValue reference) {
   static final List<Flag> ALL = allIn(Settings.defaults().toConfig());
+
+  /** The name of every setting, and of every other flag of etcd's. */
+  static final List<String> KEYS =
+      Stream.concat(ALL.stream().map(Flag::key), EtcdFlag.ALL.stream().map(EtcdFlag::key)).toList();
 
   static List<Flag> allIn(Config reference) {
     return reference.getConfig("witan").entrySet().stream()
@@ -23,11 +28,11 @@ record Flag(String key, ConfigValue reference) {
   }
 
   String name() {
-    return "--" + key.replace('.', '-');
+    return "--" + key;
   }
 
-  String variable(String prefix) {
-    return prefix + Ascii.toUpperCase(key).replace('.', '_').replace('-', '_');
+  static String variable(String prefix, String key) {
+    return prefix + Ascii.toUpperCase(key).replace('-', '_');
   }
 
   String defaultValue() {
@@ -40,9 +45,15 @@ record Flag(String key, ConfigValue reference) {
 
   OptionSpec option() {
     String help = description() + (defaultValue().isEmpty() ? "" : "\nDefault: " + defaultValue());
-    var option = OptionSpec.builder(name()).type(String.class).description(help.replace("%", "%%"));
-    return reference.valueType() == ConfigValueType.BOOLEAN
-        ? option.arity("0..1").fallbackValue("true").paramLabel("true|false").build()
-        : option.arity("1").paramLabel("VALUE").build();
+    return option(key, reference.valueType() == ConfigValueType.BOOLEAN)
+        .description(help.replace("%", "%%"))
+        .build();
+  }
+
+  static OptionSpec.Builder option(String key, boolean bare) {
+    var option = OptionSpec.builder("--" + key).type(String.class);
+    return bare
+        ? option.arity("0..1").fallbackValue("true").paramLabel("true|false")
+        : option.arity("1").paramLabel("VALUE");
   }
 }

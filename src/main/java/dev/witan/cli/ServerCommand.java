@@ -7,8 +7,13 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import picocli.CommandLine;
+import picocli.CommandLine.Model.ArgSpec;
+import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.ParseResult;
 
 /** {@code witan server} and {@code witan dev}, which run members until they are stopped. */
@@ -16,27 +21,61 @@ final class ServerCommand {
   private ServerCommand() {}
 
   static CommandLine serverSyntax() {
-    CommandLine command = Syntax.command("witan", Flag.ALL.stream().map(Flag::option).toList());
-    command
-        .getCommandSpec()
-        .usageMessage()
-        .customSynopsis("witan [server] [FLAGS]")
-        .description("%nWitan is a replicated coordination store that speaks etcd's v3 protocol.")
-        .footer(
-            "%nA flag such as --data-dir may also be given as, in falling order of precedence,"
-                + " WITAN_DATA_DIR, ETCD_DATA_DIR, -Dwitan.data-dir in JAVA_OPTS, or"
-                + " witan.data-dir in the HOCON file named by%n-Dconfig.file.");
+    CommandLine command =
+        new Usage("server")
+            .about(
+                "Run one member of a cluster. It takes etcd's flags, variables and YAML file. A flag of",
+                "etcd's that is not listed is ignored with a line in the log, or refused if that is unsafe.",
+                "",
+                "A flag such as --data-dir may also be given as, in falling order of precedence,",
+                "WITAN_DATA_DIR, a key in --config-file or else ETCD_DATA_DIR, -Dwitan.data-dir in",
+                "JAVA_OPTS, or witan.data-dir in the HOCON file named by -Dconfig.file.")
+            .flags(
+                Syntax.option(
+                    "--" + Sources.CONFIG_FILE,
+                    "FILE",
+                    "A YAML file of settings, as etcd reads it. With it, ETCD_* variables are ignored."))
+            .flags(Flag.ALL.stream().map(Flag::option).toList())
+            .flags(EtcdFlag.ALL.stream().map(EtcdFlag::option).toList())
+            .examples(
+                "witan server",
+                "witan server --name m1 --listen-client-urls http://10.0.0.1:2379 \\",
+                "  --listen-peer-urls http://10.0.0.1:2380",
+                "witan server --name m2 --listen-client-urls http://10.0.0.2:2379 \\",
+                "  --listen-peer-urls http://10.0.0.2:2380 --join http://10.0.0.1:2380",
+                "witan server --config-file /etc/etcd/etcd.yaml --data-dir /var/lib/witan")
+            .exit(Exit.OK, "Stopped in order, or removed from its cluster")
+            .exit(Exit.FAILED, "Could not start, or failed")
+            .syntax();
+    command.getCommandSpec().preprocessor(ServerCommand::addSecondDashes);
     return command;
   }
 
+  /** Go takes -name for --name. Returns false, so that picocli goes on to parse. */
+  private static boolean addSecondDashes(
+      List<String> arguments,
+      CommandSpec command,
+      @Nullable ArgSpec none,
+      Map<String, Object> info) {
+    arguments.replaceAll(
+        word ->
+            command.optionsMap().containsKey("-" + word.replaceFirst("(?s)=.*", ""))
+                ? "-" + word
+                : word);
+    return false;
+  }
+
   static CommandLine devSyntax() {
-    CommandLine command = Syntax.command("witan dev", DevCluster.options());
-    command
-        .getCommandSpec()
-        .usageMessage()
-        .customSynopsis("witan dev [FLAGS]")
-        .description("%nRun a cluster on localhost in one process, and print its endpoints.");
-    return command;
+    return new Usage("dev")
+        .about("Run a cluster on localhost in one process, and print its endpoints.")
+        .flags(DevCluster.options())
+        .examples(
+            "witan dev",
+            "witan dev --members 1 --data-dir ./data",
+            "witan dev --client-ports 4001,4002,4003 --peer-ports 5001,5002,5003")
+        .exit(Exit.OK, "Stopped in order")
+        .exit(Exit.FAILED, "Could not start, or failed")
+        .syntax();
   }
 
   static int server(ParseResult parsed) {
@@ -45,15 +84,12 @@ final class ServerCommand {
 
   /** Reads the members' settings, and starts the log that they ask for. */
   private static Settings settings(ParseResult parsed, boolean nameMembers) {
-    var sources = new Sources(System.getenv(), System.getProperties());
-    Settings settings = sources.settings(parsed);
-    Logging.start(settings.logLevel(), nameMembers);
-    List<String> unknown = sources.unknownVariables();
-    if (!unknown.isEmpty()) {
-      LoggerFactory.getLogger(ServerCommand.class)
-          .warn("Ignoring {}: no such setting. See witan --help.", String.join(", ", unknown));
-    }
-    return settings;
+    Sources.Reading reading = new Sources(System.getenv(), System.getProperties()).read(parsed);
+    Logging.start(reading.settings().logLevel(), nameMembers);
+    Logger log = LoggerFactory.getLogger(ServerCommand.class);
+    reading.notes().forEach(log::info);
+    reading.warnings().forEach(log::warn);
+    return reading.settings();
   }
 
   static int dev(ParseResult parsed) {

@@ -1,5 +1,7 @@
 package dev.witan.cli;
 
+import static java.util.stream.Collectors.joining;
+
 import com.typesafe.config.Config;
 import com.typesafe.config.ConfigException;
 import com.typesafe.config.ConfigFactory;
@@ -8,59 +10,123 @@ import com.typesafe.config.ConfigSyntax;
 import com.typesafe.config.ConfigValueFactory;
 import dev.witan.api.Settings;
 import java.io.File;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Properties;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import picocli.CommandLine.ParseResult;
 
-/** Layers the places a setting can come from: flag, WITAN_*, ETCD_*, -Dwitan.*, -Dconfig.file. */
+/**
+ * Layers the places a setting can come from: flag, WITAN_*, etcd's YAML or else ETCD_*, -Dwitan.*,
+ * -Dconfig.file.
+ */
 record Sources(Map<String, String> environment, Properties properties) {
-  /** In rising order of precedence. */
-  private static final List<String> PREFIXES = List.of("ETCD_", "WITAN_");
+  /** The settings, and the lines to log about what was given besides. */
+  record Reading(Settings settings, List<String> notes, List<String> warnings) {}
+
+  static final String CONFIG_FILE = "config-file";
+
+  private static final String ETCD = "ETCD_";
+  private static final String WITAN = "WITAN_";
+  private static final List<String> KEYS =
+      Stream.concat(Flag.KEYS.stream(), Stream.of(CONFIG_FILE)).toList();
 
   /** What Kubernetes sets in every pod for a service whose name begins with witan or etcd. */
   private static final Pattern SERVICE_LINK =
       Pattern.compile(".*_(SERVICE_HOST|SERVICE_PORT(_.+)?|PORT|PORT_\\d+_(TCP|UDP|SCTP)(_.+)?)");
 
-  Settings settings(ParseResult arguments) {
+  Reading read(ParseResult arguments) {
+    Map<String, Choice> own = Choice.byKey(variables(WITAN));
+    own.putAll(Choice.byKey(flags(arguments)));
+    Map<String, Choice> etcds = Choice.byKey(variables(ETCD));
+    Choice etcdsFile = etcds.remove(CONFIG_FILE);
+    Choice file = own.containsKey(CONFIG_FILE) ? own.remove(CONFIG_FILE) : etcdsFile;
+
+    var warnings = new ArrayList<String>();
+    var values = new LinkedHashMap<String, Choice>();
+    if (file == null || file.value().isEmpty()) {
+      values.putAll(etcds);
+    } else {
+      // Variables that etcd has ignored for years beside its file must not come to life here.
+      values.putAll(Choice.byKey(YamlFile.read(file)));
+      if (!etcds.isEmpty())
+        warnings.add(
+            "Ignoring %s, as etcd does when it has a file. Set that in %s, or by a flag."
+                .formatted(origins(etcds), file.value()));
+      if (!own.isEmpty())
+        warnings.add(
+            "Applying %s over %s, where etcd would use the file alone."
+                .formatted(origins(own), file.value()));
+    }
+    values.putAll(own);
+
+    List<String> unknown = unknownVariables();
+    if (!unknown.isEmpty())
+      warnings.add(
+          "Ignoring %s: no such setting. See witan server --help."
+              .formatted(String.join(", ", unknown)));
+    List<String> notes = Leftovers.judge(values.values());
+    return new Reading(settings(values), notes, warnings);
+  }
+
+  private Settings settings(Map<String, Choice> values) {
     Config config =
         ConfigFactory.parseProperties(properties)
-            .withFallback(file())
+            .withFallback(hocon())
             .withFallback(Settings.defaults().toConfig());
     for (Flag flag : Flag.ALL) {
-      for (String prefix : PREFIXES) {
-        String variable = flag.variable(prefix);
-        // Templates leave variables empty to mean "unset", and etcd reads them so.
-        String value = environment.getOrDefault(variable, "");
-        if (!value.isBlank()) config = set(config, flag, value, variable);
-      }
-      if (arguments.hasMatchedOption(flag.name())) {
-        config = set(config, flag, arguments.matchedOptionValue(flag.name(), ""), flag.name());
-      }
+      Choice given = values.get(flag.key());
+      if (given == null) continue;
+      // The origin lets an error name the setting as the user spelled it.
+      config =
+          ConfigValueFactory.fromAnyRef(given.value(), given.origin())
+              .atPath("witan." + flag.key())
+              .withFallback(config);
     }
     return Settings.of(config);
   }
 
+  private static List<Choice> flags(ParseResult arguments) {
+    return KEYS.stream()
+        .filter(key -> arguments.hasMatchedOption("--" + key))
+        .map(
+            key ->
+                new Choice(key, arguments.matchedOptionValue("--" + key, "").strip(), "--" + key))
+        .toList();
+  }
+
+  private List<Choice> variables(String prefix) {
+    var given = new ArrayList<Choice>();
+    for (String key : KEYS) {
+      String variable = Flag.variable(prefix, key);
+      // Templates leave variables empty to mean "unset", and etcd reads them so.
+      String value = environment.getOrDefault(variable, "").strip();
+      if (!value.isEmpty()) given.add(new Choice(key, value, variable));
+    }
+    return given;
+  }
+
   /** The variables that look meant for Witan but match no setting. */
-  List<String> unknownVariables() {
+  private List<String> unknownVariables() {
     List<String> known =
-        PREFIXES.stream().flatMap(p -> Flag.ALL.stream().map(flag -> flag.variable(p))).toList();
+        Stream.of(ETCD, WITAN)
+            .flatMap(prefix -> KEYS.stream().map(key -> Flag.variable(prefix, key)))
+            .toList();
     return environment.keySet().stream()
-        .filter(name -> PREFIXES.stream().anyMatch(name::startsWith))
+        .filter(name -> name.startsWith(ETCD) || name.startsWith(WITAN))
         .filter(name -> !known.contains(name) && !SERVICE_LINK.matcher(name).matches())
         .sorted()
         .toList();
   }
 
-  /** The origin lets an error name the setting as the user spelled it. */
-  private static Config set(Config config, Flag flag, String value, String origin) {
-    return ConfigValueFactory.fromAnyRef(value, origin)
-        .atPath("witan." + flag.key())
-        .withFallback(config);
+  private static String origins(Map<String, Choice> values) {
+    return values.values().stream().map(Choice::origin).collect(joining(", "));
   }
 
-  private Config file() {
+  private Config hocon() {
     String path = properties.getProperty("config.file");
     if (path == null) return ConfigFactory.empty();
     Config file;

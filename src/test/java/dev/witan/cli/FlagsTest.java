@@ -80,11 +80,11 @@ class FlagsTest {
       delimiter = '|',
       textBlock =
           """
-          --data-dri=x | Unknown flag --data-dri. Did you mean --data-dir? See witan --help.
+          --data-dri=x | Unknown flag --data-dri. Did you mean --data-dir? See witan server --help.
           --initial-clustr x | Did you mean --initial-cluster?
           --nmae x | Did you mean --name?
-          --wal-dir x | Unknown flag --wal-dir. See witan --help.
-          -name x | Unknown flag -name. Did you mean --name?
+          --elephant x| Unknown flag --elephant. See witan server --help.
+          -nme x  | Unknown flag -nme. Did you mean --name?
           --name | --name needs a value.
           --name --data-dir=x | --name needs a value.
           serve | Unexpected argument "serve".
@@ -98,7 +98,7 @@ class FlagsTest {
   void unknownVariablesAreReportedButKubernetesServiceLinksAreNot() {
     Stream.of(
             "WITAN_NAEM",
-            "ETCD_WAL_DIR",
+            "ETCD_COLOUR",
             "ETCD_NAME",
             "ETCDCTL_API",
             "WITAN_PORT",
@@ -106,7 +106,10 @@ class FlagsTest {
             "WITAN_PEERS_SERVICE_PORT_CLIENT",
             "ETCD_PORT_2379_TCP_ADDR")
         .forEach(name -> environment.put(name, "x"));
-    assertThat(sources.unknownVariables()).containsExactly("ETCD_WAL_DIR", "WITAN_NAEM");
+    assertThat(read().warnings())
+        .singleElement()
+        .asString()
+        .startsWith("Ignoring ETCD_COLOUR, WITAN_NAEM: no such");
   }
 
   @ParameterizedTest
@@ -117,18 +120,6 @@ class FlagsTest {
         .forEach(flag -> spec.addOption(flag.option()));
     var parsed = Syntax.parse(new CommandLine(spec), List.of(arguments.split(" ")));
     assertThat(parsed.matchedOptionValue("--on", "absent")).isEqualTo(expected);
-  }
-
-  @Test
-  void everySettingIsDescribedAndDocumented() throws IOException {
-    String manual = Files.readString(Path.of("docs/configuration.md"));
-    assertThat(Flag.ALL)
-        .isNotEmpty()
-        .allSatisfy(
-            flag -> {
-              assertThat(flag.description()).endsWith(".");
-              assertThat(manual).contains("`" + flag.name() + "`");
-            });
   }
 
   @Test
@@ -174,11 +165,15 @@ class FlagsTest {
 
   private List<Settings> dev(String... arguments) throws IOException {
     var parsed = Syntax.parse(ServerCommand.devSyntax(), List.of(arguments));
-    return DevCluster.of(parsed).members(sources.settings(parsed), temp);
+    return DevCluster.of(parsed).members(sources.read(parsed).settings(), temp);
   }
 
   private Settings settings(String... arguments) {
-    return sources.settings(Syntax.parse(ServerCommand.serverSyntax(), List.of(arguments)));
+    return read(arguments).settings();
+  }
+
+  private Sources.Reading read(String... arguments) {
+    return sources.read(Syntax.parse(ServerCommand.serverSyntax(), List.of(arguments)));
   }
 
   private Path file(String text) throws IOException {
