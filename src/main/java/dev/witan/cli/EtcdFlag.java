@@ -42,6 +42,7 @@ record EtcdFlag(String key, boolean bare, Treatment treatment) {
                       + " watch-progress-notify-interval"),
               each("experimental-snapshot-catch-up-entries", new Alias("snapshot-catchup-entries")),
               each("feature-gates", new Gates()),
+              each("experimental-set-member-localaddr?", OWN_ADDRESS),
               refused(
                   "client-crl-file peer-crl-file",
                   List.of(),
