@@ -4,6 +4,8 @@ import static java.util.Objects.requireNonNull;
 
 import dev.witan.Server.Surroundings;
 import dev.witan.api.Settings;
+import dev.witan.bootstrap.Joiner;
+import dev.witan.bootstrap.Passage;
 import dev.witan.bootstrap.Pilot;
 import dev.witan.bootstrap.Verdict;
 import dev.witan.edge.ClientPortException;
@@ -30,6 +32,7 @@ import dev.witan.raft.Configurations;
 import dev.witan.raft.Remedies;
 import dev.witan.store.MachineCatalog;
 import dev.witan.tls.TlsException;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.time.InstantSource;
 import java.util.ArrayDeque;
@@ -42,8 +45,9 @@ import java.util.concurrent.ExecutorService;
 import org.apache.pekko.actor.typed.ActorSystem;
 
 /**
- * One run of a member, with its ports, threads and data directory. Under discovery a process has
- * several: who a member is gets settled as it starts, and never changes while it runs.
+ * One run of a member, with its ports, threads and data directory. A process that joins or uses
+ * discovery has several: who a member is gets settled as it starts, and never changes while it
+ * runs.
  */
 final class Life {
   /** What all the lives of a server share. */
@@ -75,7 +79,7 @@ final class Life {
   /** What has been opened, the latest first. */
   private final Deque<Runnable> closers;
 
-  private final Optional<Pilot.Passage> passage;
+  private final Passage passage;
   private final Member member;
   private final Edge edge;
   private final DirectCalls directCalls;
@@ -143,7 +147,11 @@ final class Life {
                     blocking,
                     tls.peers));
     closers.push(() -> join(transport.close()));
-    passage = makings.pilot().map(pilot -> pilot.passage(transport));
+    passage =
+        makings
+            .pilot()
+            .map(pilot -> pilot.passage(transport))
+            .orElseGet(() -> new Joiner(settings, transport, tls.clients, log));
 
     member =
         Member.start(
@@ -152,7 +160,7 @@ final class Life {
             new Resources(
                 settings,
                 directory,
-                passage.map(Pilot.Passage::transport).orElse(transport),
+                passage.transport(),
                 blocking,
                 raftLoop::schedule,
                 log,
@@ -171,7 +179,7 @@ final class Life {
 
     directCalls = edge.directCalls();
     log.info(introduction(member.status(), directory));
-    passage.ifPresent(piloted -> piloted.board(member));
+    passage.board(member);
     member.begin();
   }
 
@@ -183,9 +191,9 @@ final class Life {
     return directCalls;
   }
 
-  /** Under discovery, blocks until this life is to end for the reason returned, or has ended. */
+  /** Blocks until this life is to end for the reason returned, or needs no more steering. */
   Optional<Verdict> steer() {
-    return passage.orElseThrow().steer(member);
+    return passage.steer(member);
   }
 
   /** Whether the member has had a leader. */
@@ -193,12 +201,17 @@ final class Life {
     return served;
   }
 
+  /** Whether another life may follow before any call to this one could be served. */
+  boolean isProvisional() {
+    return makings.pilot().isPresent() ? !served : member.status().isBlank();
+  }
+
   /** Hands over the lead, lets the calls under way end, then stops. */
   void close() {
     if (closers.isEmpty()) return;
     join(member.handOver(makings.settings().electionTimeout().multipliedBy(2)));
     // Without a leader no call can end well, and the next life is waited for.
-    join(edge.close(served || passage.isEmpty() ? DRAIN : BRIEF_DRAIN));
+    join(edge.close(isProvisional() ? BRIEF_DRAIN : DRAIN));
     release();
   }
 
@@ -249,12 +262,10 @@ final class Life {
 
   private static void setAside(DataDirectory directory, MemberLog log) throws StorageException {
     DataDirectory.Owner owner = directory.owner().orElseThrow();
-    directory.setAside();
+    Path kept = directory.setAside();
     log.warn(
         "Member %s is out of its cluster. Its data is set aside in %s, and it joins anew."
-            .formatted(
-                Configurations.hex(owner.memberId()),
-                directory.path().resolve("aside").resolve(Configurations.hex(owner.clusterId()))));
+            .formatted(Configurations.hex(owner.memberId()), kept));
   }
 
   private void dispose(DataDirectory directory) {

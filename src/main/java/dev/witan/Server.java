@@ -112,15 +112,15 @@ public final class Server implements AutoCloseable {
     return exited.minimalCompletionStage();
   }
 
-  /** Under discovery, another one after it has founded, joined or rejoined a cluster. */
+  /** Another one after it has founded, joined or rejoined a cluster. */
   public Member member() {
     return life.member();
   }
 
-  /** Empty while discovery may yet replace the member, which would fail the calls given to it. */
+  /** Empty while the member may yet be replaced, which would fail the calls given to it. */
   public Optional<DirectCalls> directCalls() {
     Life present = life;
-    return makings.pilot().isEmpty() || present.hasServed() || exited.isDone()
+    return !present.isProvisional() || exited.isDone()
         ? Optional.of(present.directCalls())
         : Optional.empty();
   }
@@ -155,10 +155,12 @@ public final class Server implements AutoCloseable {
 
   private void follow() {
     noteReadiness(life);
-    if (makings.pilot().isPresent()) {
+    if (makings.pilot().isPresent() || !makings.settings().join().isEmpty())
       new Thread(this::steer, "witan-pilot").start();
-      return;
-    }
+    else closeOnceEnded();
+  }
+
+  private void closeOnceEnded() {
     // Closing waits for the actor system, so none of its threads can do it.
     var unused = member().ended().thenRun(() -> new Thread(this::close, "witan-close").start());
   }
@@ -169,18 +171,25 @@ public final class Server implements AutoCloseable {
 
   private void steer() {
     try {
-      while (!exited.isDone()) proceed(life.steer());
+      while (!exited.isDone()) {
+        Optional<Verdict> verdict = life.steer();
+        if (verdict.isEmpty() && makings.pilot().isEmpty()) {
+          closeOnceEnded();
+          return;
+        }
+        proceed(verdict);
+      }
     } catch (StartupException e) {
       exit(new Exit(true, requireNonNull(e.getMessage())));
     } catch (RuntimeException e) {
-      LoggerFactory.getLogger("dev.witan").error("Discovery failed", e);
+      LoggerFactory.getLogger("dev.witan").error("Looking for the cluster failed", e);
       synchronized (this) {
         life.close();
       }
       exit(
           new Exit(
               true,
-              "Discovery stopped on an internal fault, logged above. Start the member again, and report the fault."));
+              "The member stopped on an internal fault, logged above. Start the member again, and report the fault."));
     }
   }
 

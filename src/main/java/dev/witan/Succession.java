@@ -9,7 +9,7 @@ import dev.witan.raft.Configurations;
 import dev.witan.wire.log.Peer;
 import java.util.Optional;
 
-/** Under discovery, closes a life and opens the one that is to follow it. */
+/** Closes a life and opens the one that is to follow it. */
 final class Succession {
   sealed interface Next {}
 
@@ -27,7 +27,7 @@ final class Succession {
     log = makings.log();
   }
 
-  /** Without a verdict, the member has stopped by itself. */
+  /** Without a verdict, a member under discovery has stopped by itself. */
   static Next after(Life life, Optional<Verdict> verdict, Life.Makings makings)
       throws StartupException {
     var succession = new Succession(life, makings);
@@ -53,6 +53,10 @@ final class Succession {
       return reopen(new Seat.Recorded());
     }
     if (verdict instanceof Verdict.SetAside aside) return afterLoss(aside.removed());
+    if (verdict instanceof Verdict.GiveUp refused) {
+      life.close();
+      return new Over(new Server.Exit(true, refused.message()));
+    }
     if (verdict instanceof Verdict.Force) return force();
     throw new AssertionError("Unhandled verdict: " + verdict);
   }

@@ -45,6 +45,7 @@ public final class Settings {
   private final List<URI> initialAdvertisePeerUrls;
   private final Map<String, List<URI>> initialCluster;
   private final boolean joinsExistingCluster;
+  private final List<URI> join;
   private final String initialClusterToken;
   private final boolean initialElectionTickAdvance;
   private final boolean strictReconfigCheck;
@@ -95,6 +96,7 @@ public final class Settings {
     initialCluster = founders.isEmpty() ? Map.of(name, initialAdvertisePeerUrls) : founders;
     joinsExistingCluster =
         setting("initial-cluster-state").oneOf("new", "existing").equals("existing");
+    join = readJoin(setting("join"), listening);
     initialClusterToken = setting("initial-cluster-token").text();
     initialElectionTickAdvance = setting("initial-election-tick-advance").isOn();
     strictReconfigCheck = setting("strict-reconfig-check").isOn();
@@ -141,8 +143,11 @@ public final class Settings {
     }
     Config merged = REFERENCE;
     for (Map.Entry<String, ConfigValue> entry : given.entrySet()) {
-      requireKnown(new Setting(given, entry.getKey()));
-      merged = merged.withValue(entry.getKey(), entry.getValue());
+      // A system property can give a list only item by item, as in witan.join.0.
+      String key = entry.getKey().replaceFirst("\\.\"?\\d{1,9}\"?$", "");
+      if (!KNOWN.contains(key)) requireKnown(new Setting(given, entry.getKey()));
+      merged =
+          merged.withValue(key, key.equals(entry.getKey()) ? entry.getValue() : given.getList(key));
     }
     return new Settings(merged);
   }
@@ -202,6 +207,11 @@ public final class Settings {
   /** Whether {@code initial-cluster-state} is {@code existing}. */
   public boolean joinsExistingCluster() {
     return joinsExistingCluster;
+  }
+
+  /** Peer or client URLs of the cluster to which a blank member adds itself, or none. */
+  public List<URI> join() {
+    return join;
   }
 
   public String initialClusterToken() {
@@ -340,6 +350,18 @@ public final class Settings {
 
   private static List<URI> readAdvertised(Setting advertised, List<URI> otherwise) {
     return advertised.isUnset() ? Urls.reachable(otherwise) : Urls.list(advertised);
+  }
+
+  private List<URI> readJoin(Setting join, List<URI> listeningForPeers) {
+    if (join.isUnset()) return List.of();
+    for (String rival : List.of("initial-cluster", "discovery")) {
+      if (!setting(rival).isUnset())
+        throw join.invalid(
+            "%s also says who the members are. Leave one out.".formatted(setting(rival).label()));
+    }
+    if (listeningForPeers.isEmpty())
+      throw join.invalid("joining needs a peer port. Give its URL as listen-peer-urls.");
+    return Urls.list(join);
   }
 
   private static int readMaxVoters(Setting setting, Optional<DiscoverySettings> discovery) {

@@ -119,12 +119,12 @@ final class Bearings {
     Optional<Report> best =
         members.stream()
             .filter(member -> member.getClusterId() == wantedCluster && Reports.holdsData(member))
-            .max(Comparator.comparing(Bearings::leads).thenComparing(Reports.BY_LOG));
+            .max(Comparator.comparing(Reports::leads).thenComparing(Reports.BY_LOG));
     if (best.isEmpty()) return advise(Advice.noMemberAnswers(wantedCluster, List.of()), now);
     Configuration cluster = best.get().getConfiguration();
     Optional<Peer> place = placeOf(own, cluster);
     if (place.isPresent()) return new Verdict.Join(cluster, place.get().getId());
-    if (leads(best.get()) && !best.get().getObstacle().isEmpty())
+    if (Reports.leads(best.get()) && !best.get().getObstacle().isEmpty())
       return new Verdict.Wait(
           "Waiting to join cluster %s: %s".formatted(hex(wantedCluster), best.get().getObstacle()));
     Configuration inEffect = Reports.inEffect(best.get());
@@ -182,9 +182,5 @@ final class Bearings {
 
   private static boolean supersedes(Report report, long clusterId) {
     return report.getConfiguration().getFormerClusterIdsList().contains(clusterId);
-  }
-
-  private static boolean leads(Report report) {
-    return report.getLeader() == report.getMemberId();
   }
 }

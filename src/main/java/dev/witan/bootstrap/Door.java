@@ -2,7 +2,6 @@ package dev.witan.bootstrap;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.witan.member.Member;
 import dev.witan.peer.Transport;
 import dev.witan.raft.Configurations;
 import dev.witan.wire.peer.Envelope;
@@ -17,36 +16,29 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
-import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A member's transport under discovery. It gives the {@link Reception} first sight of what comes
- * in, and dials peers where they were last seen if their recorded URLs are out of date.
+ * A member's transport. It gives a {@link Desk} first sight of what comes in, and dials peers where
+ * discovery last saw them if their recorded URLs are out of date.
  */
 final class Door implements Transport {
   private record Move(List<URI> recorded, List<URI> actual) {}
 
   private final Transport inner;
-  private final AtomicLong heardCluster;
   private final Map<Long, Move> moves = new HashMap<>();
   private Map<Long, List<URI>> recorded = Map.of();
-  private volatile @Nullable Reception reception;
+  private volatile @Nullable Desk desk;
 
-  Door(Transport inner, AtomicLong heardCluster) {
+  Door(Transport inner) {
     this.inner = inner;
-    this.heardCluster = heardCluster;
   }
 
   /**
    * To be called before {@link #start}. The member is made with its transport, so it comes later.
    */
-  void open(Member member) {
-    reception = new Reception(member, heardCluster, this::seen);
-  }
-
-  Reception reception() {
-    return requireNonNull(reception);
+  void open(Desk desk) {
+    this.desk = desk;
   }
 
   /** Holds until the peer's record changes, which needs the quorum that this brings back. */
@@ -76,7 +68,7 @@ final class Door implements Transport {
 
   @Override
   public void start(Listener member) {
-    Reception reception = reception();
+    Desk desk = requireNonNull(this.desk);
     inner.start(
         new Listener() {
           @Override
@@ -85,8 +77,8 @@ final class Door implements Transport {
             var passed = new ArrayList<Envelope>(envelopes.size());
             for (Envelope envelope : envelopes) {
               if (envelope.hasEnquiry())
-                taken.add(reception.answer(envelope.getEnquiry(), link).toCompletableFuture());
-              else if (reception.passes(envelope)) passed.add(envelope);
+                taken.add(desk.answer(envelope.getEnquiry(), link).toCompletableFuture());
+              else if (desk.passes(envelope)) passed.add(envelope);
             }
             if (!passed.isEmpty()) taken.add(member.received(passed, link).toCompletableFuture());
             return CompletableFuture.allOf(taken.toArray(CompletableFuture<?>[]::new));
@@ -104,7 +96,7 @@ final class Door implements Transport {
 
           @Override
           public void snapshot(Envelope offer, InputStream bytes) throws IOException {
-            if (!reception.passes(offer)) throw new IOException("the receiver is no member");
+            if (!desk.passes(offer)) throw new IOException("the receiver is no member");
             member.snapshot(offer, bytes);
           }
         });

@@ -1,5 +1,7 @@
 package dev.witan.bootstrap;
 
+import static java.util.Objects.requireNonNull;
+
 import com.google.common.util.concurrent.Uninterruptibles;
 import dev.witan.api.DiscoverySettings;
 import dev.witan.api.Settings;
@@ -16,6 +18,7 @@ import java.util.Optional;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /** Steers one process under discovery, round by round, through all its lives. */
 public final class Pilot implements AutoCloseable {
@@ -46,35 +49,38 @@ public final class Pilot implements AutoCloseable {
             : Optional.empty();
   }
 
-  /** What a life's member is to use in place of its transport. */
   public Passage passage(Transport transport) {
-    return new Passage(transport);
+    return new Leg(transport);
   }
 
   /** One life of the process, as the pilot takes part in it. */
-  public final class Passage {
+  private final class Leg implements Passage {
     private final Door door;
+    private @Nullable Reception reception;
 
-    private Passage(Transport transport) {
-      door = new Door(transport, heardCluster);
+    private Leg(Transport transport) {
+      door = new Door(transport);
     }
 
+    @Override
     public Transport transport() {
       return door;
     }
 
-    /** To be called before the member begins. */
+    @Override
     public void board(Member member) {
-      door.open(member);
+      reception = new Reception(member, heardCluster, door::seen);
+      door.open(reception);
     }
 
     /** Blocks until the life is to end for the reason returned, or the member has stopped. */
+    @Override
     public Optional<Verdict> steer(Member member) {
       var ended = new CountDownLatch(1);
       var unused = member.ended().thenRun(ended::countDown);
       Helm helm = member.helm();
       var scout = new Scout(meeting, door);
-      var housekeeping = new Housekeeping(member, door.reception(), notices);
+      var housekeeping = new Housekeeping(member, requireNonNull(reception), notices);
       bearings.begin(helm.mayForce(), now());
       boolean busy = true;
       while (!Uninterruptibles.awaitUninterruptibly(ended, busy ? Duration.ZERO : round)) {

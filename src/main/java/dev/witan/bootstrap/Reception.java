@@ -18,7 +18,7 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.BiConsumer;
 
 /** Answers enquiries during one life, and notes what the pilot must know of those who call. */
-final class Reception {
+final class Reception implements Desk {
   /** A newcomer asks again every round, so an older request is from one that has gone. */
   private static final Duration FRESH = Duration.ofSeconds(3);
 
@@ -43,15 +43,16 @@ final class Reception {
     helm = member.helm();
   }
 
-  /** Whether Raft is to see the envelope. */
-  boolean passes(Envelope envelope) {
+  @Override
+  public boolean passes(Envelope envelope) {
     if (member.status().configuration().getClusterId() != 0) return true;
     if (envelope.getClusterId() != 0 && envelope.getToIncarnation() != helm.incarnation())
       heardCluster.set(envelope.getClusterId());
     return !member.status().isBlank();
   }
 
-  CompletionStage<?> answer(Enquiry enquiry, Transport.Link link) {
+  @Override
+  public CompletionStage<?> answer(Enquiry enquiry, Transport.Link link) {
     return helm.report().thenAccept(own -> own.ifPresent(report -> answer(enquiry, report, link)));
   }
 

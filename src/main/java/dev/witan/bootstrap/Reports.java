@@ -21,6 +21,10 @@ final class Reports {
     return member.hasUncommitted() ? member.getUncommitted() : member.getConfiguration();
   }
 
+  static boolean leads(Report report) {
+    return report.getLeader() != 0 && report.getLeader() == report.getMemberId();
+  }
+
   static List<Report> with(Report own, List<Report> others) {
     return Stream.concat(Stream.of(own), others.stream()).toList();
   }

@@ -1,13 +1,20 @@
 package dev.witan.bootstrap;
 
 import dev.witan.wire.log.Configuration;
+import dev.witan.wire.peer.Report;
 
-/** What a process is to do next. All but the first two end its present life. */
+/** What a process is to do next. All but the first three end its present life. */
 public sealed interface Verdict {
   record Stay() implements Verdict {}
 
   /** The reason is for the log, and names the remedy if waiting may not be enough. */
   record Wait(String reason) implements Verdict {}
+
+  /** Ask this leader to be added. */
+  record Apply(Report leader) implements Verdict {}
+
+  /** Exit, since waiting cannot help. The message names cause and remedy. */
+  record GiveUp(String message) implements Verdict {}
 
   /** Take part in a first election. Raft still needs the vote of every one of these. */
   record Found(Configuration founders) implements Verdict {}

@@ -34,7 +34,8 @@ record DevCluster(List<Integer> clientPorts, List<Integer> peerPorts) {
           "listen-peer-urls",
           "initial-advertise-peer-urls",
           "initial-cluster",
-          "initial-cluster-state");
+          "initial-cluster-state",
+          "join");
 
   static List<OptionSpec> options() {
     return Stream.concat(

@@ -27,6 +27,10 @@ final class Aside {
     move(directory.resolve(Identity.FILE), moving.resolve(Identity.FILE));
   }
 
+  static Path folderOf(Path directory, long cluster) {
+    return directory.resolve(FOLDER).resolve(Long.toHexString(cluster));
+  }
+
   static boolean isUnfinished(Path directory) {
     return Files.exists(directory.resolve(FOLDER).resolve(MOVING).resolve(Identity.FILE));
   }
@@ -39,7 +43,7 @@ final class Aside {
         move(directory.resolve(part), moving.resolve(part));
     }
     long cluster = Identity.read(moving).owner().map(DataDirectory.Owner::clusterId).orElse(0L);
-    Path kept = moving.resolveSibling(Long.toHexString(cluster));
+    Path kept = folderOf(directory, cluster);
     if (Files.exists(kept)) MoreFiles.deleteRecursively(kept, RecursiveDeleteOption.ALLOW_INSECURE);
     move(moving, kept);
   }

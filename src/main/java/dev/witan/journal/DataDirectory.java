@@ -231,11 +231,15 @@ public final class DataDirectory implements AutoCloseable {
     }
   }
 
-  /** Makes the directory blank from its next opening on, and keeps what it held in a folder. */
-  public void setAside() throws StorageException {
+  /**
+   * Makes the directory blank from its next opening on, and returns the folder that keeps what it
+   * held.
+   */
+  public Path setAside() throws StorageException {
     snapshots.close();
     try {
       Aside.begin(path);
+      return Aside.folderOf(path, owner().map(Owner::clusterId).orElse(0L));
     } catch (IOException e) {
       throw StorageException.cannot("set the data aside", path, e);
     }

@@ -49,10 +49,10 @@ final class Enrolment {
           new Owner(settings.name(), seat.memberId(), seat.seed().getClusterId(), standing));
       return start(resources, seat.memberId(), seat.seed());
     }
-    // With no peers and no vote it does nothing, but its ports answer.
-    if (settings.discovery().isPresent())
-      return start(resources, directory.incarnation(), Configuration.getDefaultInstance());
     if (settings.forceNewCluster()) throw Forcing.nothingToKeep(directory);
+    // With no peers and no vote it does nothing, but its ports answer.
+    if (settings.discovery().isPresent() || !settings.join().isEmpty())
+      return start(resources, directory.incarnation(), Configuration.getDefaultInstance());
     requireListed(settings);
     if (settings.joinsExistingCluster()) {
       Configuration cluster = Joining.findCluster(resources);

@@ -3,6 +3,7 @@ package dev.witan.tls;
 import com.google.common.base.Throwables;
 import dev.witan.net.Conduit;
 import java.net.InetSocketAddress;
+import java.net.http.HttpClient;
 import java.security.GeneralSecurityException;
 import java.security.cert.CertificateException;
 import java.security.cert.X509Certificate;
@@ -111,6 +112,13 @@ public record Tls(
     engine.setUseClientMode(true);
     engine.setSSLParameters(parameters());
     return engine;
+  }
+
+  /**
+   * Lets an HTTP client dial with the certificates of this moment. It checks hosts' names itself.
+   */
+  public HttpClient.Builder configure(HttpClient.Builder client) {
+    return client.sslContext(context(dialling)).sslParameters(parameters());
   }
 
   /** Why a connection failed, if TLS was the reason. */

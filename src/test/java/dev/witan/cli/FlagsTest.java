@@ -45,6 +45,17 @@ class FlagsTest {
   }
 
   @Test
+  void systemPropertiesGiveAListItemByItem() {
+    properties.setProperty("witan.join.10", "http://b:2");
+    properties.setProperty("witan.join.9", "http://a:1");
+    assertThat(settings().join()).map(URI::getHost).containsExactly("a", "b");
+    assertThat(settings("--join=http://c:3").join()).map(URI::getHost).containsExactly("c");
+
+    properties.setProperty("witan.join.first", "http://c:3");
+    assertThatThrownBy(this::settings).hasMessageContaining("Unknown setting witan.join.first");
+  }
+
+  @Test
   void aFileSavedOnWindowsReadsAsACleanOne() throws IOException {
     file("\uFEFFwitan {\r\n name = a\r\n data-dir = /d/${witan.name}\r\n max-txn-ops = 7\r\n}\r\n");
     assertThat(settings().dataDir()).isEqualTo(Path.of("/d/a"));

@@ -1,0 +1,121 @@
+package dev.witan.bootstrap;
+
+import static dev.witan.raft.Configurations.describe;
+import static dev.witan.raft.Configurations.hex;
+import static java.util.stream.Collectors.joining;
+
+import com.google.common.net.InetAddresses;
+import dev.witan.bootstrap.Canvass.Findings;
+import dev.witan.bootstrap.Canvass.Miss;
+import dev.witan.wire.log.Configuration;
+import dev.witan.wire.log.Peer;
+import dev.witan.wire.peer.Report;
+import java.net.URI;
+import java.util.Collections;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Predicate;
+
+/** Decides what a blank process with {@code --join} does next. It has no clock or socket. */
+final class Application {
+  private Application() {}
+
+  static Verdict judge(Report own, Findings findings) {
+    List<Report> members =
+        findings.reports().stream().filter(report -> report.getClusterId() != 0).toList();
+    if (members.isEmpty()) return withoutMembers(findings);
+    List<String> clusters =
+        members.stream().map(member -> hex(member.getClusterId())).distinct().toList();
+    if (clusters.size() > 1)
+      return new Verdict.GiveUp(
+          "Cannot join: --join names members of the clusters %s. Keep the URLs of one."
+              .formatted(String.join(" and ", clusters)));
+    // Only the leader is believed. Another may show a place that has since been taken, or removed.
+    return findings
+        .leader()
+        .map(leader -> withLeader(own, leader))
+        .orElseGet(() -> withoutLeader(clusters.get(0), findings.misses()));
+  }
+
+  /** Why the cluster cannot take a process that has no place in it, with the remedy. */
+  static Optional<String> clash(Report process, Configuration cluster) {
+    Optional<Peer> original =
+        find(cluster, member -> member.getIncarnation() == process.getIncarnation());
+    if (original.isPresent())
+      return Optional.of(
+          "this data directory was added as member %s. Start with that --name, or on an empty --data-dir."
+              .formatted(describe(cluster, original.get().getId())));
+    return find(cluster, member -> member.getProfile().getName().equals(process.getName()))
+        .map(namesake -> taken(cluster, namesake, "this name", "--name"))
+        .or(
+            () ->
+                find(
+                        cluster,
+                        member ->
+                            !Collections.disjoint(
+                                member.getPeerUrlsList(), process.getPeerUrlsList()))
+                    .map(holder -> taken(cluster, holder, "this peer URL", "--listen-peer-urls")));
+  }
+
+  private static String taken(Configuration cluster, Peer holder, String what, String flag) {
+    return ("member %s at %s has %s. Choose another %s. If this is that member, give it its own "
+            + "--data-dir, or if that is lost, first run 'witan member remove %s'.")
+        .formatted(
+            describe(cluster, holder.getId()),
+            String.join(" ", holder.getPeerUrlsList()),
+            what,
+            flag,
+            hex(holder.getId()));
+  }
+
+  private static Verdict withoutMembers(Findings findings) {
+    if (!findings.reports().isEmpty())
+      return new Verdict.Wait(
+          "Waiting to join, since %s is in no cluster yet"
+              .formatted(findings.reports().get(0).getName()));
+    return findings.misses().stream().allMatch(Miss::lasting)
+        ? new Verdict.GiveUp("Cannot join. " + reasons(findings.misses()))
+        : new Verdict.Wait(
+            "Waiting to join, since no member answers. " + reasons(findings.misses()));
+  }
+
+  private static Verdict withoutLeader(String cluster, List<Miss> misses) {
+    return new Verdict.Wait(
+        "Waiting to join cluster %s, since no leader answers. %s"
+            .formatted(cluster, reasons(misses))
+            .strip());
+  }
+
+  private static Verdict withLeader(Report own, Report leader) {
+    Configuration cluster = leader.getConfiguration();
+    String id = hex(leader.getClusterId());
+    Optional<Peer> place = Bearings.placeOf(own, cluster);
+    if (place.isPresent()) return new Verdict.Join(cluster, place.get().getId());
+    Optional<String> clash = clash(own, cluster);
+    if (clash.isPresent())
+      return new Verdict.GiveUp("Cannot join cluster %s: %s".formatted(id, clash.get()));
+    if (isLocal(own) && !isLocal(leader))
+      return new Verdict.GiveUp(
+          "Cannot join cluster %s: its members cannot dial %s. Give --listen-peer-urls an address that they can reach."
+              .formatted(id, String.join(" ", own.getPeerUrlsList())));
+    return new Verdict.Apply(leader);
+  }
+
+  private static boolean isLocal(Report process) {
+    return process.getPeerUrlsList().stream()
+        .map(url -> URI.create(url).getHost())
+        .allMatch(
+            host ->
+                InetAddresses.isUriInetAddress(host)
+                    ? InetAddresses.forUriString(host).isLoopbackAddress()
+                    : "localhost".equals(host));
+  }
+
+  private static Optional<Peer> find(Configuration cluster, Predicate<Peer> which) {
+    return cluster.getMembersList().stream().filter(which).findFirst();
+  }
+
+  private static String reasons(List<Miss> misses) {
+    return misses.stream().map(Miss::why).distinct().collect(joining(" "));
+  }
+}

@@ -1,0 +1,221 @@
+package dev.witan.bootstrap;
+
+import static java.util.Objects.requireNonNull;
+
+import com.google.common.base.Throwables;
+import dev.witan.api.Settings;
+import dev.witan.peer.Transport;
+import dev.witan.raft.Configurations;
+import dev.witan.tls.Tls;
+import dev.witan.wire.log.Peer;
+import dev.witan.wire.peer.Envelope;
+import dev.witan.wire.peer.Report;
+import java.io.EOFException;
+import java.io.IOException;
+import java.net.ConnectException;
+import java.net.ProtocolException;
+import java.net.URI;
+import java.net.UnknownHostException;
+import java.nio.channels.UnresolvedAddressException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
+
+/**
+ * Gets from the URLs in {@code --join} to the reports of a cluster's members. A client URL only
+ * tells where the peer ports are: every report, and every request to be added, passes their TLS
+ * check. One thread drives it.
+ */
+final class Canvass {
+  /**
+   * Why a URL gave no report, in sentences that end with the remedy.
+   *
+   * @param lasting whether something answers there with which waiting cannot help
+   */
+  record Miss(String why, boolean lasting) {}
+
+  record Findings(List<Report> reports, List<Miss> misses) {
+    static final Findings NONE = new Findings(List.of(), List.of());
+
+    static Findings missed(URI url, String why, boolean lasting) {
+      return new Findings(List.of(), List.of(new Miss(url + ": " + why, lasting)));
+    }
+
+    Findings plus(Findings more) {
+      return new Findings(
+          Stream.concat(reports.stream(), more.reports.stream()).toList(),
+          Stream.concat(misses.stream(), more.misses.stream()).toList());
+    }
+
+    Optional<Report> leader() {
+      return reports.stream().filter(Reports::leads).max(Reports.BY_LOG);
+    }
+  }
+
+  private static final Duration TIMEOUT = Duration.ofSeconds(5);
+
+  private final List<URI> given;
+  private final List<URI> own;
+  private final Transport transport;
+  private final ClientPorts clientPorts;
+
+  Canvass(Settings settings, Transport transport, Tls clients) {
+    this.transport = transport;
+    given = settings.join();
+    own = settings.initialAdvertisePeerUrls();
+    clientPorts = new ClientPorts(clients, TIMEOUT);
+  }
+
+  /**
+   * Blocks until a leader has answered, or all who are known have had their turn.
+   *
+   * @param leader of the last round. It is asked first, which spares the others and their logs
+   */
+  Findings ask(Envelope question, Optional<Report> leader) {
+    return leader
+        .map(known -> atLeader(known, question))
+        .filter(again -> again.leader().isPresent())
+        .orElseGet(() -> search(question));
+  }
+
+  private Findings search(Envelope question) {
+    Findings first =
+        given.stream().map(url -> atGiven(url, question)).reduce(Findings.NONE, Findings::plus);
+    if (first.leader().isPresent()) return first;
+    return first.reports().stream()
+        .filter(report -> report.getLeader() != 0)
+        .max(Reports.BY_LOG)
+        .map(follower -> first.plus(atLeader(follower, question)))
+        .orElse(first);
+  }
+
+  private Findings atLeader(Report member, Envelope question) {
+    List<String> urls =
+        Configurations.find(Reports.inEffect(member), member.getLeader())
+            .<List<String>>map(Peer::getPeerUrlsList)
+            .orElse(List.of());
+    return atMembers(member.getClusterId(), urls.stream().map(URI::create).toList(), question);
+  }
+
+  private Findings atGiven(URI url, Envelope question) {
+    if (own.contains(url))
+      return Findings.missed(url, "it is this member's own peer URL. Name another member.", true);
+    // Either protocol at the other's port gets a warning into a log, so the likelier goes first.
+    boolean likelyPeer = own.stream().anyMatch(peerUrl -> peerUrl.getPort() == url.getPort());
+    Findings early = likelyPeer ? atPeer(url, question).join() : Findings.NONE;
+    if (!early.reports().isEmpty()) return early;
+    try {
+      return clientPorts
+          .list(url)
+          .map(listing -> atListed(url, listing, question))
+          .orElseGet(() -> Findings.missed(url, "it is in no cluster yet.", false));
+    } catch (IOException e) {
+      Findings asPeer = likelyPeer ? early : atPeer(url, question).join();
+      return asPeer.reports().isEmpty() ? neither(url, e, asPeer.misses().get(0)) : asPeer;
+    }
+  }
+
+  private Findings atListed(URI url, ClientPorts.Listing listing, Envelope question) {
+    List<URI> peerUrls = listing.peerUrls();
+    if (own.containsAll(peerUrls))
+      return Findings.missed(
+          url,
+          "its peer URL, %s, is this member's too. Give each member a --listen-peer-urls of its own, which the others can reach."
+              .formatted(peerUrls.get(0)),
+          true);
+    return atMembers(listing.clusterId(), peerUrls, question);
+  }
+
+  private static Findings neither(URI url, IOException clientFailure, Miss asPeer) {
+    if (isAbsent(clientFailure)) return Findings.missed(url, absence(clientFailure), false);
+    // A peer port hangs up on HTTP, which says no more than the peer's own failure does.
+    Optional<String> tls = Tls.fault(clientFailure);
+    if (tls.isEmpty()) return new Findings(List.of(), List.of(asPeer));
+    String why =
+        "%s If it is a client URL, which is dialled with --cert-file and --trusted-ca-file: %s"
+            .formatted(asPeer.why(), sentence(tls.get()));
+    return new Findings(List.of(), List.of(new Miss(why, asPeer.lasting())));
+  }
+
+  private Findings atMembers(long cluster, List<URI> urls, Envelope question) {
+    List<CompletableFuture<Findings>> asked =
+        urls.stream()
+            .filter(url -> !own.contains(url))
+            .map(url -> atPeer(url, question).thenApply(found -> ifOf(cluster, url, found)))
+            .toList();
+    return asked.stream().map(CompletableFuture::join).reduce(Findings.NONE, Findings::plus);
+  }
+
+  /** An address on record, localhost above all, may lead from here to another cluster. */
+  private static Findings ifOf(long cluster, URI url, Findings found) {
+    return found.reports().stream().allMatch(report -> report.getClusterId() == cluster)
+        ? found
+        : Findings.missed(
+            url,
+            "cluster %s has a member on record there, but another process answers. Correct that member's peer URL."
+                .formatted(Configurations.hex(cluster)),
+            true);
+  }
+
+  private CompletableFuture<Findings> atPeer(URI url, Envelope question) {
+    // Or else whoever answers at a client URL could lead a member with TLS to peers without it.
+    if (own.stream().noneMatch(peerUrl -> peerUrl.getScheme().equals(url.getScheme())))
+      return CompletableFuture.completedFuture(
+          Findings.missed(
+              url,
+              "this member's own peer URL begins with %s://. Give it the same scheme and --peer-* TLS flags as the other members."
+                  .formatted(own.get(0).getScheme()),
+              true));
+    return transport
+        .ask(url, question, TIMEOUT)
+        .handle((answer, failure) -> failure == null ? read(url, answer) : explain(url, failure))
+        .toCompletableFuture();
+  }
+
+  private static Findings read(URI url, Envelope answer) {
+    return answer.hasReport()
+        ? new Findings(List.of(answer.getReport()), List.of())
+        : Findings.missed(
+            url, "its release knows no --join. Upgrade it, or use 'witan member add'.", true);
+  }
+
+  private static Findings explain(URI url, Throwable failure) {
+    Throwable root = Throwables.getRootCause(failure);
+    if (isAbsent(failure)) return Findings.missed(url, absence(failure), false);
+    if (Tls.fault(failure).isPresent())
+      return Findings.missed(
+          url,
+          sentence(requireNonNull(root.getMessage()))
+              + " Check the members' --peer-cert-file and --peer-trusted-ca-file.",
+          true);
+    if (root instanceof EOFException || root instanceof ProtocolException)
+      return Findings.missed(
+          url,
+          "what answers is not Witan, or needs https:// and certificates. A member cannot join etcd: see 'witan snapshot restore'.",
+          true);
+    return Findings.missed(
+        url,
+        sentence(String.valueOf(root.getMessage()))
+            + " Check that Witan, not etcd, runs there and can be reached.",
+        false);
+  }
+
+  private static boolean isAbsent(Throwable failure) {
+    return Throwables.getCausalChain(failure).stream()
+        .anyMatch(
+            cause -> cause instanceof ConnectException || cause instanceof UnknownHostException);
+  }
+
+  private static String absence(Throwable failure) {
+    Throwable root = Throwables.getRootCause(failure);
+    return root instanceof UnknownHostException || root instanceof UnresolvedAddressException
+        ? "its name does not resolve."
+        : "no connection could be made. Check that a member listens there.";
+  }
+
+  private static String sentence(String text) {
+    return text.endsWith(".") ? text : text + ".";
+  }
+}
