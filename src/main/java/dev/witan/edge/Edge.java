@@ -11,11 +11,12 @@ import dev.witan.net.Port;
 import dev.witan.tls.Tls;
 import dev.witan.wire.Result;
 import java.io.IOException;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.URI;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -241,28 +242,25 @@ public final class Edge {
       throws ClientPortException {
     // Two URLs, such as localhost and 127.0.0.1, may name one socket. Under two schemes it is bound
     // twice, and so refused as in use.
-    var addresses = new LinkedHashMap<List<Object>, ListenAddress>();
+    var seen = new HashSet<List<Object>>();
     for (URI url : urls) {
-      var address = ListenAddress.resolve(flag, url);
-      addresses.putIfAbsent(List.of(address.socket(), url.getScheme()), address);
-    }
-
-    for (ListenAddress address : addresses.values()) {
       var doorway =
           new Doorway(
               system,
               executors,
               security,
-              address.url().getScheme().equals("https"),
+              url.getScheme().equals("https"),
               crowd,
               answers,
               settings.security(),
               ServerSettings.create(system.classicSystem()),
               router);
       try {
-        ports.add(Port.open(executors.loops().next(), address.socket(), doorway::adopt));
+        var address = new InetSocketAddress(InetAddress.getByName(url.getHost()), url.getPort());
+        if (seen.add(List.of(address, url.getScheme())))
+          ports.add(Port.open(executors.loops().next(), address, doorway::adopt));
       } catch (IOException e) {
-        throw address.explain(e);
+        throw new ClientPortException(flag, url, e);
       }
     }
   }

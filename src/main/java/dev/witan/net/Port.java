@@ -1,8 +1,12 @@
 package dev.witan.net;
 
+import static java.util.Objects.requireNonNullElse;
+
+import com.google.common.base.Throwables;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.StandardSocketOptions;
+import java.net.UnknownHostException;
 import java.nio.channels.SelectionKey;
 import java.nio.channels.ServerSocketChannel;
 import java.nio.channels.SocketChannel;
@@ -52,6 +56,25 @@ public final class Port {
       channel.close();
       throw e;
     }
+  }
+
+  /** Cause and remedy, for a URL of this flag that did not resolve or open. */
+  public static String explain(IOException failure, String flag) {
+    Throwable root = Throwables.getRootCause(failure);
+    String cause = requireNonNullElse(root.getMessage(), root.getClass().getSimpleName());
+    if (failure instanceof UnknownHostException)
+      return "the host name does not resolve. Give %s an address of this machine.".formatted(flag);
+    // The JDK tells these apart by the system's message alone.
+    if (cause.contains("in use"))
+      return "the port is in use. Stop the program that holds it, or give %s another port."
+          .formatted(flag);
+    if (cause.contains("assign requested address"))
+      return "that is not an address of this machine. Give %s one that is, or 0.0.0.0 for all of them."
+          .formatted(flag);
+    if (cause.contains("Permission denied"))
+      return "this user is not permitted to open the port. Give %s a port above 1023."
+          .formatted(flag);
+    return "%s. Give %s another address.".formatted(cause, flag);
   }
 
   public InetSocketAddress address() {

@@ -6,7 +6,6 @@ import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.MalformedURLException;
 import java.net.URI;
-import java.net.UnknownHostException;
 import java.nio.channels.SocketChannel;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -44,28 +43,11 @@ final class PeerPorts {
     return ports;
   }
 
-  static String explain(Exception error) {
-    String cause = Stages.describe(error);
-    if (error instanceof UnknownHostException) {
-      return "the host name does not resolve. Give --listen-peer-urls an address of this machine.";
-    }
-    if (error instanceof MalformedURLException) {
-      return cause + ". Give --listen-peer-urls a URL such as http://localhost:2380.";
-    }
-    // The JDK tells these apart by the system's message alone.
-    if (cause.contains("in use")) {
-      return "the port is in use. Stop the program that holds it, or give --listen-peer-urls"
-          + " another port.";
-    }
-    if (cause.contains("assign requested address")) {
-      return "that is not an address of this machine. Give --listen-peer-urls one that is, or"
-          + " 0.0.0.0 for all of them.";
-    }
-    if (cause.contains("Permission denied")) {
-      return "this user is not permitted to open the port. Give --listen-peer-urls a port above"
-          + " 1023.";
-    }
-    return cause + ". Give --listen-peer-urls another address.";
+  private static String explain(IOException failure) {
+    return failure instanceof MalformedURLException
+        ? Stages.describe(failure)
+            + ". Give --listen-peer-urls a URL such as http://localhost:2380."
+        : Port.explain(failure, "--listen-peer-urls");
   }
 
   List<InetSocketAddress> addresses() {

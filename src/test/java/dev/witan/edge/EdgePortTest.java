@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import dev.witan.member.MemberErrors;
+import dev.witan.net.Port;
 import dev.witan.support.Http2;
 import dev.witan.support.Ports;
 import dev.witan.support.Waits;
@@ -48,12 +49,12 @@ class EdgePortTest extends EdgeFixture {
   }
 
   @Test
-  void eachReasonNotToBindIsNamed() throws Exception {
-    var address = ListenAddress.resolve("--listen-client-urls", URI.create("http://127.0.0.1:80"));
-    assertThat(address.explain(new BindException("Cannot assign requested address")))
-        .hasMessageContaining("not an address of this machine");
-    assertThat(address.explain(new BindException("Permission denied")))
-        .hasMessageContaining("not permitted");
+  void eachReasonNotToBindIsNamed() {
+    String flag = "--listen-client-urls";
+    assertThat(Port.explain(new BindException("Cannot assign requested address"), flag))
+        .contains("not an address of this machine", flag);
+    assertThat(Port.explain(new BindException("Permission denied"), flag))
+        .contains("not permitted", flag);
   }
 
   @Test

@@ -14,7 +14,6 @@ import dev.witan.peer.Loopback.Node;
 import dev.witan.peer.Transport.Lane;
 import dev.witan.support.NoTls;
 import java.io.IOException;
-import java.net.BindException;
 import java.net.Socket;
 import java.net.SocketException;
 import java.net.URI;
@@ -131,9 +130,6 @@ class PeerPortTest {
         .hasMessageContaining("out of range");
     assertThatThrownBy(() -> net.node(URI.create("ftp://localhost:2380")))
         .hasMessageContaining("only http:// and https");
-    assertThat(PeerPorts.explain(new BindException("Cannot assign requested address")))
-        .contains("not an address of this machine");
-    assertThat(PeerPorts.explain(new BindException("Permission denied"))).contains("not permitted");
   }
 
   @Test
