@@ -6,7 +6,9 @@ import java.io.EOFException;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
+import java.util.function.Supplier;
 import org.apache.pekko.http.javadsl.Http;
 import org.apache.pekko.http.javadsl.model.HttpRequest;
 import org.apache.pekko.http.javadsl.model.HttpResponse;
@@ -46,9 +48,11 @@ final class Http1Connection implements Protocol {
     inflow = new Inflow(bytes -> conduit.loop().execute(() -> addUnread(-bytes)));
     outflow = new Outflow(conduit::wantWrite);
     client.unsent.opened(Unsent.ONLY_STREAM);
-    var origin = new Origin(client, Unsent.ONLY_STREAM);
+    // Its one stream ends only with the connection, which tells its calls by itself.
+    Supplier<Origin> origin =
+        () -> new Origin(client, Unsent.ONLY_STREAM, new CompletableFuture<>());
     Flow.of(HttpRequest.class)
-        .mapAsync(1, request -> serve(doorway, origin.mark(request)))
+        .mapAsync(1, request -> serve(doorway, origin.get().mark(request)))
         .join(Http.get(doorway.system()).serverLayer(doorway.http1()))
         .join(
             // Pekko's layer takes bytes in the wrappers of its TLS, of which this has none.

@@ -233,7 +233,7 @@ final class Http2Connection implements Protocol, FrameReader.Listener, Http2Writ
     HttpMethod method = request.method();
     var unused =
         doorway
-            .serve(new Origin(client, stream.id).mark(request))
+            .serve(new Origin(client, stream.id, stream.abandoned).mark(request))
             .thenAccept(response -> conduit.loop().enter(() -> answer(stream, response, method)));
   }
 
@@ -311,6 +311,7 @@ final class Http2Connection implements Protocol, FrameReader.Listener, Http2Writ
     client.unsent.ended(stream.id);
     if (stream.inflow != null) stream.inflow.breakOff();
     if (stream.answer != null) stream.answer.cancel();
+    else if (!stream.answerEnded) stream.abandoned.complete(null);
     stream.answer = null;
     if (stream.inflow == null && (stream.answerEnded || stream.head != null)) guard.release(stream);
     else guard.releaseAfterItsTasks(stream);

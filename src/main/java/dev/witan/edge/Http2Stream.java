@@ -1,11 +1,13 @@
 package dev.witan.edge;
 
+import java.util.concurrent.CompletableFuture;
 import org.apache.pekko.util.ByteStringBuilder;
 import org.jspecify.annotations.Nullable;
 
 /** The state of one call on an HTTP/2 connection. Only the connection's loop touches it. */
 final class Http2Stream {
   final int id;
+  final CompletableFuture<Void> abandoned = new CompletableFuture<>();
 
   /** Until the request is handed to its handler. */
   Heads.@Nullable Head head;

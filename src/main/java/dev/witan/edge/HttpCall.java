@@ -7,6 +7,7 @@ import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import org.apache.pekko.http.javadsl.model.HttpHeader;
 import org.apache.pekko.http.javadsl.model.HttpRequest;
+import org.apache.pekko.stream.javadsl.Source;
 
 /** A call that came over a connection, with its metadata and what it holds of the limits. */
 final class HttpCall extends Call {
@@ -88,6 +89,11 @@ final class HttpCall extends Call {
 
   boolean needsLeader() {
     return metadata("hasleader").orElse("").equals("true");
+  }
+
+  /** Fails the answers once the client has gone. */
+  <T> Source<T, ?> whileWanted(Source<T, ?> answers) {
+    return (isGrpc() ? answers : origin.unlessAbandoned(answers)).via(connection().whileOpen());
   }
 
   ClientConnection connection() {

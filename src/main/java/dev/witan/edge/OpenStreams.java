@@ -75,7 +75,7 @@ final class OpenStreams {
   <T> Source<T, ?> guard(Source<T, ?> stream, HttpCall call) {
     Source<T, ?> watched =
         call.needsLeader() ? stream.merge(this.<T>failureWithoutLeader(), true) : stream;
-    return watched.via(all.flow()).via(call.connection().whileOpen());
+    return call.whileWanted(watched.via(all.flow()));
   }
 
   /** Clients then resume at another member. */

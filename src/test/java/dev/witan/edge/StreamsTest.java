@@ -9,6 +9,7 @@ import com.google.protobuf.ByteString;
 import com.google.protobuf.Message;
 import com.google.protobuf.util.JsonFormat;
 import dev.witan.member.MemberErrors;
+import dev.witan.support.Http2;
 import dev.witan.support.Rpc;
 import dev.witan.wire.Result;
 import dev.witan.wire.etcd.CompactionRequest;
@@ -28,6 +29,7 @@ import java.net.Socket;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -41,7 +43,16 @@ class StreamsTest extends EdgeFixture {
   enum HangUp {
     CANCELS_ITS_CALL,
     CLOSES_ITS_GRPC_CONNECTION,
-    CLOSES_ITS_HTTP1_CONNECTION
+    CLOSES_ITS_HTTP1_CONNECTION,
+    RESETS_ITS_JSON_STREAM
+  }
+
+  /** Stays open until the test ends, since closing it would end its calls anyway. */
+  private Http2 http2;
+
+  @AfterEach
+  void closeHttp2() throws IOException {
+    if (http2 != null) http2.close();
   }
 
   @ParameterizedTest
@@ -146,12 +157,20 @@ class StreamsTest extends EdgeFixture {
   /** Starts a call, and returns how to hang up. */
   private AutoCloseable begin(HangUp how, Rpc client, Message request, String route)
       throws IOException {
-    if (how != HangUp.CLOSES_ITS_HTTP1_CONNECTION) {
+    if (how == HangUp.CANCELS_ITS_CALL || how == HangUp.CLOSES_ITS_GRPC_CONNECTION) {
       Rpc.Exchange call = client.open(request);
       call.halfClose();
       return how == HangUp.CANCELS_ITS_CALL ? call : client;
     }
     String body = JsonFormat.printer().print(request);
+    if (how == HangUp.RESETS_ITS_JSON_STREAM) {
+      http2 = new Http2(port);
+      int stream = http2.nextStream();
+      http2.send(
+          Http2.HEADERS, Http2.END_HEADERS, stream, http2.requestBlock("POST", "witan", route));
+      http2.send(Http2.DATA, Http2.END, stream, body.getBytes(UTF_8));
+      return () -> http2.reset(stream);
+    }
     var socket = new Socket(InetAddress.getLoopbackAddress(), port);
     socket
         .getOutputStream()
