@@ -67,6 +67,9 @@ final class Backups {
       queue.complete();
     } catch (IOException e) {
       queue.fail(new RpcException(STALLED));
+    } catch (RuntimeException | Error fault) {
+      // The client would wait for good.
+      queue.fail(fault);
     } finally {
       running.release();
     }

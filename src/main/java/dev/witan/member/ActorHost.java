@@ -215,6 +215,10 @@ final class ActorHost implements Host {
                 work.run();
               } catch (StorageException e) {
                 member.tell(new Internal.Fail(requireNonNull(e.getMessage())));
+              } catch (RuntimeException | Error fault) {
+                // A snapshot that never ends would hold back all later ones, as the log grew.
+                shared.fail.run();
+                throw fault;
               }
             });
   }

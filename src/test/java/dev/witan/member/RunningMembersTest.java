@@ -13,9 +13,14 @@ import com.google.common.collect.Iterables;
 import com.google.protobuf.ByteString;
 import dev.witan.api.MembershipChange;
 import dev.witan.raft.Remedies;
+import dev.witan.store.Access;
 import dev.witan.store.StoreView;
 import dev.witan.support.Waits;
 import dev.witan.testkit.TestMember;
+import dev.witan.wire.Result;
+import dev.witan.wire.etcd.ResponseHeader;
+import dev.witan.wire.etcd.WatchCreateRequest;
+import dev.witan.wire.etcd.WatchRequest;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -28,6 +33,30 @@ import org.junit.jupiter.api.Test;
 
 /** What the simulation cannot show, because it rests on real files, sockets, timers or settings. */
 class RunningMembersTest {
+
+  @Test
+  void aFaultInTellingWatchersStopsTheMemberSoThatNoneMissesAnEvent() {
+    try (var cluster = quick(1).start()) {
+      TestMember member = cluster.leader();
+      var options =
+          new WatchStream.Options(
+              revision -> ResponseHeader.getDefaultInstance(),
+              Integer.MAX_VALUE,
+              now -> Result.ok(Access.MEMBER));
+      Runnable faulty =
+          () -> {
+            throw new IllegalStateException("made up");
+          };
+      var watch = WatchCreateRequest.newBuilder().setKey(Keys.request("key").getKey());
+      new WatchStream(core(member).watches(), options, faulty)
+          .handle(WatchRequest.newBuilder().setCreateRequest(watch).build());
+
+      Waits.get(Keys.put(core(member), "key"));
+
+      eventually("its end").until(() -> member.fault().isPresent());
+      assertThat(member.fault()).contains(MemberActor.FAULT);
+    }
+  }
 
   @Test
   void aFollowerBehindTheTailCatchesUpBySnapshotAndRestartsFromIt() throws IOException {
