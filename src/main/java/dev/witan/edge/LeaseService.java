@@ -101,19 +101,16 @@ final class LeaseService {
   }
 
   private CompletionStage<Result<Message>> timeToLive(LeaseTimeToLiveRequest request, Call call) {
-    return member
-        .leaseTimeLeft(request.getID(), call.timeLeft())
-        .thenCombine(
-            call.permit().linearizableView(call.timeLeft()),
-            (left, read) -> left.flatMap(time -> read.map(view -> Map.entry(time, view))))
-        .thenCompose(
-            both ->
-                Stages.ifOk(
-                    both,
-                    known ->
-                        bulk.run(
-                            call,
-                            () -> Result.ok(describe(request, known.getKey(), known.getValue())))));
+    var both =
+        member
+            .leaseTimeLeft(request.getID(), call.timeLeft())
+            .thenCombine(
+                call.permit().linearizableView(call.timeLeft()),
+                (left, read) -> left.flatMap(time -> read.map(view -> Map.entry(time, view))));
+    return Stages.then(
+        both,
+        known ->
+            bulk.run(call, () -> Result.ok(describe(request, known.getKey(), known.getValue()))));
   }
 
   private Message describe(
@@ -129,10 +126,9 @@ final class LeaseService {
   }
 
   private CompletionStage<Result<Message>> list(LeaseLeasesRequest request, Call call) {
-    return call.permit()
-        .linearizableView(call.timeLeft())
-        .thenCompose(
-            read -> Stages.ifOk(read, view -> bulk.run(call, () -> Result.ok(listing(view)))));
+    return Stages.then(
+        call.permit().linearizableView(call.timeLeft()),
+        view -> bulk.run(call, () -> Result.ok(listing(view))));
   }
 
   private Message listing(StoreView view) {

@@ -61,8 +61,7 @@ final class StreamedBody {
       received = received.concat(chunk.compact());
       // Many tiny pieces would take far more than their bytes.
       if (++pieces % PIECES_PER_COPY == 0) received = received.compact();
-      // Room is taken for all of it at once, or thousands of bodies would each get a part and none
-      // end.
+      // Room is taken for all of it at once, or thousands of bodies could each get only a part.
       call.encoding().checkStart(received).or(this::takeRoom).ifPresent(this::refuse);
     }
   }

@@ -101,7 +101,7 @@ final class Auditor extends AbstractBehavior<Auditor.Event> {
   }
 
   private Behavior<Event> onInterval() {
-    if (member.status().leader() == member.status().id() && !hashing) proposeCheck();
+    if (member.status().leads() && !hashing) proposeCheck();
     return this;
   }
 
