@@ -234,7 +234,9 @@ final class Life {
   private String introduction(MemberStatus status, DataDirectory directory) {
     String name = makings.settings().name();
     return status.isBlank()
-        ? "Member %s has no data in %s, and looks for a cluster".formatted(name, directory.path())
+        ? "Member %s has %s in %s, and looks for a cluster"
+            .formatted(
+                name, status.commitIndex() == 0 ? "no data" : "a restored backup", directory.path())
         : "Member %s (%s) has %d committed entries in %s, on %s"
             .formatted(
                 name,

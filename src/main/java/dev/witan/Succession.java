@@ -37,11 +37,7 @@ final class Succession {
   private Next obey(Verdict verdict) throws StartupException {
     if (verdict instanceof Verdict.Found found) {
       log.info("Every founder is present and blank, so they found a cluster");
-      Peer self =
-          found.founders().getMembersList().stream()
-              .filter(founder -> founder.getProfile().getName().equals(makings.settings().name()))
-              .findAny()
-              .orElseThrow();
+      Peer self = Configurations.named(found.founders(), makings.settings().name()).orElseThrow();
       return reopen(new Seat.Assigned(found.founders(), self.getId()));
     }
     if (verdict instanceof Verdict.Join join) {

@@ -44,6 +44,12 @@ final class Advice {
         .formatted(witness);
   }
 
+  static String restoredBeside(long cluster) {
+    return ("Not founding a cluster from the restored backup, because cluster %s exists. To replace that, stop every member and empty the others' data directories. "
+            + "To join it, empty this one.")
+        .formatted(hex(cluster));
+  }
+
   static String noMemberAnswers(long cluster, List<String> doubts) {
     return ("Waiting for a member of cluster %s to answer, and founding no other. "
             + "To begin anew with no data, stop every member and empty every data directory. %s")

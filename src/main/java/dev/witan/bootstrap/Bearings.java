@@ -78,6 +78,7 @@ final class Bearings {
       members.forEach(member -> heardOf(member.getClusterId()));
     if (own.getMemberId() != 0) return asFounder(now);
     wantedCluster = 0;
+    if (!members.isEmpty() && own.getRestoredFrom() != 0) return asRestored(own, members);
     if (!members.isEmpty()) {
       expectedBackUntil = now + LONGEST_RESTART * electionMillis;
       return asNewcomer(own, members, sighting.reports(), now);
@@ -101,6 +102,18 @@ final class Bearings {
     return now - since < FOUNDING_PATIENCE * electionMillis
         ? new Verdict.Stay()
         : new Verdict.Retreat("not every founder took part in the first election");
+  }
+
+  /** The backup counts as entry 1, so it fits no log but that of a cluster founded from it. */
+  private static Verdict asRestored(Report own, List<Report> members) {
+    for (Report member : members) {
+      Configuration cluster = member.getConfiguration();
+      if (cluster.getClusterId() == member.getClusterId()
+          && Configurations.find(cluster, own.getVotedAs())
+              .filter(self -> self.getIncarnation() == own.getIncarnation())
+              .isPresent()) return new Verdict.Join(cluster, own.getVotedAs());
+    }
+    return new Verdict.Wait(Advice.restoredBeside(members.get(0).getClusterId()));
   }
 
   private Verdict asNewcomer(Report own, List<Report> members, List<Report> all, long now) {

@@ -11,6 +11,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.function.ToLongFunction;
 
@@ -49,19 +50,29 @@ final class Founding {
     if (!obstacles.isEmpty())
       return new Verdict.Wait("Not founding a cluster yet. " + String.join(" ", obstacles));
     List<Report> reports = all.stream().filter(each -> founders.contains(each.getName())).toList();
-    Map<String, List<String>> urls = new HashMap<>();
+    // A blank directory cannot vote beside a restored one, so it joins afterwards.
+    long backup =
+        reports.stream()
+            .mapToLong(Report::getRestoredFrom)
+            .filter(digest -> digest != 0)
+            .findAny()
+            .orElse(0);
+    Map<String, List<String>> urls = new TreeMap<>();
     Set<Long> directories = new TreeSet<>();
     for (Report report : reports) {
+      if (report.getRestoredFrom() != backup) continue;
       urls.put(report.getName(), report.getPeerUrlsList());
       directories.add(report.getIncarnation());
     }
     // With the directories in it, an id tells whether a vote was cast among these very ones.
     ToLongFunction<String> idOfName =
         name -> Configurations.digest((name + "," + token + directories).getBytes(UTF_8));
-    Optional<String> witness = witnessOfLostMajority(reports, idOfName);
+    Optional<String> witness = witnessOfLostMajority(reports, urls.keySet(), idOfName);
     if (witness.isPresent()) return new Verdict.Wait(Advice.majorityLost(witness.get()));
-    if (!founders.contains(own.getName()))
-      return new Verdict.Wait("Waiting for " + String.join(", ", founders) + " to found a cluster");
+    if (!urls.containsKey(own.getName()))
+      return new Verdict.Wait(
+          "Waiting for %s to found a cluster%s"
+              .formatted(String.join(", ", urls.keySet()), backup == 0 ? "" : " from a backup"));
     // A round in doubt does not start the time anew, since each founder's ports close for a moment
     // as it goes on to the election.
     if (!directories.equals(present)) {
@@ -78,9 +89,10 @@ final class Founding {
    * may have held a cluster that served.
    */
   private static Optional<String> witnessOfLostMajority(
-      List<Report> founders, ToLongFunction<String> idOfName) {
+      List<Report> founders, Set<String> electors, ToLongFunction<String> idOfName) {
     List<Report> voted = founders.stream().filter(each -> each.getVotedAs() != 0).toList();
-    if (2 * voted.size() >= founders.size()) return Optional.empty();
+    long intact = voted.stream().filter(each -> electors.contains(each.getName())).count();
+    if (2 * intact >= founders.size()) return Optional.empty();
     return voted.stream()
         .filter(each -> each.getVotedAs() != idOfName.applyAsLong(each.getName()))
         .map(Report::getName)
@@ -111,7 +123,24 @@ final class Founding {
             "%s knows of cluster %s: see its log."
                 .formatted(report.getName(), Configurations.hex(report.getKnownClusterId())));
     }
+    obstacles.addAll(misplacedBackups(all));
     obstacles.addAll(doubts);
     return obstacles.stream().sorted().toList();
+  }
+
+  private List<String> misplacedBackups(List<Report> all) {
+    List<Report> restored = all.stream().filter(each -> each.getRestoredFrom() != 0).toList();
+    List<String> names = restored.stream().map(Report::getName).sorted().toList();
+    if (restored.stream().map(Report::getRestoredFrom).distinct().count() > 1)
+      return List.of(
+          "%s were restored from different backups. Empty the data directories of all but one."
+              .formatted(String.join(", ", names)));
+    return names.stream()
+        .filter(name -> !founders.contains(name))
+        .map(
+            name ->
+                "%s holds a restored backup, and is no founder. Empty its data directory, and restore into that of %s."
+                    .formatted(name, founders.get(0)))
+        .toList();
   }
 }

@@ -1,5 +1,7 @@
 package dev.witan.member;
 
+import static java.util.stream.Collectors.joining;
+
 import dev.witan.api.Settings;
 import dev.witan.journal.DataDirectory;
 import dev.witan.journal.DataDirectory.Owner;
@@ -12,12 +14,12 @@ import dev.witan.raft.Identity;
 import dev.witan.raft.Raft;
 import dev.witan.raft.Tuning;
 import dev.witan.wire.log.Configuration;
+import dev.witan.wire.log.Peer;
 import dev.witan.wire.log.Profile;
+import dev.witan.wire.log.Restoration;
 import java.net.URI;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Optional;
-import java.util.Set;
 
 /** Settles who a starting member is: from its data directory if that says, else from the flags. */
 final class Enrolment {
@@ -28,7 +30,7 @@ final class Enrolment {
     Settings settings = resources.settings();
     DataDirectory directory = resources.directory();
     Optional<Owner> enrolled =
-        directory.owner().filter(owner -> owner.clusterId() != 0 || state.lastIndex() > 0);
+        directory.owner().filter(owner -> owner.clusterId() != 0 || state.isFounded());
     if (enrolled.isPresent()) {
       Owner owner = enrolled.get();
       if (!owner.name().equals(settings.name())) {
@@ -49,6 +51,8 @@ final class Enrolment {
           new Owner(settings.name(), seat.memberId(), seat.seed().getClusterId(), standing));
       return start(resources, seat.memberId(), seat.seed());
     }
+    if (state.snapshot().hasRestoration() && settings.discovery().isEmpty())
+      return restored(resources, state.snapshot().getRestoration());
     if (settings.forceNewCluster()) throw Forcing.nothingToKeep(directory);
     // With no peers and no vote it does nothing, but its ports answer.
     if (settings.discovery().isPresent() || !settings.join().isEmpty())
@@ -60,27 +64,53 @@ final class Enrolment {
       directory.claim(new Owner(settings.name(), id, cluster.getClusterId()));
       return start(resources, id, cluster);
     }
-    var urls = new HashMap<String, List<String>>();
-    settings.initialCluster().forEach((name, uris) -> urls.put(name, strings(uris)));
+
     long id =
         Configurations.founderId(
             strings(settings.initialAdvertisePeerUrls()), settings.initialClusterToken());
     directory.claim(new Owner(settings.name(), id, 0));
-    return start(resources, id, Configurations.founders(urls, settings.initialClusterToken()));
+    return start(
+        resources,
+        id,
+        Configurations.founders(InitialCluster.peerUrls(settings), settings.initialClusterToken()));
+  }
+
+  /**
+   * Restored data can only found, whatever the flags say: no other cluster's log begins with it.
+   */
+  private static Replica.Start restored(Resources resources, Restoration restoration)
+      throws MemberException, StorageException {
+    Settings settings = resources.settings();
+    if (!restoration.hasFounders() && !settings.join().isEmpty()) {
+      throw new MemberException(
+          "Cannot join with the restored backup in %s. To found a cluster from it, leave out --join. To join one, start on an empty --data-dir."
+              .formatted(resources.directory().path()));
+    }
+    if (!restoration.hasFounders()) requireListed(settings);
+    Configuration founders =
+        restoration.hasFounders()
+            ? restoration.getFounders()
+            : Configurations.restoredFounders(
+                InitialCluster.peerUrls(settings), restoration.getDigest());
+    Optional<Peer> self = Configurations.named(founders, settings.name());
+    if (self.isEmpty()) {
+      throw new MemberException(
+          "Cannot start member %s: the data in %s was restored for %s. Start with such a --name, or restore anew with this one."
+              .formatted(
+                  settings.name(),
+                  resources.directory().path(),
+                  founders.getMembersList().stream()
+                      .map(each -> each.getProfile().getName())
+                      .sorted()
+                      .collect(joining(", "))));
+    }
+    resources.directory().claim(new Owner(settings.name(), self.get().getId(), 0));
+    return start(resources, self.get().getId(), founders);
   }
 
   private static void requireListed(Settings settings) throws MemberException {
-    List<URI> listed = settings.initialCluster().get(settings.name());
-    if (listed == null) {
-      throw new MemberException(
-          "--initial-cluster names %s, but not this member, %s. Add it there, or correct --name."
-              .formatted(String.join(", ", settings.initialCluster().keySet()), settings.name()));
-    }
-    if (!Set.copyOf(listed).equals(Set.copyOf(settings.initialAdvertisePeerUrls()))) {
-      throw new MemberException(
-          "--initial-cluster gives member %s the peer URLs %s, but --initial-advertise-peer-urls is %s. Make them the same."
-              .formatted(settings.name(), listed, settings.initialAdvertisePeerUrls()));
-    }
+    Optional<String> fault = InitialCluster.fault(settings);
+    if (fault.isPresent()) throw new MemberException(fault.get());
   }
 
   private static Replica.Start start(Resources resources, long id, Configuration seed) {

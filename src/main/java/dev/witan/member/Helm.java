@@ -100,6 +100,7 @@ public final class Helm {
             raft.clusterId() == 0 && raft.term() > 0
                 ? directory.owner().map(DataDirectory.Owner::memberId).orElse(0L)
                 : 0)
+        .setRestoredFrom(raft.restoredFrom())
         .setConfiguration(raft.settledConfiguration())
         .setCommit(raft.commitIndex())
         .setLast(raft.lastPosition())

@@ -36,6 +36,7 @@ final class MemberActor extends AbstractBehavior<Command> {
   private final Replica replica;
   private final Upkeep upkeep;
   private final long patientUntil;
+  private final long foundingIndex;
 
   /** Set from the start, which holds back every flush until the member may act. */
   private boolean flushQueued = true;
@@ -87,6 +88,7 @@ final class MemberActor extends AbstractBehavior<Command> {
             now,
             host);
     upkeep = new Upkeep(resources.settings(), shared, replica, chronicle, now);
+    foundingIndex = begin.state().foundingIndex();
     patientUntil = now + 3 * begin.start().tuning().electionMillis();
     shared.publish(applied.view());
     shared.status = replica.status();
@@ -143,7 +145,7 @@ final class MemberActor extends AbstractBehavior<Command> {
     if (lingering) host.saveRemoval(replica.isDataUnwanted());
     peers.dial(status.configuration(), replica.raft().configuration());
     chronicle.observe(status);
-    if (status.leader() != 0 && status.commitIndex() > 0) shared.ready.complete(null);
+    if (status.leader() != 0 && status.commitIndex() >= foundingIndex) shared.ready.complete(null);
     Ending halted = host.ending();
     return halted == null ? this : stop(halted);
   }

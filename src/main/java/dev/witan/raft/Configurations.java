@@ -44,6 +44,12 @@ public final class Configurations {
     return founders;
   }
 
+  /** The founders of a restored cluster, whose ids no founder with other data arrives at. */
+  public static Configuration restoredFounders(
+      Map<String, List<String>> peerUrlsByName, long digest) {
+    return founders(peerUrlsByName, "restored from " + hex(digest));
+  }
+
   /** Every founder works out the same ids from the same flags, before any of them has met. */
   public static long founderId(List<String> peerUrls, String token) {
     return digest((peerUrls.stream().sorted().collect(joining(",")) + "," + token).getBytes(UTF_8));
@@ -60,6 +66,12 @@ public final class Configurations {
       if (member.getId() == id) return Optional.of(member);
     }
     return Optional.empty();
+  }
+
+  public static Optional<Peer> named(Configuration configuration, String name) {
+    return configuration.getMembersList().stream()
+        .filter(member -> member.getProfile().getName().equals(name))
+        .findAny();
   }
 
   public static boolean isVoter(Configuration configuration, long id) {

@@ -71,6 +71,16 @@ public record DurableState(
         term, vote, commit, snapshot, base, entries.subList(1, entries.size()), false);
   }
 
+  /** The index of the entry that founds the cluster. A restored backup comes before it. */
+  public long foundingIndex() {
+    return snapshot.hasRestoration() ? 2 : 1;
+  }
+
+  /** Whether the log has anything of a cluster's. */
+  public boolean isFounded() {
+    return lastIndex() >= foundingIndex();
+  }
+
   public long lastIndex() {
     return base.getIndex() + entries.size();
   }

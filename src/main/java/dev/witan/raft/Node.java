@@ -23,6 +23,7 @@ final class Node {
   final RaftLog log;
   final Durability disk;
   final ElectionTimer timer;
+  final long foundingIndex;
   final List<Effect> effects = new ArrayList<>();
 
   /** A candidate needed this member's vote, and lacked entries that it has. Reset by a leader. */
@@ -56,6 +57,7 @@ final class Node {
     this.rules = rules;
     this.random = random;
     seedClusterId = seed.getClusterId();
+    foundingIndex = state.foundingIndex();
     log = new RaftLog(state, seed);
     disk = new Durability(state);
     timer = new ElectionTimer(tuning, random);
@@ -87,9 +89,11 @@ final class Node {
     return log.latestConfiguration();
   }
 
-  /** The latest that no leader can take back. Entry 1 is such, since every founder agreed to it. */
+  /**
+   * The latest that no leader can take back. The founding one is such: every founder agreed to it.
+   */
   Configuration settledConfiguration() {
-    return log.configurationAt(Math.max(commit, 1));
+    return log.configurationAt(Math.max(commit, foundingIndex));
   }
 
   /**

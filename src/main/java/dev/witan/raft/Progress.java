@@ -153,7 +153,8 @@ final class Progress {
   private void probe() {
     if (sent >= node.log.baseIndex()) {
       send(List.of(), true);
-    } else if (isLive() && node.now >= noSnapshotBefore) {
+    } else if (isLive() && node.now >= noSnapshotBefore && node.applied >= node.foundingIndex) {
+      // A restored backup alone would not tell its receiver who the members are.
       mode = Mode.SENDING_SNAPSHOT;
       sent = node.applied;
       node.effects.add(new Effect.SendSnapshot(node.to(id).build()));

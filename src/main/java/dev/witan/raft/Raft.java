@@ -26,6 +26,7 @@ public final class Raft {
   public static final int PROTOCOL_VERSION = 1;
 
   private final Node node;
+  private final long restoredFrom;
   private Role role;
 
   /**
@@ -43,6 +44,7 @@ public final class Raft {
       Configuration seed,
       Predicate<ByteString> mayChangeMembers) {
     node = new Node(self, tuning, rules, random, state, seed, mayChangeMembers);
+    restoredFrom = state.snapshot().getRestoration().getDigest();
     boolean alone = Configurations.isQuorum(node.configuration(), id -> id == self.id());
     role = alone ? Candidate.canvass(node) : new Follower(node);
   }
@@ -59,6 +61,11 @@ public final class Raft {
   /** 0 until the founders have elected a leader. */
   public long clusterId() {
     return node.clusterId();
+  }
+
+  /** The digest of the restored backup from which a cluster is yet to be founded, or 0. */
+  public long restoredFrom() {
+    return node.isFounding() ? restoredFrom : 0;
   }
 
   public long commitIndex() {

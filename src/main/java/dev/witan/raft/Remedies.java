@@ -44,8 +44,8 @@ public final class Remedies {
   }
 
   static String otherFounders(Node node, long peer) {
-    return ("Founder %s was started with another --initial-cluster or --initial-cluster-token. "
-            + "Give every founder the same values.")
+    return ("Founder %s was started with another --initial-cluster or --initial-cluster-token, or restored from another backup. "
+            + "Give every founder the same values, and restore all from one file or none.")
         .formatted(describe(node.configuration(), peer));
   }
 

@@ -79,6 +79,11 @@ final class Pod {
     start();
   }
 
+  void restore(long backup) {
+    wipe();
+    volume.restoredFrom = backup;
+  }
+
   void wipe() {
     crash();
     set.time.note("wipe " + name);

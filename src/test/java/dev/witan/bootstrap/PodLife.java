@@ -82,6 +82,7 @@ final class PodLife {
             .setKnownClusterId(set.bug == PodSet.Bug.ASIDE_IS_FORGOTTEN ? 0 : volume.aside);
     if (clusterId() == 0 && volume.journal.stream().anyMatch(write -> write.getTerm() > 0))
       report.setVotedAs(volume.memberId);
+    if (clusterId() == 0) report.setRestoredFrom(volume.restoredFrom);
     if (isBlank()) return report.build();
     if (!raft.configuration().equals(settled())) report.setUncommitted(raft.configuration());
     return report

@@ -2,6 +2,7 @@ package dev.witan.bootstrap;
 
 import dev.witan.raft.DurableState;
 import dev.witan.wire.log.LogWrite;
+import dev.witan.wire.log.Position;
 import dev.witan.wire.log.SnapshotMeta;
 import java.util.ArrayList;
 import java.util.List;
@@ -14,6 +15,10 @@ final class Volume {
   final long aside;
 
   final List<LogWrite> journal = new ArrayList<>();
+
+  /** The digest of the backup that was restored here, or 0. */
+  long restoredFrom;
+
   long memberId;
 
   /** Set as it joins, or with a founder's first entry. */
@@ -31,7 +36,13 @@ final class Volume {
 
   DurableState recover() {
     try {
-      return DurableState.replay(SnapshotMeta.getDefaultInstance(), journal);
+      var snapshot = SnapshotMeta.newBuilder();
+      if (restoredFrom != 0)
+        snapshot
+            .setPosition(Position.newBuilder().setIndex(1))
+            .getRestorationBuilder()
+            .setDigest(restoredFrom);
+      return DurableState.replay(snapshot.build(), journal);
     } catch (DurableState.GapException e) {
       throw new AssertionError(e);
     }

@@ -182,7 +182,7 @@ final class Checker {
   private void reconfigured(Configuration next) {
     require(!voterIds(next).isEmpty(), "the last voter left");
     require(
-        log.size() == 1
+        configuration.getMembersCount() == 0
             || Sets.symmetricDifference(voterIds(configuration), voterIds(next)).size() <= 1,
         "two voters changed at once");
     for (Peer member : next.getMembersList()) {

@@ -17,6 +17,8 @@ import dev.witan.wire.etcd.LeaseGrantRequest;
 import dev.witan.wire.etcd.LeaseKeepAliveResponse;
 import dev.witan.wire.etcd.PutRequest;
 import dev.witan.wire.log.Configuration;
+import dev.witan.wire.log.Entry;
+import dev.witan.wire.log.Proposal;
 import dev.witan.wire.store.Caller;
 import dev.witan.wire.store.Command;
 import java.time.Duration;
@@ -54,6 +56,10 @@ final class SimulatedCluster {
   boolean disksLie;
 
   int restores;
+
+  /** What the founders were restored from, or null. */
+  StoreView backup;
+
   Consumer<SimulatedMember> onElected = member -> {};
 
   private final List<SimulatedMember> members = new ArrayList<>();
@@ -81,6 +87,16 @@ final class SimulatedCluster {
   /** A cluster that has elected a leader and settled. */
   static SimulatedCluster of(String... names) {
     return blank(names).startAll();
+  }
+
+  /** To be called before any start. */
+  void restoreFounders() {
+    var put = PutRequest.newBuilder().setKey(ByteString.copyFromUtf8("restored"));
+    var proposal =
+        Proposal.newBuilder().setCommand(Command.newBuilder().setPut(put).build().toByteString());
+    checker.committed(Entry.newBuilder().setIndex(1).setProposal(proposal).build());
+    backup = checker.state();
+    members.forEach(founder -> founder.disk.restore(backup));
   }
 
   SimulatedCluster startAll() {

@@ -5,6 +5,8 @@ import dev.witan.raft.DurableState;
 import dev.witan.store.Store;
 import dev.witan.store.StoreView;
 import dev.witan.wire.log.LogWrite;
+import dev.witan.wire.log.Position;
+import dev.witan.wire.log.Restoration;
 import dev.witan.wire.log.SnapshotMeta;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
@@ -62,6 +64,16 @@ final class SimulatedDisk {
     snapshot = meta;
     snapshotBytes = bytes;
     recovered = null;
+  }
+
+  /** As a restore leaves it. */
+  void restore(StoreView backup) {
+    saveSnapshot(
+        SnapshotMeta.newBuilder()
+            .setPosition(Position.newBuilder().setIndex(1))
+            .setRestoration(Restoration.newBuilder().setDigest(1))
+            .build(),
+        bytesOf(backup));
   }
 
   void release(long index) {

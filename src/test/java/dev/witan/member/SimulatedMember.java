@@ -83,6 +83,8 @@ final class SimulatedMember {
     wiped = true;
     boolean founder = Configurations.find(cluster.founders, id()).isPresent();
     disk = new SimulatedDisk(cluster.time.random.nextLong(), id(), founder ? 0 : disk.clusterId);
+    // Only the same backup gives it the same id.
+    if (founder && cluster.backup != null) disk.restore(cluster.backup);
   }
 
   void tell(Consumer<Replica> event) {

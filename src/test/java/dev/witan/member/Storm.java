@@ -24,6 +24,7 @@ final class Storm {
     time = new Timeline(seed, trace);
     cluster =
         new SimulatedCluster(time, NAMES.subList(0, time.pick(List.of(1, 2, 3, 3, 3, 3, 4, 5, 5))));
+    if (seed % 4 == 3) cluster.restoreFounders();
     churn = new Churn(cluster);
     // Tiny bounds make the rare paths common: split batches, full windows, snapshots.
     long batch = time.pick(List.of(1L, 300L, 100_000L));
