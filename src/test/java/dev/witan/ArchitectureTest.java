@@ -47,6 +47,7 @@ class ArchitectureTest {
     "raft, raft wire",
     "store, store wire api",
     "journal, journal wire raft",
+    "backup, backup api wire raft store journal",
     "peer, peer wire net tls raft",
     "member, member api wire raft store journal peer",
     "bootstrap, bootstrap api wire tls raft peer member",

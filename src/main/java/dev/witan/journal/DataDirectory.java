@@ -49,9 +49,9 @@ public final class DataDirectory implements AutoCloseable {
   }
 
   private static final Logger log = LoggerFactory.getLogger(DataDirectory.class);
-  private static final String JOURNAL = "journal";
-  private static final String SNAPSHOTS = "snapshots";
-  private static final List<String> PARTS = List.of(JOURNAL, SNAPSHOTS, SyncNote.FILE);
+  static final String JOURNAL = "journal";
+  static final String SNAPSHOTS = "snapshots";
+  static final List<String> PARTS = List.of(JOURNAL, SNAPSHOTS, SyncNote.FILE);
   private static final Set<String> MADE_BEFORE_IDENTITY =
       Set.of(
           DirectoryLock.FILE,
@@ -126,8 +126,8 @@ public final class DataDirectory implements AutoCloseable {
   }
 
   /** Empty if the directory is new, or its creation was cut short. */
-  private static Optional<Identity> inspect(Path path) throws IOException, StorageException {
-    List<String> names = Disk.names(path).stream().filter(n -> !n.equals("lost+found")).toList();
+  static Optional<Identity> inspect(Path path) throws IOException, StorageException {
+    List<String> names = contents(path);
     if (names.contains(Identity.FILE)) {
       Identity identity = Identity.read(path);
       for (String part : PARTS) {
@@ -140,9 +140,9 @@ public final class DataDirectory implements AutoCloseable {
     if (Files.isDirectory(path.resolve("member/wal"))
         || Files.isDirectory(path.resolve("member/snap"))) {
       throw new StorageException(
-          ("The directory %s holds etcd's data, whose files Witan cannot read. Choose an empty"
-                  + " --data-dir, and copy the keys over with a client.")
-              .formatted(path));
+          ("The directory %s holds etcd's data, which Witan does not run on. Save a snapshot from etcd, and move it into an empty directory with"
+                  + " 'witan snapshot restore FILE --data-dir DIR'. If etcd no longer runs, FILE can be %s, with --skip-hash-check.")
+              .formatted(path, path.resolve("member/snap/db")));
     }
     boolean ours = names.contains(DirectoryLock.FILE);
     if (ours && wasUsed(path)) {
@@ -159,6 +159,11 @@ public final class DataDirectory implements AutoCloseable {
     return Optional.empty();
   }
 
+  /** The root of an empty volume has a folder of the file system's own. */
+  static List<String> contents(Path path) throws IOException {
+    return Disk.names(path).stream().filter(name -> !name.equals("lost+found")).toList();
+  }
+
   private static boolean wasUsed(Path path) throws IOException, StorageException {
     for (Path folder : List.of(path.resolve(JOURNAL), path.resolve(SNAPSHOTS))) {
       if (Files.isDirectory(folder) && !Disk.names(folder).isEmpty()) {
@@ -169,7 +174,7 @@ public final class DataDirectory implements AutoCloseable {
   }
 
   /** The identity comes last, so that wherever it exists, a missing part is damage. */
-  private static Identity initialize(Path path) throws IOException {
+  static Identity initialize(Path path) throws IOException {
     try {
       Files.setPosixFilePermissions(path, Disk.OWNER_ONLY);
     } catch (FileSystemException e) {

@@ -6,6 +6,7 @@ import java.io.Closeable;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.channels.OverlappingFileLockException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;
 
@@ -29,14 +30,28 @@ final class DirectoryLock implements Closeable {
   }
 
   void acquire() throws IOException, StorageException {
+    lockGuard();
+    file = Disk.openForWriting(directory.resolve(FILE));
+    if (file.tryLock() == null) throw lockedBy("another process");
+  }
+
+  /** Works on a read-only volume, and creates nothing. A copy may have no lock file. */
+  void acquireForReading() throws IOException, StorageException {
+    lockGuard();
+    if (!Files.exists(directory.resolve(FILE))) return;
+    file = FileChannel.open(directory.resolve(FILE), READ);
+    if (file.tryLock(0, Long.MAX_VALUE, /* shared= */ true) == null) {
+      throw new StorageException(
+          "The member that owns %s is running. Save from its client port with --endpoints, or stop it."
+              .formatted(directory));
+    }
+  }
+
+  private void lockGuard() throws IOException, StorageException {
     try {
       guard.lock(0, Long.MAX_VALUE, /* shared= */ true);
     } catch (OverlappingFileLockException e) {
       throw lockedBy("another member in this process");
-    }
-    file = Disk.openForWriting(directory.resolve(FILE));
-    if (file.tryLock() == null) {
-      throw lockedBy("another process");
     }
   }
 

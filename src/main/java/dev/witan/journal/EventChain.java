@@ -62,6 +62,10 @@ final class EventChain {
     return write;
   }
 
+  void requireThrough(long number) throws IOException {
+    if (last < number) throw new IOException("event " + (last + 1) + " is missing");
+  }
+
   /** The oldest event still needed, given a snapshot. The last has the term and vote, and stays. */
   long release(long index) {
     while (!peaks.isEmpty() && peaks.getFirst().index() <= index) {

@@ -11,6 +11,10 @@ record FreeSpace(Path directory, LongSupplier probe) {
   /** Room for what others write between a check and the write that follows it. */
   static final long RESERVE = 32L << 20;
 
+  static FreeSpace of(Path directory) {
+    return new FreeSpace(directory, directory.toFile()::getUsableSpace);
+  }
+
   void require(long bytes) throws StorageException {
     long free = probe.getAsLong();
     if (free < RESERVE + bytes) {

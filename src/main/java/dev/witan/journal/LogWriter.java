@@ -155,9 +155,11 @@ public final class LogWriter extends EventSourcedBehavior<LogWriter.Command, byt
   }
 
   private void finishRecovery() {
-    // An event beyond the note was never acknowledged, so LevelDB was right to drop it if torn.
-    if (chain.last() < Math.max(note.last(), lastSequenceNumber(context))) {
-      throw new IllegalStateException("event " + (chain.last() + 1) + " is missing");
+    try {
+      // An event beyond the note was never acknowledged, so LevelDB was right to drop it if torn.
+      chain.requireThrough(Math.max(note.last(), lastSequenceNumber(context)));
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
     }
     try {
       // One that came through whole is relied on from now on.

@@ -1,5 +1,6 @@
 package dev.witan.journal;
 
+import static java.nio.file.StandardOpenOption.READ;
 import static java.nio.file.StandardOpenOption.WRITE;
 
 import com.google.common.collect.Iterables;
@@ -71,7 +72,7 @@ final class Segment implements Closeable {
   static void read(Path folder, ObjLongConsumer<byte[]> events) throws IOException {
     for (String name : Disk.names(folder)) {
       if (!name.endsWith(".log")) continue;
-      try (FileChannel file = FileChannel.open(folder.resolve(name), WRITE)) {
+      try (FileChannel file = FileChannel.open(folder.resolve(name), READ)) {
         // A killed process may have left a write unsynced, on which the member will now build.
         file.force(true);
       }

@@ -33,7 +33,7 @@ final class Segments implements Closeable {
     this.capacity = capacity;
     for (String name : Disk.names(folder)) {
       Path segment = folder.resolve(name);
-      boolean numbered = name.matches("\\d{19}");
+      boolean numbered = isNumbered(name);
       if (name.endsWith(RELEASED) || (numbered && Segment.hasNoData(segment))) {
         deleteTree(segment);
       } else if (numbered) {
@@ -67,6 +67,17 @@ final class Segments implements Closeable {
     for (long first : firsts) {
       Segment.read(path(first), events);
     }
+  }
+
+  /** Reads a journal that nobody writes, and tidies nothing. */
+  static void read(Path folder, ObjLongConsumer<byte[]> events) throws IOException {
+    for (String name : Disk.names(folder)) {
+      if (isNumbered(name)) Segment.read(folder.resolve(name), events);
+    }
+  }
+
+  private static boolean isNumbered(String name) {
+    return name.matches("\\d{19}");
   }
 
   /** Gives up the segments that hold nothing above this event, for the caller to delete. */

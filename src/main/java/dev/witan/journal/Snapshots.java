@@ -91,21 +91,25 @@ public final class Snapshots {
     }
   }
 
-  /** Never falls back on an older snapshot: the log that followed that one may be gone. */
+  /** Also removes what a crash left behind. */
   public synchronized <T> Optional<Loaded<T>> loadLatest(Reader<T> reader) throws StorageException {
     try {
-      String latest = published().stream().max(Comparator.naturalOrder()).orElse("");
-      if (covered > 0 && latest.compareTo(name(covered)) < 0) {
-        throw StorageException.damaged(
-            directory, "the snapshot that covers the log through entry " + covered + " is missing");
-      }
-      Optional<Loaded<T>> loaded =
-          latest.isEmpty() ? Optional.empty() : Optional.of(load(latest, reader));
+      Optional<Loaded<T>> loaded = readLatest(reader);
       tidy();
       return loaded;
     } catch (IOException e) {
       throw StorageException.cannot("read the snapshots", directory, e);
     }
+  }
+
+  /** Never falls back on an older snapshot: the log that followed that one may be gone. */
+  <T> Optional<Loaded<T>> readLatest(Reader<T> reader) throws IOException, StorageException {
+    String latest = published().stream().max(Comparator.naturalOrder()).orElse("");
+    if (covered > 0 && latest.compareTo(name(covered)) < 0) {
+      throw StorageException.damaged(
+          directory, "the snapshot that covers the log through entry " + covered + " is missing");
+    }
+    return latest.isEmpty() ? Optional.empty() : Optional.of(load(latest, reader));
   }
 
   private <T> Loaded<T> load(String name, Reader<T> reader) throws IOException, StorageException {

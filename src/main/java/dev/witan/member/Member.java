@@ -79,12 +79,7 @@ public final class Member implements LocalMember {
     shared.fail = () -> actor.tell(new Internal.Fail(MemberActor.FAULT));
     // The journal replays on its own thread meanwhile.
     Snapshots.Loaded<Store> snapshot =
-        resources
-            .directory()
-            .snapshots()
-            .loadLatest(Store::readFrom)
-            .orElseGet(
-                () -> new Snapshots.Loaded<>(SnapshotMeta.getDefaultInstance(), new Store()));
+        resources.directory().snapshots().loadLatest(Store::readFrom).orElseGet(Member::noSnapshot);
     List<LogWrite> writes = await(shared.recovered);
     try {
       snapshot.state().use(resources.machines());
@@ -307,7 +302,11 @@ public final class Member implements LocalMember {
         .build();
   }
 
-  private static DurableState replay(SnapshotMeta snapshot, List<LogWrite> writes, Path directory)
+  static Snapshots.Loaded<Store> noSnapshot() {
+    return new Snapshots.Loaded<>(SnapshotMeta.getDefaultInstance(), new Store());
+  }
+
+  static DurableState replay(SnapshotMeta snapshot, List<LogWrite> writes, Path directory)
       throws MemberException {
     try {
       return DurableState.replay(snapshot, writes);

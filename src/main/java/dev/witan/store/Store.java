@@ -28,7 +28,7 @@ public final class Store {
     this(new Keyspace(1, -1));
   }
 
-  private Store(Keyspace keyspace) {
+  Store(Keyspace keyspace) {
     this.keyspace = keyspace;
     leases = new LeaseWrites(keyspace);
   }
@@ -38,7 +38,7 @@ public final class Store {
    * stream should be buffered.
    */
   public static Store readFrom(InputStream in) throws IOException {
-    return new Store(StoreCodec.read(in));
+    return StoreCodec.read(in, loader -> {});
   }
 
   /**

@@ -2,7 +2,6 @@ package dev.witan.store;
 
 import com.google.protobuf.CodedInputStream;
 import com.google.protobuf.CodedOutputStream;
-import dev.witan.wire.etcd.KeyValue;
 import dev.witan.wire.store.Lease;
 import dev.witan.wire.store.MachineState;
 import dev.witan.wire.store.StoreRecord;
@@ -13,6 +12,7 @@ import java.io.OutputStream;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Consumer;
 import java.util.zip.CRC32C;
 import java.util.zip.CheckedOutputStream;
 
@@ -98,39 +98,21 @@ final class StoreCodec {
     }
   }
 
-  static Keyspace read(InputStream in) throws IOException {
+  static Store read(InputStream in, Consumer<StoreLoader> afterEach) throws IOException {
     StoreRecord first = next(in);
     if (!first.hasStart()) throw unexpected(first);
-    Keyspace keyspace =
-        new Keyspace(first.getStart().getRevision(), first.getStart().getCompactRevision());
-    keyspace.leases = Leases.NONE.renewedThrough(first.getStart().getLastRenewal());
-    keyspace.alarms = first.getStart().getAlarmsList();
-    if (first.getStart().hasAccess()) keyspace.access = Access.of(first.getStart().getAccess());
+    var loader = new StoreLoader(first.getStart());
     for (StoreRecord record = next(in); !record.hasEnd(); record = next(in)) {
-      if (record.hasMachine()) {
-        keyspace.machines = keyspace.machines.with(record.getMachine());
-        continue;
+      switch (record.getContentCase()) {
+        case MACHINE -> loader.addMachine(record.getMachine());
+        case LEASE -> loader.addLease(record.getLease());
+        case BASE -> loader.addBase(record.getBase());
+        case CHANGE -> loader.addChange(record.getChange());
+        default -> throw unexpected(record);
       }
-      if (record.hasLease()) {
-        keyspace.leases = keyspace.leases.with(record.getLease());
-        continue;
-      }
-      if (!record.hasBase() && !record.hasChange()) throw unexpected(record);
-      KeyValue saved = record.hasBase() ? record.getBase() : record.getChange();
-      byte[] key = saved.getKey().toByteArray();
-      KeyHistory history = keyspace.history(key);
-      Version version =
-          new Version(
-              history == null ? key : history.firstKey(),
-              saved.getValue(),
-              saved.getCreateRevision(),
-              saved.getModRevision(),
-              saved.getVersion(),
-              saved.getLease());
-      if (record.hasBase()) keyspace.index(history, version);
-      else keyspace.write(history, version);
+      afterEach.accept(loader);
     }
-    return keyspace;
+    return loader.finish();
   }
 
   /** Protobuf's own parseDelimitedFrom allocates a 4 KiB buffer for every record. */

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
 import dev.witan.journal.DataDirectory.Owner;
+import dev.witan.support.Folders;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -156,10 +157,10 @@ class DataDirectoryTest {
   }
 
   private void assertRefused(String... message) throws IOException {
-    var before = TestFiles.fingerprint(data);
+    var before = Folders.contents(data);
     assertThatThrownBy(() -> DataDirectory.open(data))
         .isInstanceOf(StorageException.class)
         .hasMessageContainingAll(message);
-    assertThat(TestFiles.fingerprint(data)).isEqualTo(before);
+    assertThat(Folders.contents(data)).isEqualTo(before);
   }
 }

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.common.io.MoreFiles;
 import com.google.common.io.RecursiveDeleteOption;
+import dev.witan.support.Folders;
 import dev.witan.wire.log.LogWrite;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -71,10 +72,10 @@ class JournalDamageTest {
     } else {
       TestFiles.flip(file, offset);
     }
-    var before = TestFiles.fingerprint(data.resolve("journal"));
+    var before = Folders.contents(data.resolve("journal"));
 
     assertRefused(data, engine);
-    assertThat(TestFiles.fingerprint(data.resolve("journal"))).isEqualTo(before);
+    assertThat(Folders.contents(data.resolve("journal"))).isEqualTo(before);
   }
 
   @ParameterizedTest

@@ -3,6 +3,7 @@ package dev.witan.journal;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.witan.support.Folders;
 import dev.witan.wire.log.Position;
 import dev.witan.wire.log.SnapshotMeta;
 import java.io.ByteArrayInputStream;
@@ -94,10 +95,10 @@ class SnapshotsTest {
         };
     Files.write(folder.resolve("0000000000000000004.snap"), encoded(4));
     for (byte[] damaged : new byte[][] {flipped, Arrays.copyOf(whole, offset)}) {
-      var before = TestFiles.fingerprint(folder);
+      var before = Folders.contents(folder);
       assertThatThrownBy(() -> snapshots.receive(new ByteArrayInputStream(damaged), reader))
           .isInstanceOf(IOException.class);
-      assertThat(TestFiles.fingerprint(folder)).isEqualTo(before);
+      assertThat(Folders.contents(folder)).isEqualTo(before);
 
       Files.write(folder.resolve("0000000000000000005.snap"), damaged);
       assertThatThrownBy(() -> snapshots.loadLatest(reader))

@@ -4,9 +4,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.stream.Stream;
 
 /** Inspects and damages files. */
@@ -17,14 +15,6 @@ final class TestFiles {
     try (Stream<Path> all = Files.walk(root)) {
       return all.filter(path -> path.toString().endsWith(suffix)).sorted().toList();
     }
-  }
-
-  static Map<Path, Integer> fingerprint(Path root) throws IOException {
-    Map<Path, Integer> hashes = new HashMap<>();
-    for (Path path : ending(root, "")) {
-      hashes.put(path, Files.isDirectory(path) ? 0 : Arrays.hashCode(Files.readAllBytes(path)));
-    }
-    return hashes;
   }
 
   static void copy(Path from, Path to) throws IOException {

@@ -1,0 +1,149 @@
+package dev.witan.backup;
+
+import static java.nio.ByteOrder.LITTLE_ENDIAN;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.util.HashSet;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+
+/**
+ * Reads the buckets of a bbolt file, which are B+trees of pages in little-endian order. Only its
+ * two meta pages have checksums, so every offset is distrusted.
+ */
+final class Bolt {
+  @FunctionalInterface
+  interface Visitor {
+    void visit(ByteBuffer key, ByteBuffer value) throws IOException;
+  }
+
+  private record Meta(int pageBytes, long root, long pages, long transaction) {}
+
+  private static final int MAGIC = 0xED0CDAED;
+  private static final int VERSION = 2;
+
+  /** A page starts with its id, its kind, a count of elements, and how many more pages it fills. */
+  private static final int HEADER_BYTES = 16;
+
+  private static final int ELEMENT_BYTES = 16;
+  private static final int BRANCH = 1;
+  private static final int LEAF = 2;
+  private static final int CHECKED_META_BYTES = 56;
+
+  /** A bucket's value starts with its root page, or with 0 if the page follows inline. */
+  private static final int BUCKET_HEADER_BYTES = 16;
+
+  private static final int MAX_DEPTH = 64;
+  private static final int MAX_PAGE_BYTES = 256 << 20;
+
+  private final FileChannel file;
+  private final Meta meta;
+  private final Map<String, ByteBuffer> buckets = new TreeMap<>();
+
+  Bolt(FileChannel file) throws IOException {
+    this.file = file;
+    Meta first = meta(0).orElseThrow(() -> new IOException("its first page fails its checksum"));
+    // Commits take turns at the two. One that was torn leaves the other.
+    meta =
+        meta(first.pageBytes())
+            .filter(second -> second.transaction() > first.transaction())
+            .orElse(first);
+    if (meta.pages() > file.size() / meta.pageBytes()) throw new IOException("it is cut short");
+    walk(
+        page(meta.root()),
+        0,
+        new HashSet<>(),
+        (name, bucket) -> buckets.put(UTF_8.decode(name).toString(), bucket));
+  }
+
+  static boolean begins(byte[] head) {
+    return head.length >= HEADER_BYTES + Integer.BYTES
+        && ByteBuffer.wrap(head).order(LITTLE_ENDIAN).getInt(HEADER_BYTES) == MAGIC;
+  }
+
+  Set<String> buckets() {
+    return buckets.keySet();
+  }
+
+  /** In key order. A bucket that does not exist is empty. */
+  void forEach(String name, Visitor visitor) throws IOException {
+    ByteBuffer bucket = buckets.get(name);
+    if (bucket == null) return;
+    long root = part(bucket, 0, BUCKET_HEADER_BYTES).order(LITTLE_ENDIAN).getLong();
+    walk(
+        root == 0
+            ? part(bucket, BUCKET_HEADER_BYTES, bucket.limit() - BUCKET_HEADER_BYTES)
+            : page(root),
+        0,
+        new HashSet<>(),
+        visitor);
+  }
+
+  private void walk(ByteBuffer page, int depth, Set<Long> seen, Visitor visitor)
+      throws IOException {
+    ByteBuffer header = part(page, 0, HEADER_BYTES).order(LITTLE_ENDIAN);
+    int kind = header.getShort(8);
+    if (kind != LEAF && kind != BRANCH)
+      throw new IOException("a bucket leads to a page that holds no keys");
+    for (int i = 0; i < Short.toUnsignedInt(header.getShort(10)); i++) {
+      long at = HEADER_BYTES + (long) i * ELEMENT_BYTES;
+      ByteBuffer element = part(page, at, ELEMENT_BYTES).order(LITTLE_ENDIAN);
+      if (kind == BRANCH) {
+        long child = element.getLong(8);
+        if (depth == MAX_DEPTH || !seen.add(child)) throw new IOException("its pages form no tree");
+        walk(page(child), depth + 1, seen, visitor);
+      } else {
+        // Flags, then where the key lies from here, and the sizes of it and of the value after it.
+        long key = at + element.getInt(4);
+        int keyBytes = element.getInt(8);
+        visitor.visit(part(page, key, keyBytes), part(page, key + keyBytes, element.getInt(12)));
+      }
+    }
+  }
+
+  private ByteBuffer page(long id) throws IOException {
+    if (id < 2 || id >= meta.pages())
+      throw new IOException("it refers to a page that it does not have");
+    ByteBuffer first = read(id * meta.pageBytes(), meta.pageBytes());
+    long more = Integer.toUnsignedLong(first.getInt(12));
+    long bytes = (1 + more) * meta.pageBytes();
+    if (first.getLong(0) != id || id + more >= meta.pages() || bytes > MAX_PAGE_BYTES)
+      throw new IOException("page " + id + " has a wrong header");
+    return more == 0 ? first : read(id * meta.pageBytes(), (int) bytes);
+  }
+
+  private Optional<Meta> meta(long at) throws IOException {
+    ByteBuffer bytes = read(at + HEADER_BYTES, CHECKED_META_BYTES + Long.BYTES);
+    // FNV-1a.
+    long checksum = 0xcbf29ce484222325L;
+    for (int i = 0; i < CHECKED_META_BYTES; i++)
+      checksum = (checksum ^ Byte.toUnsignedLong(bytes.get(i))) * 0x100000001b3L;
+    var found = new Meta(bytes.getInt(8), bytes.getLong(16), bytes.getLong(40), bytes.getLong(48));
+    boolean sound =
+        checksum == bytes.getLong(CHECKED_META_BYTES)
+            && bytes.getInt(4) == VERSION
+            && found.pageBytes() >= HEADER_BYTES
+            && found.pageBytes() <= MAX_PAGE_BYTES;
+    return sound ? Optional.of(found) : Optional.empty();
+  }
+
+  private ByteBuffer read(long at, int length) throws IOException {
+    ByteBuffer bytes = ByteBuffer.allocate(length).order(LITTLE_ENDIAN);
+    while (bytes.hasRemaining()) {
+      if (file.read(bytes, at + bytes.position()) < 0) throw new IOException("it is cut short");
+    }
+    return bytes.flip();
+  }
+
+  /** In big-endian order, as etcd writes its own numbers. */
+  private static ByteBuffer part(ByteBuffer page, long at, int length) throws IOException {
+    if (at < 0 || length < 0 || at + length > page.limit())
+      throw new IOException("an entry lies outside its page");
+    return page.slice((int) at, length);
+  }
+}

@@ -1,0 +1,182 @@
+package dev.witan.backup;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
+import com.google.protobuf.ByteString;
+import dev.witan.store.Store;
+import dev.witan.store.StoreLoader;
+import dev.witan.wire.etcd.AlarmMember;
+import dev.witan.wire.etcd.KeyValue;
+import dev.witan.wire.etcd.StoredLease;
+import dev.witan.wire.etcd.StoredRole;
+import dev.witan.wire.etcd.StoredUser;
+import dev.witan.wire.store.AccessState;
+import dev.witan.wire.store.Lease;
+import dev.witan.wire.store.StoreRecord;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import java.util.function.Consumer;
+
+/** Turns the database of etcd 3.4 to 3.6 into a store. Its members are left behind. */
+final class EtcdStore {
+  @FunctionalInterface
+  private interface Changes {
+    void accept(KeyValue change) throws IOException;
+  }
+
+  private static final Set<String> KNOWN_BUCKETS =
+      Set.of(
+          "key",
+          "meta",
+          "lease",
+          "alarm",
+          "auth",
+          "authUsers",
+          "authRoles",
+          "cluster",
+          "members",
+          "members_removed",
+          "test");
+
+  /** A revision, an underscore and the place within that revision. A deletion has one byte more. */
+  private static final int REVISION_BYTES = 17;
+
+  private final Bolt file;
+  private final Map<String, ByteBuffer> meta;
+  private final Map<Long, Lease> leases = new TreeMap<>();
+
+  /** The live keys whose lease is gone, with the revisions that wrote them. */
+  private final Map<ByteString, Long> orphans = new HashMap<>();
+
+  private long revision = 1;
+
+  EtcdStore(Bolt file) throws IOException {
+    this.file = file;
+    if (!file.buckets().contains("key"))
+      throw new IOException("it is a bbolt file, but not one of etcd v3");
+    meta = byName("meta");
+    for (String bucket : file.buckets()) {
+      if (!KNOWN_BUCKETS.contains(bucket) && !byName(bucket).isEmpty())
+        throw new IOException(
+            "its bucket '%s' is unknown in etcd 3.4 to 3.6, and would be lost".formatted(bucket));
+    }
+  }
+
+  Store load(Consumer<StoreLoader> afterEach) throws IOException {
+    file.forEach("lease", (id, value) -> addLease(StoredLease.parseFrom(value)));
+    forEachChange(this::noteIfOrphan);
+    // A compaction counts from when it was scheduled, however far it has got.
+    long compacted =
+        Math.max(number(meta, "scheduledCompactRev", -1), number(meta, "finishedCompactRev", -1));
+    var start =
+        StoreRecord.Start.newBuilder()
+            .setRevision(Math.max(revision, compacted))
+            .setCompactRevision(compacted)
+            .setAccess(access());
+    file.forEach("alarm", (alarm, nothing) -> start.addAlarms(AlarmMember.parseFrom(alarm)));
+    var loader = new StoreLoader(start.build());
+    leases.values().forEach(loader::addLease);
+    forEachChange(
+        change -> {
+          boolean orphan = orphans.getOrDefault(change.getKey(), 0L) == change.getModRevision();
+          loader.addChange(orphan ? change.toBuilder().clearLease().build() : change);
+          afterEach.accept(loader);
+        });
+    return loader.finish();
+  }
+
+  /**
+   * After {@link #load}: how many keys named a lease that is gone. They never expire in etcd
+   * either.
+   */
+  int orphans() {
+    return orphans.size();
+  }
+
+  private void addLease(StoredLease stored) {
+    long ttl = Math.max(1, stored.getTtl());
+    long left = stored.getRemainingTtl() > 0 ? Math.min(ttl, stored.getRemainingTtl()) : ttl;
+    leases.put(
+        stored.getId(),
+        Lease.newBuilder()
+            .setId(stored.getId())
+            .setTtl(ttl)
+            .setRemainingMillis(left * 1000)
+            .setRenewal(leases.size() + 1L)
+            .build());
+  }
+
+  /** A later grant of that id would take such a key on some members, and not on others. */
+  private void noteIfOrphan(KeyValue change) {
+    if (change.getLease() == 0 || leases.containsKey(change.getLease()))
+      orphans.remove(change.getKey());
+    else orphans.put(change.getKey(), change.getModRevision());
+  }
+
+  private void forEachChange(Changes changes) throws IOException {
+    revision = 1;
+    file.forEach(
+        "key",
+        (place, value) -> {
+          boolean deletion = place.limit() == REVISION_BYTES + 1;
+          if ((!deletion && place.limit() != REVISION_BYTES) || place.getLong(0) < revision)
+            throw new IOException("its revisions are out of order");
+          revision = place.getLong(0);
+          // A restore by etcd marks the revision that it bumped to with an empty value.
+          if (!value.hasRemaining()) return;
+          KeyValue stored = KeyValue.parseFrom(value);
+          if (stored.getKey().isEmpty()
+              || (!deletion && (stored.getModRevision() != revision || stored.getVersion() < 1)))
+            throw new IOException("the write of revision " + revision + " makes no sense");
+          changes.accept(
+              deletion
+                  ? KeyValue.newBuilder().setKey(stored.getKey()).setModRevision(revision).build()
+                  : stored);
+        });
+  }
+
+  private AccessState access() throws IOException {
+    Map<String, ByteBuffer> auth = byName("auth");
+    long authRevision = Math.max(1, number(auth, "authRevision", 1));
+    ByteBuffer off = ByteBuffer.wrap(new byte[1]);
+    var access =
+        AccessState.newBuilder()
+            .setRevision(authRevision)
+            .setEnabled(!auth.getOrDefault("authEnabled", off).equals(off));
+    for (ByteBuffer value : byName("authUsers").values()) {
+      StoredUser user = StoredUser.parseFrom(value);
+      access
+          .addUsersBuilder()
+          .setName(user.getName())
+          .setBcryptHash(
+              user.getOptions().getNoPassword() ? ByteString.EMPTY : user.getBcryptHash())
+          .addAllRoles(new TreeSet<>(user.getRolesList()))
+          // etcd voids every token at each change, and this keeps the void ones so.
+          .setPasswordRevision(authRevision);
+    }
+    for (ByteBuffer value : byName("authRoles").values()) {
+      StoredRole role = StoredRole.parseFrom(value);
+      access.addRolesBuilder().setName(role.getName()).addAllPermissions(role.getPermissionsList());
+    }
+    return access.build();
+  }
+
+  private Map<String, ByteBuffer> byName(String bucket) throws IOException {
+    var entries = new HashMap<String, ByteBuffer>();
+    file.forEach(bucket, (name, value) -> entries.put(ISO_8859_1.decode(name).toString(), value));
+    return entries;
+  }
+
+  private static long number(Map<String, ByteBuffer> bucket, String name, long ifAbsent)
+      throws IOException {
+    ByteBuffer value = bucket.get(name);
+    if (value == null) return ifAbsent;
+    if (value.limit() < Long.BYTES) throw new IOException("its " + name + " is no number");
+    return value.getLong(0);
+  }
+}

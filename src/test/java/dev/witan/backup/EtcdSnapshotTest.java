@@ -1,0 +1,181 @@
+package dev.witan.backup;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.tuple;
+
+import at.favre.lib.crypto.bcrypt.BCrypt;
+import com.google.protobuf.ByteString;
+import com.google.protobuf.util.JsonFormat;
+import dev.witan.store.KeyRange;
+import dev.witan.store.Rights;
+import dev.witan.store.Store;
+import dev.witan.store.StoreErrors;
+import dev.witan.store.StoreView;
+import dev.witan.support.InMemory;
+import dev.witan.support.Users;
+import dev.witan.wire.Result;
+import dev.witan.wire.etcd.KeyValue;
+import dev.witan.wire.etcd.RangeRequest;
+import dev.witan.wire.etcd.RangeResponse;
+import dev.witan.wire.etcd.StoredLease;
+import dev.witan.wire.store.Lease;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.HashSet;
+import java.util.List;
+import java.util.SplittableRandom;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/**
+ * The snapshot is from an etcd 3.5.30 that was itself restored with a bumped revision. It has pages
+ * of every kind, and the JSON beside it is what that etcd answered.
+ */
+class EtcdSnapshotTest {
+  static final Path FOLDER = Path.of("src/test/resources/etcd-3.5");
+  static final Path SNAPSHOT = FOLDER.resolve("snapshot.db");
+  private static final long LEASE = 0x76d3a2b70d795c0cL;
+
+  @TempDir(factory = InMemory.class)
+  Path directory;
+
+  @Test
+  void keysAndTheirHistoryAreAsEtcdServedThem() throws Exception {
+    StoreView view = resaved(read(SNAPSHOT).store());
+
+    assertThat(view.revision()).isEqualTo(116);
+    assertThat(all(view, 0).orThrow().getKvsList()).hasSize(115).isEqualTo(answer("keys.json"));
+    assertThat(all(view, 110).orThrow().getKvsList()).isEqualTo(answer("keys-at-110.json"));
+    assertThat(all(view, 104)).isEqualTo(Result.failed(StoreErrors.COMPACTED));
+  }
+
+  @Test
+  void leasesKeepTheirTimeAndTheirKeys() throws Exception {
+    StoreView view = resaved(read(SNAPSHOT).store());
+
+    assertThat(view.leases())
+        .extracting(Lease::getId, Lease::getTtl, Lease::getRemainingMillis)
+        .containsExactly(tuple(LEASE, 100_000L, 100_000_000L));
+    assertThat(view.keysOf(LEASE)).containsExactly(ByteString.copyFromUtf8("leased"));
+  }
+
+  @Test
+  void usersKeepTheirPasswordsAndRightsAndAuthStaysOn() throws Exception {
+    StoreView view = resaved(read(SNAPSHOT).store());
+
+    assertThat(view.access().isEnabled()).isTrue();
+    byte[] hash = view.access().user("app").orThrow().getBcryptHash().toByteArray();
+    assertThat(BCrypt.verifyer().verify(Users.passwordOf("app").getBytes(UTF_8), hash).verified)
+        .isTrue();
+    assertThat(view.access().user("cert").orThrow().getBcryptHash()).isEmpty();
+    assertThat(view.refusal(Users.caller("root"), Rights::isRoot)).isEmpty();
+    assertThat(
+            view.refusal(
+                Users.caller("app"),
+                rights -> rights.mayWrite(ByteString.copyFromUtf8("app/a"), ByteString.EMPTY)))
+        .isEmpty();
+    assertThat(
+            view.refusal(
+                Users.caller("app"),
+                rights -> rights.mayRead(ByteString.copyFromUtf8("large"), ByteString.EMPTY)))
+        .isPresent();
+  }
+
+  @Test
+  void aKeyWhoseLeaseIsGoneIsKeptWithoutOne() throws Exception {
+    ByteString lease = StoredLease.newBuilder().setId(LEASE).setTtl(100_000).build().toByteString();
+    ByteString other =
+        StoredLease.newBuilder().setId(LEASE + 1).setTtl(100_000).build().toByteString();
+    BackupFile backup = read(edited(lease.toString(ISO_8859_1), other.toString(ISO_8859_1)));
+
+    assertThat(all(backup.store().view(), 0).orThrow().getKvsList())
+        .hasSize(115)
+        .allMatch(kv -> kv.getLease() == 0);
+    assertThat(backup.warnings()).singleElement().asString().contains("lease which is gone");
+  }
+
+  @Test
+  void aBucketThatWouldBeLostIsRefused() throws IOException {
+    Path file = edited("authUsers", "authUserz");
+    assertThatThrownBy(() -> read(file)).hasMessageContainingAll("authUserz", "would be lost");
+  }
+
+  @Test
+  void aDatabaseWithoutItsChecksumStillMayNotBeCutShort() throws IOException {
+    byte[] whole = unsealed();
+    for (int length = 512; length < whole.length; length += 512) {
+      Path file = Files.write(directory.resolve("db"), Arrays.copyOf(whole, length));
+      assertThatThrownBy(() -> read(file)).hasMessageContaining("cut short");
+    }
+  }
+
+  /** Nothing vouches for the values of such a file, so some damage passes. */
+  @Test
+  void damageToItsPagesEndsInARefusalAndNeverInAFault() throws IOException {
+    byte[] whole = unsealed();
+    var reasons = new HashSet<String>();
+    for (int seed = 0; seed < 1500; seed++) {
+      var random = new SplittableRandom(seed);
+      byte[] bytes = whole.clone();
+      // Headers and the tables of elements lie at the start of each page.
+      int page = 4096 * random.nextInt(whole.length / 4096);
+      bytes[page + random.nextInt(1 << (4 + random.nextInt(9)))] =
+          (byte) random.nextInt(1 << (1 + random.nextInt(8)));
+      try {
+        resaved(read(Files.write(directory.resolve("db"), bytes)).store());
+      } catch (BackupException refused) {
+        reasons.add(refused.getMessage());
+      }
+    }
+    assertThat(String.join("\n", reasons))
+        .contains("outside its page", "wrong header", "fails its checksum", "holds no keys");
+  }
+
+  @Test
+  void aStoreThatOutgrowsTheHeapIsRefusedWithTheRemedy() {
+    assertThatThrownBy(() -> BackupFile.read(SNAPSHOT, false, 10_000, (stage, done, total) -> {}))
+        .isInstanceOf(BackupException.class)
+        .hasMessageContaining("-Xmx");
+  }
+
+  private Path edited(String from, String to) throws IOException {
+    return Files.writeString(
+        directory.resolve("db"), new String(unsealed(), ISO_8859_1).replace(from, to), ISO_8859_1);
+  }
+
+  private static byte[] unsealed() throws IOException {
+    byte[] sealed = Files.readAllBytes(SNAPSHOT);
+    return Arrays.copyOf(sealed, sealed.length - 32);
+  }
+
+  private static BackupFile read(Path file) throws BackupException {
+    return BackupFile.read(file, true, Long.MAX_VALUE, (stage, done, total) -> {});
+  }
+
+  /** As a member gets it. */
+  private static StoreView resaved(Store store) throws IOException {
+    ByteString.Output saved = ByteString.newOutput();
+    store.view().writeTo(saved);
+    return Store.readFrom(saved.toByteString().newInput()).view();
+  }
+
+  private static Result<RangeResponse> all(StoreView view, long revision) {
+    return view.range(
+        RangeRequest.newBuilder()
+            .setKey(KeyRange.OPEN_END)
+            .setRangeEnd(KeyRange.OPEN_END)
+            .setRevision(revision)
+            .build());
+  }
+
+  private static List<KeyValue> answer(String name) throws IOException {
+    var answer = RangeResponse.newBuilder();
+    JsonFormat.parser().merge(Files.readString(FOLDER.resolve(name)), answer);
+    return answer.getKvsList();
+  }
+}

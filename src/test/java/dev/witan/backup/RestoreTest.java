@@ -1,0 +1,190 @@
+package dev.witan.backup;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import com.google.common.collect.Iterables;
+import com.google.common.hash.Hashing;
+import com.google.common.primitives.Bytes;
+import com.google.protobuf.ByteString;
+import dev.witan.journal.DataDirectory;
+import dev.witan.journal.StoppedDirectory;
+import dev.witan.member.StoppedMember;
+import dev.witan.store.Store;
+import dev.witan.store.StoreView;
+import dev.witan.support.Folders;
+import dev.witan.support.InMemory;
+import dev.witan.wire.etcd.AlarmRequest;
+import dev.witan.wire.etcd.AlarmType;
+import dev.witan.wire.etcd.PutRequest;
+import dev.witan.wire.store.Command;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.OptionalLong;
+import java.util.concurrent.CancellationException;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class RestoreTest {
+  private static final Progress UNHEARD = (stage, done, total) -> {};
+  private static final Restore BUMPING = new Restore(OptionalLong.of(1000), "token", Map.of());
+
+  @TempDir(factory = InMemory.class)
+  Path directory;
+
+  @Test
+  void oneFileGivesEveryFounderTheSameBytes() throws Exception {
+    for (String founder : List.of("a", "b"))
+      BUMPING.write(read(EtcdSnapshotTest.SNAPSHOT), directory.resolve(founder), UNHEARD);
+
+    assertThat(Folders.contents(directory.resolve("a/snapshots")))
+        .hasSize(2)
+        .isEqualTo(Folders.contents(directory.resolve("b/snapshots")));
+  }
+
+  @Test
+  void anotherFileBumpOrTokenGivesAnotherDigest() throws Exception {
+    Path one = saved("one", put("1"));
+    assertThat(
+            List.of(
+                digest(BUMPING, one),
+                digest(BUMPING, saved("other", put("2"))),
+                digest(new Restore(OptionalLong.empty(), "token", Map.of()), one),
+                digest(new Restore(OptionalLong.of(1000), "other", Map.of()), one)))
+        .doesNotHaveDuplicates();
+  }
+
+  @Test
+  void theAlarmsOfTheOldMembersAreLeftBehind() throws Exception {
+    var alarm =
+        AlarmRequest.newBuilder()
+            .setAction(AlarmRequest.AlarmAction.ACTIVATE)
+            .setMemberID(7)
+            .setAlarm(AlarmType.CORRUPT);
+    BackupFile backup =
+        read(saved("alarmed", put("1"), Command.newBuilder().setAlarm(alarm).build()));
+    assertThat(backup.store().view().alarms()).hasSize(1);
+
+    BUMPING.write(backup, directory.resolve("data"), UNHEARD);
+
+    StoreView restored = StoppedMember.read(directory.resolve("data")).view();
+    assertThat(restored.alarms()).isEmpty();
+    assertThat(List.of(restored.revision(), restored.compactRevision())).containsOnly(1002L);
+  }
+
+  @Test
+  void everyCutAndEveryChangedByteOfABackupIsRefused() throws Exception {
+    byte[] whole = Files.readAllBytes(saved("whole", put("1")));
+    for (int at = 0; at < whole.length; at++) {
+      byte[] changed = whole.clone();
+      changed[at] ^= 1;
+      for (byte[] bad : List.of(changed, Arrays.copyOf(whole, at))) {
+        Path file = Files.write(directory.resolve("bad"), bad);
+        assertThatThrownBy(() -> BackupFile.read(file, true, Long.MAX_VALUE, UNHEARD))
+            .isInstanceOf(BackupException.class)
+            .hasMessageContaining(file.toString());
+      }
+    }
+  }
+
+  @Test
+  void aBackupOfALaterFormatNamesTheRemedy() throws Exception {
+    byte[] content = Arrays.copyOf("witan backup 2\n".getBytes(UTF_8), 512);
+    Path file =
+        Files.write(
+            directory.resolve("later"),
+            Bytes.concat(content, Hashing.sha256().hashBytes(content).asBytes()));
+    assertThatThrownBy(() -> read(file)).hasMessageContaining("newer Witan");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"volume", "volume/new/data"})
+  void aRestoreThatIsAbandonedLeavesNothing(String target) throws Exception {
+    Files.createDirectories(directory.resolve("volume/lost+found"));
+    BackupFile backup = read(EtcdSnapshotTest.SNAPSHOT);
+    var before = Folders.contents(directory);
+
+    assertThatThrownBy(
+            () ->
+                BUMPING.write(
+                    backup,
+                    directory.resolve(target),
+                    (stage, done, total) -> {
+                      throw new CancellationException();
+                    }))
+        .isInstanceOf(CancellationException.class);
+
+    assertThat(Folders.contents(directory)).isEqualTo(before);
+  }
+
+  @Test
+  void noMemberOpensARestoreThatWasKilled() throws Exception {
+    Path data = directory.resolve("data");
+    BUMPING.write(read(EtcdSnapshotTest.SNAPSHOT), data, UNHEARD);
+    // It is written last.
+    Files.delete(data.resolve("witan.identity"));
+
+    assertThatThrownBy(() -> DataDirectory.open(data)).hasMessageContaining("is damaged");
+  }
+
+  @Test
+  void pruningCountsBackFromTheNewBackupAndSparesAllElse() throws Exception {
+    var folder = new BackupFolder(directory);
+    List<Path> days =
+        IntStream.range(0, 5)
+            .mapToObj(day -> folder.fileFor(Instant.EPOCH.plus(Duration.ofDays(day))))
+            .toList();
+    Path draft = Path.of(days.get(2) + ".123.part");
+    for (Path file : Iterables.concat(days, List.of(draft, directory.resolve("by-hand.backup"))))
+      Files.createFile(file);
+
+    assertThat(folder.prune(days.get(3), 2))
+        .containsExactlyInAnyOrder(days.get(0), days.get(1), draft);
+
+    assertThat(Folders.contents(directory)).hasSize(1 + 4);
+    assertThat(folder.newest()).isEqualTo(days.get(4));
+  }
+
+  private long digest(Restore restore, Path file) throws Exception {
+    Path data = Files.createTempDirectory(directory, "data");
+    restore.write(read(file), data, UNHEARD);
+    return StoppedDirectory.read(data, Store::readFrom)
+        .snapshot()
+        .orElseThrow()
+        .meta()
+        .getRestoration()
+        .getDigest();
+  }
+
+  private Path saved(String name, Command... commands) throws BackupException {
+    var store = new Store();
+    for (Command command : commands) store.apply(command).orThrow();
+    try (var draft = new BackupDraft(directory.resolve(name))) {
+      draft.write(store.view(), UNHEARD);
+      draft.publish(UNHEARD);
+    }
+    return directory.resolve(name);
+  }
+
+  private static Command put(String value) {
+    return Command.newBuilder()
+        .setPut(
+            PutRequest.newBuilder()
+                .setKey(ByteString.copyFromUtf8("k"))
+                .setValue(ByteString.copyFromUtf8(value)))
+        .build();
+  }
+
+  private static BackupFile read(Path file) throws BackupException {
+    return BackupFile.read(file, false, Long.MAX_VALUE, UNHEARD);
+  }
+}
