@@ -23,8 +23,17 @@ final class Commands {
               (arguments, terminal) -> ServerCommand.dev(arguments)),
           // The rows of status, keys and members go here.
 
-          // The rows of snapshots go here.
-
+          new Command("snapshot save", "Save a backup", SnapshotSave::syntax, SnapshotSave::run),
+          new Command(
+              "snapshot status",
+              "Check a backup, and say what it holds",
+              SnapshotStatus::syntax,
+              SnapshotStatus::run),
+          new Command(
+              "snapshot restore",
+              "Make a new cluster's data from a backup of Witan or etcd",
+              SnapshotRestore::syntax,
+              SnapshotRestore::run),
           new Command("bench", "Measure Witan or etcd", BenchFlags::syntax, BenchCommand::run));
 
   private Commands() {}

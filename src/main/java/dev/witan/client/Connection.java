@@ -91,6 +91,13 @@ public final class Connection {
     return () -> exchange.cancel("The stream was closed");
   }
 
+  /** Has the member begin to send its backup. */
+  public Download download() {
+    return new Download(
+        this,
+        new Exchange<>(endpoint.channel(), Rpc.SNAPSHOT, options(), token.join(), false, timers));
+  }
+
   /** The error of a wait that has used up the timeout. */
   public RpcError timedOut() {
     return new RpcError(

@@ -10,6 +10,7 @@ import dev.witan.wire.etcd.LeaseKeepAliveResponse;
 import dev.witan.wire.etcd.LeaseRevokeResponse;
 import dev.witan.wire.etcd.PutResponse;
 import dev.witan.wire.etcd.RangeResponse;
+import dev.witan.wire.etcd.SnapshotResponse;
 import dev.witan.wire.etcd.StatusResponse;
 import dev.witan.wire.etcd.TxnResponse;
 import dev.witan.wire.etcd.WatchResponse;
@@ -40,6 +41,8 @@ public record Rpc<R extends Message>(String name, R response) {
       new Rpc<>("v3electionpb.Election/Campaign", CampaignResponse.getDefaultInstance());
   static final Rpc<StatusResponse> STATUS =
       new Rpc<>("etcdserverpb.Maintenance/Status", StatusResponse.getDefaultInstance());
+  static final Rpc<SnapshotResponse> SNAPSHOT =
+      new Rpc<>("etcdserverpb.Maintenance/Snapshot", SnapshotResponse.getDefaultInstance());
   static final Rpc<AuthenticateResponse> AUTHENTICATE =
       new Rpc<>("etcdserverpb.Auth/Authenticate", AuthenticateResponse.getDefaultInstance());
   static final Rpc<MachineResponse> SUBMIT =

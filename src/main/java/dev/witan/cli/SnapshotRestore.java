@@ -1,0 +1,148 @@
+package dev.witan.cli;
+
+import static dev.witan.cli.Syntax.option;
+import static dev.witan.cli.Syntax.toggle;
+
+import com.google.common.primitives.Longs;
+import com.google.gson.JsonObject;
+import com.typesafe.config.Config;
+import com.typesafe.config.ConfigFactory;
+import dev.witan.api.Settings;
+import dev.witan.backup.Restore;
+import dev.witan.journal.RestoredDirectory;
+import dev.witan.member.InitialCluster;
+import dev.witan.member.MemberLog;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalLong;
+import picocli.CommandLine;
+import picocli.CommandLine.Model.OptionSpec;
+import picocli.CommandLine.ParseResult;
+
+/** {@code witan snapshot restore}, with the flags of etcd's. */
+final class SnapshotRestore {
+  /** More than a cluster can have written since its backup, so that revisions keep rising. */
+  private static final long BUMP = 1_000_000_000;
+
+  /** Leaves a revision room for thousands of restores. */
+  private static final long MAX_BUMP = 1_000_000_000_000_000L;
+
+  private static final List<OptionSpec> SETTINGS =
+      List.of(
+          option("--data-dir", "DIR", "An empty or new directory. Default: NAME.witan"),
+          option("--name", "NAME", "The member that is to run on it. Default: default"),
+          option(
+              "--initial-cluster",
+              "NAME=URL,...",
+              "All founders of the new cluster. Without this flag and the next, those of the member's first start count, or discovery."),
+          option("--initial-advertise-peer-urls", "URLS", "Where the others reach this member."),
+          option(
+              "--initial-cluster-token",
+              "TEXT",
+              "Only directories with the same token found a cluster together."));
+
+  private SnapshotRestore() {}
+
+  static CommandLine syntax() {
+    return new Usage("snapshot restore", "FILE")
+        .about(
+            "Make a new cluster's data directory from a backup of Witan, or of etcd 3.4 to 3.6.",
+            "Restore the same file for every founder, then start them all.",
+            "A folder stands for the newest backup that snapshot save put there.")
+        .flags(SETTINGS)
+        .flags(
+            option(
+                "--bump-revision",
+                "N",
+                "Added to the revision, after which history is compacted, so that caches list again. 0 keeps both. Default: "
+                    + BUMP),
+            toggle("--mark-compacted", "Compact history even with --bump-revision 0."),
+            SnapshotWork.skipHashCheck(),
+            // For scripts that were written for etcdutl.
+            option("--initial-memory-map-size", "BYTES", "Ignored.").toBuilder()
+                .hidden(true)
+                .build(),
+            option("--wal-dir", "DIR", "Refused.").toBuilder().hidden(true).build())
+        .flags(Json.options())
+        .examples(
+            "witan snapshot restore backup.db --data-dir /var/lib/witan",
+            "witan snapshot restore backup.db --name m1 \\",
+            "  --initial-cluster m1=http://10.0.0.1:2380,m2=http://10.0.0.2:2380,m3=http://10.0.0.3:2380")
+        .exit(Exit.OK, "Restored")
+        .exit(Exit.FAILED, "Refused or failed, with nothing changed")
+        .exit(Exit.INTERRUPTED, "Interrupted, with nothing changed")
+        .syntax();
+  }
+
+  static int run(ParseResult arguments, Terminal terminal) {
+    if (!arguments.matchedOptionValue("--wal-dir", "").isEmpty())
+      throw new UsageException("Witan keeps its journal in --data-dir. Leave out --wal-dir.");
+    boolean json = Json.isWanted(arguments, terminal);
+    Settings settings = settings(arguments);
+    var restore = new Restore(bump(arguments), settings.initialClusterToken(), founders(settings));
+    return SnapshotWork.run(
+        terminal,
+        work -> {
+          RestoredDirectory.requireEmpty(settings.dataDir());
+          SnapshotReport report = SnapshotReport.of(work.read(arguments));
+          long revision = restore.write(report.backup(), settings.dataDir(), work).revision();
+          JsonObject result = report.json();
+          result.addProperty("data_dir", settings.dataDir().toString());
+          result.addProperty("restored_revision", revision);
+          terminal.result(
+              json
+                  ? result.toString()
+                  : report.text() + "\n\n" + outcome(restore, settings, revision));
+        });
+  }
+
+  private static String outcome(Restore restore, Settings settings, long revision) {
+    List<String> others =
+        restore.founders().keySet().stream().filter(name -> !name.equals(settings.name())).toList();
+    return "Restored into %s at revision %d%s.\n%s"
+        .formatted(
+            MemberLog.escape(settings.dataDir().toString()),
+            revision,
+            restore.bump().isPresent() ? ", with history compacted" : "",
+            others.isEmpty()
+                ? "Start a member with that --data-dir. Any other founder needs a restore of the same file."
+                : "Restore the same file for %s, then start every founder."
+                    .formatted(MemberLog.escape(String.join(", ", others))));
+  }
+
+  private static Settings settings(ParseResult arguments) {
+    Config config = ConfigFactory.empty();
+    for (OptionSpec option : SETTINGS) {
+      String flag = option.longestName();
+      if (arguments.hasMatchedOption(flag))
+        config =
+            config.withFallback(
+                new Given(arguments.matchedOptionValue(flag, ""), flag).at(flag.substring(2)));
+    }
+    return Settings.of(config.atKey("witan"));
+  }
+
+  private static Map<String, List<String>> founders(Settings settings) {
+    if (!settings.isSet("initial-cluster") && !settings.isSet("initial-advertise-peer-urls"))
+      return Map.of();
+    Optional<String> fault = InitialCluster.fault(settings);
+    if (fault.isPresent()) throw new UsageException(fault.get());
+    return InitialCluster.peerUrls(settings);
+  }
+
+  private static OptionalLong bump(ParseResult arguments) {
+    var given =
+        new Given(
+            arguments.matchedOptionValue("--bump-revision", String.valueOf(BUMP)),
+            "--bump-revision");
+    Long bump = Longs.tryParse(given.text().strip());
+    if (bump == null || bump < 0 || bump > MAX_BUMP)
+      throw given.invalid("Give a whole number from 0 to " + MAX_BUMP + ".");
+    boolean compacts = arguments.matchedOptionValue("--mark-compacted", bump > 0);
+    if (bump > 0 && !compacts)
+      throw new UsageException(
+          "A bumped revision has no history. To keep that, pass --bump-revision 0.");
+    return compacts ? OptionalLong.of(bump) : OptionalLong.empty();
+  }
+}

@@ -1,0 +1,164 @@
+package dev.witan.cli;
+
+import static dev.witan.cli.Syntax.option;
+
+import com.google.gson.JsonObject;
+import dev.witan.backup.BackupDraft;
+import dev.witan.backup.BackupException;
+import dev.witan.backup.BackupFolder;
+import dev.witan.client.Connection;
+import dev.witan.client.Connections;
+import dev.witan.client.Download;
+import dev.witan.client.Rpc;
+import dev.witan.client.StepException;
+import dev.witan.journal.StorageException;
+import dev.witan.member.MemberException;
+import dev.witan.member.MemberLog;
+import dev.witan.member.StoppedMember;
+import dev.witan.store.KeyRange;
+import dev.witan.wire.Result;
+import dev.witan.wire.etcd.RangeRequest;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.TreeMap;
+import picocli.CommandLine;
+import picocli.CommandLine.ParseResult;
+
+/** {@code witan snapshot save}, from a running member of Witan or etcd, or from a stopped one. */
+record SnapshotSave(Terminal terminal, SnapshotWork work, Path file) {
+  private record Saved(String source, long bytes) {}
+
+  private static final RangeRequest PROBE =
+      RangeRequest.newBuilder().setKey(KeyRange.OPEN_END).setCountOnly(true).build();
+
+  static CommandLine syntax() {
+    return new Usage("snapshot save", "FILE")
+        .about(
+            "Save a backup of one revision, from Witan or etcd, while it serves. It works without a quorum.",
+            "If FILE is a folder, the backup goes in there, named by the time.")
+        .flags(
+            option("--data-dir", "DIR", "Read a stopped member's directory, and call no cluster."),
+            option("--keep", "N", "With a folder: delete all but the latest N backups there."))
+        .flags(Json.options())
+        .flags(ConnectionFlags.options())
+        .examples(
+            "witan snapshot save backup.db",
+            "witan snapshot save /backups --keep 24 --endpoints m1:2379,m2:2379,m3:2379",
+            "witan snapshot save backup.db --data-dir /var/lib/witan")
+        .exit(Exit.OK, "Saved, synced and checked")
+        .exit(Exit.FAILED, "Failed. An earlier file of that name is intact")
+        .exit(Exit.INTERRUPTED, "Interrupted")
+        .syntax();
+  }
+
+  static int run(ParseResult arguments, Terminal terminal) {
+    boolean json = Json.isWanted(arguments, terminal);
+    String operand = Usage.operands(arguments).get(0);
+    Path given = SnapshotWork.path("FILE", operand);
+    var folder = new BackupFolder(given);
+    boolean dated = Files.isDirectory(given);
+    boolean prunes = arguments.hasMatchedOption("--keep");
+    if (!dated && (prunes || operand.endsWith("/")))
+      throw new UsageException(
+          "There is no folder %s. Make it, or name a file and leave out --keep.".formatted(given));
+    int keep = Syntax.number("--keep", arguments.matchedOptionValue("--keep", "1"), 1, 1_000_000);
+    Path file = dated ? folder.fileFor(Instant.now()) : given;
+    return SnapshotWork.run(
+        terminal,
+        work -> {
+          Saved saved = new SnapshotSave(terminal, work, file).from(arguments);
+          var result = new JsonObject();
+          result.addProperty("file", file.toString());
+          result.addProperty("bytes", saved.bytes());
+          result.addProperty("source", saved.source());
+          terminal.result(
+              json
+                  ? result.toString()
+                  : MemberLog.escape(
+                      "Saved %s from %s to %s"
+                          .formatted(SnapshotReport.size(saved.bytes()), saved.source(), file)));
+          if (prunes) folder.prune(file, keep).forEach(old -> terminal.note("Deleted " + old));
+        });
+  }
+
+  private Saved from(ParseResult arguments)
+      throws BackupException, StorageException, MemberException {
+    if (arguments.hasMatchedOption("--data-dir")) {
+      if (arguments.hasMatchedOption("--endpoints"))
+        throw new UsageException("Save from --data-dir or from --endpoints, not from both.");
+      return fromDirectory(
+          SnapshotWork.path("--data-dir", arguments.matchedOptionValue("--data-dir", "")));
+    }
+    try (Connections connections = new ConnectionFlags(arguments, terminal).connections()) {
+      return fromCluster(connections.all());
+    }
+  }
+
+  private Saved fromDirectory(Path directory)
+      throws BackupException, StorageException, MemberException {
+    try (var draft = new BackupDraft(file)) {
+      terminal.progress("Reading " + MemberLog.escape(directory.toString()));
+      StoppedMember member = StoppedMember.read(directory);
+      if (member.unconfirmed() > 0)
+        terminal.note(
+            "The backup includes entries that this member did not yet know to be committed: %d."
+                .formatted(member.unconfirmed()));
+      draft.write(member.view(), work);
+      return new Saved(directory.toString(), draft.publish(work));
+    }
+  }
+
+  /** A member sends what it has, so a linearizable read first shows that it has everything. */
+  private Saved fromCluster(List<Connection> connections) throws BackupException {
+    var doubtful = new TreeMap<Long, Connection>();
+    var failures = new ArrayList<StepException>();
+    for (Connection member : connections) {
+      work.requireWanted();
+      try {
+        member.open();
+        long revision =
+            member
+                .require(
+                    "read", member.call(Rpc.RANGE, PROBE.toBuilder().setSerializable(true).build()))
+                .getHeader()
+                .getRevision();
+        if (member.call(Rpc.RANGE, PROBE).join() instanceof Result.Ok) return download(member);
+        doubtful.put(revision, member);
+      } catch (StepException e) {
+        failures.add(e);
+      }
+    }
+    work.requireWanted();
+    if (doubtful.isEmpty()) {
+      failures
+          .subList(1, failures.size())
+          .forEach(other -> terminal.note(ConnectionFlags.explain(other)));
+      throw failures.get(0);
+    }
+    Connection furthest = doubtful.lastEntry().getValue();
+    terminal.note(
+        "No endpoint could confirm with a quorum that it is up to date. Saving from %s, the furthest, which may lack the latest writes."
+            .formatted(furthest));
+    return download(furthest);
+  }
+
+  private Saved download(Connection member) throws BackupException {
+    try (var draft = new BackupDraft(file);
+        Download download = member.download()) {
+      work.whenStopped(download::close);
+      long bytes = 0;
+      for (var part = download.next(); part.isPresent(); part = download.next()) {
+        draft.append(part.get().getBlob());
+        bytes += part.get().getBlob().size();
+        work.at("Saving", bytes, bytes + part.get().getRemainingBytes());
+      }
+      return new Saved(member.toString(), draft.publish(work));
+    } catch (StepException e) {
+      work.requireWanted();
+      throw e;
+    }
+  }
+}
