@@ -111,7 +111,10 @@ class SnapshotCommandsTest {
                           .formatted(ETCDS, member.settings().dataDir()))
                   .ok())
           .contains("at revision 116.");
-      member.restartWith(Map.of("initial-cluster-state", "existing"));
+      assertThatThrownBy(
+              () -> member.restartWith(Map.of("join", "http://127.0.0.1:" + Ports.free())))
+          .hasMessageContaining("leave out --join");
+      member.restartWith(Map.of("join", "", "initial-cluster-state", "existing"));
 
       assertThat(Asks.put(cluster.leader().embedded(), "k", "")).isEqualTo(117);
       assertThat(Inside.core(member).localView().compactRevision()).isEqualTo(105);
