@@ -80,10 +80,11 @@ record Section(Config config) {
     if (system.classicSystem().settings().HasCluster()
         && !member.isSet("initial-cluster")
         && member.discovery().isEmpty()
+        && member.join().isEmpty()
         && !member.joinsExistingCluster())
       throw wrong(
           "this node's member is alone, so it would exclude no other node. "
-              + "Set witan.initial-cluster or witan.discovery, or give client.endpoints.");
+              + "Set witan.initial-cluster, witan.join or witan.discovery, or give client.endpoints.");
   }
 
   private static WitanException wrong(String causeAndRemedy) {

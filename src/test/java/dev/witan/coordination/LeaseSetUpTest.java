@@ -69,6 +69,22 @@ class LeaseSetUpTest {
   }
 
   @Test
+  void aClusterNodeMayJoinTheStoreOfOthers() {
+    try (var cluster = TestCluster.builder().size(1).realNetwork().start()) {
+      var host =
+          hosts.start(
+              PekkoClusterTest.NODE,
+              "witan-lease { start-member = on, lease-operation-timeout = 30s }",
+              "witan.join = \"%s\"".formatted(cluster.member(0).peerUrl()),
+              "witan.data-dir = \"%s\"".formatted(directory.resolve("joiner")),
+              "witan.listen-peer-urls = \"http://127.0.0.1:%d\"".formatted(Ports.free()));
+
+      assertThat(get(lease(host, "job", "ada").acquire())).isTrue();
+      assertThat(Hosts.keys(cluster.client(), "job")).hasSize(1);
+    }
+  }
+
+  @Test
   void whatOnlyTheStoreCanTellIsLoggedBeforeAnyLeaseIsAskedFor() {
     try (var cluster = TestCluster.builder().size(1).simpleAuth().start()) {
       cluster.addUser("shop", "secret", Keys.prefix(PREFIX));
