@@ -6,11 +6,11 @@ import static java.util.stream.Collectors.joining;
 
 import com.google.common.net.InetAddresses;
 import dev.witan.bootstrap.Canvass.Findings;
-import dev.witan.bootstrap.Canvass.Miss;
 import dev.witan.wire.log.Configuration;
 import dev.witan.wire.log.Peer;
 import dev.witan.wire.peer.Report;
 import java.net.URI;
+import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
@@ -20,10 +20,11 @@ import java.util.function.Predicate;
 final class Application {
   private Application() {}
 
-  static Verdict judge(Report own, Findings findings) {
+  /** {@code failing} is for how long waiting has seemed to be in vain. */
+  static Verdict judge(Report own, Findings findings, Duration failing) {
     List<Report> members =
         findings.reports().stream().filter(report -> report.getClusterId() != 0).toList();
-    if (members.isEmpty()) return withoutMembers(findings);
+    if (members.isEmpty()) return withoutMembers(findings, failing);
     List<String> clusters =
         members.stream().map(member -> hex(member.getClusterId())).distinct().toList();
     if (clusters.size() > 1)
@@ -68,15 +69,17 @@ final class Application {
             hex(holder.getId()));
   }
 
-  private static Verdict withoutMembers(Findings findings) {
+  private static Verdict withoutMembers(Findings findings, Duration failing) {
     if (!findings.reports().isEmpty())
       return new Verdict.Wait(
           "Waiting to join, since %s is in no cluster yet"
               .formatted(findings.reports().get(0).getName()));
-    return findings.misses().stream().allMatch(Miss::lasting)
-        ? new Verdict.GiveUp("Cannot join. " + reasons(findings.misses()))
-        : new Verdict.Wait(
-            "Waiting to join, since no member answers. " + reasons(findings.misses()));
+    String reasons = reasons(findings.misses());
+    if (failing.compareTo(findings.patience()) >= 0)
+      return new Verdict.GiveUp("Cannot join. " + reasons);
+    return findings.patience().equals(Miss.BRIEF)
+        ? new Verdict.Stay()
+        : new Verdict.Wait("Waiting to join, since no member answers. " + reasons);
   }
 
   private static Verdict withoutLeader(String cluster, List<Miss> misses) {
@@ -116,6 +119,6 @@ final class Application {
   }
 
   private static String reasons(List<Miss> misses) {
-    return misses.stream().map(Miss::why).distinct().collect(joining(" "));
+    return misses.stream().map(Miss::text).distinct().collect(joining(" "));
   }
 }

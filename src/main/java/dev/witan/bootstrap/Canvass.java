@@ -1,8 +1,6 @@
 package dev.witan.bootstrap;
 
-import static java.util.Objects.requireNonNull;
 
-import com.google.common.base.Throwables;
 import dev.witan.api.Settings;
 import dev.witan.peer.Transport;
 import dev.witan.raft.Configurations;
@@ -10,13 +8,8 @@ import dev.witan.tls.Tls;
 import dev.witan.wire.log.Peer;
 import dev.witan.wire.peer.Envelope;
 import dev.witan.wire.peer.Report;
-import java.io.EOFException;
 import java.io.IOException;
-import java.net.ConnectException;
-import java.net.ProtocolException;
 import java.net.URI;
-import java.net.UnknownHostException;
-import java.nio.channels.UnresolvedAddressException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -29,18 +22,21 @@ import java.util.stream.Stream;
  * check. One thread drives it.
  */
 final class Canvass {
-  /**
-   * Why a URL gave no report, in sentences that end with the remedy.
-   *
-   * @param lasting whether something answers there with which waiting cannot help
-   */
-  record Miss(String why, boolean lasting) {}
-
   record Findings(List<Report> reports, List<Miss> misses) {
     static final Findings NONE = new Findings(List.of(), List.of());
 
-    static Findings missed(URI url, String why, boolean lasting) {
-      return new Findings(List.of(), List.of(new Miss(url + ": " + why, lasting)));
+    static Findings of(Miss miss) {
+      return new Findings(List.of(), List.of(miss));
+    }
+
+    static Findings hopeless(URI url, String why) {
+      return of(Miss.lasting(url, why));
+    }
+
+    /** For how long waiting may help, if nothing changes. */
+    Duration patience() {
+      if (!reports.isEmpty()) return Miss.ENDLESS;
+      return misses.stream().map(Miss::patience).max(Duration::compareTo).orElse(Miss.ENDLESS);
     }
 
     Findings plus(Findings more) {
@@ -58,6 +54,7 @@ final class Canvass {
 
   private final List<URI> given;
   private final List<URI> own;
+  private final List<URI> ownForClients;
   private final Transport transport;
   private final ClientPorts clientPorts;
 
@@ -65,6 +62,7 @@ final class Canvass {
     this.transport = transport;
     given = settings.join();
     own = settings.initialAdvertisePeerUrls();
+    ownForClients = settings.advertiseClientUrls();
     clientPorts = new ClientPorts(clients, TIMEOUT);
   }
 
@@ -100,8 +98,8 @@ final class Canvass {
   }
 
   private Findings atGiven(URI url, Envelope question) {
-    if (own.contains(url))
-      return Findings.missed(url, "it is this member's own peer URL. Name another member.", true);
+    if (own.contains(url) || ownForClients.contains(url))
+      return Findings.hopeless(url, "it is this member's own URL. Name another member.");
     // Either protocol at the other's port gets a warning into a log, so the likelier goes first.
     boolean likelyPeer = own.stream().anyMatch(peerUrl -> peerUrl.getPort() == url.getPort());
     Findings early = likelyPeer ? atPeer(url, question).join() : Findings.NONE;
@@ -110,33 +108,23 @@ final class Canvass {
       return clientPorts
           .list(url)
           .map(listing -> atListed(url, listing, question))
-          .orElseGet(() -> Findings.missed(url, "it is in no cluster yet.", false));
+          .orElseGet(() -> Findings.of(new Miss(url, "it is in no cluster yet.", Miss.ENDLESS)));
     } catch (IOException e) {
       Findings asPeer = likelyPeer ? early : atPeer(url, question).join();
-      return asPeer.reports().isEmpty() ? neither(url, e, asPeer.misses().get(0)) : asPeer;
+      return asPeer.reports().isEmpty()
+          ? Findings.of(asPeer.misses().get(0).alsoAsClientUrl(e))
+          : asPeer;
     }
   }
 
   private Findings atListed(URI url, ClientPorts.Listing listing, Envelope question) {
     List<URI> peerUrls = listing.peerUrls();
     if (own.containsAll(peerUrls))
-      return Findings.missed(
+      return Findings.hopeless(
           url,
           "its peer URL, %s, is this member's too. Give each member a --listen-peer-urls of its own, which the others can reach."
-              .formatted(peerUrls.get(0)),
-          true);
+              .formatted(peerUrls.get(0)));
     return atMembers(listing.clusterId(), peerUrls, question);
-  }
-
-  private static Findings neither(URI url, IOException clientFailure, Miss asPeer) {
-    if (isAbsent(clientFailure)) return Findings.missed(url, absence(clientFailure), false);
-    // A peer port hangs up on HTTP, which says no more than the peer's own failure does.
-    Optional<String> tls = Tls.fault(clientFailure);
-    if (tls.isEmpty()) return new Findings(List.of(), List.of(asPeer));
-    String why =
-        "%s If it is a client URL, which is dialled with --cert-file and --trusted-ca-file: %s"
-            .formatted(asPeer.why(), sentence(tls.get()));
-    return new Findings(List.of(), List.of(new Miss(why, asPeer.lasting())));
   }
 
   private Findings atMembers(long cluster, List<URI> urls, Envelope question) {
@@ -152,70 +140,32 @@ final class Canvass {
   private static Findings ifOf(long cluster, URI url, Findings found) {
     return found.reports().stream().allMatch(report -> report.getClusterId() == cluster)
         ? found
-        : Findings.missed(
+        : Findings.hopeless(
             url,
             "cluster %s has a member on record there, but another process answers. Correct that member's peer URL."
-                .formatted(Configurations.hex(cluster)),
-            true);
+                .formatted(Configurations.hex(cluster)));
   }
 
   private CompletableFuture<Findings> atPeer(URI url, Envelope question) {
     // Or else whoever answers at a client URL could lead a member with TLS to peers without it.
     if (own.stream().noneMatch(peerUrl -> peerUrl.getScheme().equals(url.getScheme())))
       return CompletableFuture.completedFuture(
-          Findings.missed(
+          Findings.hopeless(
               url,
-              "this member's own peer URL begins with %s://. Give it the same scheme and --peer-* TLS flags as the other members."
-                  .formatted(own.get(0).getScheme()),
-              true));
+              "this member's own peer URL begins with %s://. Give it the same scheme and --peer-* TLS flags as the members have."
+                  .formatted(own.get(0).getScheme())));
     return transport
         .ask(url, question, TIMEOUT)
-        .handle((answer, failure) -> failure == null ? read(url, answer) : explain(url, failure))
+        .handle(
+            (answer, failure) ->
+                failure == null ? read(url, answer) : Findings.of(Miss.ofPeer(url, failure)))
         .toCompletableFuture();
   }
 
   private static Findings read(URI url, Envelope answer) {
     return answer.hasReport()
         ? new Findings(List.of(answer.getReport()), List.of())
-        : Findings.missed(
-            url, "its release knows no --join. Upgrade it, or use 'witan member add'.", true);
-  }
-
-  private static Findings explain(URI url, Throwable failure) {
-    Throwable root = Throwables.getRootCause(failure);
-    if (isAbsent(failure)) return Findings.missed(url, absence(failure), false);
-    if (Tls.fault(failure).isPresent())
-      return Findings.missed(
-          url,
-          sentence(requireNonNull(root.getMessage()))
-              + " Check the members' --peer-cert-file and --peer-trusted-ca-file.",
-          true);
-    if (root instanceof EOFException || root instanceof ProtocolException)
-      return Findings.missed(
-          url,
-          "what answers is not Witan, or needs https:// and certificates. A member cannot join etcd: see 'witan snapshot restore'.",
-          true);
-    return Findings.missed(
-        url,
-        sentence(String.valueOf(root.getMessage()))
-            + " Check that Witan, not etcd, runs there and can be reached.",
-        false);
-  }
-
-  private static boolean isAbsent(Throwable failure) {
-    return Throwables.getCausalChain(failure).stream()
-        .anyMatch(
-            cause -> cause instanceof ConnectException || cause instanceof UnknownHostException);
-  }
-
-  private static String absence(Throwable failure) {
-    Throwable root = Throwables.getRootCause(failure);
-    return root instanceof UnknownHostException || root instanceof UnresolvedAddressException
-        ? "its name does not resolve."
-        : "no connection could be made. Check that a member listens there.";
-  }
-
-  private static String sentence(String text) {
-    return text.endsWith(".") ? text : text + ".";
+        : Findings.hopeless(
+            url, "its release knows no --join. Upgrade it, or use 'witan member add'.");
   }
 }

@@ -22,6 +22,16 @@ import java.util.function.Supplier;
 final class ClientPorts {
   record Listing(long clusterId, List<URI> peerUrls) {}
 
+  /** An HTTP server answers, and not as a member does. */
+  static final class StrangerException extends IOException {
+    private static final long serialVersionUID = 1;
+
+    StrangerException(String message) {
+      super(message);
+    }
+  }
+
+  private static final int NOT_FOUND = 404;
   private static final int UNAVAILABLE = 503;
 
   private final Supplier<HttpClient> http;
@@ -42,9 +52,19 @@ final class ClientPorts {
 
   /** Blocks. Empty if the member there is in no cluster yet. */
   Optional<Listing> list(URI clientUrl) throws IOException {
-    HttpResponse<String> response = post(clientUrl.resolve("/v3/cluster/member/list"));
+    // etcd would list its members too, whose peer ports then keep silent.
+    if (send(request(clientUrl, "/witan/v1/members/list").GET()).statusCode() == NOT_FOUND)
+      throw new StrangerException(
+          "what answers is not Witan. If it is etcd, which no member can join, move over with 'witan snapshot restore'");
+    HttpResponse<String> response =
+        send(
+            request(clientUrl, "/v3/cluster/member/list")
+                .POST(HttpRequest.BodyPublishers.ofString("{}")));
     if (response.statusCode() == UNAVAILABLE) return Optional.empty();
-    if (response.statusCode() != 200) throw new IOException("HTTP " + response.statusCode());
+    if (response.statusCode() != 200)
+      throw new StrangerException(
+          "it refuses to list the members, with HTTP status %d. Give a peer URL"
+              .formatted(response.statusCode()));
     var list = MemberListResponse.newBuilder();
     JsonFormat.parser().ignoringUnknownFields().merge(response.body(), list);
     try {
@@ -60,15 +80,15 @@ final class ClientPorts {
     }
   }
 
-  private HttpResponse<String> post(URI url) throws IOException {
-    HttpRequest request =
-        HttpRequest.newBuilder(url)
-            .timeout(timeout)
-            .header("Content-Type", "application/json")
-            .POST(HttpRequest.BodyPublishers.ofString("{}"))
-            .build();
+  private HttpRequest.Builder request(URI clientUrl, String path) {
+    return HttpRequest.newBuilder(clientUrl.resolve(path))
+        .timeout(timeout)
+        .header("Content-Type", "application/json");
+  }
+
+  private HttpResponse<String> send(HttpRequest.Builder request) throws IOException {
     try {
-      return http.get().send(request, HttpResponse.BodyHandlers.ofString(UTF_8));
+      return http.get().send(request.build(), HttpResponse.BodyHandlers.ofString(UTF_8));
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
       throw new InterruptedIOException();

@@ -2,6 +2,7 @@ package dev.witan.bootstrap;
 
 import static dev.witan.raft.Configurations.hex;
 
+import com.google.common.base.Stopwatch;
 import com.google.common.util.concurrent.Uninterruptibles;
 import dev.witan.api.Settings;
 import dev.witan.member.Member;
@@ -26,9 +27,6 @@ import java.util.concurrent.CountDownLatch;
 public final class Joiner implements Passage {
   private static final Duration ROUND = Duration.ofMillis(200);
   private static final Duration RETRY = Duration.ofMillis(500);
-
-  /** A member that is just stopping hangs up as a stranger does. */
-  private static final int TRIES_BEFORE_GIVING_UP = 3;
 
   private static final int ROUNDS_BEFORE_ADVICE = 25;
 
@@ -66,14 +64,16 @@ public final class Joiner implements Passage {
   private Optional<Verdict> seekPlace(Member member) {
     var canvass = new Canvass(settings, door, clients);
     Optional<Report> leader = Optional.empty();
-    int refusals = 0;
+    var failing = Stopwatch.createUnstarted();
     for (Duration pause = Duration.ZERO; !endsWithin(pause); ) {
       Report own = member.helm().report().toCompletableFuture().join().orElse(null);
       pause = RETRY;
       if (own == null) continue;
-      Verdict verdict = Application.judge(own, canvass.ask(enquiry(own, leader), leader));
-      refusals = verdict instanceof Verdict.GiveUp ? refusals + 1 : 0;
-      if (verdict instanceof Verdict.Join || refusals == TRIES_BEFORE_GIVING_UP)
+      Canvass.Findings findings = canvass.ask(enquiry(own, leader), leader);
+      if (findings.patience().equals(Miss.ENDLESS)) failing.reset();
+      else if (!failing.isRunning()) failing.start();
+      Verdict verdict = Application.judge(own, findings, failing.elapsed());
+      if (verdict instanceof Verdict.Join || verdict instanceof Verdict.GiveUp)
         return Optional.of(verdict);
       if (verdict instanceof Verdict.Wait wait) notices.info(wait.reason());
       leader = Optional.empty();
