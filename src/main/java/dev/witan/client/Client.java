@@ -18,10 +18,12 @@ import dev.witan.api.WitanException;
 import dev.witan.wire.etcd.AlarmRequest;
 import dev.witan.wire.etcd.AlarmResponse;
 import java.time.Duration;
+import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
@@ -40,6 +42,8 @@ import org.apache.pekko.stream.KillSwitches;
 import org.apache.pekko.stream.SharedKillSwitch;
 import org.apache.pekko.stream.javadsl.Sink;
 import org.apache.pekko.stream.javadsl.Source;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
 
 /** Serves the actor protocol in the host's system, over any {@link Backend}. */
 public final class Client {
@@ -104,16 +108,32 @@ public final class Client {
   public CompletionStage<Done> ready() {
     // Any user may ask this, and it needs a quorum.
     var alarms = new Rpc<>("etcdserverpb.Maintenance/Alarm", AlarmResponse.getDefaultInstance());
-    return Resuming.stream(
-            backend,
-            () ->
-                Source.completionStage(tries.repeatable(alarms, AlarmRequest.getDefaultInstance())))
+    Set<String> told = ConcurrentHashMap.newKeySet();
+    Supplier<CompletionStage<AlarmResponse>> ask =
+        () ->
+            tries
+                .repeatable(alarms, AlarmRequest.getDefaultInstance())
+                .whenComplete((answer, failure) -> tellWhyNotReady(failure, told));
+    return Resuming.stream(backend, () -> Source.completionStage(ask.get()))
         .runWith(Sink.head(), system)
         .handle(
             (answered, failure) -> {
               if (failure != null) throw Failures.exception(failure);
               return Done.done();
             });
+  }
+
+  /**
+   * Certificates are read again when they change, so even a TLS mismatch is waited out, and would
+   * look like a hang. A member in this JVM has a log of its own.
+   */
+  private void tellWhyNotReady(@Nullable Throwable failure, Set<String> told) {
+    if (failure == null || !backend.failsOver()) return;
+    Backend.CallException call = Failures.of(failure);
+    // A message may hold a time, so only the first with each code is news.
+    if (Failures.isPassing(call) && told.add(call.error.code().name()))
+      LoggerFactory.getLogger(Client.class)
+          .warn("Still waiting for the cluster: {}", call.error.message());
   }
 
   public Source<Watches.Change, CompletionStage<Long>> watch(Keys keys, long fromRevision) {

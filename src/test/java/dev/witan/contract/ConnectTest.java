@@ -27,6 +27,7 @@ import dev.witan.api.Transaction;
 import dev.witan.api.Watches;
 import dev.witan.api.WitanException;
 import dev.witan.support.Json;
+import dev.witan.support.LogLines;
 import dev.witan.support.Tally;
 import dev.witan.testkit.TestCluster;
 import dev.witan.testkit.TestMember;
@@ -35,11 +36,14 @@ import java.time.Duration;
 import org.apache.pekko.stream.javadsl.Keep;
 import org.apache.pekko.stream.javadsl.Sink;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** What only {@link Witan#connect} has: failover, TLS, credentials and limits. */
 class ConnectTest {
+  @RegisterExtension final LogLines log = new LogLines();
+
   @Test
   void callsAndWatchesMoveOnAsEachMemberDiesAndNoWriteIsDoubled() {
     try (var cluster = TestCluster.builder().machines(Tally.V1).start()) {
@@ -136,6 +140,7 @@ class ConnectTest {
       var untrusted = distrustful.<Kv.PutReply>ask(to -> new Kv.Put("k", "w", to));
       assertRefused(get(nameless, "k"), Reason.UNAVAILABLE);
       assertRefused(done(untrusted), Reason.UNAVAILABLE);
+      log.await("Still waiting for the cluster", "is not trusted");
       assertThat(text(cluster.client(), "k")).isEqualTo("v");
       assertThatThrownBy(() -> cluster.client(bare.withTrustedCa(Path.of("absent.pem"))))
           .isInstanceOf(WitanException.class)
