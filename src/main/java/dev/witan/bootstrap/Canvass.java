@@ -1,6 +1,5 @@
 package dev.witan.bootstrap;
 
-
 import dev.witan.api.Settings;
 import dev.witan.peer.Transport;
 import dev.witan.raft.Configurations;

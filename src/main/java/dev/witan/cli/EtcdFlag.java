@@ -71,10 +71,9 @@ record EtcdFlag(String key, boolean bare, Treatment treatment) {
                   "enable-grpc-gateway?",
                   TRUE,
                   "the JSON API cannot be turned off. It obeys the same TLS, users and roles as gRPC. Leave this out."),
-              refused(
+              ignored(
                   "enable-v2? experimental-enable-v2v3",
-                  FALSE,
-                  "there is no v2 API. Move its clients to v3, then leave this out."),
+                  "there is no v2 API, so its clients will fail. Move them to v3."),
               refused(
                   "proxy",
                   List.of("off"),
@@ -82,10 +81,10 @@ record EtcdFlag(String key, boolean bare, Treatment treatment) {
               refused(
                   "discovery-srv discovery-token",
                   List.of(),
-                  "etcd's discovery is not supported, so this member would found a cluster alone. Use --initial-cluster, --join or --discovery dns."),
+                  "etcd's discovery is not supported, so this member would found a cluster alone. Use --initial-cluster, --join or --discovery=dns."),
               refused(
                   "config", List.of(), "etcd ignores it, and reads no file. Use --config-file."),
-              refused("v? vv?", List.of(), "etcd ignores it. Use --log-level debug, or --version."),
+              refused("v? vv?", List.of(), "etcd ignores it. Use --log-level=debug, or --version."),
               ignored(
                   "max-snapshots max-wals", "files are deleted once a newer snapshot covers them."),
               each(
@@ -114,7 +113,8 @@ record EtcdFlag(String key, boolean bare, Treatment treatment) {
                   "socket-reuse-port? socket-reuse-address?",
                   "a port can be opened again at once after a stop, and is never shared."),
               ignored(
-                  "client-cert-file client-key-file", "a member never dials its own client port."),
+                  "client-cert-file client-key-file",
+                  "only --join dials a client port, and shows --cert-file there."),
               graduated(
                   "peer-skip-client-san-verification?",
                   new Ignored(

@@ -8,6 +8,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -42,7 +43,7 @@ final class ServerCommand {
                 "witan server --name m1 --listen-client-urls http://10.0.0.1:2379 \\",
                 "  --listen-peer-urls http://10.0.0.1:2380",
                 "witan server --name m2 --listen-client-urls http://10.0.0.2:2379 \\",
-                "  --listen-peer-urls http://10.0.0.2:2380 --join http://10.0.0.1:2380",
+                "  --listen-peer-urls http://10.0.0.2:2380 --join http://10.0.0.1:2379",
                 "witan server --config-file /etc/etcd/etcd.yaml --data-dir /var/lib/witan")
             .exit(Exit.OK, "Stopped in order, or removed from its cluster")
             .exit(Exit.FAILED, "Could not start, or failed")
@@ -79,7 +80,20 @@ final class ServerCommand {
   }
 
   static int server(ParseResult parsed) {
-    return Members.run(List.of(settings(parsed, false)), () -> {});
+    Settings settings = settings(parsed, false);
+    bypassedData(settings).ifPresent(LoggerFactory.getLogger(ServerCommand.class)::warn);
+    return Members.run(List.of(settings), () -> {});
+  }
+
+  /** etcd's command, run where etcd ran, would otherwise seem to have lost the data. */
+  static Optional<String> bypassedData(Settings settings) {
+    if (settings.isSet("data-dir")) return Optional.empty();
+    return Optional.of(Path.of(settings.name() + ".etcd"))
+        .filter(etcds -> Files.isDirectory(etcds.resolve("member")))
+        .map(
+            etcds ->
+                "Using %s, and not etcd's data in %s. To bring that over, see witan snapshot restore --help."
+                    .formatted(settings.dataDir(), etcds));
   }
 
   /** Reads the members' settings, and starts the log that they ask for. */

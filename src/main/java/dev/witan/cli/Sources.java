@@ -14,6 +14,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Properties;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -39,13 +40,20 @@ record Sources(Map<String, String> environment, Properties properties) {
       Pattern.compile(".*_(SERVICE_HOST|SERVICE_PORT(_.+)?|PORT|PORT_\\d+_(TCP|UDP|SCTP)(_.+)?)");
 
   Reading read(ParseResult arguments) {
+    var warnings = new ArrayList<String>();
+    Map<String, Choice> values = layered(arguments, warnings);
+    List<String> notes = Leftovers.judge(values.values());
+    unknownVariables().ifPresent(warnings::add);
+    return new Reading(settings(values), notes, warnings);
+  }
+
+  private Map<String, Choice> layered(ParseResult arguments, List<String> warnings) {
     Map<String, Choice> own = Choice.byKey(variables(WITAN));
     own.putAll(Choice.byKey(flags(arguments)));
     Map<String, Choice> etcds = Choice.byKey(variables(ETCD));
     Choice etcdsFile = etcds.remove(CONFIG_FILE);
     Choice file = own.containsKey(CONFIG_FILE) ? own.remove(CONFIG_FILE) : etcdsFile;
 
-    var warnings = new ArrayList<String>();
     var values = new LinkedHashMap<String, Choice>();
     if (file == null || file.value().isEmpty()) {
       values.putAll(etcds);
@@ -62,14 +70,7 @@ record Sources(Map<String, String> environment, Properties properties) {
                 .formatted(origins(own), file.value()));
     }
     values.putAll(own);
-
-    List<String> unknown = unknownVariables();
-    if (!unknown.isEmpty())
-      warnings.add(
-          "Ignoring %s: no such setting. See witan server --help."
-              .formatted(String.join(", ", unknown)));
-    List<String> notes = Leftovers.judge(values.values());
-    return new Reading(settings(values), notes, warnings);
+    return values;
   }
 
   private Settings settings(Map<String, Choice> values) {
@@ -109,8 +110,8 @@ record Sources(Map<String, String> environment, Properties properties) {
     return given;
   }
 
-  /** The variables that look meant for Witan but match no setting. */
-  private List<String> unknownVariables() {
+  /** A warning of the variables that look meant for Witan but match no setting. */
+  private Optional<String> unknownVariables() {
     List<String> known =
         Stream.of(ETCD, WITAN)
             .flatMap(prefix -> KEYS.stream().map(key -> Flag.variable(prefix, key)))
@@ -119,7 +120,8 @@ record Sources(Map<String, String> environment, Properties properties) {
         .filter(name -> name.startsWith(ETCD) || name.startsWith(WITAN))
         .filter(name -> !known.contains(name) && !SERVICE_LINK.matcher(name).matches())
         .sorted()
-        .toList();
+        .reduce((earlier, name) -> earlier + ", " + name)
+        .map("Ignoring %s: no such setting. See witan server --help."::formatted);
   }
 
   private static String origins(Map<String, Choice> values) {

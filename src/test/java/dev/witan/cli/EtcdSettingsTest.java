@@ -1,5 +1,6 @@
 package dev.witan.cli;
 
+import static dev.witan.cli.ServerCommand.bypassedData;
 import static java.nio.charset.StandardCharsets.UTF_16;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -94,7 +95,7 @@ class EtcdSettingsTest {
         log-outputs: [stderr]
         debug: false
         enable-pprof: true
-        enable-v2: false
+        enable-v2: true
         discovery-fallback: 'proxy'
         proxy: 'off'
         proxy-dial-timeout: 1000
@@ -117,7 +118,7 @@ class EtcdSettingsTest {
     assertThat(settings.snapshotCount()).hasValue(10_000);
     assertThat(settings.security().peerTls().hasCertificate()).isFalse();
     assertThat(reading.warnings()).isEmpty();
-    assertThat(reading.notes()).hasSize(7);
+    assertThat(reading.notes()).hasSize(8);
   }
 
   @Test
@@ -208,7 +209,7 @@ class EtcdSettingsTest {
         read(
             "--max-wals=1",
             "--max-snapshots=1",
-            "--enable-v2=False",
+            "--enable-grpc-gateway=True",
             "--proxy=off",
             "--peer-crl-file=",
             "--pre-vote",
@@ -219,7 +220,7 @@ class EtcdSettingsTest {
         .extracting(line -> line.substring(0, line.indexOf(':')))
         .containsExactlyInAnyOrder(
             "Ignoring --max-snapshots, --max-wals",
-            "Ignoring SetMemberLocalAddr in --feature-gates, --enable-v2, --proxy",
+            "Ignoring SetMemberLocalAddr in --feature-gates, --enable-grpc-gateway, --proxy",
             "Ignoring --pre-vote",
             "Ignoring InitialCorruptCheck in --feature-gates");
   }
@@ -230,7 +231,6 @@ class EtcdSettingsTest {
       textBlock =
           """
           --client-crl-file=a.crl                       | a revoked certificate would get in
-          --enable-v2                                   | there is no v2 API
           --enable-grpc-gateway=false                   | cannot be turned off
           --tls-max-version=TLS1.2                      | TLS 1.3 is always offered
           --discovery-srv=example.com                   | would found a cluster alone
@@ -243,6 +243,17 @@ class EtcdSettingsTest {
           """)
   void whatCannotBeIgnoredIsRefused(String arguments, String message) {
     assertThatThrownBy(() -> read(arguments.split(" "))).hasMessageContaining(message);
+  }
+
+  @Test
+  void dataWhereEtcdKeepsItByDefaultIsNotPassedOverInSilence() throws IOException {
+    String name = "--name=" + temp.resolve("infra");
+    assertThat(bypassedData(read(name).settings())).isEmpty();
+    Files.createDirectories(temp.resolve("infra.etcd/member"));
+
+    assertThat(bypassedData(read(name).settings()).orElseThrow())
+        .contains("witan snapshot restore");
+    assertThat(bypassedData(read(name, "--data-dir=elsewhere").settings())).isEmpty();
   }
 
   @Test

@@ -132,7 +132,7 @@ class SettingsPageTest {
   }
 
   private static String text(String plain) {
-    return plain.replaceAll("[<*_|]", "\\\\$0").replaceAll("--[a-z][a-z-]*[a-z]", "`$0`");
+    return plain.replaceAll("[<*_|]", "\\\\$0").replaceAll("--[a-z][a-z-]*[a-z](=[a-z]+)?", "`$0`");
   }
 
   private static String row(String... cells) {
