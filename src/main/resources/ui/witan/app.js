@@ -1,7 +1,7 @@
 // Asks the member for its feed while somebody looks, and signs in if it wants a user.
 
 import { part, showCluster, showSignIn, showTrouble } from "./view.js";
-import { nameOf } from "./words.js";
+import { nameOf, sentence } from "./words.js";
 
 const PAUSE_MILLIS = 1000;
 const PATIENCE_MILLIS = 4000;
@@ -63,7 +63,7 @@ async function refresh() {
     forget();
   } else {
     const name = last ? nameOf(last, last.self) : "This member";
-    if (message) showTrouble(`${name} cannot tell how the cluster is`, message, last);
+    if (message) showTrouble(`${name} cannot tell how the cluster is`, sentence(message), last);
     else showTrouble(`${name} does not answer`, "It has stopped, or the way to it is cut. This page keeps trying.", last);
   }
   part("sign-out").hidden = !sessionStorage.getItem(TOKEN);
@@ -78,7 +78,7 @@ function forget() {
 function explain({ message, code }) {
   if (code === UNAVAILABLE && message.endsWith("no leader"))
     return "This member has no leader, and cannot check a password without one. Try another member.";
-  return message?.replace(/^etcdserver: /, "") ?? "The member does not answer.";
+  return message ? sentence(message) : "The member does not answer.";
 }
 
 async function signIn(event) {

@@ -65,8 +65,7 @@ const happening = ({ kind, text }) => ({ mood: EVENT_MOODS[kind], text });
 function fillBoard(cluster) {
   const contents = {
     whence: () => [
-      cluster.cluster && `Cluster ${cluster.cluster}, `,
-      "as seen from ",
+      cluster.cluster ? `Cluster ${cluster.cluster}, as seen from ` : "As seen from ",
       html("b", {}, nameOf(cluster, cluster.self)),
       ` at ${clock(cluster.now)}`,
     ],

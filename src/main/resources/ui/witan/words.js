@@ -23,6 +23,10 @@ export function ago(millis) {
   return minutes < 48 * 60 ? `${Math.floor(minutes / 60)} h ago` : `${Math.floor(minutes / 1440)} days ago`;
 }
 
+/** An error of the API, without its prefix. */
+export const sentence = (error) =>
+  error.trim().replace(/^(?:etcdserver: |witan: )?(.)(.*?)\.?$/s, (_, first, rest) => `${first.toUpperCase()}${rest}.`);
+
 export const nameOf = (cluster, id) => cluster.members.find((member) => member.id === id)?.name ?? id;
 
 export const STATES = {
@@ -125,6 +129,6 @@ export function outcome(call) {
   return {
     mood,
     text: `${change}: ${label}${times}`,
-    detail: [call.message || note, `Asked at ${call.madeAt}.`].filter(Boolean).join(" "),
+    detail: [`Asked at ${call.madeAt}.`, call.message || note].filter(Boolean).join(" "),
   };
 }

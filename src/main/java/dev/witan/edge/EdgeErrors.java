@@ -14,6 +14,10 @@ final class EdgeErrors {
       new RpcError(
           Code.UNAVAILABLE,
           "witan: this member has yet to catch up on who may see what: wait, or ask another member");
+  static final RpcError ACCESS_UNKNOWN_WITHOUT_LEADER =
+      new RpcError(
+          Code.UNAVAILABLE,
+          "witan: this member has no leader, and needs one to learn who may see what: read its log, or ask another member");
   static final RpcError TIMED_OUT = RpcError.etcd(Code.UNAVAILABLE, "request timed out");
   static final RpcError WRITE_TOO_LARGE =
       RpcError.etcd(Code.INVALID_ARGUMENT, "request is too large");

@@ -10,6 +10,7 @@ import dev.witan.store.Access;
 import dev.witan.store.AccessErrors;
 import dev.witan.store.StoreView;
 import dev.witan.wire.Result;
+import dev.witan.wire.RpcError;
 import dev.witan.wire.etcd.LeaseKeepAliveRequest;
 import dev.witan.wire.etcd.WatchRequest;
 import dev.witan.wire.store.Caller;
@@ -58,8 +59,14 @@ final class Gatekeeper {
         .thenCompose(
             known ->
                 known instanceof Result.Failed
-                    ? Stages.failed(EdgeErrors.ACCESS_UNKNOWN)
+                    ? Stages.failed(whyAccessIsUnknown())
                     : admit(rule, Empty.getDefaultInstance(), call, call.timeLeft()));
+  }
+
+  private RpcError whyAccessIsUnknown() {
+    return member.status().leader() == 0
+        ? EdgeErrors.ACCESS_UNKNOWN_WITHOUT_LEADER
+        : EdgeErrors.ACCESS_UNKNOWN;
   }
 
   private <Q extends Message> CompletionStage<Result<Q>> admit(

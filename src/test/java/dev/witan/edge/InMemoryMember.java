@@ -77,6 +77,9 @@ final class InMemoryMember implements LocalMember {
   /** If set, the local view until a linearizable read has caught up. */
   volatile StoreView stale;
 
+  /** Whether it has yet to apply the changes of access in its log. */
+  volatile boolean replaying;
+
   /** Whether the leader was only just lost. */
   volatile boolean electing;
 
@@ -104,6 +107,13 @@ final class InMemoryMember implements LocalMember {
   @Override
   public synchronized StoreView localView() {
     return stale != null ? stale : store.view();
+  }
+
+  @Override
+  public CompletionStage<Result<StoreView>> serializableView(Duration timeout) {
+    return replaying
+        ? completedFuture(Result.failed(EdgeErrors.TIMED_OUT))
+        : LocalMember.super.serializableView(timeout);
   }
 
   @Override

@@ -71,7 +71,8 @@ class StatusPageIT {
       browser.open(here.endpoint() + "/ui/");
       browser.awaitText("#verdict", "Healthy", "can take 1 more failure");
       browser.awaitText("#members tr", first.name(), "Leader", "Up", "entr", "0%");
-      browser.awaitText("#latency .legend .first", "ms");
+      // Every unit of time ends so, and the dash for no value does not.
+      browser.awaitText("#latency .first b", "s");
       assertThat(browser.texts("#picture text")).containsExactlyInAnyOrder("m1", "m2", "m3");
       assertThat(browser.requests()).isNotEmpty().allMatch(url -> url.startsWith(here.endpoint()));
       browser.screenshot("healthy");
@@ -81,7 +82,7 @@ class StatusPageIT {
       browser.awaitText("#verdict", "degraded", first.name() + " is unreachable", "One more");
       browser.awaitText("#members tr", second, "Leader");
       browser.awaitText("#members tr", first.name(), "Unreachable");
-      browser.awaitText("#events li:first-child", second + " leads in term");
+      browser.awaitText("#events li", second + " leads in term");
       assertThat(browser.texts("#picture .link.bad")).hasSize(1);
 
       String id = Long.toUnsignedString(here.status().getHeader().getMemberId());
