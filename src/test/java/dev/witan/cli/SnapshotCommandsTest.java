@@ -7,6 +7,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.witan.api.Machines;
 import dev.witan.api.MemberInfo;
+import dev.witan.store.KeyRange;
+import dev.witan.store.StoreView;
 import dev.witan.support.Asks;
 import dev.witan.support.Folders;
 import dev.witan.support.InMemory;
@@ -16,6 +18,7 @@ import dev.witan.support.Tally;
 import dev.witan.testkit.Inside;
 import dev.witan.testkit.TestCluster;
 import dev.witan.testkit.TestMember;
+import dev.witan.wire.etcd.RangeRequest;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -74,6 +77,43 @@ class SnapshotCommandsTest {
 
       assertThat(Asks.text(joiner.embedded(), "k")).isEqualTo("saved");
       assertThat(Asks.sum(joiner.embedded())).isEqualTo(new Machines.Replied<>(5L, 1));
+    }
+  }
+
+  @Test
+  void aBackupTakenUnderLoadHoldsExactlyOneRevision() {
+    Path file = directory.resolve("backup");
+    try (TestCluster old = Inside.quick(3).start();
+        TestCluster cluster = Inside.empty(Inside.quick(1))) {
+      // Large enough to be sent in many parts, with writes between them.
+      for (int i = 0; i < 40; i++) Asks.put(old.client(), "k" + i, "x".repeat(200_000));
+      long before = Asks.put(old.client(), "last", "");
+      Cli saving =
+          witan(
+                  "snapshot save %s --endpoints %s"
+                      .formatted(file, old.followers().get(0).endpoint()))
+              .start();
+      for (int i = 0; saving.out().isEmpty() && saving.err().isEmpty(); i++)
+        Asks.put(old.leader().embedded(), "k" + i % 40, "v" + i);
+      saving.ok();
+
+      TestMember member = Inside.stranger(cluster);
+      long revision =
+          witan(
+                  "snapshot restore %s --json --data-dir %s"
+                      .formatted(file, member.settings().dataDir()))
+              .json(Exit.OK)
+              .get("revision")
+              .getAsLong();
+      member.restart();
+
+      StoreView source = Inside.core(old.leader()).localView();
+      assertThat(revision).isBetween(before, source.revision() - 1);
+      var all = RangeRequest.newBuilder().setKey(KeyRange.OPEN_END).setRangeEnd(KeyRange.OPEN_END);
+      assertThat(
+              Inside.core(cluster.leader()).localView().range(all.build()).orThrow().getKvsList())
+          .hasSize(41)
+          .isEqualTo(source.range(all.setRevision(revision).build()).orThrow().getKvsList());
     }
   }
 
