@@ -6,8 +6,5 @@ resources:
   - statefulset.yaml
   - disruption-budget.yaml
   - network-policy.yaml
-images:
-  # Set newName to the image that you pushed: see docs/kubernetes.md.
-  - name: witan
-    newName: witan
-    newTag: 0.1.0
+components:
+  - ../image

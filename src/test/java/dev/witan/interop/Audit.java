@@ -46,7 +46,7 @@ final class Audit {
     return ids.get(name);
   }
 
-  void expectForcedCluster() {
+  void expectNewCluster() {
     clusters++;
   }
 
@@ -81,7 +81,7 @@ final class Audit {
     Set<String> acknowledged = traffic.acknowledged();
     Set<String> held =
         eventually(pod.name() + " answers a read")
-            .until(() -> client.keys(pod, Traffic.FOLDER), answer -> true);
+            .until(() -> client.revisions(pod, Traffic.FOLDER).keySet(), answer -> true);
     assertThat(Sets.difference(acknowledged, held)).as("writes lost at " + pod.name()).isEmpty();
   }
 

@@ -1,6 +1,7 @@
 package dev.witan.interop;
 
 import dev.witan.support.Ports;
+import dev.witan.support.Program;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -61,6 +62,22 @@ final class Kubelet implements AutoCloseable {
     pods().forEach(pod -> new Volumes(api, pod.container().pod(), directory).project());
   }
 
+  /** Runs a Job's pod to its end. The API server has the Job, and never hears of the pod. */
+  Program.Outcome runJob(String name) {
+    Tree job =
+        api.find("/apis/batch/v1/namespaces/%s/jobs/%s".formatted(api.namespace(), name))
+            .orElseThrow();
+    Container container =
+        container(
+            Tree.of(
+                Map.of(
+                    "metadata",
+                    job.at("metadata").json(),
+                    "spec",
+                    job.at("spec.template.spec").json())));
+    return Program.run(Image.server().command(container, container.environment(api), dns.file()));
+  }
+
   void sync() {
     for (Tree object : api.list("pods")) {
       Pod pod = byUid.get(object.uid());
@@ -78,11 +95,15 @@ final class Kubelet implements AutoCloseable {
   }
 
   private void admit(Tree object) {
-    String address = "127.%d.%d.%d".formatted(subnet / 256, subnet % 256, everyPod.size() + 1);
-    var container = new Container(object, address, new Volumes(api, object, directory).project());
+    Container container = container(object);
     var pod = new Pod(api, container, (c, env) -> image.command(c, env, dns.file()), events);
     everyPod.add(pod);
     byUid.put(object.uid(), pod);
+  }
+
+  private Container container(Tree pod) {
+    String address = "127.%d.%d.%d".formatted(subnet / 256, subnet % 256, everyPod.size() + 1);
+    return new Container(pod, address, new Volumes(api, pod, directory).project());
   }
 
   private void report(Tree object, Map<String, Object> status) {

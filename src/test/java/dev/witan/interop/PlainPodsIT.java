@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
 
 /** The manifests as they are. */
@@ -18,6 +19,21 @@ class PlainPodsIT extends PodStory {
   @Override
   Image image(Path directory) {
     return Image.server();
+  }
+
+  @Test
+  @Order(12)
+  void aBackupTakenUnderLoadIsRestoredIntoTheStatefulSet() {
+    backUpUnderLoadAndRestore("k8s/backup");
+  }
+
+  @Test
+  void thePodThatReachesTheBackupsIsAdmitted() {
+    // The controller manager would make it.
+    rig.kubectl("create", "serviceaccount", "default");
+    String folder = Path.of("k8s/backup-shell").toAbsolutePath().toString();
+    assertThat(rig.kubectl("apply", "--dry-run=server", "--validate=strict", "-k", folder))
+        .contains("pod/witan-backups");
   }
 
   @Test

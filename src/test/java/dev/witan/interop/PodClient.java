@@ -1,7 +1,7 @@
 package dev.witan.interop;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.stream.Collectors.toSet;
+import static java.util.stream.Collectors.toMap;
 
 import dev.witan.support.Users;
 import java.net.http.HttpClient;
@@ -9,7 +9,6 @@ import java.time.Duration;
 import java.util.Base64;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import javax.net.ssl.SNIHostName;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.SSLParameters;
@@ -75,13 +74,17 @@ final class PodClient {
     return call(pod, "kv/deleterange", Map.of("key", encode(key)));
   }
 
-  /** A linearizable read of the keys that {@link #put} wrote under a folder. */
-  Set<String> keys(Pod pod, String folder) {
+  /**
+   * A linearizable read of the keys that {@link #put} wrote under a folder, with their revisions.
+   */
+  Map<String, Long> revisions(Pod pod, String folder) {
     var range = Map.of("key", encode(folder + "/"), "range_end", encode(folder + "0"));
     return call(pod, "kv/range", range).orFail().list("kvs").stream()
         .filter(kv -> kv.text("value").equals(kv.text("key")))
-        .map(kv -> new String(Base64.getDecoder().decode(kv.text("key")), UTF_8))
-        .collect(toSet());
+        .collect(
+            toMap(
+                kv -> new String(Base64.getDecoder().decode(kv.text("key")), UTF_8),
+                kv -> Long.parseLong(kv.text("mod_revision"))));
   }
 
   private String url(Pod pod, String route) {

@@ -4,6 +4,8 @@ import static dev.witan.interop.Audit.names;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
+import com.google.common.collect.Maps;
+import com.google.common.collect.Sets;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -13,6 +15,9 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
@@ -229,7 +234,7 @@ abstract class PodStory {
         .until(() -> lost.stream().map(rig::pod).allMatch(PodStory::namesTheRecovery));
     assertThat(lost.stream().map(rig::pod)).allMatch(Pod::isLive).noneMatch(Pod::isReady);
 
-    audit.expectForcedCluster();
+    audit.expectNewCluster();
     rig.kubectl(
         "create",
         "configmap",
@@ -246,6 +251,46 @@ abstract class PodStory {
     audit.eventually("the survivor waits").during(A_WHILE).until(() -> !survivor.isReady());
     rig.kubelet().release(names(3));
     audit.settlesAt(3);
+  }
+
+  /** With the commands of docs/backup.md. */
+  void backUpUnderLoadAndRestore(String backups) {
+    rig.apply(backups);
+    Set<String> before = traffic.acknowledged();
+    rig.kubectl("create", "job", "witan-backup-now", "--from=cronjob/witan-backup");
+    rig.kubelet().runJob("witan-backup-now").orFail();
+    audit.writesGoOn();
+    Map<String, Long> written = client.revisions(rig.pod("witan-0"), Traffic.FOLDER);
+
+    rig.scale(0);
+    audit.eventually("every pod is gone").until(() -> rig.pods().isEmpty());
+    rig.kubectl("delete", "pvc", "data-witan-0");
+    rig.kubectl("create", "-f", Path.of("k8s/restore/claim.yaml").toAbsolutePath().toString());
+    rig.apply("k8s/restore");
+    Matcher revision =
+        Pattern.compile("Revision +(\\d+)").matcher(rig.kubelet().runJob("witan-restore").orFail());
+    assertThat(revision.find()).isTrue();
+    Set<String> saved =
+        Maps.filterValues(written, at -> at <= Long.parseLong(revision.group(1))).keySet();
+    Set<String> lost = Sets.difference(written.keySet(), saved);
+    assertThat(saved).containsAll(before);
+    assertThat(lost).isNotEmpty();
+    rig.kubectl(
+        "delete",
+        "pvc",
+        "-l",
+        "app.kubernetes.io/name=witan",
+        "--field-selector",
+        "metadata.name!=data-witan-0");
+    traffic.keepOnly(saved);
+    audit.expectNewCluster();
+    rig.scale(3);
+
+    audit.settlesAt(3, "witan-0", "witan-1", "witan-2");
+    for (Pod pod : rig.pods())
+      assertThat(client.revisions(pod, Traffic.FOLDER))
+          .containsAllEntriesOf(Maps.filterKeys(written, saved::contains))
+          .doesNotContainKeys(lost.toArray(String[]::new));
   }
 
   private void startAndAwaitLife(String name) {

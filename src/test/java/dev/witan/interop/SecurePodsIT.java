@@ -16,6 +16,7 @@ import java.util.List;
 import java.util.Map;
 import javax.net.ssl.SSLException;
 import javax.net.ssl.SSLSocket;
+import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -49,6 +50,13 @@ class SecurePodsIT extends PodStory {
   @Override
   void onceFounded() {
     client.enableAuth(rig.pod("witan-0"));
+  }
+
+  @Test
+  @Order(12)
+  void aBackupTakenUnderLoadIsRestoredIntoTheStatefulSet() {
+    createSecret("witan-backup-tls", issue("root"));
+    backUpUnderLoadAndRestore("k8s/backup-tls");
   }
 
   /** Runs after the story, as does the next. */

@@ -8,6 +8,7 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 
 /** Stands in for the controller of one StatefulSet with the parallel policy, and the scheduler. */
 record StatefulSetController(KubeApi api, String name, Events events) {
@@ -25,6 +26,7 @@ record StatefulSetController(KubeApi api, String name, Events events) {
     Map<Integer, Tree> pods =
         api.list("pods").stream().collect(toMap(pod -> ordinal(pod.name()), pod -> pod));
 
+    releaseClaims(pods.keySet());
     for (int i = 0; i < replicas; i++) if (!pods.containsKey(i)) create(set, i);
     pods.forEach(
         (ordinal, pod) -> {
@@ -51,7 +53,7 @@ record StatefulSetController(KubeApi api, String name, Events events) {
     if (!spec.has("volumes")) spec.add("volumes", Tree.of(List.of()).json());
     for (Tree template : set.list("spec.volumeClaimTemplates")) {
       String claim = template.name() + "-" + pod;
-      provide(claim, template);
+      if (!provide(claim, template, set.texts("spec.selector.matchLabels"))) return;
       var volume =
           Map.of("name", template.name(), "persistentVolumeClaim", Map.of("claimName", claim));
       spec.getAsJsonArray("volumes").add(Tree.of(volume).json());
@@ -67,17 +69,28 @@ record StatefulSetController(KubeApi api, String name, Events events) {
     events.note(pod + " is created");
   }
 
-  /** A deleted claim is protected until now, when no pod uses it. */
-  private void provide(String claim, Tree template) {
-    Optional<Tree> present = api.find(CLAIMS + "/" + claim);
-    if (present.isPresent()) {
-      if (!present.get().isDeleted()) return;
-      var release = Map.of("metadata", Map.of("finalizers", List.of()));
-      api.call("PATCH", CLAIMS + "/" + claim, release).orFail();
+  /** A deleted claim is protected until no pod uses it. */
+  private void releaseClaims(Set<Integer> used) {
+    var release = Map.of("metadata", Map.of("finalizers", List.of()));
+    for (Tree claim : api.list(CLAIMS)) {
+      if (claim.isDeleted() && !used.contains(ordinal(claim.name())))
+        api.call("PATCH", CLAIMS + "/" + claim.name(), release).orFail();
     }
+  }
+
+  /** False while a deleted claim is in the way. */
+  private boolean provide(String claim, Tree template, Map<String, String> labels) {
+    Optional<Tree> present = api.find(CLAIMS + "/" + claim);
+    if (present.isPresent()) return !present.get().isDeleted();
     api.create(
-        CLAIMS, Map.of("metadata", Map.of("name", claim), "spec", template.at("spec").json()));
+        CLAIMS,
+        Map.of(
+            "metadata",
+            Map.of("name", claim, "labels", labels),
+            "spec",
+            template.at("spec").json()));
     events.note(claim + " is a blank volume");
+    return true;
   }
 
   private void delete(Tree pod, String why) {

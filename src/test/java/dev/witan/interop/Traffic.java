@@ -42,6 +42,11 @@ final class Traffic implements AutoCloseable {
     return Set.copyOf(acknowledged);
   }
 
+  /** A restore has taken back all other writes. */
+  void keepOnly(Set<String> keys) {
+    acknowledged.retainAll(keys);
+  }
+
   /** Every cluster id that any pod has given. */
   Set<String> clusters() {
     return Set.copyOf(clusters);
