@@ -99,6 +99,9 @@ class JoinTest {
         .contains("Keep the URLs of one");
     assertThat(founder.member().status().members()).hasSize(1);
 
+    start(bo.with("join", nobody()).with("initial-advertise-peer-urls", nobody()));
+    log.await("cannot dial its own peer URL", "no connection could be made");
+
     servers.get(1).close();
     start(stranger.with("join", peerUrl(ada)));
     log.await("Ignoring --join", "holds a cluster of this member alone");

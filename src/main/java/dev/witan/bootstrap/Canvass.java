@@ -77,6 +77,11 @@ final class Canvass {
         .orElseGet(() -> search(question));
   }
 
+  /** Blocks. Why this process cannot be dialled at the URLs that it advertises, if it cannot. */
+  List<Miss> dialSelf(Envelope question) {
+    return own.stream().flatMap(url -> atPeer(url, question).join().misses().stream()).toList();
+  }
+
   private Findings search(Envelope question) {
     Findings first =
         given.stream().map(url -> atGiven(url, question)).reduce(Findings.NONE, Findings::plus);

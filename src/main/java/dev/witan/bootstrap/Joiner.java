@@ -65,6 +65,7 @@ public final class Joiner implements Passage {
     var canvass = new Canvass(settings, door, clients);
     Optional<Report> leader = Optional.empty();
     var failing = Stopwatch.createUnstarted();
+    warnIfUnreachable(canvass);
     for (Duration pause = Duration.ZERO; !endsWithin(pause); ) {
       Report own = member.helm().report().toCompletableFuture().join().orElse(null);
       pause = RETRY;
@@ -84,6 +85,17 @@ public final class Joiner implements Passage {
       }
     }
     return Optional.empty();
+  }
+
+  /**
+   * Such a member is promoted through the connections that it dials, and can never be sent a
+   * snapshot. It is not refused, since behind NAT only the others may be able to reach it.
+   */
+  private void warnIfUnreachable(Canvass canvass) {
+    for (Miss miss : canvass.dialSelf(enquiry(Report.getDefaultInstance(), Optional.empty())))
+      notices.warn(
+          "This member cannot dial its own peer URL, %s If the others cannot either, correct --initial-advertise-peer-urls."
+              .formatted(miss.text()));
   }
 
   /** It asks to be added only once a leader has shown that nothing clashes. */
