@@ -20,10 +20,6 @@ import java.util.regex.Pattern;
 
 /** Reads one setting's value as a type, and words the complaint if it is not of that type. */
 record Setting(Config config, String name, String section) {
-  Setting(Config config, String name) {
-    this(config, name, "witan.");
-  }
-
   private static final Pattern NUMBER = Pattern.compile("\\d+(\\.\\d+)?");
   private static final Pattern DURATION_PART =
       Pattern.compile("\\G(\\d+\\.?\\d*|\\.\\d+)\\s*([a-zµ]+)\\s*");
@@ -31,6 +27,10 @@ record Setting(Config config, String name, String section) {
   /** A flag, a variable, or a key of etcd's YAML with its place. */
   private static final Pattern OWN_SPELLING =
       Pattern.compile("--[a-z0-9-]+|[A-Z0-9_]+|[a-z0-9.-]+ \\(.+, line \\d+\\)");
+
+  Setting(Config config, String name) {
+    this(config, name, "witan.");
+  }
 
   boolean isDefault() {
     String resource = config.getValue(name).origin().resource();
@@ -59,10 +59,17 @@ record Setting(Config config, String name, String section) {
   }
 
   Optional<Path> path() {
+    return isUnset() ? Optional.empty() : Optional.of(path(text()));
+  }
+
+  /** A path that is made from this setting's value. */
+  Path path(String text) {
     try {
-      return isUnset() ? Optional.empty() : Optional.of(Path.of(text()));
+      return Path.of(text);
     } catch (InvalidPathException e) {
-      throw invalid("it is not a path (%s). Correct it.".formatted(e.getReason()));
+      throw invalid(
+          "it is not a path (%s). Correct it, or if it is not ASCII, set LANG=C.UTF-8."
+              .formatted(e.getReason()));
     }
   }
 

@@ -71,7 +71,7 @@ public final class Settings {
   private Settings(Config config) {
     this.config = config;
     name = readName(setting("name"));
-    dataDir = setting("data-dir").path().orElseGet(() -> Path.of(name + ".witan"));
+    dataDir = setting("data-dir").path().orElseGet(() -> setting("name").path(name + ".witan"));
 
     listenClientUrls = Urls.listOrNone(setting("listen-client-urls"));
     advertiseClientUrls = readAdvertised(setting("advertise-client-urls"), listenClientUrls);

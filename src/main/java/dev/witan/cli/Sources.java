@@ -60,6 +60,7 @@ record Sources(Map<String, String> environment, Properties properties) {
     } else {
       // Variables that etcd has ignored for years beside its file must not come to life here.
       values.putAll(Choice.byKey(YamlFile.read(file)));
+      if (values.isEmpty()) warnings.add(file.value() + " sets nothing. Check that it is whole.");
       if (!etcds.isEmpty())
         warnings.add(
             "Ignoring %s, as etcd does when it has a file. Set that in %s, or by a flag."

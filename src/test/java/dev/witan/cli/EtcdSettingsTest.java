@@ -181,6 +181,17 @@ class EtcdSettingsTest {
   }
 
   @Test
+  void anEmptyFileGetsAWarning() throws IOException {
+    assertThat(read(file("")).warnings()).singleElement().asString().contains("sets nothing");
+  }
+
+  @Test
+  void aNameThatMakesNoPathIsRefusedAsASetting() {
+    assertThatThrownBy(() -> read("--name=\ud800"))
+        .hasMessageContainingAll("for --name: it is not a path", "LANG");
+  }
+
+  @Test
   void aFileThatIsMissingTooLargeOrNoTextIsRefused() throws IOException {
     assertThatThrownBy(() -> read("--config-file=" + temp.resolve("none")))
         .hasMessageContainingAll("--config-file", "none", "readable file");
