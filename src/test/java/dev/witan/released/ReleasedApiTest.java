@@ -1,5 +1,7 @@
 package dev.witan.released;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import com.google.common.reflect.ClassPath;
 import com.google.protobuf.Descriptors.FileDescriptor;
 import com.typesafe.config.ConfigFactory;
@@ -17,6 +19,8 @@ import java.io.File;
 import java.io.IOException;
 import java.net.URL;
 import java.net.URLClassLoader;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
@@ -53,6 +57,11 @@ class ReleasedApiTest {
     var files = new ArrayList<FileDescriptor>();
     for (Class<?> outer : classes("dev\\.witan\\.wire\\..*Proto"))
       files.add((FileDescriptor) outer.getMethod("getDescriptor").invoke(null));
+    try (Stream<Path> sources = Files.walk(Path.of("src/main/proto"))) {
+      assertThat(files)
+          .as("A proto is found only if its java_outer_classname ends in Proto")
+          .hasSameSizeAs(sources.filter(file -> file.toString().endsWith(".proto")).toList());
+    }
     Baseline.of("protos").check(files.stream().flatMap(Protos::promises));
   }
 
