@@ -59,9 +59,9 @@ final class BenchCommand {
       if (found == 0) return true;
       terminal.note(
           "The prefix %s already holds %s, so nothing was written. Pass another --prefix, or delete them if a killed run left them."
-              .formatted(plan.prefix(), BenchReport.count(found, "key")));
+              .formatted(plan.prefix(), Words.count(found, "key")));
     } catch (StepException e) {
-      terminal.note(ConnectionFlags.explain(e));
+      terminal.note(Remedies.explain(e));
     }
     return false;
   }
@@ -71,7 +71,7 @@ final class BenchCommand {
     try {
       figures = bench.run();
     } catch (StepException e) {
-      terminal.note(ConnectionFlags.explain(e));
+      terminal.note(Remedies.explain(e));
       return Exit.FAILED;
     }
     Optional<Bench.Cut> cut = bench.cut();
@@ -95,7 +95,7 @@ final class BenchCommand {
       if (left == 0) return true;
       terminal.note(
           "The prefix %s still holds %s. Does another client write there?"
-              .formatted(plan.prefix(), BenchReport.count(left, "key")));
+              .formatted(plan.prefix(), Words.count(left, "key")));
     } catch (StepException e) {
       terminal.note("The clean-up failed. " + e.getMessage() + " " + howToDelete());
     }
@@ -103,7 +103,7 @@ final class BenchCommand {
   }
 
   private String howToDelete() {
-    return "Keys may be left: delete them with etcdctl del --prefix -- '%s'"
-        .formatted(plan.prefix().replace("'", "'\\''"));
+    return "Keys may be left: delete them with witan del --prefix -- "
+        + Words.forShell(plan.prefix());
   }
 }

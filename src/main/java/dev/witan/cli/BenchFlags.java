@@ -48,8 +48,7 @@ final class BenchFlags {
                 "Stop once the puts add up to this. Default: " + WRITE_LIMIT_MIB));
     return new Usage("bench", "[WORKLOAD]")
         .flags(options)
-        .flags(Json.options())
-        .flags(ConnectionFlags.options())
+        .asClient()
         .about(
             "Measure a cluster of Witan, etcd or any other server of etcd's v3 protocol.",
             "It writes only under --prefix, and deletes its keys at the end and on Ctrl-C.",

@@ -1,5 +1,6 @@
 package dev.witan.cli;
 
+import static dev.witan.cli.Words.count;
 import static java.util.Locale.ROOT;
 
 import com.google.gson.JsonArray;
@@ -115,10 +116,6 @@ record BenchReport(Plan plan, Figures figures, boolean complete) {
       errors.add(json);
     }
     return errors;
-  }
-
-  static String count(long number, String noun) {
-    return String.format(ROOT, "%,d %s%s", number, noun, number == 1 ? "" : "s");
   }
 
   private static JsonObject addCounts(JsonObject json, Figures.Calls calls) {

@@ -21,7 +21,39 @@ final class Commands {
               "Run a local cluster in one process",
               ServerCommand::devSyntax,
               (arguments, terminal) -> ServerCommand.dev(arguments)),
-          // The rows of status, keys and members go here.
+          new Command(
+              "status", "Show how the cluster is", StatusCommand::syntax, StatusCommand::run),
+          new Command("get", "Read keys", KeyFlags::get, KeyCommands::get),
+          new Command("put", "Write a key", KeyFlags::put, KeyCommands::put),
+          new Command("del", "Delete keys", KeyFlags::del, KeyCommands::del),
+          new Command(
+              "watch", "Print changes to keys as they happen", KeyFlags::watch, WatchCommand::run),
+          new Command("member list", "List the members", MemberFlags::list, MemberList::run),
+          new Command(
+              "member add",
+              "Add a member, and print how to start it",
+              MemberFlags::add,
+              MemberCommands.of(MemberCommands::add)),
+          new Command(
+              "member promote",
+              "Make a learner a voter",
+              MemberFlags::promote,
+              MemberCommands.of(MemberCommands::promote)),
+          new Command(
+              "member remove",
+              "Remove a member, running or dead",
+              MemberFlags::remove,
+              MemberCommands.of(MemberCommands::remove)),
+          new Command(
+              "member leave",
+              "Have a running member leave",
+              MemberFlags::leave,
+              MemberCommands.of(MemberCommands::leave)),
+          new Command(
+              "member transfer-leadership",
+              "Make another voter the leader",
+              MemberFlags::transfer,
+              MemberCommands.of(MemberCommands::transfer)),
 
           new Command("snapshot save", "Save a backup", SnapshotSave::syntax, SnapshotSave::run),
           new Command(
@@ -34,7 +66,12 @@ final class Commands {
               "Make a new cluster's data from a backup of Witan or etcd",
               SnapshotRestore::syntax,
               SnapshotRestore::run),
-          new Command("bench", "Measure Witan or etcd", BenchFlags::syntax, BenchCommand::run));
+          new Command("bench", "Measure Witan or etcd", BenchFlags::syntax, BenchCommand::run),
+          new Command(
+              "completion",
+              "Print a script that completes commands in a shell",
+              Completion::syntax,
+              Completion::run));
 
   private Commands() {}
 

@@ -12,8 +12,6 @@ import dev.witan.client.Connections;
 import dev.witan.client.Dialing;
 import dev.witan.client.StepException;
 import dev.witan.tls.TlsException;
-import dev.witan.wire.RpcError;
-import io.grpc.Status.Code;
 import java.io.Console;
 import java.util.List;
 import java.util.Map;
@@ -70,24 +68,8 @@ record ConnectionFlags(ParseResult arguments, Terminal terminal) {
     return withUser(ClientSettings.of(config));
   }
 
-  /** What failed, and which flag may mend it. */
   static String explain(StepException failure) {
-    return (failure.getMessage() + " " + remedy(failure.error())).strip();
-  }
-
-  private static String remedy(RpcError error) {
-    String message = error.message();
-    if (message.contains("authentication failed")) return "Check --user and its password.";
-    if (message.contains("user name is empty")) return "The cluster needs a login: pass --user.";
-    if (message.contains("permission denied")) return "Pass a --user whose roles allow it.";
-    if (message.contains("Connection refused"))
-      return "Check --endpoints, and that the member runs.";
-    if (error.code() == Code.DEADLINE_EXCEEDED)
-      return "Check --endpoints and that the cluster has a leader, or raise --command-timeout.";
-    if (message.startsWith("etcdserver:") || message.startsWith("witan:")) return "";
-    return error.code() == Code.RESOURCE_EXHAUSTED
-        ? ""
-        : "Check --endpoints, with http or https, and for TLS --cacert, --cert and --key.";
+    return Remedies.explain(failure);
   }
 
   private Connections connections(ClientSettings settings, int count) {

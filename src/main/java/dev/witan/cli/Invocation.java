@@ -58,13 +58,15 @@ sealed interface Invocation {
     throw new UsageException("These flags need a command, such as status. See witan --help.");
   }
 
+  static List<OptionSpec> sharedFlags() {
+    return Stream.concat(ConnectionFlags.options().stream(), Json.options().stream()).toList();
+  }
+
   private static boolean takeSharedFlag(Deque<String> from, List<String> to) {
     String word = from.element();
     String name = word.replaceFirst("(?s)=.*", "");
     Optional<OptionSpec> flag =
-        Stream.concat(ConnectionFlags.options().stream(), Json.options().stream())
-            .filter(option -> List.of(option.names()).contains(name))
-            .findAny();
+        sharedFlags().stream().filter(option -> List.of(option.names()).contains(name)).findAny();
     if (flag.isEmpty()) return false;
     to.add(from.remove());
     if (word.equals(name) && flag.get().arity().min() > 0 && !from.isEmpty()) to.add(from.remove());

@@ -1,7 +1,5 @@
 package dev.witan.cli;
 
-import dev.witan.api.InvalidSettingException;
-import dev.witan.member.MemberLog;
 import java.security.Security;
 import java.util.List;
 import java.util.logging.LogManager;
@@ -16,10 +14,8 @@ public final class Main {
     tuneJvm();
     int status = Exit.FAILED;
     try {
-      status = run(List.of(arguments));
-    } catch (UsageException | InvalidSettingException e) {
-      System.err.println("witan: " + MemberLog.escape(String.valueOf(e.getMessage())));
-      status = Exit.USAGE;
+      Terminal terminal = Terminal.ofProcess();
+      status = Exit.of(terminal, () -> run(List.of(arguments), terminal));
     } catch (RuntimeException | LinkageError e) {
       // Left uncaught, it would leave a half-started member's threads holding the process.
       LoggerFactory.getLogger(Main.class).error("Stopping after an unexpected error", e);
@@ -27,14 +23,14 @@ public final class Main {
     System.exit(status);
   }
 
-  private static int run(List<String> arguments) {
+  private static int run(List<String> arguments, Terminal terminal) {
     Invocation invocation = Invocation.of(arguments);
     if (invocation instanceof Invocation.Run run && !run.command().runsMembers()) {
       Logging.start(Level.WARN, false);
       // gRPC would log, with a stack trace, failures that the command reports anyway.
       LogManager.getLogManager().reset();
     }
-    return invocation.run(Terminal.ofProcess());
+    return invocation.run(terminal);
   }
 
   /** Runs first, because the JDK reads each of these once. */

@@ -4,7 +4,7 @@ import static java.util.Comparator.comparingInt;
 import static java.util.Objects.requireNonNullElse;
 
 import com.google.common.base.Strings;
-import com.google.common.primitives.Ints;
+import com.google.common.primitives.Longs;
 import java.util.List;
 import java.util.Optional;
 import picocli.CommandLine;
@@ -37,7 +37,14 @@ final class Syntax {
       String typed = first.replaceFirst("(?s)=.*", "");
       List<String> flags =
           command.getCommandSpec().options().stream().map(OptionSpec::longestName).toList();
-      String guess = nearest(typed, flags, 3).map(" Did you mean %s?"::formatted).orElse("");
+      String otherwise =
+          command.getCommandSpec().positionalParameters().isEmpty()
+              ? ""
+              : " If it is not meant as one, put -- before it, and all flags before that.";
+      String guess =
+          nearest(typed, flags, Math.min(3, typed.length() / 2))
+              .map(" Did you mean %s?"::formatted)
+              .orElse(otherwise);
       throw new UsageException("Unknown flag %s.%s See %s.".formatted(typed, guess, help));
     } catch (MissingParameterException e) {
       ArgSpec missing = e.getMissing().get(0);
@@ -81,11 +88,14 @@ final class Syntax {
   }
 
   static int number(String flag, String text, int min, int max) {
-    Integer number = Ints.tryParse(text.strip());
+    return (int) longNumber(flag, text, min, max);
+  }
+
+  static long longNumber(String flag, String text, long min, long max) {
+    Long number = Longs.tryParse(text.strip());
     if (number == null || number < min || number > max) {
-      throw new UsageException(
-          "Invalid value \"%s\" for %s. Give a whole number from %d to %d."
-              .formatted(text, flag, min, max));
+      String range = max == Long.MAX_VALUE ? min + " up" : min + " to " + max;
+      throw new Given(text, flag).invalid("Give a whole number from " + range + ".");
     }
     return number;
   }

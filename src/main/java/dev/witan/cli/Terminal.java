@@ -1,8 +1,12 @@
 package dev.witan.cli;
 
+import com.google.protobuf.ByteString;
 import dev.witan.member.MemberLog;
+import java.io.FileDescriptor;
+import java.io.FileOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.OutputStream;
 import java.io.PrintStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -20,7 +24,7 @@ final class Terminal {
   record Attended(boolean in, boolean out, boolean err) {}
 
   private final InputStream in;
-  private final PrintStream out;
+  private final OutputStream out;
   private final PrintStream err;
   private final Attended attended;
   private final Map<String, String> environment;
@@ -29,7 +33,7 @@ final class Terminal {
 
   Terminal(
       InputStream in,
-      PrintStream out,
+      OutputStream out,
       PrintStream err,
       Attended attended,
       Map<String, String> environment,
@@ -44,8 +48,9 @@ final class Terminal {
 
   static Terminal ofProcess() {
     var attended = new Attended(isTerminal(0), isTerminal(1), isTerminal(2));
-    return new Terminal(
-        System.in, System.out, System.err, attended, System.getenv(), Signals::onStop);
+    // System.out would swallow a failed write.
+    var out = new FileOutputStream(FileDescriptor.out);
+    return new Terminal(System.in, out, System.err, attended, System.getenv(), Signals::onStop);
   }
 
   InputStream in() {
@@ -56,9 +61,24 @@ final class Terminal {
     return Optional.ofNullable(environment.get(name));
   }
 
-  synchronized void result(String text) {
+  Attended attended() {
+    return attended;
+  }
+
+  void result(String text) {
+    write(ByteString.copyFromUtf8(text + "\n"));
+  }
+
+  /**
+   * @throws OutputException if the reader has gone, or the disk is full
+   */
+  synchronized void write(ByteString bytes) {
     progress("");
-    out.println(text);
+    try {
+      out.write(bytes.toByteArray());
+    } catch (IOException e) {
+      throw new OutputException(e);
+    }
   }
 
   synchronized void note(String text) {
@@ -69,7 +89,8 @@ final class Terminal {
   /** Replaces the last such line, and shows nothing in a file or a pipe. */
   synchronized void progress(String text) {
     if (!attended.err() || (text.isEmpty() && shown == 0)) return;
-    String line = text.substring(0, Math.min(text.length(), WIDTH));
+    String plain = MemberLog.escape(text);
+    String line = plain.substring(0, Math.min(plain.length(), WIDTH));
     // Padding also wipes the ^C that a terminal echoes.
     err.print("\r" + line + " ".repeat(Math.max(0, Math.min(shown + 2, WIDTH) - line.length())));
     if (line.isEmpty()) err.print("\r");

@@ -45,6 +45,11 @@ final class Usage {
     return this;
   }
 
+  /** For a command that calls a cluster. It goes after the command's own flags. */
+  Usage asClient() {
+    return flags(Json.options()).flags(ConnectionFlags.options());
+  }
+
   Usage examples(String... lines) {
     for (String line : lines) footer.add("  " + line);
     return this;

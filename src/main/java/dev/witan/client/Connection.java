@@ -5,18 +5,23 @@ import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import com.google.protobuf.Message;
 import dev.witan.api.ClientSettings;
+import dev.witan.client.Backend.CallException;
 import dev.witan.wire.Result;
 import dev.witan.wire.RpcError;
 import dev.witan.wire.etcd.AuthenticateRequest;
 import dev.witan.wire.etcd.AuthenticateResponse;
+import dev.witan.wire.etcd.MemberListRequest;
 import io.grpc.CallOptions;
 import io.grpc.ConnectivityState;
 import io.grpc.ManagedChannel;
 import io.grpc.Status.Code;
+import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One connection to one member, on which each call is tried once, where {@link Remote} would hide a
@@ -36,23 +41,48 @@ public final class Connection {
   }
 
   /**
-   * Blocks while it connects and logs in. Why a connection was refused is told by its first call.
+   * Blocks while it connects and logs in.
    *
-   * @throws StepException if the member is silent, or the login fails
+   * @throws StepException if either fails
    */
   public void open() {
-    var settled = new CompletableFuture<Result<Boolean>>();
-    whenSettled(endpoint.channel(), () -> settled.complete(Result.ok(true)));
-    Result<Boolean> silent = Result.failed(timedOut());
-    require(
-        "connect", settled.completeOnTimeout(silent, endpoint.patience().toNanos(), NANOSECONDS));
-    if (settings.user().isPresent()) token = completedFuture(require("log in", logIn()));
+    require("connect", connect());
+    require("log in", authenticate());
+  }
+
+  /** Completes once the member has accepted the connection, or with why it has not. */
+  public CompletableFuture<Result<Connection>> connect() {
+    ManagedChannel channel = endpoint.channel();
+    var settled = new CompletableFuture<ConnectivityState>();
+    whenSettled(channel, settled::complete);
+    return settled
+        .thenCompose(
+            state ->
+                state == ConnectivityState.READY
+                    ? completedFuture(Result.ok(this))
+                    : whyNot(channel))
+        .completeOnTimeout(
+            Result.failed(noAnswer(endpoint.patience())),
+            endpoint.patience().toNanos(),
+            NANOSECONDS);
+  }
+
+  /** Logs in, if the settings name a user. */
+  public CompletableFuture<Result<Connection>> authenticate() {
+    if (settings.user().isEmpty()) return completedFuture(Result.ok(this));
+    return logIn()
+        .thenApply(
+            login -> {
+              if (login instanceof Result.Ok<String> ok) token = completedFuture(ok.value());
+              return login.map(fresh -> this);
+            });
   }
 
   /** A call that is refused for its token fails, and those after it wait for a new login. */
   public <R extends Message> CompletableFuture<Result<R>> call(Rpc<R> rpc, Message request) {
     CompletableFuture<String> used = token;
-    return used.thenCompose(text -> once(rpc, request, text))
+    return used.thenCompose(text -> ask(rpc, request, text, false))
+        .handle(Connection::result)
         .thenApply(
             result -> {
               if (result instanceof Result.Failed<R> failed
@@ -100,8 +130,22 @@ public final class Connection {
 
   /** The error of a wait that has used up the timeout. */
   public RpcError timedOut() {
-    return new RpcError(
-        Code.DEADLINE_EXCEEDED, "no answer within " + settings.timeout().toMillis() + " ms");
+    return noAnswer(timeout());
+  }
+
+  Duration timeout() {
+    return settings.timeout();
+  }
+
+  /** Fails with a {@link CallException}, which tells whether the call was sent. */
+  <R extends Message> CompletableFuture<R> attempt(
+      Rpc<R> rpc, Message request, boolean needsLeader) {
+    return token.thenCompose(text -> ask(rpc, request, text, needsLeader));
+  }
+
+  /** A stream that ends when the member loses its leader. */
+  <R extends Message> Exchange<R> exchange(Rpc<R> rpc) {
+    return new Exchange<>(endpoint.channel(), rpc, options(), token.join(), true, timers);
   }
 
   @Override
@@ -109,11 +153,18 @@ public final class Connection {
     return endpoint.toString();
   }
 
-  private static void whenSettled(ManagedChannel channel, Runnable action) {
+  private static void whenSettled(ManagedChannel channel, Consumer<ConnectivityState> action) {
     ConnectivityState state = channel.getState(true);
     if (state == ConnectivityState.IDLE || state == ConnectivityState.CONNECTING)
       channel.notifyWhenStateChanged(state, () -> whenSettled(channel, action));
-    else action.run();
+    else action.accept(state);
+  }
+
+  /** gRPC tells why a channel failed only to a call on it. */
+  private CompletionStage<Result<Connection>> whyNot(ManagedChannel channel) {
+    return new Exchange<>(channel, Rpc.MEMBERS, options(), "", false, timers)
+        .ask(MemberListRequest.getDefaultInstance())
+        .handle((answer, failure) -> result(this, failure));
   }
 
   private static <R extends Message> void read(
@@ -134,19 +185,28 @@ public final class Connection {
                 });
   }
 
-  private <R extends Message> CompletableFuture<Result<R>> once(
-      Rpc<R> rpc, Message request, String used) {
-    CallOptions options = options().withDeadlineAfter(settings.timeout().toNanos(), NANOSECONDS);
-    return new Exchange<>(endpoint.channel(), rpc, options, used, false, timers)
+  private <R extends Message> CompletableFuture<R> ask(
+      Rpc<R> rpc, Message request, String used, boolean needsLeader) {
+    CallOptions options = options().withDeadlineAfter(timeout().toNanos(), NANOSECONDS);
+    return new Exchange<>(endpoint.channel(), rpc, options, used, needsLeader, timers)
         .ask(request)
-        .<Result<R>>handle(
-            (answer, failure) -> {
-              if (failure == null) return Result.ok(answer);
-              RpcError error = Failures.of(failure).error;
+        .exceptionally(
+            failure -> {
+              CallException call = Failures.of(failure);
               // gRPC's own wording is a dump of its state.
-              return Result.failed(error.code() == Code.DEADLINE_EXCEEDED ? timedOut() : error);
+              throw call.error.code() == Code.DEADLINE_EXCEEDED
+                  ? new CallException(timedOut(), call.sent)
+                  : call;
             })
         .toCompletableFuture();
+  }
+
+  private static <R> Result<R> result(R answer, @Nullable Throwable failure) {
+    return failure == null ? Result.ok(answer) : Result.failed(Failures.of(failure).error);
+  }
+
+  private static RpcError noAnswer(Duration within) {
+    return new RpcError(Code.DEADLINE_EXCEEDED, "no answer within " + within.toMillis() + " ms");
   }
 
   /** Calls that were refused together share one login. */
@@ -163,7 +223,8 @@ public final class Connection {
             .setName(settings.user().orElseThrow())
             .setPassword(settings.password())
             .build();
-    return once(Rpc.AUTHENTICATE, request, "")
+    return ask(Rpc.AUTHENTICATE, request, "", true)
+        .handle(Connection::result)
         .thenApply(
             login ->
                 login instanceof Result.Failed<?> failed

@@ -7,6 +7,7 @@ import dev.witan.wire.RpcError;
 import io.grpc.CallOptions;
 import io.grpc.ClientCall;
 import io.grpc.ClientStreamTracer;
+import io.grpc.ConnectivityState;
 import io.grpc.ManagedChannel;
 import io.grpc.Metadata;
 import io.grpc.MethodDescriptor;
@@ -76,7 +77,7 @@ final class Exchange<R extends Message> extends ClientCall.Listener<R> {
     if (!token.isEmpty()) headers.put(TOKEN, token);
     if (needsLeader) headers.put(HAS_LEADER, "true");
     call.start(this, headers);
-    if (channel.getState(false) != io.grpc.ConnectivityState.READY) {
+    if (channel.getState(false) != ConnectivityState.READY) {
       var timer =
           timers.schedule(
               () -> {
@@ -139,6 +140,8 @@ final class Exchange<R extends Message> extends ClientCall.Listener<R> {
     String text = Objects.requireNonNullElse(status.getDescription(), status.getCode().name());
     if (status.getCause() == null) return text;
     String root = Throwables.getRootCause(status.getCause()).getMessage();
-    return text.lines().findFirst().orElse("") + (root == null ? "" : ": " + root);
+    String first = text.lines().findFirst().orElse("");
+    if (root == null) return first;
+    return first.equals("io exception") ? root : first + ": " + root;
   }
 }

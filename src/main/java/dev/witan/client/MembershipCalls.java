@@ -151,13 +151,20 @@ final class MembershipCalls {
   }
 
   private CompletionStage<Outcome> send(String method, Message.Builder wire, Duration left) {
-    var type = wire.getDescriptorForType();
-    wire.setField(type.findFieldByNumber(ListRequest.REQUEST_ID_FIELD_NUMBER), requestId)
-        .setField(
-            type.findFieldByNumber(ListRequest.TIMEOUT_FIELD_NUMBER),
-            Durations.fromNanos(left.toNanos()))
-        .setField(type.findFieldByNumber(ListRequest.FORWARD_FIELD_NUMBER), request.forward());
-    return tries.backend().call(Rpc.membership(method), wire.build(), left.plus(WAY_BACK));
+    set(wire, ListRequest.FORWARD_FIELD_NUMBER, request.forward());
+    Message call = stamped(wire, requestId, left);
+    return tries.backend().call(Rpc.membership(method), call, left.plus(WAY_BACK));
+  }
+
+  static Message stamped(Message.Builder wire, String requestId, Duration timeout) {
+    set(wire, ListRequest.REQUEST_ID_FIELD_NUMBER, requestId);
+    set(wire, ListRequest.TIMEOUT_FIELD_NUMBER, Durations.fromNanos(timeout.toNanos()));
+    return wire.build();
+  }
+
+  /** Every request has its options under the same numbers. */
+  private static void set(Message.Builder wire, int option, Object value) {
+    wire.setField(wire.getDescriptorForType().findFieldByNumber(option), value);
   }
 
   private MembershipOutcome outcome(Outcome wire) {

@@ -8,7 +8,6 @@ import dev.witan.tls.TlsException;
 import dev.witan.wire.RpcError;
 import dev.witan.wire.etcd.AuthenticateRequest;
 import dev.witan.wire.etcd.AuthenticateResponse;
-import dev.witan.wire.etcd.RangeRequest;
 import dev.witan.wire.etcd.TxnRequest;
 import io.grpc.CallOptions;
 import io.grpc.Status.Code;
@@ -137,10 +136,7 @@ public final class Remote implements Backend {
   private <R extends Message> CompletionStage<R> first(
       Rpc<R> rpc, Message request, CallOptions options, String used) {
     int turn = current.get();
-    // A member that is cut off then refuses at once, and the call is safe to take elsewhere.
-    boolean needsLeader =
-        !(request instanceof RangeRequest range && range.getSerializable())
-            && !rpc.equals(Rpc.STATUS);
+    boolean needsLeader = rpc.needsLeader(request);
     return new Exchange<>(
             member(turn).calls().channel(), rpc, options, used, needsLeader, dialer.timers())
         .ask(request)

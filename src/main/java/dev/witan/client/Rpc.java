@@ -8,7 +8,9 @@ import dev.witan.wire.etcd.DeleteRangeResponse;
 import dev.witan.wire.etcd.LeaseGrantResponse;
 import dev.witan.wire.etcd.LeaseKeepAliveResponse;
 import dev.witan.wire.etcd.LeaseRevokeResponse;
+import dev.witan.wire.etcd.MemberListResponse;
 import dev.witan.wire.etcd.PutResponse;
+import dev.witan.wire.etcd.RangeRequest;
 import dev.witan.wire.etcd.RangeResponse;
 import dev.witan.wire.etcd.SnapshotResponse;
 import dev.witan.wire.etcd.StatusResponse;
@@ -39,7 +41,9 @@ public record Rpc<R extends Message>(String name, R response) {
       new Rpc<>("etcdserverpb.Lease/LeaseKeepAlive", LeaseKeepAliveResponse.getDefaultInstance());
   static final Rpc<CampaignResponse> CAMPAIGN =
       new Rpc<>("v3electionpb.Election/Campaign", CampaignResponse.getDefaultInstance());
-  static final Rpc<StatusResponse> STATUS =
+  public static final Rpc<MemberListResponse> MEMBERS =
+      new Rpc<>("etcdserverpb.Cluster/MemberList", MemberListResponse.getDefaultInstance());
+  public static final Rpc<StatusResponse> STATUS =
       new Rpc<>("etcdserverpb.Maintenance/Status", StatusResponse.getDefaultInstance());
   static final Rpc<SnapshotResponse> SNAPSHOT =
       new Rpc<>("etcdserverpb.Maintenance/Snapshot", SnapshotResponse.getDefaultInstance());
@@ -50,8 +54,13 @@ public record Rpc<R extends Message>(String name, R response) {
   static final Rpc<MachineResponse> QUERY =
       new Rpc<>("witan.v1.Machines/Query", MachineResponse.getDefaultInstance());
 
-  static Rpc<Outcome> membership(String method) {
+  public static Rpc<Outcome> membership(String method) {
     return new Rpc<>("witan.v1.Membership/" + method, Outcome.getDefaultInstance());
+  }
+
+  /** A member that is cut off refuses such a call at once, so it is safe to take elsewhere. */
+  boolean needsLeader(Message request) {
+    return !(request instanceof RangeRequest range && range.getSerializable()) && !equals(STATUS);
   }
 
   @SuppressWarnings("unchecked") // The method's name fixes the type.

@@ -7,9 +7,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.gson.JsonObject;
 import com.google.gson.JsonParser;
-import dev.witan.api.InvalidSettingException;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
+import java.io.FilterOutputStream;
+import java.io.IOException;
 import java.io.PrintStream;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -23,10 +24,10 @@ final class Cli {
   private final Map<String, String> environment = new HashMap<>();
   private final ByteArrayOutputStream out = new ByteArrayOutputStream();
   private final ByteArrayOutputStream err = new ByteArrayOutputStream();
-  private final PrintStream outStream = new PrintStream(out, true, UTF_8);
   private final CompletableFuture<Runnable> signal = new CompletableFuture<>();
   private byte[] input = {};
   private boolean attended;
+  private volatile boolean closed;
   private CompletableFuture<Integer> status;
 
   private Cli(List<String> arguments) {
@@ -45,6 +46,12 @@ final class Cli {
     return this;
   }
 
+  /** With time for a busy machine. Flags override both. */
+  Cli at(String... endpoints) {
+    return with("ETCDCTL_ENDPOINTS", String.join(",", endpoints))
+        .with("ETCDCTL_COMMAND_TIMEOUT", "30s");
+  }
+
   Cli reading(byte[] bytes) {
     input = bytes;
     return this;
@@ -58,7 +65,13 @@ final class Cli {
   Terminal terminal() {
     return new Terminal(
         new ByteArrayInputStream(input),
-        outStream,
+        new FilterOutputStream(out) {
+          @Override
+          public void write(byte[] bytes, int from, int length) throws IOException {
+            if (closed) throw new IOException("Broken pipe");
+            out.write(bytes, from, length);
+          }
+        },
         new PrintStream(err, true, UTF_8),
         new Terminal.Attended(attended, attended, attended),
         environment,
@@ -76,7 +89,7 @@ final class Cli {
   }
 
   void closeOutput() {
-    outStream.close();
+    closed = true;
   }
 
   Cli awaitOut(String part) {
@@ -126,11 +139,6 @@ final class Cli {
 
   private int run() {
     Terminal terminal = terminal();
-    try {
-      return Invocation.of(arguments).run(terminal);
-    } catch (UsageException | InvalidSettingException e) {
-      terminal.note(e.getMessage());
-      return Exit.USAGE;
-    }
+    return Exit.of(terminal, () -> Invocation.of(arguments).run(terminal));
   }
 }

@@ -1,0 +1,143 @@
+package dev.witan.cli;
+
+import static dev.witan.raft.Configurations.hex;
+
+import com.google.protobuf.Message;
+import dev.witan.client.Connections;
+import dev.witan.client.Failover;
+import dev.witan.client.Petitioner;
+import dev.witan.wire.v1.AddRequest;
+import dev.witan.wire.v1.Outcome;
+import java.util.List;
+import java.util.Optional;
+import java.util.UUID;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.ParseResult;
+
+/** One change of members, from asking for it to telling how it ended. */
+final class MemberChange {
+  /** How it ended, in JSON. */
+  private record Ending(
+      String outcome,
+      @Nullable String reason,
+      String message,
+      String requestId,
+      @Nullable String memberId,
+      @Nullable List<Roster.Row> members) {}
+
+  private final Terminal terminal;
+  private final boolean json;
+  private final Given wait;
+  private final boolean repeated;
+  private final String requestId;
+  private final Petitioner petitioner;
+  private final Failover cluster;
+  private String awaited = "";
+
+  MemberChange(ParseResult arguments, Terminal terminal, Connections connections) {
+    this.terminal = terminal;
+    json = Json.isWanted(arguments, terminal);
+    wait = new Given(arguments.matchedOptionValue("--wait", MemberFlags.WAIT), "--wait");
+    String given = arguments.matchedOptionValue("--request-id", "").strip();
+    repeated = !given.isEmpty();
+    requestId = repeated ? given : UUID.randomUUID().toString();
+    petitioner = new Petitioner(wait.duration(), this::tellOfWait);
+    cluster = Failover.over(connections);
+  }
+
+  /** Whether an earlier run may have made this change already. */
+  boolean isRepeated() {
+    return repeated;
+  }
+
+  Failover cluster() {
+    return cluster;
+  }
+
+  /** The leader's list, since an old one could give a name to the wrong member. */
+  int withMembers(Function<Roster, Integer> change) {
+    cluster.reach("connect");
+    Outcome listed = petitioner.list(cluster);
+    if (listed.getOutcome() != Outcome.Kind.ok) return end(listed, () -> "", "");
+    return change.apply(new Roster(listed.getMembersList()));
+  }
+
+  /** A member that an earlier run removed is listed no more, so then any id is taken. */
+  long target(String typed, Roster roster) {
+    Optional<Long> unlisted = Roster.parseId(typed).filter(id -> repeated);
+    return roster
+        .idOf(typed)
+        .or(() -> unlisted)
+        .orElseThrow(
+            () ->
+                new UsageException(
+                    "No member has the name or id \"%s\". The members are %s."
+                        .formatted(typed, roster.labels())));
+  }
+
+  /**
+   * Returns the exit status.
+   *
+   * @param target the member that a repeat must name, or 0
+   * @param success words an {@code ok}, and has escaped what it quotes
+   */
+  int ask(
+      Failover through,
+      String method,
+      Message.Builder call,
+      long target,
+      Function<Outcome, String> success) {
+    String again =
+        target == 0 && !(call instanceof AddRequest.Builder)
+            ? "See witan status for who leads."
+            : "To settle it, run this again with %s--request-id %s"
+                .formatted(
+                    target == 0 ? "" : "the member's id, " + hex(target) + ", and ",
+                    Words.forShell(requestId));
+    terminal.onStop(petitioner::interrupt, "Stopped, and the change may still commit. " + again);
+    Outcome outcome = petitioner.ask(through, method, call, requestId);
+    return end(outcome, () -> success.apply(outcome), again);
+  }
+
+  private int end(Outcome outcome, Supplier<String> success, String again) {
+    Outcome.Kind kind = outcome.getOutcome();
+    boolean ok = kind == Outcome.Kind.ok;
+    String words =
+        switch (kind) {
+          case ok -> success.get();
+          case cluster_change_not_permitted ->
+              "Refused, and nothing changed. " + outcome.getMessage();
+          case not_leader -> "No leader took the call, so it changed nothing. See witan status.";
+          default -> "The outcome is unknown: the change may still commit. " + again;
+        };
+    if (json) terminal.result(Json.of(ending(outcome, words)));
+    else if (ok) terminal.result(words);
+    else terminal.note(words);
+    if (ok) return Exit.OK;
+    if (petitioner.isInterrupted()) return Exit.INTERRUPTED;
+    return kind == Outcome.Kind.leader_gone ? Exit.IN_DOUBT : Exit.FAILED;
+  }
+
+  private Ending ending(Outcome outcome, String words) {
+    Outcome.Kind kind = outcome.getOutcome();
+    return new Ending(
+        kind.name(),
+        kind == Outcome.Kind.cluster_change_not_permitted ? outcome.getReason().name() : null,
+        words,
+        requestId,
+        outcome.getMemberId() == 0 ? null : hex(outcome.getMemberId()),
+        kind == Outcome.Kind.ok ? new Roster(outcome.getMembersList()).rows() : null);
+  }
+
+  private void tellOfWait(Outcome outcome) {
+    String what =
+        outcome.getOutcome() == Outcome.Kind.cluster_change_not_permitted
+            ? outcome.getMessage()
+            : "No leader answers.";
+    if (!what.equals(awaited))
+      terminal.note("Waiting, for up to %s: %s".formatted(wait.text(), what));
+    awaited = what;
+  }
+}

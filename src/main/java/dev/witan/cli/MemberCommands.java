@@ -1,0 +1,191 @@
+package dev.witan.cli;
+
+import static dev.witan.member.MemberLog.escape;
+import static dev.witan.raft.Configurations.hex;
+
+import com.google.common.collect.Lists;
+import dev.witan.client.Connection;
+import dev.witan.client.Connections;
+import dev.witan.client.Failover;
+import dev.witan.client.Rpc;
+import dev.witan.wire.etcd.StatusRequest;
+import dev.witan.wire.v1.AddRequest;
+import dev.witan.wire.v1.ClusterMember;
+import dev.witan.wire.v1.LeaveRequest;
+import dev.witan.wire.v1.Outcome;
+import dev.witan.wire.v1.TargetRequest;
+import java.net.URI;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.ToIntBiFunction;
+import java.util.function.ToIntFunction;
+import java.util.stream.Stream;
+import picocli.CommandLine.ParseResult;
+
+/** The commands that change the members: what each asks for, and what it says when that is done. */
+record MemberCommands(
+    ParseResult arguments, Terminal terminal, Connections connections, MemberChange change) {
+
+  static ToIntBiFunction<ParseResult, Terminal> of(ToIntFunction<MemberCommands> command) {
+    return (arguments, terminal) -> {
+      try (Connections connections = new ConnectionFlags(arguments, terminal).connections()) {
+        var change = new MemberChange(arguments, terminal, connections);
+        return command.applyAsInt(new MemberCommands(arguments, terminal, connections, change));
+      }
+    };
+  }
+
+  int add() {
+    Newcomer newcomer = Newcomer.of(arguments, connections.settings().endpoints().get(0));
+    var call =
+        AddRequest.newBuilder()
+            .addAllPeerUrls(Lists.transform(newcomer.peerUrls(), URI::toString))
+            .setLearner(Syntax.isOn(arguments, "--learner"));
+    return change.withMembers(
+        roster -> {
+          boolean taken =
+              roster.members().stream()
+                  .anyMatch(member -> member.getName().equals(newcomer.name()));
+          if (taken && !change.isRepeated())
+            throw new UsageException(
+                "A member is named %s already. Remove it first, or choose another name."
+                    .formatted(newcomer.name()));
+          return change.ask(
+              change.cluster(), "Add", call, 0, ok -> added(newcomer, call.getLearner(), ok));
+        });
+  }
+
+  int promote() {
+    return change.withMembers(
+        roster -> {
+          long id = change.target(operand().orElseThrow(), roster);
+          return change.ask(
+              change.cluster(),
+              "Promote",
+              TargetRequest.newBuilder().setMemberId(id),
+              id,
+              ok -> "Promoted %s. %s".formatted(who(id, roster), strength(ok)));
+        });
+  }
+
+  int remove() {
+    return change.withMembers(
+        roster -> {
+          long id = change.target(operand().orElseThrow(), roster);
+          return change.ask(
+              change.cluster(),
+              "Remove",
+              TargetRequest.newBuilder().setMemberId(id),
+              id,
+              ok -> "Removed %s. %s".formatted(who(id, roster), strength(ok)));
+        });
+  }
+
+  int leave() {
+    if (operand().isEmpty() && connections.all().size() > 1)
+      throw new UsageException(
+          "--endpoints lists several members. Name the one that is to leave, or give only its URL.");
+    // The id is fixed first, or each member that the call failed over to would leave in its turn.
+    return change.withMembers(
+        roster ->
+            leave(
+                operand().map(typed -> change.target(typed, roster)).orElseGet(this::ownId),
+                roster));
+  }
+
+  int transfer() {
+    return change.withMembers(
+        roster -> {
+          long id = operand().map(typed -> change.target(typed, roster)).orElse(0L);
+          return change.ask(
+              change.cluster(),
+              "TransferLeadership",
+              TargetRequest.newBuilder().setMemberId(id),
+              id,
+              ok -> "The leader is now %s.".formatted(who(ok.getMemberId(), roster)));
+        });
+  }
+
+  /** Only the member itself can delete its data. Any other takes the call as its removal. */
+  private int leave(long id, Roster roster) {
+    boolean deleteData = Syntax.isOn(arguments, "--delete-data");
+    var doors = new Doors(connections);
+    doors.knock(roster);
+    Optional<Connection> own = doors.of(id).map(Doors.Door::connection);
+    if (deleteData && own.isEmpty() && roster.find(id).isPresent()) {
+      terminal.note(
+          "Nothing changed: %s does not answer from here, and only it can delete its data. Add its URL to --endpoints, or leave out --delete-data."
+              .formatted(roster.labelOf(id)));
+      return Exit.FAILED;
+    }
+    List<Connection> order =
+        Stream.of(
+                own.stream(),
+                connections.all().stream(),
+                doors.open().stream().map(Doors.Door::connection))
+            .flatMap(some -> some)
+            .distinct()
+            .toList();
+    var through = new Failover(order, connections.settings().timeout());
+    return change.ask(
+        through,
+        "Leave",
+        LeaveRequest.newBuilder().setMemberId(id).setDeleteData(deleteData),
+        id,
+        ok -> {
+          String data =
+              own.equals(Optional.of(through.current()))
+                  ? " It deletes its data as it stops."
+                  : " Another member took the call, so check that its data is gone.";
+          return "%s has left.%s %s"
+              .formatted(who(id, roster), deleteData ? data : "", strength(ok));
+        });
+  }
+
+  private long ownId() {
+    return change
+        .cluster()
+        .read("ask who serves", Rpc.STATUS, StatusRequest.getDefaultInstance())
+        .getHeader()
+        .getMemberId();
+  }
+
+  private Optional<String> operand() {
+    return Usage.operands(arguments).stream().findFirst();
+  }
+
+  private static String added(Newcomer newcomer, boolean learner, Outcome ok) {
+    String name = newcomer.name();
+    boolean tls =
+        Stream.concat(newcomer.peerUrls().stream(), newcomer.clientUrls().stream())
+            .anyMatch(url -> url.getScheme().equals("https"));
+    return """
+        Added %s (%s). Start it on an empty --data-dir%s:
+
+        %s
+        %s"""
+        .formatted(
+            escape(name),
+            hex(ok.getMemberId()),
+            tls ? ", with flags for its certificates" : "",
+            newcomer.startCommand(new Roster(ok.getMembersList())).indent(2),
+            learner
+                ? "To give it a vote, then run: witan member promote " + Words.forShell(name)
+                : "It gets its vote once it has caught up.");
+  }
+
+  private static String who(long id, Roster roster) {
+    return roster
+        .find(id)
+        .map(ClusterMember::getName)
+        .filter(name -> !name.isEmpty())
+        .map(name -> "%s (%s)".formatted(escape(name), hex(id)))
+        .orElse(hex(id));
+  }
+
+  private static String strength(Outcome ok) {
+    int voters = new Roster(ok.getMembersList()).voters().size();
+    return "The cluster has %s, and needs %d for a quorum."
+        .formatted(Words.count(voters, "voter"), Roster.quorumOf(voters));
+  }
+}

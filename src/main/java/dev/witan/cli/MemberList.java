@@ -1,0 +1,59 @@
+package dev.witan.cli;
+
+import dev.witan.client.Connection;
+import dev.witan.client.Connections;
+import dev.witan.client.Failover;
+import dev.witan.client.Petitioner;
+import dev.witan.client.Rpc;
+import dev.witan.wire.etcd.MemberListRequest;
+import dev.witan.wire.v1.Outcome;
+import java.util.ArrayList;
+import java.util.List;
+import picocli.CommandLine.ParseResult;
+
+/** {@code witan member list}. */
+final class MemberList {
+  private static final String STEP = "list the members";
+
+  private record Listing(boolean current, List<Roster.Row> members) {}
+
+  private MemberList() {}
+
+  static int run(ParseResult arguments, Terminal terminal) {
+    boolean json = Json.isWanted(arguments, terminal);
+    try (Connections connections = new ConnectionFlags(arguments, terminal).connections()) {
+      Failover cluster = Failover.over(connections);
+      cluster.reach(STEP);
+      Outcome listed = new Petitioner(connections.settings().timeout(), wait -> {}).list(cluster);
+      boolean current = listed.getOutcome() == Outcome.Kind.ok;
+      Roster roster =
+          current ? new Roster(listed.getMembersList()) : lastKnown(cluster.reach(STEP), terminal);
+      terminal.result(json ? Json.of(new Listing(current, roster.rows())) : table(roster));
+      return current ? Exit.OK : Exit.NO_LEADER;
+    }
+  }
+
+  private static Roster lastKnown(Connection member, Terminal terminal) {
+    var list =
+        member.require(STEP, member.call(Rpc.MEMBERS, MemberListRequest.getDefaultInstance()));
+    terminal.note(
+        "No leader answers, so these are the members that %s last knew of. See witan status."
+            .formatted(member));
+    return Roster.of(list);
+  }
+
+  private static String table(Roster roster) {
+    var rows = new ArrayList<List<String>>();
+    rows.add(List.of("NAME", "ID", "ROLE", "PEER URLS", "CLIENT URLS"));
+    for (Roster.Row member : roster.rows()) {
+      rows.add(
+          List.of(
+              member.name().isEmpty() ? "-" : member.name(),
+              member.id(),
+              member.role(),
+              String.join(",", member.peerUrls()),
+              member.name().isEmpty() ? "(not started)" : String.join(",", member.clientUrls())));
+    }
+    return Words.table(rows);
+  }
+}

@@ -1,0 +1,145 @@
+package dev.witan.cli;
+
+import static java.util.Comparator.comparingLong;
+import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toMap;
+import static java.util.stream.Collectors.toSet;
+
+import com.google.common.util.concurrent.Uninterruptibles;
+import dev.witan.client.Connection;
+import dev.witan.client.Rpc;
+import dev.witan.client.StepException;
+import dev.witan.wire.Result;
+import dev.witan.wire.etcd.StatusRequest;
+import dev.witan.wire.etcd.StatusResponse;
+import dev.witan.wire.v1.ClusterMember;
+import dev.witan.wire.v1.ListRequest;
+import dev.witan.wire.v1.Outcome;
+import io.grpc.Status.Code;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+
+/** Makes a {@link Survey}, asking all members at once at each step. It blocks. */
+final class Surveyor {
+  /** Under load every member trails a little, so each has about a second to catch up. */
+  private static final int LOOKS = 10;
+
+  private static final Duration BETWEEN_LOOKS = Duration.ofMillis(100);
+
+  private final Doors doors;
+  private final Set<Connection> loggedIn = new HashSet<>();
+  private final Set<Connection> givenUp = new HashSet<>();
+  private final Map<Long, StatusResponse> statuses = new HashMap<>();
+
+  private Surveyor(Doors doors) {
+    this.doors = doors;
+  }
+
+  /**
+   * @throws StepException if no member answers, or one refuses the user
+   */
+  static Survey survey(Doors doors) {
+    // A member that has yet to found or join a cluster lists no members, and says this.
+    boolean blank =
+        doors.silent().values().stream().anyMatch(error -> error.message().endsWith("no leader"));
+    if (doors.open().isEmpty() && !blank) throw StepException.atEach("connect", doors.silent());
+    return new Surveyor(doors).survey();
+  }
+
+  private Survey survey() {
+    doors.knock(doors.roster());
+    askForStatuses();
+    Optional<Roster> confirmed = leadersRoster();
+    Roster roster = confirmed.orElseGet(doors::roster);
+    doors.knock(roster);
+    long commit =
+        statuses.values().stream().mapToLong(StatusResponse::getRaftIndex).max().orElse(0);
+    for (int look = 1; ; look++) {
+      askForStatuses();
+      Survey survey = result(roster, confirmed.isPresent(), commit);
+      boolean trailing =
+          roster.members().stream()
+              .filter(member -> survey.statusOf(member).isPresent())
+              .anyMatch(member -> survey.stateOf(member) != Survey.State.UP);
+      if (!trailing || look == LOOKS) return survey;
+      Uninterruptibles.sleepUninterruptibly(BETWEEN_LOOKS);
+    }
+  }
+
+  private void askForStatuses() {
+    var answers = new LinkedHashMap<Doors.Door, CompletableFuture<Result<StatusResponse>>>();
+    for (Doors.Door door : doors.open()) {
+      if (!givenUp.contains(door.connection())) answers.put(door, statusAt(door.connection()));
+    }
+    statuses.clear();
+    answers.forEach(
+        (door, answer) -> {
+          try {
+            StatusResponse status = door.connection().require("get the status", answer);
+            statuses.put(status.getHeader().getMemberId(), status);
+          } catch (StepException e) {
+            if (!e.isPassing()) throw e;
+            givenUp.add(door.connection());
+          }
+        });
+  }
+
+  private CompletableFuture<Result<StatusResponse>> statusAt(Connection member) {
+    var request = StatusRequest.getDefaultInstance();
+    return loggedIn.add(member)
+        ? Doors.then(member.authenticate(), admitted -> admitted.call(Rpc.STATUS, request))
+        : member.call(Rpc.STATUS, request);
+  }
+
+  /** A member's word that it has a leader may be old. Only a quorum can give this list. */
+  private Optional<Roster> leadersRoster() {
+    return statuses.values().stream()
+        .filter(status -> status.getLeader() != 0)
+        .max(comparingLong(StatusResponse::getRaftTerm).thenComparing(Surveyor::leads))
+        .flatMap(status -> doors.of(status.getHeader().getMemberId()))
+        .flatMap(this::listAt);
+  }
+
+  private Optional<Roster> listAt(Doors.Door door) {
+    Result<Outcome> list =
+        door.connection().call(Rpc.membership("List"), ListRequest.getDefaultInstance()).join();
+    // That is etcd, whose word is taken.
+    if (list instanceof Result.Failed<?> failed && failed.error().code() == Code.UNIMPLEMENTED)
+      return Optional.of(Roster.of(door.list()));
+    return list instanceof Result.Ok<Outcome> ok && ok.value().getOutcome() == Outcome.Kind.ok
+        ? Optional.of(new Roster(ok.value().getMembersList()))
+        : Optional.empty();
+  }
+
+  private Survey result(Roster roster, boolean quorate, long commit) {
+    List<Doors.Door> open = doors.open();
+    return new Survey(
+        open.isEmpty() ? 0 : open.get(0).header().getClusterId(),
+        roster,
+        open.stream().map(door -> door.header().getMemberId()).collect(toSet()),
+        Map.copyOf(statuses),
+        roster.members().stream()
+            .filter(member -> doors.of(member.getId()).isEmpty())
+            .collect(toMap(ClusterMember::getId, this::silenceOf)),
+        quorate,
+        commit);
+  }
+
+  private String silenceOf(ClusterMember member) {
+    if (member.getClientUrlsCount() == 0) return "it has published no client URL";
+    return member.getClientUrlsList().stream()
+        .map(url -> url + ": " + doors.whyNotAt(url))
+        .collect(joining("; "));
+  }
+
+  private static boolean leads(StatusResponse status) {
+    return status.getLeader() == status.getHeader().getMemberId();
+  }
+}
