@@ -2,6 +2,7 @@ package dev.witan.client;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
+import com.google.protobuf.ByteString;
 import dev.witan.api.Ack;
 import dev.witan.api.Failed;
 import dev.witan.api.Keys;
@@ -82,8 +83,7 @@ record KvCalls(Tries tries) {
       request =
           MachineRequest.newBuilder()
               .setMachine(machine.name())
-              .setCommand(
-                  com.google.protobuf.ByteString.copyFrom(machine.commandCodec().encode(command)))
+              .setCommand(ByteString.copyFrom(machine.commandCodec().encode(command)))
               .build();
     } catch (Throwable e) {
       return completedFuture(

@@ -34,7 +34,7 @@ import java.util.concurrent.CompletionStage;
  * Takes a membership call to an outcome, from member to member if need be, under one request id.
  */
 final class MembershipCalls {
-  private static final Duration LONGEST = Duration.ofMinutes(10);
+  static final Duration LONGEST = Duration.ofMinutes(10);
 
   /** For an outcome that is decided at the timeout to get here. */
   private static final Duration WAY_BACK = Duration.ofMillis(500);
@@ -46,34 +46,29 @@ final class MembershipCalls {
   private volatile long target;
   private volatile boolean inDoubt;
 
-  private MembershipCalls(Tries tries, MembershipRequest request) {
+  private MembershipCalls(Tries tries, MembershipRequest request, String requestId) {
     this.tries = tries;
     this.request = request;
-    requestId = request.requestId().orElseGet(() -> UUID.randomUUID().toString());
+    this.requestId = requestId;
     deadline = System.nanoTime() + request.timeout().toNanos();
   }
 
   static CompletionStage<MembershipOutcome> run(Tries tries, MembershipRequest request) {
+    String requestId = UUID.randomUUID().toString();
     try {
-      return start(tries, request);
+      requestId = request.requestId().orElse(requestId);
+      if (request.timeout().isNegative() || request.timeout().compareTo(LONGEST) > 0)
+        return completedFuture(
+            invalid(requestId, "The timeout is out of range. Give at most ten minutes."));
+      return new MembershipCalls(tries, request, requestId).attempt();
     } catch (RuntimeException e) {
-      return completedFuture(
-          invalid(UUID.randomUUID().toString(), Failures.malformed(e).message()));
+      return completedFuture(invalid(requestId, Failures.malformed(e).message()));
     }
   }
 
   private static MembershipOutcome invalid(String requestId, String message) {
     return new MembershipOutcome.ClusterChangeNotPermitted(
         requestId, 0, RefusalReason.INVALID_REQUEST, message);
-  }
-
-  private static CompletionStage<MembershipOutcome> start(Tries tries, MembershipRequest request) {
-    if (request.timeout().isNegative() || request.timeout().compareTo(LONGEST) > 0)
-      return completedFuture(
-          invalid(
-              request.requestId().orElseGet(() -> UUID.randomUUID().toString()),
-              "The timeout is out of range. Give at most ten minutes."));
-    return new MembershipCalls(tries, request).attempt();
   }
 
   private CompletionStage<MembershipOutcome> attempt() {
@@ -142,7 +137,9 @@ final class MembershipCalls {
           UpdateRequest.newBuilder().setMemberId(target).addAllPeerUrls(update.peerUrls()),
           left);
     }
-    return send("List", ListRequest.newBuilder(), left);
+    if (change instanceof MembershipChange.ListMembers)
+      return send("List", ListRequest.newBuilder(), left);
+    throw new AssertionError("Unhandled change: " + change);
   }
 
   private TargetRequest.Builder aimedAt(long member) {

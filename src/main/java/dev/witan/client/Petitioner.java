@@ -72,7 +72,8 @@ public final class Petitioner {
               "make the call",
               call instanceof ListRequest.Builder,
               member -> {
-                Duration each = Collections.min(List.of(patience, member.timeout()));
+                Duration each =
+                    Collections.min(List.of(patience, member.timeout(), MembershipCalls.LONGEST));
                 // Even without a leader, since a member that was removed knows the outcome.
                 return member.attempt(rpc, MembershipCalls.stamped(call, requestId, each), false);
               });
