@@ -3,6 +3,7 @@ package dev.witan.cli;
 import dev.witan.bench.Bench;
 import dev.witan.bench.Figures;
 import dev.witan.bench.Plan;
+import dev.witan.client.Connection;
 import dev.witan.client.Connections;
 import dev.witan.client.StepException;
 import java.time.Duration;
@@ -30,19 +31,20 @@ final class BenchCommand {
         new ConnectionFlags(arguments, terminal).connections(plan.connections())) {
       Duration timeout = connections.settings().timeout();
       var bench = new Bench(plan, connections.all(), timeout, terminal::progress);
-      return new BenchCommand(plan, bench, terminal, json).run();
+      return new BenchCommand(plan, bench, terminal, json).run(connections.all().get(0));
     } finally {
       terminal.progress("");
     }
   }
 
-  private int run() {
+  /** The endpoint is named, since it may have come from a variable that was long forgotten. */
+  private int run(Connection first) {
     if (!prefixIsFree()) return Exit.FAILED;
     // Not before, since until now a signal may as well end the process.
     terminal.onStop(bench::interrupt, "Stopped before the clean-up had ended. " + howToDelete());
     terminal.note(
-        "Writing only under %s, and deleting those keys at the end. Their history counts against the cluster's quota until it is compacted."
-            .formatted(plan.prefix()));
+        "Writing only under %s at %s, and deleting those keys at the end. Their history counts against the cluster's quota until it is compacted."
+            .formatted(plan.prefix(), first));
     int status;
     boolean clean;
     try {

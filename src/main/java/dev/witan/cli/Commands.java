@@ -54,7 +54,6 @@ final class Commands {
               "Make another voter the leader",
               MemberFlags::transfer,
               MemberCommands.of(MemberCommands::transfer)),
-
           new Command("snapshot save", "Save a backup", SnapshotSave::syntax, SnapshotSave::run),
           new Command(
               "snapshot status",

@@ -68,6 +68,7 @@ record ConnectionFlags(ParseResult arguments, Terminal terminal) {
     return withUser(ClientSettings.of(config));
   }
 
+  /** What failed, and what may mend it. */
   static String explain(StepException failure) {
     return Remedies.explain(failure);
   }

@@ -3,6 +3,7 @@ package dev.witan.cli;
 import static java.util.Comparator.comparingLong;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
+import com.google.common.collect.Maps;
 import dev.witan.client.Connection;
 import dev.witan.client.Connections;
 import dev.witan.client.Rpc;
@@ -20,7 +21,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.Function;
 
 /**
  * Finds out which member answers at which URL, with a call that needs no login and no leader. An
@@ -106,20 +106,18 @@ final class Doors {
             tried.contains(url) ? "another member answers there" : "not tried, as it lacks TLS");
   }
 
-  /** The next call, unless the last one failed. */
-  static <A, B> CompletableFuture<Result<B>> then(
-      CompletableFuture<Result<A>> last, Function<A, CompletableFuture<Result<B>>> next) {
-    return last.thenCompose(
-        done -> done.fold(next, error -> completedFuture(Result.<B>failed(error))));
+  private static CompletableFuture<Result<MemberListResponse>> listAt(Connection door) {
+    return door.connect()
+        .thenCompose(
+            connected ->
+                connected instanceof Result.Failed<?> failed
+                    ? completedFuture(Result.failed(failed.error()))
+                    : door.call(Rpc.MEMBERS, MemberListRequest.getDefaultInstance()));
   }
 
   private void knock(List<Connection> doors) {
-    var request = MemberListRequest.getDefaultInstance();
-    var answers = new LinkedHashMap<Connection, CompletableFuture<Result<MemberListResponse>>>();
-    for (Connection door : doors) {
-      tried.add(door.toString());
-      answers.put(door, then(door.connect(), open -> open.call(Rpc.MEMBERS, request)));
-    }
+    doors.forEach(door -> tried.add(door.toString()));
+    var answers = Maps.toMap(doors, Doors::listAt);
     answers.forEach(
         (door, answer) -> {
           Result<MemberListResponse> list = answer.join();

@@ -170,7 +170,7 @@ record MemberCommands(
             tls ? ", with flags for its certificates" : "",
             newcomer.startCommand(new Roster(ok.getMembersList())).indent(2),
             learner
-                ? "To give it a vote, then run: witan member promote " + Words.forShell(name)
+                ? "Then give it a vote with: witan member promote " + hex(ok.getMemberId())
                 : "It gets its vote once it has caught up.");
   }
 

@@ -18,6 +18,7 @@ final class Remedies {
           new Remedy(
               "Connection refused",
               "Nothing listens there. Start a member, or pass the --endpoints of one that runs."),
+          new Remedy("unknown service witan", "That is not Witan. Use etcdctl there."),
           new Remedy("no leader", "See witan status."),
           new Remedy("space exceeded", "See witan status."),
           new Remedy("corrupt cluster", "See witan status."),

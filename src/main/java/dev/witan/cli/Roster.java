@@ -102,6 +102,8 @@ record Roster(List<ClusterMember> members) {
   }
 
   String labels() {
-    return members.stream().map(Roster::label).collect(joining(", "));
+    return members.stream()
+        .map(member -> label(member) + (member.getName().isEmpty() ? " (not started)" : ""))
+        .collect(joining(", "));
   }
 }

@@ -5,6 +5,8 @@ import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toMap;
 import static java.util.stream.Collectors.toSet;
 
+import com.google.common.collect.Iterables;
+import com.google.common.collect.Maps;
 import com.google.common.util.concurrent.Uninterruptibles;
 import dev.witan.client.Connection;
 import dev.witan.client.Rpc;
@@ -19,7 +21,7 @@ import io.grpc.Status.Code;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.HashSet;
-import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -34,7 +36,10 @@ final class Surveyor {
   private static final Duration BETWEEN_LOOKS = Duration.ofMillis(100);
 
   private final Doors doors;
-  private final Set<Connection> loggedIn = new HashSet<>();
+
+  /** The first has a login of its own. */
+  private final Set<Connection> loggedIn = new LinkedHashSet<>();
+
   private final Set<Connection> givenUp = new HashSet<>();
   private final Map<Long, StatusResponse> statuses = new HashMap<>();
 
@@ -74,28 +79,45 @@ final class Surveyor {
   }
 
   private void askForStatuses() {
-    var answers = new LinkedHashMap<Doors.Door, CompletableFuture<Result<StatusResponse>>>();
-    for (Doors.Door door : doors.open()) {
-      if (!givenUp.contains(door.connection())) answers.put(door, statusAt(door.connection()));
-    }
+    List<Connection> members =
+        doors.open().stream()
+            .map(Doors.Door::connection)
+            .filter(member -> !givenUp.contains(member))
+            .toList();
+    logIn(members.stream().filter(member -> !loggedIn.contains(member)).toList());
     statuses.clear();
-    answers.forEach(
-        (door, answer) -> {
-          try {
-            StatusResponse status = door.connection().require("get the status", answer);
-            statuses.put(status.getHeader().getMemberId(), status);
-          } catch (StepException e) {
-            if (!e.isPassing()) throw e;
-            givenUp.add(door.connection());
-          }
-        });
+    Maps.toMap(
+            Iterables.filter(members, member -> !givenUp.contains(member)),
+            member -> member.call(Rpc.STATUS, StatusRequest.getDefaultInstance()))
+        .forEach(this::takeStatus);
   }
 
-  private CompletableFuture<Result<StatusResponse>> statusAt(Connection member) {
-    var request = StatusRequest.getDefaultInstance();
-    return loggedIn.add(member)
-        ? Doors.then(member.authenticate(), admitted -> admitted.call(Rpc.STATUS, request))
-        : member.call(Rpc.STATUS, request);
+  /** A member that takes no login borrows another's, or else is given up. */
+  private void logIn(List<Connection> members) {
+    Maps.toMap(members, Connection::authenticate)
+        .forEach(
+            (member, login) -> {
+              try {
+                loggedIn.add(member.require("log in", login));
+              } catch (StepException e) {
+                if (!e.isPassing()) throw e;
+              }
+            });
+    for (Connection member : members) {
+      if (loggedIn.isEmpty()) givenUp.add(member);
+      else if (loggedIn.add(member)) member.borrowLogin(loggedIn.iterator().next());
+    }
+  }
+
+  private void takeStatus(Connection member, CompletableFuture<Result<StatusResponse>> answer) {
+    try {
+      StatusResponse status = member.require("get the status", answer);
+      statuses.put(status.getHeader().getMemberId(), status);
+    } catch (StepException e) {
+      // A member that is far behind may not know the user yet. Its refusal is then its own trouble.
+      if (!e.isPassing() && member.equals(loggedIn.iterator().next())) throw e;
+      givenUp.add(member);
+    }
   }
 
   /** A member's word that it has a leader may be old. Only a quorum can give this list. */

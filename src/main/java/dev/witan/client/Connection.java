@@ -78,6 +78,11 @@ public final class Connection {
             });
   }
 
+  /** For a member that takes no login, as a learner does not. A token holds at every member. */
+  public void borrowLogin(Connection lender) {
+    token = lender.token;
+  }
+
   /** A call that is refused for its token fails, and those after it wait for a new login. */
   public <R extends Message> CompletableFuture<Result<R>> call(Rpc<R> rpc, Message request) {
     CompletableFuture<String> used = token;

@@ -30,6 +30,10 @@ class ClusterCommandsTest {
           .containsPattern(leader.name() + " +" + hex(leader.id()) + " +leader +up +3.6.0 +0 ")
           .contains("No alarms.", "The cluster can take 1 more failure.");
 
+      TestMember learner = cluster.addLearner();
+      assertThat(settled("status" + root, leader, Exit.OK)).containsPattern("learner +up +3.6.0");
+      cluster.remove(learner);
+
       followers.get(0).crash();
       assertThat(settled("status" + root, leader, Exit.FOUND_FAULTS))
           .contains(followers.get(0).name() + " is unreachable from here", "One more failure");
