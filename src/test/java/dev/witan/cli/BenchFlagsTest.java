@@ -6,7 +6,11 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.witan.bench.Plan;
 import dev.witan.bench.Workload;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import picocli.CommandLine.ParseResult;
@@ -55,6 +59,17 @@ class BenchFlagsTest {
           """)
   void aMistakeGetsItsCauseAndRemedy(String arguments, String message) {
     assertThatThrownBy(() -> BenchFlags.plan(parse(arguments))).hasMessageContaining(message);
+  }
+
+  @Test
+  void everyFlagIsDocumented() throws IOException {
+    String manual =
+        Files.readString(Path.of("docs/performance.md"))
+            + Files.readString(Path.of("docs/command-line.md"));
+    assertThat(BenchFlags.syntax().getCommandSpec().options())
+        .filteredOn(flag -> !flag.usageHelp() && !flag.versionHelp())
+        .isNotEmpty()
+        .allSatisfy(flag -> assertThat(manual).contains("`" + flag.longestName()));
   }
 
   private static ParseResult parse(String arguments) {

@@ -3,6 +3,9 @@ package dev.witan.cli;
 import static dev.witan.cli.Cli.witan;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -37,6 +40,21 @@ class CommandsTest {
                   .contains("Flags:")
                   .isEqualTo(witan(command.name() + " --help").ok());
             });
+  }
+
+  @Test
+  void theManualNamesEveryCommandSharedFlagAndExitStatus() throws IOException {
+    String manual = Files.readString(Path.of("docs/command-line.md"));
+    Commands.wordsAfter(List.of()).forEach(word -> assertThat(manual).contains("`" + word + "`"));
+    ConnectionFlags.options()
+        .forEach(flag -> assertThat(manual).contains("`" + flag.longestName()));
+    assertThat(Commands.ALL)
+        .flatMap(
+            command -> List.of(command.syntax().get().getCommandSpec().usageMessage().footer()))
+        .filteredOn(line -> line.matches(" +\\d+ .*"))
+        .isNotEmpty()
+        .allSatisfy(
+            line -> assertThat(manual).contains(line.replaceFirst(" +(\\d+) .*", "| $1 |")));
   }
 
   @Test
