@@ -9,7 +9,6 @@ import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.FileSystemException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.security.SecureRandom;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -108,7 +107,12 @@ public final class DataDirectory implements AutoCloseable {
         lock.acquire();
         if (Aside.isUnfinished(path)) Aside.finish(path, PARTS);
         Optional<Identity> found = inspect(path);
-        Identity identity = found.isPresent() ? found.get() : initialize(path);
+        if (found.isEmpty()) layOut(path);
+        Identity identity = found.filter(Identity::isDrawn).orElse(null);
+        if (identity == null) {
+          identity = Identity.draw();
+          identity.write(path);
+        }
         return new DataDirectory(
             path, lock, identity, engine.apply(path), new FreeSpace(path, freeBytes));
       } catch (IOException | StorageException | RuntimeException e) {
@@ -173,8 +177,8 @@ public final class DataDirectory implements AutoCloseable {
     return Files.exists(path.resolve(SyncNote.FILE)) && !SyncNote.read(path).equals(SyncNote.EMPTY);
   }
 
-  /** The identity comes last, so that wherever it exists, a missing part is damage. */
-  static Identity initialize(Path path) throws IOException {
+  /** The identity comes after this, so that wherever it exists, a missing part is damage. */
+  static void layOut(Path path) throws IOException {
     try {
       Files.setPosixFilePermissions(path, Disk.OWNER_ONLY);
     } catch (FileSystemException e) {
@@ -185,10 +189,6 @@ public final class DataDirectory implements AutoCloseable {
     Disk.createDirectories(path.resolve(JOURNAL));
     Disk.createDirectories(path.resolve(SNAPSHOTS));
     Disk.replace(path, SyncNote.FILE, SyncNote.EMPTY.bytes());
-    long incarnation = new SecureRandom().longs().filter(n -> n != 0).findFirst().orElseThrow();
-    Identity identity = new Identity(incarnation, Optional.empty());
-    identity.write(path);
-    return identity;
   }
 
   public Path path() {

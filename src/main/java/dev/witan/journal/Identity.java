@@ -13,6 +13,7 @@ import java.net.URLDecoder;
 import java.net.URLEncoder;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.security.SecureRandom;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
@@ -22,6 +23,18 @@ record Identity(long incarnation, Optional<Owner> owner) {
   static final String FILE = "witan.identity";
   private static final int FORMAT = 1;
   private static final int MAX_BYTES = 1 << 20;
+
+  /** That of a restored directory until its first start, so that each copy gets its own. */
+  static final Identity UNDRAWN = new Identity(0, Optional.empty());
+
+  static Identity draw() {
+    return new Identity(
+        new SecureRandom().longs().filter(n -> n != 0).findFirst().orElseThrow(), Optional.empty());
+  }
+
+  boolean isDrawn() {
+    return incarnation != 0;
+  }
 
   void write(Path directory) throws IOException {
     Disk.replace(directory, FILE, text().getBytes(UTF_8));

@@ -55,7 +55,8 @@ public final class RestoredDirectory {
       Path folder = path.resolve(DataDirectory.SNAPSHOTS);
       Disk.createDirectories(folder);
       new Snapshots(path, folder, FreeSpace.of(path), 0).save(meta, body);
-      DataDirectory.initialize(path);
+      DataDirectory.layOut(path);
+      Identity.UNDRAWN.write(path);
     } catch (IOException | StorageException | RuntimeException e) {
       for (String name : DataDirectory.contents(path))
         MoreFiles.deleteRecursively(path.resolve(name), RecursiveDeleteOption.ALLOW_INSECURE);

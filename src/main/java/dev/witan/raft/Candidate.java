@@ -81,6 +81,7 @@ final class Candidate implements Role {
     Configuration configuration = node.configuration();
     Configurations.find(configuration, id)
         .filter(voter -> node.isFounding() || voter.getIncarnation() == incarnation)
+        .filter(voter -> !node.isCopy(id, incarnation, granted.values()))
         .map(voter -> voter.toBuilder().setIncarnation(incarnation).setProfile(profile).build())
         .ifPresent(voter -> granted.put(id, voter));
     // A majority of blank founders could be the wiped part of a cluster that already exists.

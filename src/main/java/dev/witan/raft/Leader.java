@@ -158,15 +158,17 @@ final class Leader implements Role {
     long from = envelope.getFrom();
     Progress follower = followers.find(from);
     if (follower == null) return false;
+    long incarnation = envelope.getFromIncarnation();
     amend(
         from,
         member ->
             member.getIncarnation() != 0
+                    || node.isCopy(from, incarnation, node.configuration().getMembersList())
                 ? member
-                : member.setIncarnation(envelope.getFromIncarnation()));
+                : member.setIncarnation(incarnation));
     // The gate knows only committed incarnations, and what one disk acknowledged binds no other.
     if (Configurations.find(node.configuration(), from)
-        .filter(member -> member.getIncarnation() != envelope.getFromIncarnation())
+        .filter(member -> member.getIncarnation() != incarnation)
         .isPresent()) {
       return false;
     }

@@ -9,6 +9,7 @@ import dev.witan.wire.log.Peer;
 import dev.witan.wire.peer.Envelope;
 import dev.witan.wire.peer.LeaderReply;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.List;
 import java.util.function.Predicate;
 import java.util.random.RandomGenerator;
@@ -141,6 +142,16 @@ final class Node {
 
   boolean isFounding() {
     return clusterId() == 0;
+  }
+
+  /** Warns if so. Votes go to incarnations, so two members with one could both win a term. */
+  boolean isCopy(long member, long incarnation, Collection<Peer> known) {
+    for (Peer other : known) {
+      if (other.getId() == member || other.getIncarnation() != incarnation) continue;
+      effects.add(new Effect.Warn(Remedies.copies(this, other.getId(), member)));
+      return true;
+    }
+    return false;
   }
 
   void enterTerm(long newTerm) {

@@ -49,6 +49,11 @@ public final class Remedies {
         .formatted(describe(node.configuration(), peer));
   }
 
+  static String copies(Node node, long original, long copy) {
+    return "Not counting %s, whose data directory is a copy of that of %s. Give it one of its own, empty or freshly restored."
+        .formatted(describe(node.configuration(), copy), describe(node.configuration(), original));
+  }
+
   static String otherCluster(Node node, long peer, long clusterId) {
     return ("The peer URL of %s is answered by cluster %s, to which this member does not belong. "
             + "Check the peer URLs and both data directories. To join that cluster, %s")

@@ -23,6 +23,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
@@ -49,6 +50,26 @@ class RestoreTest {
     assertThat(Folders.contents(directory.resolve("a/snapshots")))
         .hasSize(2)
         .isEqualTo(Folders.contents(directory.resolve("b/snapshots")));
+  }
+
+  @Test
+  void eachCopyOfARestoredDirectoryGetsAnIncarnationOfItsOwn() throws Exception {
+    Path original = directory.resolve("original");
+    BUMPING.write(read(EtcdSnapshotTest.SNAPSHOT), original, UNHEARD);
+    Path copy = directory.resolve("copy");
+    for (Path part : Folders.contents(original).keySet())
+      Files.copy(original.resolve(part), copy.resolve(part));
+
+    var incarnations = new ArrayList<Long>();
+    for (Path each : List.of(original, copy, original)) {
+      try (DataDirectory opened = DataDirectory.open(each)) {
+        incarnations.add(opened.incarnation());
+      }
+    }
+    assertThat(incarnations.get(0))
+        .isNotZero()
+        .isNotEqualTo(incarnations.get(1))
+        .isEqualTo(incarnations.get(2));
   }
 
   @Test

@@ -5,9 +5,12 @@ import static dev.witan.member.SimulatedCluster.HEARTBEAT;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.protobuf.Message;
+import dev.witan.api.MembershipChange;
+import dev.witan.raft.Configurations;
 import dev.witan.wire.Result;
 import dev.witan.wire.log.Configuration;
 import java.util.ArrayList;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
 
@@ -209,5 +212,38 @@ class RaftScenariosTest {
 
     assertThat(cluster.latestLeader()).isEmpty();
     assertThat(wiped.halted).contains("another data directory", "member remove");
+  }
+
+  @Test
+  void foundersWithCopiesOfOneDirectoryFoundNothing() {
+    var cluster = SimulatedCluster.blank("ada", "bo", "cy");
+    SimulatedMember copy = cluster.members().get(2);
+    copy.disk = new SimulatedDisk(cluster.members().get(1).disk.incarnation, copy.id(), 0);
+    cluster.members().forEach(SimulatedMember::start);
+    cluster.time.run(20L * SimulatedCluster.ELECTION);
+
+    assertThat(cluster.latestLeader()).isEmpty();
+    assertThat(cluster.members())
+        .flatExtracting(member -> member.warnings)
+        .anyMatch(warning -> warning.contains("is a copy of"));
+  }
+
+  @Test
+  void aNewcomerWithACopyOfAMembersDirectoryGetsNoVote() {
+    var cluster = SimulatedCluster.of("ada", "bo");
+    long id =
+        cluster
+            .await(
+                cluster.change(
+                    cluster.leader(),
+                    new MembershipChange.AddVoter(List.of(SimulatedMember.url("cy")))))
+            .memberId();
+    SimulatedMember copy = cluster.machineFor("cy", id);
+    copy.disk = new SimulatedDisk(cluster.leader().disk.incarnation, id, copy.disk.clusterId);
+    copy.start();
+    cluster.time.run(20L * SimulatedCluster.ELECTION);
+
+    assertThat(Configurations.isVoter(cluster.checker.configuration(), id)).isFalse();
+    assertThat(cluster.leader().warnings).anyMatch(warning -> warning.contains("is a copy of"));
   }
 }
