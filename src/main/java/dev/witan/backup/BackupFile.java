@@ -68,17 +68,7 @@ public record BackupFile(
                 .formatted(path));
       var etcd = new EtcdStore(new Bolt(file));
       Store store = etcd.load(watch);
-      return new BackupFile(
-          path,
-          "etcd",
-          size,
-          seal.digest(),
-          store,
-          etcd.orphans() == 0
-              ? List.of()
-              : List.of(
-                  "Keys that name a lease which is gone are kept without one: %d."
-                      .formatted(etcd.orphans())));
+      return new BackupFile(path, "etcd", size, seal.digest(), store, etcd.warnings());
     } catch (HeapFull e) {
       throw new BackupException(
           "%s does not fit a heap of %d MiB. Raise it with -Xmx, in JAVA_OPTS or a pod's JDK_JAVA_OPTIONS. Each member needs a heap of three times its data."

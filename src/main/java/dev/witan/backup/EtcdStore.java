@@ -7,6 +7,7 @@ import dev.witan.store.Store;
 import dev.witan.store.StoreLoader;
 import dev.witan.wire.etcd.AlarmMember;
 import dev.witan.wire.etcd.KeyValue;
+import dev.witan.wire.etcd.Permission;
 import dev.witan.wire.etcd.StoredLease;
 import dev.witan.wire.etcd.StoredRole;
 import dev.witan.wire.etcd.StoredUser;
@@ -15,7 +16,9 @@ import dev.witan.wire.store.Lease;
 import dev.witan.wire.store.StoreRecord;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
@@ -50,9 +53,10 @@ final class EtcdStore {
   private final Map<String, ByteBuffer> meta;
   private final Map<Long, Lease> leases = new TreeMap<>();
 
-  /** The live keys whose lease is gone, with the revisions that wrote them. */
+  /** The live keys whose lease is gone, with their revisions. They never expire in etcd either. */
   private final Map<ByteString, Long> orphans = new HashMap<>();
 
+  private final List<String> warnings = new ArrayList<>();
   private long revision = 1;
 
   EtcdStore(Bolt file) throws IOException {
@@ -70,6 +74,10 @@ final class EtcdStore {
   Store load(Consumer<StoreLoader> afterEach) throws IOException {
     file.forEach("lease", (id, value) -> addLease(StoredLease.parseFrom(value)));
     forEachChange(this::noteIfOrphan);
+    if (!orphans.isEmpty())
+      warnings.add(
+          "Keys that name a lease which is gone are kept without one: %d."
+              .formatted(orphans.size()));
     // A compaction counts from when it was scheduled, however far it has got.
     long compacted =
         Math.max(number(meta, "scheduledCompactRev", -1), number(meta, "finishedCompactRev", -1));
@@ -90,12 +98,9 @@ final class EtcdStore {
     return loader.finish();
   }
 
-  /**
-   * After {@link #load}: how many keys named a lease that is gone. They never expire in etcd
-   * either.
-   */
-  int orphans() {
-    return orphans.size();
+  /** After {@link #load}: what could not be kept as it was. */
+  List<String> warnings() {
+    return List.copyOf(warnings);
   }
 
   private void addLease(StoredLease stored) {
@@ -161,7 +166,14 @@ final class EtcdStore {
     }
     for (ByteBuffer value : byName("authRoles").values()) {
       StoredRole role = StoredRole.parseFrom(value);
-      access.addRolesBuilder().setName(role.getName()).addAllPermissions(role.getPermissionsList());
+      // etcd once took these, and sorts the empty key last. Here they would grant everything.
+      List<Permission> real =
+          role.getPermissionsList().stream().filter(each -> !each.getKey().isEmpty()).toList();
+      if (real.size() < role.getPermissionsCount())
+        warnings.add(
+            "Role %s loses a permission for the empty key, which granted nothing in etcd."
+                .formatted(role.getName()));
+      access.addRolesBuilder().setName(role.getName()).addAllPermissions(real);
     }
     return access.build();
   }

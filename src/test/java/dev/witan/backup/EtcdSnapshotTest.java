@@ -100,6 +100,15 @@ class EtcdSnapshotTest {
   }
 
   @Test
+  void aPermissionForTheEmptyKeyGrantsNothingHereEither() throws Exception {
+    // The key's field becomes an unknown one of the same length.
+    BackupFile backup = read(edited("\22\4app/\32\4app0", "\172\4app/\32\4app0"));
+
+    assertThat(backup.store().view().access().permissionsOf("app").orThrow()).isEmpty();
+    assertThat(backup.warnings()).singleElement().asString().contains("Role app", "empty key");
+  }
+
+  @Test
   void aBucketThatWouldBeLostIsRefused() throws IOException {
     Path file = edited("authUsers", "authUserz");
     assertThatThrownBy(() -> read(file)).hasMessageContainingAll("authUserz", "would be lost");
