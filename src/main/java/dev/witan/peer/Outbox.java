@@ -19,8 +19,8 @@ final class Outbox {
   /** What a frame costs on the heap beyond its bytes, so that tiny ones are bounded too. */
   private static final int OVERHEAD_BYTES = 128;
 
-  private record Backlog(Queue<Frame> frames, AtomicLong bytes, long limit) {
-    Backlog(long limit) {
+  private record Waiting(Queue<Frame> frames, AtomicLong bytes, long limit) {
+    Waiting(long limit) {
       this(new ConcurrentLinkedQueue<>(), new AtomicLong(), limit);
     }
 
@@ -47,8 +47,8 @@ final class Outbox {
   }
 
   // Bounded apart, so that a full bulk lane never costs a heartbeat.
-  private final Backlog control = new Backlog(CONTROL_BYTES);
-  private final Backlog bulk = new Backlog(BULK_BYTES);
+  private final Waiting control = new Waiting(CONTROL_BYTES);
+  private final Waiting bulk = new Waiting(BULK_BYTES);
 
   /** Returns false if the lane is full. */
   boolean offer(Frame frame, Lane lane) {
