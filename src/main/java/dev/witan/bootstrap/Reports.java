@@ -32,7 +32,7 @@ final class Reports {
   /** A member that has only just joined knows its cluster's id, and has none of its data. */
   static boolean holdsData(Report member) {
     Configuration known = member.getConfiguration();
-    return known.getClusterId() == member.getClusterId() && member.getLast().getIndex() > 0;
+    return known.getClusterId() == member.getClusterId() && member.getLast().getTerm() > 0;
   }
 
   static List<Report> of(Configuration cluster, List<Report> reports) {

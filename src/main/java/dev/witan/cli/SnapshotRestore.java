@@ -22,10 +22,10 @@ import picocli.CommandLine.ParseResult;
 
 /** {@code witan snapshot restore}, with the flags of etcd's. */
 final class SnapshotRestore {
-  /** More than a cluster can have written since its backup, so that revisions keep rising. */
-  private static final long BUMP = 1_000_000_000;
+  /** More than a cluster can have written, or gained by being forced, since its backup. */
+  private static final long BUMP = 1_000_000_000_000L;
 
-  /** Leaves a revision room for thousands of restores. */
+  /** Leaves a revision room for thousands of such restores. */
   private static final long MAX_BUMP = 1_000_000_000_000_000L;
 
   private static final List<OptionSpec> SETTINGS =
@@ -55,7 +55,7 @@ final class SnapshotRestore {
             option(
                 "--bump-revision",
                 "N",
-                "Added to the revision, after which history is compacted, so that caches list again. 0 keeps both. Default: "
+                "Added to the revision, after which history is compacted, so that caches list again. 0 keeps both. Double it to restore a file again. Default: "
                     + BUMP),
             toggle("--mark-compacted", "Compact history even with --bump-revision 0."),
             SnapshotWork.skipHashCheck(),

@@ -76,15 +76,18 @@ final class Enrolment {
   }
 
   /**
-   * Restored data can only found, whatever the flags say: no other cluster's log begins with it.
+   * Restored data can only found, even if the flags say "existing": no other cluster's log begins
+   * with it.
    */
   private static Replica.Start restored(Resources resources, Restoration restoration)
       throws MemberException, StorageException {
     Settings settings = resources.settings();
-    if (!restoration.hasFounders() && !settings.join().isEmpty()) {
+    if (settings.forceNewCluster() || !settings.join().isEmpty()) {
       throw new MemberException(
-          "Cannot join with the restored backup in %s. To found a cluster from it, leave out --join. To join one, start on an empty --data-dir."
-              .formatted(resources.directory().path()));
+          "%s holds a restored backup. To found a cluster from it, leave out %s. To join one, start on an empty --data-dir."
+              .formatted(
+                  resources.directory().path(),
+                  settings.forceNewCluster() ? "--force-new-cluster" : "--join"));
     }
     if (!restoration.hasFounders()) requireListed(settings);
     Configuration founders =

@@ -55,7 +55,7 @@ final class Forcing {
       resources.log().warn(SPENT.formatted("--force-new-cluster"));
       return Optional.empty();
     }
-    if (state.lastIndex() == 0) throw nothingToKeep(directory);
+    if (!state.isFounded()) throw nothingToKeep(directory);
 
     Configuration former = ForcedCluster.former(state);
     // A joiner's log may not yet have reached the cluster that it joined.

@@ -32,6 +32,7 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class SnapshotCommandsTest {
   private static final String ETCDS = "src/test/resources/etcd-3.5/snapshot.db";
@@ -68,7 +69,7 @@ class SnapshotCommandsTest {
       founders.forEach(TestMember::restart);
       assertThat(Inside.core(cluster.leader()).localView().access().isEnabled()).isTrue();
       assertThat(Asks.put(cluster.leader().embedded(), "other", ""))
-          .isEqualTo(revision + 1_000_000_001);
+          .isEqualTo(revision + 1_000_000_000_001L);
 
       TestMember joiner = cluster.add();
       Inside.crashAll(cluster);
@@ -151,10 +152,7 @@ class SnapshotCommandsTest {
                           .formatted(ETCDS, member.settings().dataDir()))
                   .ok())
           .contains("at revision 116.");
-      assertThatThrownBy(
-              () -> member.restartWith(Map.of("join", "http://127.0.0.1:" + Ports.free())))
-          .hasMessageContaining("leave out --join");
-      member.restartWith(Map.of("join", "", "initial-cluster-state", "existing"));
+      member.restartWith(Map.of("initial-cluster-state", "existing"));
 
       assertThat(Asks.put(cluster.leader().embedded(), "k", "")).isEqualTo(117);
       assertThat(Inside.core(member).localView().compactRevision()).isEqualTo(105);
@@ -223,7 +221,18 @@ class SnapshotCommandsTest {
             .getAsString();
 
     assertThat(old).doesNotExist();
-    assertThat(witan("snapshot status " + folder).ok()).contains(saved, "1000000116");
+    assertThat(witan("snapshot status " + folder).ok()).contains(saved, "1000000000116");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"join", "force-new-cluster"})
+  void aRestoredDirectoryNeitherJoinsNorForces(String flag) {
+    String value = flag.equals("join") ? "http://127.0.0.1:" + Ports.free() : "true";
+    try (TestCluster cluster = Inside.empty(Inside.quick(1))) {
+      TestMember member = restore(cluster, Path.of(ETCDS)).get(0);
+      assertThatThrownBy(() -> member.restartWith(Map.of(flag, value)))
+          .hasMessageContaining("leave out --" + flag);
+    }
   }
 
   @Test

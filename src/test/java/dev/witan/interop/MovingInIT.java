@@ -69,7 +69,7 @@ class MovingInIT {
                   "get", "--raw=/api/v1/secrets?watch=1&resourceVersion=" + lastSeen))
           .as("what a cache from before is told")
           .contains("Expired");
-      assertThat(Long.parseLong(relabel(kubernetes, "red"))).isGreaterThan(1_000_000_000);
+      assertThat(Long.parseLong(relabel(kubernetes, "red"))).isGreaterThan(1_000_000_000_000L);
     }
   }
 
