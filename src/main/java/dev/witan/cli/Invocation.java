@@ -83,10 +83,21 @@ sealed interface Invocation {
     Optional<String> guess =
         Syntax.nearest(word, Commands.wordsAfter(before), 2)
             .map(near -> path + " " + near)
-            .or(() -> endingIn(word));
+            .or(() -> endingIn(word))
+            .or(() -> inPlaceOfEtcdctls(word));
     return new UsageException(
         "Unknown command \"%s\".%s See %s --help."
             .formatted(word, guess.map(" Did you mean %s?"::formatted).orElse(""), path));
+  }
+
+  private static Optional<String> inPlaceOfEtcdctls(String word) {
+    return switch (word) {
+      case "endpoint" -> Optional.of("witan status");
+      case "move-leader" -> Optional.of("witan member transfer-leadership");
+      case "alarm", "auth", "compaction", "lease", "role", "txn", "user" ->
+          Optional.of("etcdctl " + word);
+      default -> Optional.empty();
+    };
   }
 
   private static Optional<String> endingIn(String word) {

@@ -42,7 +42,7 @@ final class Syntax {
               ? ""
               : " If it is not meant as one, put -- before it, and all flags before that.";
       String guess =
-          nearest(typed, flags, Math.min(3, typed.length() / 2))
+          nearest(typed, flags, Math.min(3, typed.length() - 1))
               .map(" Did you mean %s?"::formatted)
               .orElse(otherwise);
       throw new UsageException("Unknown flag %s.%s See %s.".formatted(typed, guess, help));

@@ -142,6 +142,8 @@ final class Exchange<R extends Message> extends ClientCall.Listener<R> {
     String root = Throwables.getRootCause(status.getCause()).getMessage();
     String first = text.lines().findFirst().orElse("");
     if (root == null) return first;
+    // Netty goes on with all that it received, in hex.
+    if (root.startsWith("not an SSL/TLS record")) return "it does not speak TLS";
     return first.equals("io exception") ? root : first + ": " + root;
   }
 }

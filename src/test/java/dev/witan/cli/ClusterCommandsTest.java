@@ -14,6 +14,7 @@ import dev.witan.wire.etcd.AlarmRequest;
 import dev.witan.wire.etcd.AlarmType;
 import java.net.URI;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -74,6 +75,26 @@ class ClusterCommandsTest {
     }
   }
 
+  /** As from behind a port-forward, where the advertised URLs lead nowhere or to one member. */
+  @Test
+  void statusDoesNotTakeAHiddenQuorumForALostOne() {
+    try (var cluster = TestCluster.start(2)) {
+      TestMember seen = cluster.member(0);
+      cluster.member(1).restartWith(Map.of("advertise-client-urls", seen.endpoint()));
+
+      assertThat(
+              eventually("the URL is on record")
+                  .until(
+                      () -> witan("status", seen),
+                      run ->
+                          run.status() == Exit.FOUND_FAULTS
+                              && run.out().contains("another member answers"))
+                  .out())
+          .contains("A quorum works")
+          .doesNotContain("--force-new-cluster");
+    }
+  }
+
   @Test
   void membersAreChangedByNameOrId() {
     try (var cluster = TestCluster.start(2)) {
@@ -121,21 +142,18 @@ class ClusterCommandsTest {
   void aWatchMissesAndRepeatsNothingWhenItsMemberIsCutOffOrDies() {
     try (var cluster = TestCluster.start(3)) {
       TestMember leader = cluster.leader();
-      TestMember first = cluster.followers().get(0);
-      Cli watch =
-          witan("watch k", first, cluster.followers().get(1)).onTerminal().awaitErr("Watching");
+      TestMember[] both = cluster.followers().toArray(TestMember[]::new);
+      Cli watch = witan("watch k", both).onTerminal().awaitErr("Watching");
       // On a busy machine the second endpoint may have been the first to answer.
-      if (!watch.err().contains(first.endpoint())) first = cluster.followers().get(1);
+      int chosen = watch.err().contains(both[0].endpoint()) ? 0 : 1;
+      TestMember first = both[chosen];
 
       cluster.isolate(first);
       witan("put k 1", leader).ok();
       witan("put k 2", leader).ok();
       watch.awaitOut("2\n");
       cluster.heal();
-      TestMember rejoined = first;
-      cluster.followers().stream()
-          .filter(other -> !other.equals(rejoined))
-          .forEach(TestMember::crash);
+      both[1 - chosen].crash();
       settled("get k", leader, Exit.OK);
       witan("put k 3", leader).ok();
       watch.awaitOut("3\n").closeOutput();

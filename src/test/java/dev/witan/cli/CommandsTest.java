@@ -60,6 +60,8 @@ class CommandsTest {
   @Test
   void aMistypedCommandGetsAGuess() {
     witan("bnech").fails(Exit.USAGE, "Unknown command \"bnech\". Did you mean witan bench?");
+    witan("endpoint status").fails(Exit.USAGE, "Did you mean witan status?");
+    witan("lease list").fails(Exit.USAGE, "Did you mean etcdctl lease?");
     witan("xylophone").fails(Exit.USAGE, "Unknown command \"xylophone\". See witan --help.");
     witan("--endpoints=a:1").fails(Exit.USAGE, "need a command");
   }

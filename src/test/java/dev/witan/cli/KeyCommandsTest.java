@@ -125,6 +125,12 @@ class KeyCommandsTest {
   }
 
   @Test
+  void httpsAtAPlainPortIsNamed() {
+    witan("get k --endpoints=" + ENDPOINT.replace("http:", "https:"))
+        .fails(Exit.FAILED, ": it does not speak TLS. Check --endpoints");
+  }
+
+  @Test
   void aWatchPrintsHistoryAndNewsUntilItsReaderGoes() {
     long first = revision(witan("put a/1 x --json"));
     Cli watch = witan("watch a/ --prefix --prev-kv --rev " + first).awaitOut("x\n");
