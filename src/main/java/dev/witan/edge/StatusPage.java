@@ -74,7 +74,7 @@ final class StatusPage {
     try {
       // A host that embeds Witan may have a ui/index.html of its own.
       byte[] bytes =
-          Resources.toByteArray(Resources.getResource(StatusPage.class, "/ui/witan/" + name));
+          Resources.toByteArray(Resources.getResource(StatusPage.class, "/witan-ui/" + name));
       return fixed(path, GUARDED.withEntity(ContentTypes.parse(type), ByteString.fromArray(bytes)));
     } catch (IOException e) {
       throw new UncheckedIOException(e);
