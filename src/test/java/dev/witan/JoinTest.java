@@ -12,6 +12,7 @@ import dev.witan.support.Authority;
 import dev.witan.support.Json;
 import dev.witan.support.LogLines;
 import dev.witan.support.Ports;
+import dev.witan.support.Users;
 import dev.witan.wire.peer.Report;
 import java.net.URI;
 import java.nio.file.Files;
@@ -127,6 +128,21 @@ class JoinTest {
 
     start(withTls(client, "peer-", peers, peers));
     awaitVoters(founder, "ada", "bo");
+  }
+
+  @Test
+  void aJoinerNeedsNoUserAndThenKeepsStrangersOut() throws Exception {
+    Settings ada = member("ada");
+    Server founder = start(ada);
+    get(founder.ready());
+    Users.apply(founder.member(), Users.rootAndApp());
+    Settings bo = member("bo").with("join", clientUrl(ada));
+
+    start(bo);
+    awaitVoters(founder, "ada", "bo");
+
+    assertThat(new Json(clientUrl(bo).toString()).post("/v3/kv/range", "{\"key\":\"aw==\"}").text())
+        .contains("user name is empty");
   }
 
   @Test

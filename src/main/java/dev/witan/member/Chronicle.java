@@ -51,6 +51,7 @@ final class Chronicle {
       noteLoss("Lost the leader, %s");
     }
     if (configuration.getClusterId() != 0
+        && configuration.getMembersCount() > 0
         && !configuration.equals(last.configuration())
         && !roster(configuration).equals(roster(last.configuration()))) {
       log.info(roster(configuration));

@@ -134,7 +134,7 @@ final class Forcing {
   private static MemberException stillAlive(String evidence) {
     return new MemberException(
         ("Cannot force a new cluster while %s: the two would diverge. Start without --force-new-cluster, "
-                + "and remove dead members with 'etcdctl member remove'.")
+                + "and remove dead members with 'witan member remove'.")
             .formatted(evidence));
   }
 }

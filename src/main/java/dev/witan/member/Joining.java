@@ -66,7 +66,7 @@ final class Joining {
           + "and that the members run. To found a cluster, use --initial-cluster-state new.";
     }
     return ("Cannot join: cluster %s has no member with the peer URLs %s. "
-            + "Run 'etcdctl member add %s --peer-urls=%2$s' first, or correct --initial-advertise-peer-urls.")
+            + "Run 'witan member add %s --peer-urls=%2$s' first, or correct --initial-advertise-peer-urls.")
         .formatted(
             Configurations.hex(cluster.get().getClusterId()),
             String.join(",", Enrolment.strings(settings.initialAdvertisePeerUrls())),

@@ -8,7 +8,7 @@ import dev.witan.wire.log.Configuration;
 /** What the operator is told when a member and its peers disagree about who it is. */
 public final class Remedies {
   private static final String REJOIN =
-      "run 'etcdctl member add' there, then start on an empty directory with --initial-cluster-state existing.";
+      "start on an empty --data-dir, with --join and a member's URL in place of --initial-cluster.";
 
   private Remedies() {}
 
@@ -61,8 +61,6 @@ public final class Remedies {
   }
 
   private static String replace(long id) {
-    return ("run 'etcdctl member remove %s' and 'etcdctl member add', then start on an empty directory "
-            + "with --initial-cluster-state existing.")
-        .formatted(hex(id));
+    return "run 'witan member remove %s', then %s".formatted(hex(id), REJOIN);
   }
 }

@@ -69,7 +69,7 @@ class MembershipIT {
       MoreFiles.deleteRecursively(first.dataDir(), RecursiveDeleteOption.ALLOW_INSECURE);
       Program.Outcome wiped = first.runToExit();
       assertThat(wiped.status()).isEqualTo(1);
-      assertThat(wiped.err()).contains("another data directory", "etcdctl member remove");
+      assertThat(wiped.err()).contains("another data directory", "witan member remove");
 
       Member former = cluster.followers().get(0);
       cluster.killAll();
