@@ -1,7 +1,7 @@
 package dev.witan.released;
 
 import static java.util.stream.Collectors.joining;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
+import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import com.google.common.collect.Sets;
 import java.io.IOException;
@@ -35,7 +35,7 @@ public record Baseline(Path file) {
     if (!broken.isEmpty()) throw new AssertionError(complaint(broken, added));
     if (record) Files.writeString(file, String.join("\n", now) + "\n");
     else
-      assumeTrue(
+      assertTrue(
           added.isEmpty(),
           "%s lacks these. Record them with %s%s".formatted(file, RECORD, list(added.stream())));
   }
