@@ -134,7 +134,8 @@ final class MemberChange {
   private void tellOfWait(Outcome outcome) {
     String what =
         outcome.getOutcome() == Outcome.Kind.cluster_change_not_permitted
-            ? outcome.getMessage()
+            // The command does that itself.
+            ? outcome.getMessage().replace(" Try again.", "")
             : "No leader answers.";
     if (!what.equals(awaited))
       terminal.note("Waiting, for up to %s: %s".formatted(wait.text(), what));
