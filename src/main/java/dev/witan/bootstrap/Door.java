@@ -2,7 +2,12 @@ package dev.witan.bootstrap;
 
 import static java.util.Objects.requireNonNull;
 
+import com.google.common.collect.Iterables;
 import dev.witan.peer.Transport;
+import dev.witan.peer.Transport.Lane;
+import dev.witan.peer.Transport.Link;
+import dev.witan.peer.Transport.Listener;
+import dev.witan.peer.Transport.SnapshotBody;
 import dev.witan.raft.Configurations;
 import dev.witan.wire.peer.Envelope;
 import dev.witan.wire.peer.Report;
@@ -73,6 +78,7 @@ final class Door implements Transport {
         new Listener() {
           @Override
           public CompletionStage<?> received(List<Envelope> envelopes, Link link) {
+            if (Iterables.all(envelopes, this::isForRaft)) return member.received(envelopes, link);
             var taken = new ArrayList<CompletableFuture<?>>();
             var passed = new ArrayList<Envelope>(envelopes.size());
             for (Envelope envelope : envelopes) {
@@ -82,6 +88,10 @@ final class Door implements Transport {
             }
             if (!passed.isEmpty()) taken.add(member.received(passed, link).toCompletableFuture());
             return CompletableFuture.allOf(taken.toArray(CompletableFuture<?>[]::new));
+          }
+
+          private boolean isForRaft(Envelope envelope) {
+            return !envelope.hasEnquiry() && desk.passes(envelope);
           }
 
           @Override

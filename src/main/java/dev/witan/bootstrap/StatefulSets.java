@@ -7,6 +7,7 @@ import com.google.common.net.UrlEscapers;
 import com.google.gson.JsonObject;
 import com.google.gson.JsonParser;
 import dev.witan.tls.PemFile;
+import dev.witan.tls.Tls;
 import dev.witan.tls.TlsException;
 import java.io.IOException;
 import java.io.InputStreamReader;
@@ -14,15 +15,10 @@ import java.net.Proxy;
 import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.security.GeneralSecurityException;
-import java.security.KeyStore;
-import java.security.cert.X509Certificate;
 import java.util.Map;
 import java.util.Optional;
 import javax.net.ssl.HttpsURLConnection;
-import javax.net.ssl.SSLContext;
 import javax.net.ssl.SSLSocketFactory;
-import javax.net.ssl.TrustManagerFactory;
 import org.jspecify.annotations.Nullable;
 
 /** Reads one StatefulSet's size from the Kubernetes API, with the token and CA of the moment. */
@@ -68,7 +64,7 @@ final class StatefulSets {
       try (var body = new InputStreamReader(connection.getInputStream(), UTF_8)) {
         return parse(JsonParser.parseReader(body).getAsJsonObject());
       }
-    } catch (IOException | TlsException | GeneralSecurityException | RuntimeException e) {
+    } catch (IOException | TlsException | RuntimeException e) {
       // The JDK would quote a malformed header, and so the token.
       String cause =
           e instanceof IllegalArgumentException ? "a malformed token or address" : e.getMessage();
@@ -105,19 +101,11 @@ final class StatefulSets {
     return Files.readString(path).strip();
   }
 
-  private SSLSocketFactory sockets() throws TlsException, GeneralSecurityException, IOException {
+  private SSLSocketFactory sockets() throws TlsException {
     PemFile authority = PemFile.read("--kubernetes-account-dir", account.resolve("ca.crt"));
     Sockets known = sockets;
     if (known != null && known.authority().equals(authority)) return known.factory();
-    var store = KeyStore.getInstance("JKS");
-    store.load(null, null);
-    for (X509Certificate certificate : authority.certificates())
-      store.setCertificateEntry("ca" + store.size(), certificate);
-    var trust = TrustManagerFactory.getInstance("PKIX");
-    trust.init(store);
-    var context = SSLContext.getInstance("TLS");
-    context.init(null, trust.getTrustManagers(), null);
-    known = new Sockets(authority, context.getSocketFactory());
+    known = new Sockets(authority, Tls.trusting(authority.certificates()).getSocketFactory());
     sockets = known;
     return known.factory();
   }

@@ -121,6 +121,11 @@ public record Tls(
     return client.sslContext(context(dialling)).sslParameters(parameters());
   }
 
+  /** For a client of another program, which shows no certificate. */
+  public static SSLContext trusting(List<X509Certificate> authorities) {
+    return context(List.of(), List.of(Trust.jdkOver(authorities)));
+  }
+
   /** Why a connection failed, if TLS was the reason. */
   public static Optional<String> fault(Throwable failure) {
     return Throwables.getCausalChain(failure).stream().anyMatch(SSLException.class::isInstance)

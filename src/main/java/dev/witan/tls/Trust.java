@@ -22,6 +22,7 @@ import javax.net.ssl.X509ExtendedTrustManager;
 import org.bouncycastle.asn1.ASN1String;
 import org.bouncycastle.asn1.x500.X500Name;
 import org.bouncycastle.asn1.x500.style.BCStyle;
+import org.jspecify.annotations.Nullable;
 
 /** Judges the other end's certificate as the JDK does, and says which one it refused and why. */
 public final class Trust extends X509ExtendedTrustManager {
@@ -168,9 +169,14 @@ public final class Trust extends X509ExtendedTrustManager {
                 .toList()
             : null;
     if (valid != null && valid.isEmpty()) throw untrusted(leaf);
+    return jdkOver(valid);
+  }
+
+  /** The JDK's own judge. Null stands for the authorities that it comes with. */
+  static X509ExtendedTrustManager jdkOver(@Nullable List<X509Certificate> authorities) {
     try {
       var factory = TrustManagerFactory.getInstance("PKIX");
-      factory.init(valid == null ? null : storeOf(valid));
+      factory.init(authorities == null ? null : storeOf(authorities));
       return (X509ExtendedTrustManager) factory.getTrustManagers()[0];
     } catch (GeneralSecurityException | IOException e) {
       throw new IllegalStateException(e);
