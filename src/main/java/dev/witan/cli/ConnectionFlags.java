@@ -10,7 +10,6 @@ import com.typesafe.config.Config;
 import dev.witan.api.ClientSettings;
 import dev.witan.client.Connections;
 import dev.witan.client.Dialing;
-import dev.witan.client.StepException;
 import dev.witan.tls.TlsException;
 import java.io.Console;
 import java.util.List;
@@ -66,11 +65,6 @@ record ConnectionFlags(ParseResult arguments, Terminal terminal) {
     for (Map.Entry<String, String> file : FILES.entrySet())
       config = config.withFallback(given(file.getValue(), "").at(file.getKey()));
     return withUser(ClientSettings.of(config));
-  }
-
-  /** What failed, and what may mend it. */
-  static String explain(StepException failure) {
-    return Remedies.explain(failure);
   }
 
   private Connections connections(ClientSettings settings, int count) {

@@ -108,7 +108,7 @@ record DevCluster(List<Integer> clientPorts, List<Integer> peerPorts) {
     }
     return """
         Endpoints: %s
-        Try: etcdctl --endpoints=%s put greeting hello
+        Try: witan --endpoints=%s put greeting hello
         Stop with Ctrl-C."""
         .formatted(endpoints, endpoints + flags);
   }

@@ -6,19 +6,12 @@ import dev.witan.member.MemberLog;
 import dev.witan.store.KeyRange;
 import dev.witan.store.StoreView;
 import dev.witan.wire.etcd.RangeRequest;
-import java.util.Locale;
 
 /** What a backup holds, for people and for programs. */
 record SnapshotReport(BackupFile backup, StoreView view) {
   /** To be made before a restore changes the store. */
   static SnapshotReport of(BackupFile backup) {
     return new SnapshotReport(backup, backup.store().view());
-  }
-
-  static String size(long bytes) {
-    return bytes < 1 << 20
-        ? "%d KiB".formatted((bytes + 1023) >> 10)
-        : String.format(Locale.ROOT, "%.1f MiB", bytes / (double) (1 << 20));
   }
 
   String text() {
@@ -34,7 +27,7 @@ record SnapshotReport(BackupFile backup, StoreView view) {
         .formatted(
             MemberLog.escape(backup.path().toString()),
             backup.writer(),
-            size(backup.bytes()),
+            Words.bytes(backup.bytes()),
             backup.checksum(),
             view.revision(),
             view.compactRevision() > 0 ? ", with history from " + view.compactRevision() : "",

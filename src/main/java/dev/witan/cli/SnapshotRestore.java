@@ -3,7 +3,6 @@ package dev.witan.cli;
 import static dev.witan.cli.Syntax.option;
 import static dev.witan.cli.Syntax.toggle;
 
-import com.google.common.primitives.Longs;
 import com.google.gson.JsonObject;
 import com.typesafe.config.Config;
 import com.typesafe.config.ConfigFactory;
@@ -132,13 +131,12 @@ final class SnapshotRestore {
   }
 
   private static OptionalLong bump(ParseResult arguments) {
-    var given =
-        new Given(
+    long bump =
+        Syntax.longNumber(
+            "--bump-revision",
             arguments.matchedOptionValue("--bump-revision", String.valueOf(BUMP)),
-            "--bump-revision");
-    Long bump = Longs.tryParse(given.text().strip());
-    if (bump == null || bump < 0 || bump > MAX_BUMP)
-      throw given.invalid("Give a whole number from 0 to " + MAX_BUMP + ".");
+            0,
+            MAX_BUMP);
     boolean compacts = arguments.matchedOptionValue("--mark-compacted", bump > 0);
     if (bump > 0 && !compacts)
       throw new UsageException(

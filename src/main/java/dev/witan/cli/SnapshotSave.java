@@ -42,8 +42,7 @@ record SnapshotSave(Terminal terminal, SnapshotWork work, Path file) {
         .flags(
             option("--data-dir", "DIR", "Read a stopped member's directory, and call no cluster."),
             option("--keep", "N", "With a folder: delete all but the latest N backups there."))
-        .flags(Json.options())
-        .flags(ConnectionFlags.options())
+        .asClient()
         .examples(
             "witan snapshot save backup.db",
             "witan snapshot save /backups --keep 24 --endpoints m1:2379,m2:2379,m3:2379",
@@ -79,7 +78,7 @@ record SnapshotSave(Terminal terminal, SnapshotWork work, Path file) {
                   ? result.toString()
                   : MemberLog.escape(
                       "Saved %s from %s to %s"
-                          .formatted(SnapshotReport.size(saved.bytes()), saved.source(), file)));
+                          .formatted(Words.bytes(saved.bytes()), saved.source(), file)));
           if (prunes) folder.prune(file, keep).forEach(old -> terminal.note("Deleted " + old));
         });
   }
@@ -100,7 +99,7 @@ record SnapshotSave(Terminal terminal, SnapshotWork work, Path file) {
   private Saved fromDirectory(Path directory)
       throws BackupException, StorageException, MemberException {
     try (var draft = new BackupDraft(file)) {
-      terminal.progress("Reading " + MemberLog.escape(directory.toString()));
+      terminal.progress("Reading " + directory);
       StoppedMember member = StoppedMember.read(directory);
       if (member.unconfirmed() > 0)
         terminal.note(
@@ -133,9 +132,7 @@ record SnapshotSave(Terminal terminal, SnapshotWork work, Path file) {
     }
     work.requireWanted();
     if (doubtful.isEmpty()) {
-      failures
-          .subList(1, failures.size())
-          .forEach(other -> terminal.note(ConnectionFlags.explain(other)));
+      failures.subList(1, failures.size()).forEach(other -> terminal.note(Remedies.explain(other)));
       throw failures.get(0);
     }
     Connection furthest = doubtful.lastEntry().getValue();

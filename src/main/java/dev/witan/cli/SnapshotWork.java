@@ -6,7 +6,6 @@ import dev.witan.backup.BackupException;
 import dev.witan.backup.BackupFile;
 import dev.witan.backup.BackupFolder;
 import dev.witan.backup.Progress;
-import dev.witan.client.StepException;
 import dev.witan.journal.StorageException;
 import dev.witan.member.MemberException;
 import dev.witan.store.Alarms;
@@ -43,9 +42,6 @@ final class SnapshotWork implements Progress {
     } catch (CancellationException e) {
       terminal.note("Interrupted. Nothing was changed.");
       return Exit.INTERRUPTED;
-    } catch (StepException e) {
-      terminal.note(ConnectionFlags.explain(e));
-      return Exit.FAILED;
     } catch (BackupException | StorageException | MemberException e) {
       terminal.note(requireNonNull(e.getMessage()));
       return Exit.FAILED;
@@ -105,7 +101,7 @@ final class SnapshotWork implements Progress {
         total == 0
             ? "%s: %d MiB".formatted(stage, shownMiB)
             : "%s: %d%% of %s"
-                .formatted(stage, Math.min(100, 100 * bytes / total), SnapshotReport.size(total)));
+                .formatted(stage, Math.min(100, 100 * bytes / total), Words.bytes(total)));
   }
 
   private void stop() {
