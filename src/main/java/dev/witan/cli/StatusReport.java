@@ -98,7 +98,9 @@ record StatusReport(Survey survey) {
 
   private Figures figures(StatusResponse status) {
     return new Figures(
-        status.getVersion(),
+        status.getWitanVersion().isEmpty()
+            ? "etcd-" + status.getVersion()
+            : status.getWitanVersion(),
         status.getHeader().getRevision(),
         status.getRaftIndex(),
         status.getRaftAppliedIndex(),

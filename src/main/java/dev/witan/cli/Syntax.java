@@ -1,10 +1,10 @@
 package dev.witan.cli;
 
 import static java.util.Comparator.comparingInt;
-import static java.util.Objects.requireNonNullElse;
 
 import com.google.common.base.Strings;
 import com.google.common.primitives.Longs;
+import dev.witan.wire.Release;
 import java.util.List;
 import java.util.Optional;
 import picocli.CommandLine;
@@ -83,8 +83,7 @@ final class Syntax {
   }
 
   static String version() {
-    String version = Syntax.class.getPackage().getImplementationVersion();
-    return "witan " + requireNonNullElse(version, "(unpackaged)");
+    return "witan " + Release.VERSION;
   }
 
   static int number(String flag, String text, int min, int max) {

@@ -5,6 +5,7 @@ import dev.witan.member.LocalMember;
 import dev.witan.member.MemberStatus;
 import dev.witan.store.Alarms;
 import dev.witan.store.StoreView;
+import dev.witan.wire.Release;
 import dev.witan.wire.Result;
 import dev.witan.wire.RpcError;
 import dev.witan.wire.etcd.AlarmMember;
@@ -50,7 +51,7 @@ final class MaintenanceService {
         Method.unary(
                 "etcdserverpb.Maintenance/Status",
                 StatusRequest.getDefaultInstance(),
-                (request, call) -> Stages.ok(status()))
+                (request, call) -> Stages.ok(status(call)))
             .at("/v3/maintenance/status")
             .alsoOnLearners(),
         Method.unary(
@@ -118,7 +119,7 @@ final class MaintenanceService {
         view -> bulk.run(call, () -> work.apply(view)));
   }
 
-  private StatusResponse status() {
+  private StatusResponse status(Call call) {
     MemberStatus status = member.status();
     StoreView view = member.localView();
     var response =
@@ -136,6 +137,8 @@ final class MaintenanceService {
             .setIsLearner(
                 status.configuration().getMembersList().stream()
                     .anyMatch(peer -> peer.getId() == status.id() && !peer.getVoter()));
+    if (call instanceof HttpCall remote && remote.isGrpc())
+      response.setWitanVersion(Release.VERSION);
     if (status.leader() == 0) response.addErrors(EdgeErrors.NO_LEADER.message());
     for (AlarmMember alarm : view.alarms()) {
       response.addErrors(

@@ -10,11 +10,13 @@ import dev.witan.support.Ports;
 import dev.witan.support.Rpc;
 import dev.witan.testkit.TestCluster;
 import dev.witan.testkit.TestMember;
+import dev.witan.wire.Release;
 import dev.witan.wire.etcd.AlarmRequest;
 import dev.witan.wire.etcd.AlarmType;
 import java.net.URI;
 import java.util.List;
 import java.util.Map;
+import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -28,11 +30,18 @@ class ClusterCommandsTest {
       List<TestMember> followers = cluster.followers();
       String root = " --user=root:" + cluster.clientSettings().password();
       assertThat(settled("status" + root, leader, Exit.OK))
-          .containsPattern(leader.name() + " +" + hex(leader.id()) + " +leader +up +3.6.0 +0 ")
+          .containsPattern(
+              leader.name()
+                  + " +"
+                  + hex(leader.id())
+                  + " +leader +up +"
+                  + Pattern.quote(Release.VERSION)
+                  + " +0 ")
           .contains("No alarms.", "The cluster can take 1 more failure.");
 
       TestMember learner = cluster.addLearner();
-      assertThat(settled("status" + root, leader, Exit.OK)).containsPattern("learner +up +3.6.0");
+      assertThat(settled("status" + root, leader, Exit.OK))
+          .containsPattern("learner +up +" + Pattern.quote(Release.VERSION));
       cluster.remove(learner);
 
       followers.get(0).crash();

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.google.protobuf.UnknownFieldSet;
 import dev.witan.api.MembershipOutcome;
 import dev.witan.store.KvRequests;
+import dev.witan.wire.Release;
 import dev.witan.wire.RpcError;
 import dev.witan.wire.etcd.CompactionRequest;
 import dev.witan.wire.etcd.CompactionResponse;
@@ -202,6 +203,7 @@ class EdgeServicesTest extends EdgeFixture {
                 .setHeader(header(2))
                 .setVersion("3.6.0")
                 .setStorageVersion("3.6.0")
+                .setWitanVersion(Release.VERSION)
                 .setDbSizeQuota(member.quota().bytes())
                 .setDbSize(size)
                 .setDbSizeInUse(size)

@@ -126,6 +126,7 @@ class MaintenanceTest extends EdgeFixture {
     assertThat(page("/health")).isEqualTo("503 {'health':'false','reason':'ALARM NOSPACE'}");
     assertThat(List.of("/readyz", "/health?exclude=NOSPACE"))
         .allMatch(path -> page(path).startsWith("200 "));
+    assertThat(json().post("/v3/maintenance/status", "").text()).doesNotContain("witanVersion");
     assertThat(json().post("/v3/maintenance/status", "").get("errors.0"))
         .isEqualTo("memberID:5 alarm:NOSPACE ");
 
