@@ -2,7 +2,6 @@ package dev.witan.member;
 
 import com.google.common.base.Ascii;
 import com.google.common.base.CaseFormat;
-import com.google.common.collect.Iterables;
 import dev.witan.api.MembershipChange;
 import dev.witan.api.MembershipOutcome;
 import dev.witan.raft.Configurations;
@@ -51,7 +50,7 @@ final class Annals {
       call.setReason(Ascii.toLowerCase(refused.reason().name()))
           .setMessage(shorten(refused.message()));
 
-    EndedCall last = Iterables.getLast(calls, EndedCall.getDefaultInstance());
+    EndedCall last = calls.isEmpty() ? EndedCall.getDefaultInstance() : calls.get(calls.size() - 1);
     boolean repeats =
         last.getChange().equals(call.getChange())
             && last.getTarget() == call.getTarget()
