@@ -185,12 +185,14 @@ class TlsPeersTest {
     log.await("asked to renegotiate");
   }
 
+  /** Kept until the test ends, since the JDK closes such a socket once it is garbage. */
   private SSLSocket secureSocketTo(Node node) throws Exception {
-    return (SSLSocket)
-        TlsClient.of(GOOD, CA)
-            .context()
-            .getSocketFactory()
-            .createSocket(net.socketTo(node), "127.0.0.1", 0, false);
+    return net.closeLater(
+        (SSLSocket)
+            TlsClient.of(GOOD, CA)
+                .context()
+                .getSocketFactory()
+                .createSocket(net.socketTo(node), "127.0.0.1", 0, false));
   }
 
   private Node node(Issued serving, Issued dialling) throws Exception {
