@@ -129,7 +129,7 @@ class CommandIT {
                 peerPorts));
     command.environment().put("WITAN_NAEM", "x");
     try (Program dev = Program.start(command)) {
-      dev.awaitThat("it is ready", () -> dev.out().contains("etcdctl"));
+      dev.awaitThat("it is ready", () -> dev.out().contains("Stop with Ctrl-C"));
       assertThat(dev.out())
           .contains(commas(ports.stream().map(port -> "http://localhost:" + port)));
 
