@@ -2,6 +2,7 @@ package dev.witan.cli;
 
 import static dev.witan.member.MemberLog.escape;
 import static dev.witan.raft.Configurations.hex;
+import static dev.witan.raft.Configurations.quorumOf;
 
 import com.google.common.collect.Lists;
 import dev.witan.client.Connection;
@@ -186,6 +187,6 @@ record MemberCommands(
   private static String strength(Outcome ok) {
     int voters = new Roster(ok.getMembersList()).voters().size();
     return "The cluster has %s, and needs %d for a quorum."
-        .formatted(Words.count(voters, "voter"), Roster.quorumOf(voters));
+        .formatted(Words.count(voters, "voter"), quorumOf(voters));
   }
 }

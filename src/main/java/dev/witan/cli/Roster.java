@@ -56,10 +56,6 @@ record Roster(List<ClusterMember> members) {
     return member.getName().isEmpty() ? hex(member.getId()) : member.getName();
   }
 
-  static int quorumOf(int voters) {
-    return voters / 2 + 1;
-  }
-
   List<Row> rows() {
     return members.stream().map(Row::of).toList();
   }

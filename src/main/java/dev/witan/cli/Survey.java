@@ -1,5 +1,6 @@
 package dev.witan.cli;
 
+import static dev.witan.raft.Configurations.quorumOf;
 import static java.util.Comparator.comparingLong;
 
 import dev.witan.wire.etcd.StatusResponse;
@@ -95,7 +96,7 @@ record Survey(
   }
 
   int quorum() {
-    return Roster.quorumOf(roster.voters().size());
+    return quorumOf(roster.voters().size());
   }
 
   long answeringVoters() {

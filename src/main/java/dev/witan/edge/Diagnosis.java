@@ -61,7 +61,7 @@ record Diagnosis(
     long term = answers.stream().mapToLong(Roll.Answer::term).reduce(roll.own().term(), Math::max);
     long commit = answers.stream().mapToLong(answer -> answer.reply().getCommit()).max().orElse(0);
     List<Peer> voters = Configurations.voters(roll.own().configuration());
-    int quorum = voters.size() / 2 + 1;
+    int quorum = Configurations.quorumOf(voters.size());
     boolean quorumAnswers =
         Configurations.isQuorum(roll.own().configuration(), roll.answers()::containsKey);
     long claimant = claimant(roll, term);

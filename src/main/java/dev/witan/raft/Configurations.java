@@ -86,6 +86,10 @@ public final class Configurations {
     return configuration.getMembersList().stream().map(Peer::getId).toList();
   }
 
+  public static int quorumOf(int voters) {
+    return voters / 2 + 1;
+  }
+
   public static boolean isQuorum(Configuration configuration, LongPredicate counts) {
     int margin = 0;
     for (Peer member : configuration.getMembersList()) {
