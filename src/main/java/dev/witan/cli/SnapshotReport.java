@@ -8,10 +8,11 @@ import dev.witan.store.StoreView;
 import dev.witan.wire.etcd.RangeRequest;
 
 /** What a backup holds, for people and for programs. */
-record SnapshotReport(BackupFile backup, StoreView view) {
+record SnapshotReport(BackupFile backup, StoreView view, long keys) {
   /** To be made before a restore changes the store. */
   static SnapshotReport of(BackupFile backup) {
-    return new SnapshotReport(backup, backup.store().view());
+    StoreView view = backup.store().view();
+    return new SnapshotReport(backup, view, countKeys(view));
   }
 
   String text() {
@@ -52,7 +53,7 @@ record SnapshotReport(BackupFile backup, StoreView view) {
     return json;
   }
 
-  private long keys() {
+  private static long countKeys(StoreView view) {
     var all =
         RangeRequest.newBuilder()
             .setKey(KeyRange.OPEN_END)
