@@ -1,5 +1,6 @@
 package dev.witan.cli;
 
+import static dev.witan.cli.Syntax.hidden;
 import static dev.witan.cli.Syntax.option;
 import static dev.witan.cli.Syntax.toggle;
 import static java.util.Objects.requireNonNull;
@@ -132,9 +133,5 @@ record ConnectionFlags(ParseResult arguments, Terminal terminal) {
 
   private Given given(String flag, String fallback) {
     return given(flag).orElse(new Given(fallback, flag));
-  }
-
-  private static OptionSpec hidden(OptionSpec option) {
-    return option.toBuilder().hidden(true).build();
   }
 }

@@ -1,5 +1,6 @@
 package dev.witan.cli;
 
+import static dev.witan.cli.Syntax.hidden;
 import static dev.witan.cli.Syntax.option;
 import static dev.witan.cli.Syntax.toggle;
 
@@ -59,10 +60,8 @@ final class SnapshotRestore {
             toggle("--mark-compacted", "Compact history even with --bump-revision 0."),
             SnapshotWork.skipHashCheck(),
             // For scripts that were written for etcdutl.
-            option("--initial-memory-map-size", "BYTES", "Ignored.").toBuilder()
-                .hidden(true)
-                .build(),
-            option("--wal-dir", "DIR", "Refused.").toBuilder().hidden(true).build())
+            hidden(option("--initial-memory-map-size", "BYTES", "Ignored.")),
+            hidden(option("--wal-dir", "DIR", "Refused.")))
         .flags(Json.options())
         .examples(
             "witan snapshot restore backup.db --data-dir /var/lib/witan",

@@ -71,6 +71,10 @@ final class Syntax {
     return OptionSpec.builder(name).description(description).build();
   }
 
+  static OptionSpec hidden(OptionSpec option) {
+    return option.toBuilder().hidden(true).build();
+  }
+
   static boolean isOn(ParseResult arguments, String toggle) {
     return arguments.matchedOptionValue(toggle, false);
   }

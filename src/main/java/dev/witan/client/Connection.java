@@ -206,7 +206,7 @@ public final class Connection {
         .toCompletableFuture();
   }
 
-  private static <R> Result<R> result(R answer, @Nullable Throwable failure) {
+  static <R> Result<R> result(R answer, @Nullable Throwable failure) {
     return failure == null ? Result.ok(answer) : Result.failed(Failures.of(failure).error);
   }
 

@@ -36,9 +36,7 @@ public final class Download implements AutoCloseable {
         "fetch a backup",
         exchange
             .next()
-            .<Result<Optional<SnapshotResponse>>>handle(
-                (part, failure) ->
-                    failure == null ? Result.ok(part) : Result.failed(Failures.of(failure).error))
+            .handle(Connection::result)
             .toCompletableFuture()
             .completeOnTimeout(Result.failed(stalled), STALL_SECONDS, TimeUnit.SECONDS));
   }
