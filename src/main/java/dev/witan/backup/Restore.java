@@ -16,16 +16,24 @@ import dev.witan.wire.store.Command;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
-import java.util.OptionalLong;
 
 /**
  * How a backup becomes the data directory of a new cluster's founder. It draws on no clock or
  * chance, so every founder gets the same state.
  *
- * @param bump added to the revision, after which all history is compacted. Empty keeps both
  * @param founders their peer URLs by name, or none to leave that to the first start
  */
-public record Restore(OptionalLong bump, String token, Map<String, List<String>> founders) {
+public record Restore(Revision revision, String token, Map<String, List<String>> founders) {
+  /** What becomes of the backup's revision. Unless it is kept, all history is compacted. */
+  public sealed interface Revision {}
+
+  /** The founders agree on a {@link dev.witan.store.FirstRevision}. */
+  public record ByClock() implements Revision {}
+
+  public record Bumped(long by) implements Revision {}
+
+  public record Kept() implements Revision {}
+
   /** Changes the backup's store, and returns it as it was written. */
   public StoreView write(BackupFile backup, Path directory, Progress progress)
       throws StorageException {
@@ -39,18 +47,25 @@ public record Restore(OptionalLong bump, String token, Map<String, List<String>>
               .setAlarmValue(alarm.getAlarmValue());
       var unused = store.apply(Command.newBuilder().setAlarm(disarm).build());
     }
-    if (bump.isPresent()) {
-      var unused = store.apply(Command.newBuilder().setBumpRevision(bump.getAsLong()).build());
+    if (!(revision instanceof Kept)) {
+      long bump = revision instanceof Bumped bumped ? bumped.by() : 0;
+      var unused = store.apply(Command.newBuilder().setBumpRevision(bump).build());
     }
+    boolean byClock = revision instanceof ByClock;
     StoreView view = store.view();
     // With the state's hash in it, releases that read one file differently do not found together.
     long digest =
         Configurations.digest(
-            "%s,%x,%x,%x,%s"
+            "%s,%x,%x,%x,%b,%s"
                 .formatted(
-                    backup.checksum(), view.revision(), view.compactRevision(), view.hash(), token)
+                    backup.checksum(),
+                    view.revision(),
+                    view.compactRevision(),
+                    view.hash(),
+                    byClock,
+                    token)
                 .getBytes(UTF_8));
-    var restoration = Restoration.newBuilder().setDigest(digest);
+    var restoration = Restoration.newBuilder().setDigest(digest).setBeginsAtClock(byClock);
     if (!founders.isEmpty())
       restoration.setFounders(Configurations.restoredFounders(founders, digest));
     var meta =

@@ -15,17 +15,13 @@ import dev.witan.member.MemberLog;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.OptionalLong;
 import picocli.CommandLine;
 import picocli.CommandLine.Model.OptionSpec;
 import picocli.CommandLine.ParseResult;
 
 /** {@code witan snapshot restore}, with the flags of etcd's. */
 final class SnapshotRestore {
-  /** More than a cluster can have written, or gained by being forced, since its backup. */
-  private static final long BUMP = 1_000_000_000_000L;
-
-  /** Leaves a revision room for thousands of such restores. */
+  /** Added to a revision that began at the clock, it stays far below 2^53. */
   private static final long MAX_BUMP = 1_000_000_000_000_000L;
 
   private static final List<OptionSpec> SETTINGS =
@@ -55,8 +51,7 @@ final class SnapshotRestore {
             option(
                 "--bump-revision",
                 "N",
-                "Added to the revision, after which history is compacted, so that caches list again. 0 keeps both. Double it to restore a file again. Default: "
-                    + BUMP),
+                "Added to the revision, after which history is compacted, so that caches list again. 0 keeps both. By default the revision rises to the clock in microseconds when the cluster is founded, which is above all that earlier clusters reached."),
             toggle("--mark-compacted", "Compact history even with --bump-revision 0."),
             SnapshotWork.skipHashCheck(),
             // For scripts that were written for etcdutl.
@@ -78,7 +73,8 @@ final class SnapshotRestore {
       throw new UsageException("Witan keeps its journal in --data-dir. Leave out --wal-dir.");
     boolean json = Json.isWanted(arguments, terminal);
     Settings settings = settings(arguments);
-    var restore = new Restore(bump(arguments), settings.initialClusterToken(), founders(settings));
+    var restore =
+        new Restore(revision(arguments), settings.initialClusterToken(), founders(settings));
     return SnapshotWork.run(
         terminal,
         work -> {
@@ -102,7 +98,11 @@ final class SnapshotRestore {
         .formatted(
             MemberLog.escape(settings.dataDir().toString()),
             revision,
-            restore.bump().isPresent() ? ", with history compacted" : "",
+            restore.revision() instanceof Restore.Kept
+                ? ""
+                : restore.revision() instanceof Restore.Bumped
+                    ? ", with history compacted"
+                    : ", with history compacted. The revision rises to the clock when the cluster is founded",
             others.isEmpty()
                 ? "Start a member with that --data-dir. Any other founder needs a restore of the same file."
                 : "Restore the same file for %s, then start every founder."
@@ -129,17 +129,17 @@ final class SnapshotRestore {
     return InitialCluster.peerUrls(settings);
   }
 
-  private static OptionalLong bump(ParseResult arguments) {
-    long bump =
-        Syntax.longNumber(
-            "--bump-revision",
-            arguments.matchedOptionValue("--bump-revision", String.valueOf(BUMP)),
-            0,
-            MAX_BUMP);
-    boolean compacts = arguments.matchedOptionValue("--mark-compacted", bump > 0);
-    if (bump > 0 && !compacts)
+  private static Restore.Revision revision(ParseResult arguments) {
+    Restore.Revision wanted = new Restore.ByClock();
+    if (arguments.hasMatchedOption("--bump-revision")) {
+      String given = arguments.matchedOptionValue("--bump-revision", "");
+      wanted = new Restore.Bumped(Syntax.longNumber("--bump-revision", given, 0, MAX_BUMP));
+    }
+    boolean rises = !wanted.equals(new Restore.Bumped(0));
+    boolean compacts = arguments.matchedOptionValue("--mark-compacted", rises);
+    if (rises && !compacts)
       throw new UsageException(
           "A bumped revision has no history. To keep that, pass --bump-revision 0.");
-    return compacts ? OptionalLong.of(bump) : OptionalLong.empty();
+    return compacts ? wanted : new Restore.Kept();
   }
 }

@@ -108,11 +108,8 @@ public final class DataDirectory implements AutoCloseable {
         if (Aside.isUnfinished(path)) Aside.finish(path, PARTS);
         Optional<Identity> found = inspect(path);
         if (found.isEmpty()) layOut(path);
-        Identity identity = found.filter(Identity::isDrawn).orElse(null);
-        if (identity == null) {
-          identity = Identity.draw();
-          identity.write(path);
-        }
+        Identity identity = found.orElse(Identity.UNDRAWN).readyToRun();
+        if (!found.equals(Optional.of(identity))) identity.write(path);
         return new DataDirectory(
             path, lock, identity, engine.apply(path), new FreeSpace(path, freeBytes));
       } catch (IOException | StorageException | RuntimeException e) {

@@ -19,20 +19,32 @@ import java.util.Map;
 import java.util.Optional;
 
 /** The text file that says whose directory this is. */
-record Identity(long incarnation, Optional<Owner> owner) {
+record Identity(int format, long incarnation, Optional<Owner> owner) {
   static final String FILE = "witan.identity";
-  private static final int FORMAT = 1;
+
+  /** Format 2 keeps out programs of protocol version 1, which pass over what they do not know. */
+  private static final int FORMAT = 2;
+
   private static final int MAX_BYTES = 1 << 20;
 
   /** That of a restored directory until its first start, so that each copy gets its own. */
   static final Identity UNDRAWN = new Identity(0, Optional.empty());
 
-  static Identity draw() {
+  Identity(long incarnation, Optional<Owner> owner) {
+    this(FORMAT, incarnation, owner);
+  }
+
+  /** In today's format, and with an incarnation. */
+  Identity readyToRun() {
+    return isDrawn() ? new Identity(incarnation, owner) : draw();
+  }
+
+  private static Identity draw() {
     return new Identity(
         new SecureRandom().longs().filter(n -> n != 0).findFirst().orElseThrow(), Optional.empty());
   }
 
-  boolean isDrawn() {
+  private boolean isDrawn() {
     return incarnation != 0;
   }
 
@@ -49,7 +61,7 @@ record Identity(long incarnation, Optional<Owner> owner) {
     Integer format = Ints.tryParse(fields.getOrDefault("format", ""));
     if (format != null && format > FORMAT) {
       throw new StorageException(
-          ("The data directory %s has format %d, and this version of Witan reads only format %d."
+          ("The data directory %s has format %d, and this version of Witan reads only up to format %d."
                   + " Run the newer version that wrote it.")
               .formatted(directory, format, FORMAT));
     }
@@ -59,7 +71,7 @@ record Identity(long incarnation, Optional<Owner> owner) {
   }
 
   private String text() {
-    String text = "format: " + FORMAT + "\nincarnation: %016x\n".formatted(incarnation);
+    String text = "format: " + format + "\nincarnation: %016x\n".formatted(incarnation);
     if (owner.isPresent()) {
       Owner claim = owner.get();
       text +=
@@ -88,7 +100,8 @@ record Identity(long incarnation, Optional<Owner> owner) {
               .map(name -> URLDecoder.decode(name, UTF_8))
               .map(
                   name -> new Owner(name, hex(fields, "member"), hex(fields, "cluster"), standing));
-      return Optional.of(new Identity(hex(fields, "incarnation"), owner));
+      int format = Integer.parseInt(fields.getOrDefault("format", ""));
+      return Optional.of(new Identity(format, hex(fields, "incarnation"), owner));
     } catch (IllegalArgumentException malformed) {
       return Optional.empty();
     }

@@ -15,6 +15,8 @@ import dev.witan.store.StoreView;
 import dev.witan.wire.log.LogWrite;
 import dev.witan.wire.log.SnapshotMeta;
 import dev.witan.wire.peer.Envelope;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.function.Consumer;
 import org.apache.pekko.actor.typed.ActorRef;
@@ -160,6 +162,15 @@ final class ActorHost implements Host {
     if (status.leader() == 0 && shared.status.leader() != 0)
       shared.successorDue = Shared.now() + resources.settings().electionTimeout().toMillis();
     shared.status = status;
+  }
+
+  static long systemMicros() {
+    return ChronoUnit.MICROS.between(Instant.EPOCH, Instant.now());
+  }
+
+  @Override
+  public long clockMicros() {
+    return systemMicros();
   }
 
   @Override

@@ -69,7 +69,7 @@ final class Applier extends AbstractBehavior<Applier.Command> {
     long start = System.nanoTime();
     try {
       machine.apply(apply.batch(), answers::add, this::witness);
-    } catch (MachineException e) {
+    } catch (MachineException | UnknownEntryException e) {
       listener.stuck(requireNonNull(e.getMessage()));
       return Behaviors.ignore();
     }

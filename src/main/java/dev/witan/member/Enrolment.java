@@ -11,7 +11,7 @@ import dev.witan.raft.ChangeRules;
 import dev.witan.raft.Configurations;
 import dev.witan.raft.DurableState;
 import dev.witan.raft.Identity;
-import dev.witan.raft.Raft;
+import dev.witan.raft.ProtocolVersion;
 import dev.witan.raft.Tuning;
 import dev.witan.wire.log.Configuration;
 import dev.witan.wire.log.Peer;
@@ -122,7 +122,7 @@ final class Enrolment {
         Profile.newBuilder()
             .setName(settings.name())
             .addAllClientUrls(strings(settings.advertiseClientUrls()))
-            .setProtocolVersion(Raft.PROTOCOL_VERSION)
+            .setProtocolVersion(ProtocolVersion.LATEST)
             .addAllMachines(resources.machines().versions())
             .build();
     return new Replica.Start(

@@ -1,7 +1,6 @@
 package dev.witan.member;
 
 import com.google.common.collect.Maps;
-import com.google.protobuf.ByteString;
 import dev.witan.api.DiscoverySettings;
 import dev.witan.api.Settings;
 import dev.witan.journal.DataDirectory;
@@ -14,7 +13,6 @@ import dev.witan.wire.log.Configuration;
 import dev.witan.wire.log.LogWrite;
 import dev.witan.wire.log.Peer;
 import dev.witan.wire.peer.MembersReply;
-import dev.witan.wire.store.Command;
 import java.net.URI;
 import java.security.SecureRandom;
 import java.util.Collections;
@@ -24,8 +22,6 @@ import java.util.Optional;
 
 /** Decides whether a start forces a new cluster. */
 final class Forcing {
-  /** More than the lost members can have written beyond this one, so that revisions keep rising. */
-  static final long REVISION_BUMP = 1_000_000_000;
 
   private static final String SPENT =
       "Ignoring %s, which has done its work. Remove it: it acts again only after a start without it.";
@@ -73,9 +69,9 @@ final class Forcing {
             .setVoter(true)
             .setProfile(start.self().profile())
             .build();
-    ByteString bump = Command.newBuilder().setBumpRevision(REVISION_BUMP).build().toByteString();
+    long clusterId = new SecureRandom().nextLong() | 1;
     return Optional.of(
-        ForcedCluster.write(state, survivor, joinedId, new SecureRandom().nextLong() | 1, bump));
+        ForcedCluster.write(state, survivor, joinedId, clusterId, ActorHost.systemMicros()));
   }
 
   /**
@@ -83,11 +79,7 @@ final class Forcing {
    */
   static void done(Resources resources) throws StorageException {
     resources.directory().amend(owner -> owner.as(Standing.FORCED));
-    resources
-        .log()
-        .warn(
-            "Forced a new cluster with this member as its only voter. History is compacted, and the revision is raised by "
-                + REVISION_BUMP);
+    resources.log().warn("Forced a new cluster with this member as its only voter");
   }
 
   static MemberException nothingToKeep(DataDirectory directory) {

@@ -28,6 +28,9 @@ interface Host {
 
   void publish(MemberStatus status);
 
+  /** The time of day, in microseconds since 1970. */
+  long clockMicros();
+
   void warn(String message);
 
   void halt(String message);

@@ -2,6 +2,8 @@ package dev.witan.member;
 
 import com.google.protobuf.InvalidProtocolBufferException;
 import com.google.protobuf.Message;
+import dev.witan.raft.ProtocolVersion;
+import dev.witan.store.FirstRevision;
 import dev.witan.store.Store;
 import dev.witan.store.StoreView;
 import dev.witan.wire.AnswerSize;
@@ -48,9 +50,10 @@ final class Machine {
     long keysHeld = 0;
     for (Committed committed : batch) {
       Entry entry = committed.entry();
+      if (!entry.getUnknownFields().isEmpty()) throw new UnknownEntryException(entry.getIndex());
       if (entry.hasConfiguration()) {
+        reconfigure(configuration, entry.getConfiguration());
         configuration = entry.getConfiguration();
-        store.upgradeMachines(configuration, news::add);
       }
       if (!entry.hasProposal()) continue;
       Command command = commandOf(entry);
@@ -71,7 +74,30 @@ final class Machine {
     applied = new Applied(position, configuration, store.view(), store.takeTouchedLeases());
   }
 
-  /** What the log should say of the state machines, since the last call. */
+  private void reconfigure(Configuration before, Configuration next) {
+    if (next.getClusterId() != before.getClusterId()) {
+      if (next.getFoundedAtMicros() != 0) beginAt(next.getFoundedAtMicros());
+    } else if (ProtocolVersion.inEffect(next) != ProtocolVersion.inEffect(before)) {
+      news.add(
+          "Protocol version %d is in effect, and older programs are refused"
+              .formatted(ProtocolVersion.inEffect(next)));
+    }
+    store.upgradeMachines(next, news::add);
+  }
+
+  private void beginAt(long clockMicros) {
+    boolean behind = FirstRevision.isClockBehind(store.view().revision(), clockMicros);
+    store.beginAt(clockMicros);
+    news.add(
+        "The new cluster began at revision %d, with history compacted%s"
+            .formatted(
+                store.view().revision(),
+                behind
+                    ? ". The clock was behind the data, so another cluster from the same data may have used these revisions: check the clock, and restart the clients"
+                    : ""));
+  }
+
+  /** What the log should say of versions and revisions, since the last call. */
   List<String> takeNews() {
     List<String> taken = List.copyOf(news);
     news.clear();
@@ -87,11 +113,11 @@ final class Machine {
 
   private static Command commandOf(Entry entry) {
     try {
-      return Command.parseFrom(entry.getProposal().getCommand());
+      Command command = Command.parseFrom(entry.getProposal().getCommand());
+      if (!Store.knows(command)) throw new UnknownEntryException(entry.getIndex());
+      return command;
     } catch (InvalidProtocolBufferException e) {
-      // Skipping it could leave this replica different from the others.
-      throw new IllegalStateException(
-          "Entry " + entry.getIndex() + " holds no readable command", e);
+      throw new UnknownEntryException(entry.getIndex());
     }
   }
 }

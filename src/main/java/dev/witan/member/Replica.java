@@ -80,7 +80,16 @@ final class Replica {
     this.applied = applied;
     this.now = now;
     this.host = host;
-    raft = new Raft(self, tuning, start.rules(), random, state, start.seed(), this::isRoot);
+    raft =
+        new Raft(
+            self,
+            tuning,
+            start.rules(),
+            random,
+            state,
+            start.seed(),
+            this::isRoot,
+            host::clockMicros);
     proposals = new Proposals(random.nextLong() | 1, tuning, answers::add);
     reads = new Reads(random.nextLong(), tuning, answers::add);
     calls = new LeaderCalls(self.id(), random.nextLong(), tuning);

@@ -1,5 +1,7 @@
 package dev.witan.member;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.witan.journal.Snapshots;
 import dev.witan.journal.StoppedDirectory;
 import dev.witan.journal.StorageException;
@@ -34,6 +36,8 @@ public record StoppedMember(StoreView view, long unconfirmed) {
       throw new MemberException(
           "The log in %s needs state machines that only their own service has. Start that, even without a quorum, and save from its client port with --endpoints."
               .formatted(directory));
+    } catch (UnknownEntryException e) {
+      throw new MemberException(requireNonNull(e.getMessage()));
     }
     return new StoppedMember(machine.applied().view(), state.lastIndex() - state.commit());
   }

@@ -98,6 +98,10 @@ final class Candidate implements Role {
     Configuration first = node.configuration();
     for (Peer founder : granted.values()) first = Configurations.with(first, founder);
     long clusterId = Configurations.digest(first.toByteArray());
-    return Entry.newBuilder().setConfiguration(first.toBuilder().setClusterId(clusterId));
+    return Entry.newBuilder()
+        .setConfiguration(
+            ProtocolVersion.raised(first).toBuilder()
+                .setClusterId(clusterId)
+                .setFoundedAtMicros(node.foundingMicros.getAsLong()));
   }
 }

@@ -1,11 +1,9 @@
 package dev.witan.raft;
 
-import com.google.protobuf.ByteString;
 import dev.witan.wire.log.Configuration;
 import dev.witan.wire.log.Entry;
 import dev.witan.wire.log.LogWrite;
 import dev.witan.wire.log.Peer;
-import dev.witan.wire.log.Proposal;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 
@@ -19,15 +17,17 @@ public final class ForcedCluster {
   }
 
   /**
-   * One atomic write that keeps and commits the whole log, then adds the new configuration and a
-   * command. Uncommitted entries are kept because the lost majority may have acknowledged them.
+   * One atomic write that keeps and commits the whole log, then adds the new configuration.
+   * Uncommitted entries are kept because the lost majority may have acknowledged them.
    */
   public static LogWrite write(
-      DurableState state, Peer survivor, long joinedClusterId, long clusterId, ByteString command) {
+      DurableState state, Peer survivor, long joinedClusterId, long clusterId, long clockMicros) {
     Configuration former = former(state);
     var configuration =
         Configuration.newBuilder()
             .setClusterId(clusterId)
+            .setFoundedAtMicros(clockMicros)
+            .setProtocolVersion(former.getProtocolVersion())
             .addMembers(survivor)
             .addAllFormerClusterIds(former.getFormerClusterIdsList());
     LongStream.of(former.getClusterId(), joinedClusterId)
@@ -42,14 +42,12 @@ public final class ForcedCluster {
     var write =
         LogWrite.newBuilder()
             .setTerm(term)
-            .setCommit(last + 2)
-            .addEntries(
-                Entry.newBuilder().setIndex(last + 1).setTerm(term).setConfiguration(configuration))
+            .setCommit(last + 1)
             .addEntries(
                 Entry.newBuilder()
-                    .setIndex(last + 2)
+                    .setIndex(last + 1)
                     .setTerm(term)
-                    .setProposal(Proposal.newBuilder().setCommand(command)));
+                    .setConfiguration(ProtocolVersion.raised(configuration.build())));
     if (state.journalIsStale()) write.setRestartAfter(state.base());
     return write.build();
   }

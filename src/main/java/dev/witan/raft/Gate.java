@@ -71,6 +71,11 @@ final class Gate {
           ? new Admission.Ignored()
           : refuse(node, envelope, Reason.OTHER_CLUSTER);
     }
+    if (ProtocolVersion.of(envelope) < ProtocolVersion.inEffect(settled)) {
+      // A program of protocol version 1 does not know this refusal, so only our log can tell.
+      node.effects.add(new Effect.Warn(Remedies.programTooOld(settled, envelope)));
+      return refuse(node, envelope, Reason.OLD_PROGRAM);
+    }
     return admitIfAddressed(node, envelope);
   }
 
@@ -107,6 +112,11 @@ final class Gate {
       case SUPERSEDED -> {
         if (proof.getFormerClusterIdsList().contains(node.clusterId()))
           node.effects.add(new Effect.Halt(Remedies.superseded(proof)));
+      }
+      case OLD_PROGRAM -> {
+        // It may answer what was sent before this member's upgrade.
+        if (!node.knowsProtocolOf(proof))
+          node.effects.add(new Effect.Halt(Remedies.ownProgramTooOld(node, proof)));
       }
       case OTHER_INCARNATION -> node.effects.add(new Effect.Halt(Remedies.wiped(node.id())));
       case OTHER_FOUNDERS -> node.effects.add(new Effect.Warn(Remedies.otherFounders(node, peer)));

@@ -101,6 +101,7 @@ final class Leader implements Role {
 
   /** Acts on all that has happened since the last call, so that messages go out in batches. */
   void flush() {
+    raiseProtocolVersion();
     advanceCommit();
     // News of a commit goes ahead of the answers that it allows.
     followers.all().forEach(Progress::replicate);
@@ -122,6 +123,13 @@ final class Leader implements Role {
     followers
         .bestVoter(id -> true)
         .ifPresent(id -> node.send(node.to(id).setHandOver(HandOver.getDefaultInstance())));
+  }
+
+  /** Only between changes: a member whose removal is under way still reads the log. */
+  private void raiseProtocolVersion() {
+    Configuration raised = ProtocolVersion.raised(settled);
+    if (!raised.equals(settled) && settled.equals(node.configuration()))
+      node.append(Entry.newBuilder().setConfiguration(raised));
   }
 
   private void dismissRemoved() {

@@ -11,6 +11,7 @@ import dev.witan.wire.peer.LeaderReply;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
+import java.util.function.LongSupplier;
 import java.util.function.Predicate;
 import java.util.random.RandomGenerator;
 
@@ -25,6 +26,10 @@ final class Node {
   final Durability disk;
   final ElectionTimer timer;
   final long foundingIndex;
+
+  /** For the founding entry: the clock if the restored data asks for that, or else 0. */
+  final LongSupplier foundingMicros;
+
   final List<Effect> effects = new ArrayList<>();
 
   /** A candidate needed this member's vote, and lacked entries that it has. Reset by a leader. */
@@ -51,7 +56,8 @@ final class Node {
       RandomGenerator random,
       DurableState state,
       Configuration seed,
-      Predicate<ByteString> mayChangeMembers) {
+      Predicate<ByteString> mayChangeMembers,
+      LongSupplier clockMicros) {
     this.mayChangeMembers = mayChangeMembers;
     this.self = self;
     this.tuning = tuning;
@@ -59,6 +65,7 @@ final class Node {
     this.random = random;
     seedClusterId = seed.getClusterId();
     foundingIndex = state.foundingIndex();
+    foundingMicros = state.snapshot().getRestoration().getBeginsAtClock() ? clockMicros : () -> 0;
     log = new RaftLog(state, seed);
     disk = new Durability(state);
     timer = new ElectionTimer(tuning, random);
@@ -114,6 +121,10 @@ final class Node {
   boolean isVoterOrWas() {
     return Configurations.isVoter(configuration(), id())
         || Configurations.isVoter(settledConfiguration(), id());
+  }
+
+  boolean knowsProtocolOf(Configuration configuration) {
+    return ProtocolVersion.of(self.profile()) >= ProtocolVersion.inEffect(configuration);
   }
 
   boolean isRemoved() {
@@ -186,7 +197,8 @@ final class Node {
         .setFromIncarnation(self.incarnation())
         .setTo(id)
         .setToIncarnation(incarnationOf(id))
-        .setTerm(term);
+        .setTerm(term)
+        .setProtocolVersion(self.profile().getProtocolVersion());
   }
 
   /**

@@ -14,6 +14,7 @@ import dev.witan.wire.peer.ReadRequest;
 import dev.witan.wire.peer.VoteReply;
 import dev.witan.wire.peer.VoteRequest;
 import java.util.List;
+import java.util.function.LongSupplier;
 import java.util.function.Predicate;
 import java.util.random.RandomGenerator;
 
@@ -22,18 +23,18 @@ import java.util.random.RandomGenerator;
  * effects. All that is fed between two drains is batched.
  */
 public final class Raft {
-  /** What this release understands. A new kind of entry waits until every member publishes it. */
-  public static final int PROTOCOL_VERSION = 1;
 
   private final Node node;
   private final long restoredFrom;
   private Role role;
+  private boolean refusedToRun;
 
   /**
    * Resumes from what the disk holds.
    *
    * @param seed in force while the log is empty: the founders, or else just the id of the cluster
    * @param mayChangeMembers judges a caller by what has been {@linkplain #applied applied}
+   * @param clockMicros the time of day, read only to found a cluster on a restored backup
    */
   public Raft(
       Identity self,
@@ -42,8 +43,9 @@ public final class Raft {
       RandomGenerator random,
       DurableState state,
       Configuration seed,
-      Predicate<ByteString> mayChangeMembers) {
-    node = new Node(self, tuning, rules, random, state, seed, mayChangeMembers);
+      Predicate<ByteString> mayChangeMembers,
+      LongSupplier clockMicros) {
+    node = new Node(self, tuning, rules, random, state, seed, mayChangeMembers, clockMicros);
     restoredFrom = state.snapshot().getRestoration().getDigest();
     boolean alone = Configurations.isQuorum(node.configuration(), id -> id == self.id());
     role = alone ? Candidate.canvass(node) : new Follower(node);
@@ -197,6 +199,7 @@ public final class Raft {
   }
 
   public List<Effect> drain() {
+    if (!node.knowsProtocolOf(node.configuration())) return refuseToRun();
     if (role instanceof Leader leader) leader.flush();
     node.leaveIfRemovedIn(node.settledConfiguration());
     if (node.isRemoved()) {
@@ -208,6 +211,14 @@ public final class Raft {
     List<Effect> effects = List.copyOf(node.effects);
     node.effects.clear();
     return effects;
+  }
+
+  /** Nothing is applied or acknowledged from the entry on that brought in the version. */
+  private List<Effect> refuseToRun() {
+    node.effects.clear();
+    if (refusedToRun) return List.of();
+    refusedToRun = true;
+    return List.of(new Effect.Halt(Remedies.ownProgramTooOld(node, node.configuration())));
   }
 
   private void deliverCommitted() {

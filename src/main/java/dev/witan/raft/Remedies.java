@@ -4,6 +4,7 @@ import static dev.witan.raft.Configurations.describe;
 import static dev.witan.raft.Configurations.hex;
 
 import dev.witan.wire.log.Configuration;
+import dev.witan.wire.peer.Envelope;
 
 /** What the operator is told when a member and its peers disagree about who it is. */
 public final class Remedies {
@@ -58,6 +59,19 @@ public final class Remedies {
     return ("The peer URL of %s is answered by cluster %s, to which this member does not belong. "
             + "Check the peer URLs and both data directories. To join that cluster, %s")
         .formatted(describe(node.configuration(), peer), hex(clusterId), REJOIN);
+  }
+
+  static String ownProgramTooOld(Node node, Configuration cluster) {
+    return "This member's cluster uses protocol version %d, and this program knows only %d. The data is intact: run the version of Witan that the other members run."
+        .formatted(ProtocolVersion.inEffect(cluster), ProtocolVersion.of(node.self.profile()));
+  }
+
+  static String programTooOld(Configuration cluster, Envelope sent) {
+    return "Refusing %s, whose program knows only protocol version %d, while this cluster uses %d. Upgrade Witan there."
+        .formatted(
+            describe(cluster, sent.getFrom()),
+            ProtocolVersion.of(sent),
+            ProtocolVersion.inEffect(cluster));
   }
 
   private static String replace(long id) {

@@ -49,7 +49,7 @@ final class AccessChanges {
               before.isEnabled() && before.tokenKey().isEmpty()
                   ? before.withTokenKey(change.getTokenKey())
                   : before);
-      case CHANGE_NOT_SET -> Result.failed(StoreErrors.UNKNOWN_COMMAND);
+      case CHANGE_NOT_SET -> throw new IllegalArgumentException("A change of no known kind");
     };
   }
 

@@ -41,9 +41,18 @@ public final class Store {
     return StoreCodec.read(in, loader -> {});
   }
 
+  /** False for a command of a later version, whose action or options this one would pass over. */
+  public static boolean knows(Command command) {
+    return command.getActionCase() != Command.ActionCase.ACTION_NOT_SET
+        && command.getUnknownFields().isEmpty()
+        && !(command.hasAccess()
+            && command.getAccess().getChangeCase() == AccessChange.ChangeCase.CHANGE_NOT_SET);
+  }
+
   /**
    * Returns the response to the command's request, with only the revision in its header. A failure
-   * changes nothing. No command throws, since that would stop every member for good.
+   * changes nothing. No {@linkplain #knows known} command throws, since that would stop every
+   * member for good.
    */
   public Result<Message> apply(Command command) {
     Optional<RpcError> refusal = denial(command).or(() -> Alarms.refusal(keyspace.alarms, command));
@@ -63,8 +72,14 @@ public final class Store {
       case ACCESS -> changeAccess(command.getAccess());
       case MACHINE -> submit(command.getMachine());
       case HASH_CHECK, HASH_REPORT -> Result.ok(keyspace.peek().header());
-      case ACTION_NOT_SET -> Result.failed(StoreErrors.UNKNOWN_COMMAND);
+      case ACTION_NOT_SET -> throw new IllegalArgumentException("A command of no known kind");
     };
+  }
+
+  /** Moves to the {@link FirstRevision} of a new cluster, and compacts all history. */
+  public void beginAt(long clockMicros) {
+    long revision = keyspace.revision();
+    keyspace.compact(keyspace.skip(FirstRevision.of(revision, clockMicros) - revision));
   }
 
   /**

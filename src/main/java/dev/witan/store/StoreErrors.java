@@ -32,8 +32,6 @@ public final class StoreErrors {
               .formatted(TxnCost.SPARE_KEYS));
   public static final RpcError NOT_READ_ONLY =
       new RpcError(Code.INTERNAL, "witan: a txn that may write was run as a read");
-  public static final RpcError UNKNOWN_COMMAND =
-      new RpcError(Code.UNIMPLEMENTED, "witan: the command names no action that this member knows");
 
   public static final RpcError LEASE_EXISTS =
       RpcError.etcd(Code.FAILED_PRECONDITION, "lease already exists");

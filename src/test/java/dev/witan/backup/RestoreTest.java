@@ -27,7 +27,6 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
-import java.util.OptionalLong;
 import java.util.concurrent.CancellationException;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
@@ -37,7 +36,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 class RestoreTest {
   private static final Progress UNHEARD = (stage, done, total) -> {};
-  private static final Restore BUMPING = new Restore(OptionalLong.of(1000), "token", Map.of());
+  private static final Restore BUMPING = new Restore(new Restore.Bumped(1000), "token", Map.of());
 
   @TempDir(factory = InMemory.class)
   Path directory;
@@ -79,8 +78,10 @@ class RestoreTest {
             List.of(
                 digest(BUMPING, one),
                 digest(BUMPING, saved("other", put("2"))),
-                digest(new Restore(OptionalLong.empty(), "token", Map.of()), one),
-                digest(new Restore(OptionalLong.of(1000), "other", Map.of()), one)))
+                digest(new Restore(new Restore.Kept(), "token", Map.of()), one),
+                digest(new Restore(new Restore.Bumped(0), "token", Map.of()), one),
+                digest(new Restore(new Restore.ByClock(), "token", Map.of()), one),
+                digest(new Restore(new Restore.Bumped(1000), "other", Map.of()), one)))
         .doesNotHaveDuplicates();
   }
 

@@ -47,7 +47,8 @@ final class PodLife {
                 set.time.random.split(),
                 volume.recover(),
                 seed,
-                caller -> true);
+                caller -> true,
+                set.time::now);
     if (raft != null) later(set.time.random.nextInt(TICK), this::tick);
   }
 

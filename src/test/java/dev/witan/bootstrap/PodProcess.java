@@ -4,7 +4,6 @@ import static dev.witan.bootstrap.PodSet.ELECTION;
 import static dev.witan.raft.Configurations.hex;
 
 import com.google.common.reflect.Reflection;
-import com.google.protobuf.ByteString;
 import dev.witan.peer.Transport;
 import dev.witan.raft.Configurations;
 import dev.witan.raft.ForcedCluster;
@@ -226,8 +225,7 @@ final class PodProcess implements Meeting {
             .build();
     long forced = set.time.random.nextLong();
     volume.journal.add(
-        ForcedCluster.write(
-            volume.recover(), survivor, volume.clusterId, forced, ByteString.EMPTY));
+        ForcedCluster.write(volume.recover(), survivor, volume.clusterId, forced, set.time.now()));
     volume.clusterId = forced;
     reopen(this::begin);
   }

@@ -23,6 +23,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
+import java.time.Instant;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
@@ -66,10 +67,11 @@ class SnapshotCommandsTest {
 
     try (TestCluster cluster = Inside.empty(Inside.quick(3).machines(Tally.V1))) {
       List<TestMember> founders = restore(cluster, file, file, file);
+      long beforeFounding = 1000 * Instant.now().toEpochMilli();
       founders.forEach(TestMember::restart);
       assertThat(Inside.core(cluster.leader()).localView().access().isEnabled()).isTrue();
       assertThat(Asks.put(cluster.leader().embedded(), "other", ""))
-          .isEqualTo(revision + 1_000_000_000_001L);
+          .isBetween(beforeFounding, 1000 * (Instant.now().toEpochMilli() + 1));
 
       TestMember joiner = cluster.add();
       Inside.crashAll(cluster);
@@ -212,7 +214,8 @@ class SnapshotCommandsTest {
     Path data = directory.resolve("data");
     Path folder = Files.createDirectory(directory.resolve("backups"));
     Path old = Files.createFile(folder.resolve("witan-20000101T000000Z.backup"));
-    witan("snapshot restore %s --data-dir %s".formatted(ETCDS, data)).ok();
+    witan("snapshot restore %s --bump-revision 1000000000000 --data-dir %s".formatted(ETCDS, data))
+        .ok();
 
     String saved =
         witan("snapshot save %s --keep 1 --json --data-dir %s".formatted(folder, data))

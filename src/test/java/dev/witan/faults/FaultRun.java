@@ -75,18 +75,32 @@ final class FaultRun {
   static Verdict run(String name, long seed, Duration length, Set<Fault> faults, Boundary boundary)
       throws IOException {
     var run = new FaultRun(name, seed, boundary);
+    return run.judge(() -> run.storm(length, faults));
+  }
+
+  /** Likewise, with a {@link RollingUpgrade} in place of the faults. */
+  static Verdict upgrade(Path released, long seed) throws IOException {
+    var run = new FaultRun("upgrade", seed, Boundary.HONEST);
+    run.nodes.members().forEach(node -> node.process.runFrom(released));
+    return run.judge(
+        new RollingUpgrade(released, run.nodes, run.nemesis, run.recorder, run::awaitLife)::run);
+  }
+
+  private Verdict judge(Runnable story) throws IOException {
     try {
-      run.nodes.startAll();
-      run.workloads.start();
-      run.storm(length, faults);
-      var findings = new ArrayList<>(Checkers.findings(run.settle()));
-      findings.addAll(run.complaints());
-      return new Verdict(findings, run.report(findings));
+      nodes.startAll();
+      workloads.start();
+      awaitLife();
+      story.run();
+      for (Work work : Work.values()) awaitWork(work, work.least);
+      var findings = new ArrayList<>(Checkers.findings(settle()));
+      findings.addAll(complaints());
+      return new Verdict(findings, report(findings));
     } catch (RuntimeException | AssertionError e) {
-      throw new AssertionError(run.report(List.of("Unfinished: " + e)), e);
+      throw new AssertionError(report(List.of("Unfinished: " + e)), e);
     } finally {
-      run.nodes.close();
-      run.threads.shutdownNow();
+      nodes.close();
+      threads.shutdownNow();
     }
   }
 
@@ -95,7 +109,6 @@ final class FaultRun {
     var deck = new ArrayList<>(EnumSet.copyOf(faults));
     var shuffler = new Random(seed);
     long end = recorder.now() + length.toNanos() / 1000;
-    awaitLife();
     for (int round = 0; recorder.now() < end || !inflicted.containsAll(faults); round++) {
       if (round >= TRIES_OF_A_FAULT)
         assertThat(inflicted.elementSet()).as("the faults that left a trace").containsAll(faults);
@@ -108,7 +121,6 @@ final class FaultRun {
         awaitLife();
       }
     }
-    for (Work work : Work.values()) awaitWork(work, work.least);
   }
 
   private void awaitLife() {

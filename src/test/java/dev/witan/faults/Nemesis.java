@@ -9,6 +9,8 @@ import com.google.protobuf.Message;
 import dev.witan.faults.Network.Way;
 import dev.witan.faults.Recorder.Work;
 import dev.witan.support.Program;
+import dev.witan.wire.etcd.MoveLeaderRequest;
+import dev.witan.wire.etcd.MoveLeaderResponse;
 import dev.witan.wire.v1.AddRequest;
 import dev.witan.wire.v1.ClusterMember;
 import dev.witan.wire.v1.LeaveRequest;
@@ -86,6 +88,17 @@ final class Nemesis {
       case SNAPSHOT -> forceSnapshot(follower);
       case REPLACE -> replace(either);
     };
+  }
+
+  void elect(Node wanted) {
+    var move = MoveLeaderRequest.newBuilder().setTargetID(wanted.id()).build();
+    Pace.eventually(wanted + " leads")
+        .until(
+            () -> {
+              Node leader = nodes.leaderOf(nodes.members());
+              if (leader != wanted) leader.ask(move, MoveLeaderResponse.class);
+              return leader == wanted;
+            });
   }
 
   private boolean kill(Node victim) {
@@ -176,7 +189,7 @@ final class Nemesis {
   }
 
   /** Cut off too, or the entries would wait for it in its sockets. */
-  private boolean forceSnapshot(Node victim) {
+  boolean forceSnapshot(Node victim) {
     long before = snapshotsReceived(victim);
     List<Node> others = nodes.allBut(victim);
     Runnable fallBehind =
@@ -195,14 +208,7 @@ final class Nemesis {
     boolean disturbAddition = random.nextBoolean();
     Node newcomer = nodes.newcomer();
     List<Node> staying = nodes.allBut(leaver);
-    recorder.note("add " + newcomer);
-    change(
-        AddRequest.newBuilder()
-            .setRequestId("add " + newcomer)
-            .addPeerUrls(newcomer.process.peerUrl())
-            .build(),
-        staying,
-        disturbAddition);
+    add(newcomer, staying, disturbAddition);
     newcomer.start("--initial-cluster-state=existing");
     nodes.seat(newcomer);
     awaitVoters(newcomer);
@@ -217,6 +223,17 @@ final class Nemesis {
     nodes.unseat(leaver);
     awaitVoters(newcomer);
     return true;
+  }
+
+  void add(Node newcomer, List<Node> through, boolean disturbed) {
+    recorder.note("add " + newcomer);
+    change(
+        AddRequest.newBuilder()
+            .setRequestId("add " + newcomer)
+            .addPeerUrls(newcomer.process.peerUrl())
+            .build(),
+        through,
+        disturbed);
   }
 
   /** Retries as docs/membership.md says, at each of these members in turn. */
@@ -239,7 +256,7 @@ final class Nemesis {
     assertThat(outcome.getOutcome()).as("%s", outcome).isEqualTo(Outcome.Kind.ok);
   }
 
-  private void awaitVoters(Node asked) {
+  void awaitVoters(Node asked) {
     Set<Long> due = nodes.members().stream().map(Node::id).collect(toSet());
     Pace.eventually("the voters are " + nodes.members())
         .until(

@@ -74,6 +74,12 @@ final class Node {
     process.kill();
   }
 
+  Program.Outcome terminate() {
+    Program.Outcome exit = process.terminate();
+    relay.refuse();
+    return exit;
+  }
+
   void signal(String name) {
     Program.run(new ProcessBuilder("sh", "-c", "kill -s %s %d".formatted(name, process.pid())))
         .orFail();

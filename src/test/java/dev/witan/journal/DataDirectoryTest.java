@@ -108,8 +108,9 @@ class DataDirectoryTest {
 
   @ParameterizedTest
   @CsvSource({
-    "format: 1, format: 2, has format 2",
-    "format: 1, format: 0, fails its checksum",
+    "format: 2, format: 3, has format 3",
+    "format: 2, format: 1, fails its checksum",
+    "format: 2, format: 0, fails its checksum",
     "abc, abd, fails its checksum",
     "member:, , fails its checksum",
     "name:, nome:, fails its checksum"

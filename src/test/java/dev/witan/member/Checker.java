@@ -10,6 +10,7 @@ import dev.witan.api.MembershipChange;
 import dev.witan.api.MembershipOutcome;
 import dev.witan.raft.Configurations;
 import dev.witan.raft.DurableState;
+import dev.witan.raft.ProtocolVersion;
 import dev.witan.store.Store;
 import dev.witan.store.StoreView;
 import dev.witan.support.Timeline;
@@ -185,7 +186,15 @@ final class Checker {
         configuration.getMembersCount() == 0
             || Sets.symmetricDifference(voterIds(configuration), voterIds(next)).size() <= 1,
         "two voters changed at once");
+    int version = ProtocolVersion.inEffect(next);
+    require(version >= ProtocolVersion.inEffect(configuration), "the protocol version fell");
+    if (configuration.getClusterId() == 0 && next.getFoundedAtMicros() != 0)
+      store.beginAt(next.getFoundedAtMicros());
     for (Peer member : next.getMembersList()) {
+      require(
+          version == ProtocolVersion.inEffect(configuration)
+              || member.getProfile().getProtocolVersion() >= version,
+          "a protocol version took effect that a member lacks");
       require(!configuration.getRemovedList().contains(member.getId()), "a removed id came back");
       require(!member.getVoter() || member.getIncarnation() != 0, "a voter has no incarnation");
       long before =

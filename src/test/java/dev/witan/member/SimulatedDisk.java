@@ -71,7 +71,7 @@ final class SimulatedDisk {
     saveSnapshot(
         SnapshotMeta.newBuilder()
             .setPosition(Position.newBuilder().setIndex(1))
-            .setRestoration(Restoration.newBuilder().setDigest(1))
+            .setRestoration(Restoration.newBuilder().setDigest(1).setBeginsAtClock(true))
             .build(),
         bytesOf(backup));
   }

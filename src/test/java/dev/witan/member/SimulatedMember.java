@@ -1,6 +1,7 @@
 package dev.witan.member;
 
 import dev.witan.raft.Configurations;
+import dev.witan.raft.ProtocolVersion;
 import dev.witan.wire.peer.Envelope;
 import java.util.ArrayList;
 import java.util.List;
@@ -14,6 +15,12 @@ final class SimulatedMember {
 
   /** Why it last stopped by itself, or null. */
   String halted;
+
+  /** The protocol version of the program that it runs at its next start. */
+  int protocol = ProtocolVersion.LATEST;
+
+  /** Whether that is too old for its cluster. */
+  boolean downgraded;
 
   boolean wiped;
 

@@ -63,7 +63,7 @@ final class SimulatedProcess implements Host {
         new Identity(
             member.id(),
             disk.incarnation,
-            Profile.newBuilder().setName(member.name).setProtocolVersion(1).build());
+            Profile.newBuilder().setName(member.name).setProtocolVersion(member.protocol).build());
     Configuration seed =
         disk.clusterId == 0
             ? cluster.founders
@@ -276,6 +276,11 @@ final class SimulatedProcess implements Host {
   }
 
   @Override
+  public long clockMicros() {
+    return 1_800_000_000_000_000L + 1000 * time.now();
+  }
+
+  @Override
   public void warn(String message) {
     member.warnings.add(message);
   }
@@ -285,7 +290,9 @@ final class SimulatedProcess implements Host {
     if (crashed) return;
     time.note(member.name + " halts: " + message);
     boolean expected =
-        member.wiped || cluster.checker.configuration().getRemovedList().contains(member.id());
+        member.wiped
+            || member.downgraded
+            || cluster.checker.configuration().getRemovedList().contains(member.id());
     Checker.require(expected, "a sound member stopped: " + message);
     replica.stop();
     member.crash();

@@ -3,6 +3,7 @@ package dev.witan.member;
 import static dev.witan.member.SimulatedCluster.ELECTION;
 import static dev.witan.member.SimulatedCluster.HEARTBEAT;
 
+import dev.witan.raft.ProtocolVersion;
 import dev.witan.raft.Tuning;
 import dev.witan.support.Timeline;
 import dev.witan.wire.Result;
@@ -25,6 +26,8 @@ final class Storm {
     cluster =
         new SimulatedCluster(time, NAMES.subList(0, time.pick(List.of(1, 2, 3, 3, 3, 3, 4, 5, 5))));
     if (seed % 4 == 3) cluster.restoreFounders();
+    // Each is upgraded when it first crashes.
+    if (seed % 4 == 1) cluster.members().forEach(founder -> founder.protocol = 1);
     churn = new Churn(cluster);
     // Tiny bounds make the rare paths common: split batches, full windows, snapshots.
     long batch = time.pick(List.of(1L, 300L, 100_000L));
@@ -150,6 +153,7 @@ final class Storm {
     } else {
       member.kill();
     }
+    member.protocol = ProtocolVersion.LATEST;
     time.after(time.random.nextInt(time.chance(0.5) ? HEARTBEAT : 4 * ELECTION), member::start);
   }
 

@@ -10,6 +10,7 @@ import dev.witan.support.ProcessCluster.Member;
 import dev.witan.support.Program;
 import dev.witan.wire.etcd.ResponseHeader;
 import java.io.IOException;
+import java.time.Instant;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
@@ -73,11 +74,13 @@ class MembershipIT {
 
       Member former = cluster.followers().get(0);
       cluster.killAll();
+      long beforeForcing = 1000 * Instant.now().toEpochMilli();
       survivor.restart("--force-new-cluster");
       assertHoldsTheValue(survivor);
       ResponseHeader forced = survivor.status().getHeader();
       assertThat(forced.getClusterId()).isNotEqualTo(clusterId);
-      assertThat(forced.getRevision()).isEqualTo(revision + 1_000_000_000);
+      assertThat(forced.getRevision())
+          .isBetween(beforeForcing, 1000 * (Instant.now().toEpochMilli() + 1));
       assertThat(
               survivor
                   .json()

@@ -106,7 +106,8 @@ class GateTest {
             new SplittableRandom(1),
             blank,
             founders,
-            caller -> true);
+            caller -> true,
+            () -> 0);
     raft.drain();
     return raft;
   }

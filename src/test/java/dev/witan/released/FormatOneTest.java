@@ -24,7 +24,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
-import java.util.OptionalLong;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
@@ -55,7 +54,7 @@ class FormatOneTest {
     try (TestCluster cluster = Inside.empty(Inside.quick(1).machines(Tally.V1))) {
       TestMember member = Inside.stranger(cluster);
       Progress unheard = (stage, done, total) -> {};
-      new Restore(OptionalLong.empty(), "token", Map.of())
+      new Restore(new Restore.Kept(), "token", Map.of())
           .write(
               BackupFile.read(FIXTURES.resolve("backup"), false, Long.MAX_VALUE, unheard),
               member.settings().dataDir(),

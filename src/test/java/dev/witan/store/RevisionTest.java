@@ -12,8 +12,8 @@ import static dev.witan.store.Kv.refusal;
 import static dev.witan.store.Kv.sweepAll;
 import static dev.witan.store.Kv.txn;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.witan.wire.Result;
 import dev.witan.wire.etcd.DeleteRangeResponse;
 import dev.witan.wire.etcd.PutResponse;
 import dev.witan.wire.etcd.ResponseHeader;
@@ -120,8 +120,8 @@ class RevisionTest {
   }
 
   @Test
-  void aCommandWithoutAnActionFails() {
-    assertThat(store.apply(Command.getDefaultInstance()))
-        .isEqualTo(Result.failed(StoreErrors.UNKNOWN_COMMAND));
+  void aCommandWithoutAnActionIsNeverPassedOver() {
+    assertThatThrownBy(() -> store.apply(Command.getDefaultInstance()))
+        .hasMessageContaining("no known kind");
   }
 }

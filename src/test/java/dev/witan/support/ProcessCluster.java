@@ -196,6 +196,7 @@ public final class ProcessCluster implements AutoCloseable, AfterTestExecutionCa
     private final int securePort = Ports.free();
     private final List<Program> runs = new ArrayList<>();
     private int advertisedPeerPort = peerPort;
+    private Path jar = Program.JAR;
     private Program program;
     private volatile KVClient kv;
     private volatile MaintenanceClient maintenance;
@@ -295,6 +296,11 @@ public final class ProcessCluster implements AutoCloseable, AfterTestExecutionCa
       advertisedPeerPort = port;
     }
 
+    /** Chooses the program of its next starts. */
+    public void runFrom(Path jar) {
+      this.jar = jar;
+    }
+
     /** Where the others reach this member. */
     public String peerUrl() {
       return peerUrl(advertisedPeerPort);
@@ -317,7 +323,7 @@ public final class ProcessCluster implements AutoCloseable, AfterTestExecutionCa
       arguments.add("--initial-cluster=" + founders);
       arguments.addAll(extraFlags);
       arguments.addAll(List.of(flags));
-      ProcessBuilder command = Program.witan(directory, arguments);
+      ProcessBuilder command = Program.witan(jar, directory, arguments);
       command.command().addAll(command.command().indexOf("-jar"), jvmOptions);
       program = Program.start(command);
       runs.add(program);

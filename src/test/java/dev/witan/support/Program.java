@@ -22,6 +22,8 @@ import org.awaitility.core.ConditionTimeoutException;
 /** A child process whose output is kept. It dies when closed, or else with the test's JVM. */
 public final class Program implements AutoCloseable {
   /** How long anything may take on a busy machine. */
+  public static final Path JAR = Path.of("target", "witan.jar").toAbsolutePath();
+
   public static final Duration PATIENCE = Duration.ofSeconds(60);
 
   private static final Set<Process> running = ConcurrentHashMap.newKeySet();
@@ -75,12 +77,16 @@ public final class Program implements AutoCloseable {
 
   /** The packaged jar in a small JVM, whose working and temp directory is {@code directory}. */
   public static ProcessBuilder witan(Path directory, List<String> arguments) {
+    return witan(JAR, directory, arguments);
+  }
+
+  public static ProcessBuilder witan(Path jar, Path directory, List<String> arguments) {
     var command = new ArrayList<String>();
     command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
     command.addAll(List.of("-Xmx384m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"));
     if (Runtime.version().feature() >= 23) command.add("--sun-misc-unsafe-memory-access=allow");
     command.add("-Djava.io.tmpdir=" + directory);
-    command.addAll(List.of("-jar", Path.of("target", "witan.jar").toAbsolutePath().toString()));
+    command.addAll(List.of("-jar", jar.toString()));
     command.addAll(arguments);
     var builder = new ProcessBuilder(command).directory(directory.toFile());
     builder
@@ -135,8 +141,12 @@ public final class Program implements AutoCloseable {
   }
 
   public Outcome awaitExit() {
+    return awaitExit(PATIENCE);
+  }
+
+  public Outcome awaitExit(Duration patience) {
     try {
-      if (!process.waitFor(PATIENCE.toSeconds(), SECONDS)) {
+      if (!process.waitFor(patience.toSeconds(), SECONDS)) {
         throw new AssertionError("Still running:\n" + out() + err());
       }
       return new Outcome(process.exitValue(), out(), err());
