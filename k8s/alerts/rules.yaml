@@ -59,6 +59,16 @@ spec:
             summary: "1% of the syncs of {{ $labels.instance }} take over {{ $value | humanizeDuration }}."
             description: Give the member a faster volume, or move other writers off its disk.
 
+        - alert: WitanApplyStalled
+          expr: witan_apply_stalled_seconds{job="witan"} > 30
+          labels:
+            severity: critical
+          annotations:
+            summary: "{{ $labels.instance }} has applied nothing for {{ $value | humanizeDuration }}, so calls to it time out."
+            description: >-
+              Its log names the method that does not return, most likely a state machine's. Mend
+              that, and restart the member.
+
         # Not the store's size, which unless a retention is set stays near the quota by design.
         - alert: WitanQuotaNearlyUsed
           expr: >-
@@ -90,8 +100,9 @@ spec:
           annotations:
             summary: The members' data differs, so the cluster refuses writes.
             description: >-
-              Replace the member that `etcdctl alarm list` names, and then run
-              `etcdctl alarm disarm`.
+              Replace the member that `etcdctl alarm list` names, which disarms the alarm. If it
+              names them all, compare `etcdctl endpoint hashkv --cluster` first, and run
+              `etcdctl alarm disarm` afterwards.
 
         - alert: WitanCertificateExpiring
           expr: witan_tls_certificate_expiry_timestamp_seconds{job="witan"} - time() < 14 * 86400

@@ -84,6 +84,19 @@ tests:
         exp_samples: [{ labels: '{alertname="WitanQuotaNearlyUsed"}', value: 1 }]
       - { eval_time: 21m, expr: *firing }
 
+  - name: one member's applier stalls for minutes, and another's for seconds
+    interval: 1m
+    input_series:
+      - *scraped
+      - { series: 'witan_apply_stalled_seconds{job="witan",instance="m1"}', values: 0 20 80 0 }
+      - { series: 'witan_apply_stalled_seconds{job="witan",instance="m2"}', values: 0 3 3 0 }
+    promql_expr_test:
+      - { eval_time: 1m, expr: *firing }
+      - eval_time: 2m
+        expr: *firing
+        exp_samples: [{ labels: '{alertname="WitanApplyStalled"}', value: 1 }]
+      - { eval_time: 3m, expr: *firing }
+
   - name: each alarm alerts once, until it is disarmed
     interval: 1m
     input_series:

@@ -127,6 +127,7 @@ final class Life {
     ExecutorService blocking = threads.unbounded("blocking");
     int halfTheCores = Math.max(1, Runtime.getRuntime().availableProcessors() / 2);
     ExecutorService bulk = threads.bounded("bulk", halfTheCores + 1, MAX_WAITING_SCANS);
+    ExecutorService queries = threads.bounded("query", halfTheCores + 1, MAX_WAITING_SCANS);
     ExecutorService passwords = threads.bounded("bcrypt", halfTheCores, MAX_WAITING_LOGINS);
     ExecutorService handshakes = threads.bounded("tls", halfTheCores, MAX_WAITING_HANDSHAKES);
     Loop raftLoop = threads.raftLoop();
@@ -174,7 +175,7 @@ final class Life {
             clients,
             member,
             settings,
-            new Edge.Executors(clientLoops, bulk, passwords, handshakes, blocking),
+            new Edge.Executors(clientLoops, bulk, queries, passwords, handshakes, blocking),
             new Edge.Security(tls.clients, tokens, Limits.of(Runtime.getRuntime().maxMemory())));
 
     directCalls = edge.directCalls();

@@ -34,12 +34,18 @@ public final class Edge {
    *
    * @param loops serve the connections, and should run the actor system too
    * @param bulk takes work that grows with the store; calls that it rejects are refused as overload
+   * @param queries runs state machines' queries, and refuses likewise
    * @param passwords takes bcrypt, likewise
    * @param handshakes takes those of TLS, likewise
    * @param blocking gives a thread to each task
    */
   public record Executors(
-      Loops loops, Executor bulk, Executor passwords, Executor handshakes, Executor blocking) {}
+      Loops loops,
+      Executor bulk,
+      Executor queries,
+      Executor passwords,
+      Executor handshakes,
+      Executor blocking) {}
 
   /** What decides who gets in, and how much they may take. */
   public record Security(Tls tls, Tokens tokens, Limits limits) {}
@@ -225,7 +231,7 @@ public final class Edge {
                 leases.methods(),
                 new ContestService(member, kv, leases, settings).methods(),
                 new ClusterService(member).methods(),
-                new MachineService(member, settings, bulk).methods(),
+                new MachineService(member, settings, new Bulk(executors.queries())).methods(),
                 new AuthService(
                         member,
                         security.tokens(),

@@ -8,9 +8,14 @@ import dev.witan.wire.store.Command;
 import dev.witan.wire.v1.MachineRequest;
 import java.util.List;
 import java.util.concurrent.CompletionStage;
+import java.util.concurrent.TimeUnit;
 
-/** The service for state machines. */
-record MachineService(LocalMember member, Settings settings, Bulk bulk) {
+/**
+ * The service for state machines.
+ *
+ * @param queries runs nothing else, since a state machine may block its threads
+ */
+record MachineService(LocalMember member, Settings settings, Bulk queries) {
   List<Method<?>> methods() {
     return List.of(
         Method.unary("witan.v1.Machines/Submit", MachineRequest.getDefaultInstance(), this::submit)
@@ -28,6 +33,13 @@ record MachineService(LocalMember member, Settings settings, Bulk bulk) {
   private CompletionStage<Result<Message>> query(MachineRequest request, Call call) {
     return Stages.then(
         call.permit().linearizableView(call.timeLeft()),
-        view -> bulk.run(call, () -> view.machines().query(member.machines(), request)));
+        view ->
+            queries
+                .run(call, () -> view.machines().query(member.machines(), request))
+                .toCompletableFuture()
+                .completeOnTimeout(
+                    Result.failed(EdgeErrors.TIMED_OUT),
+                    call.timeLeft().toNanos(),
+                    TimeUnit.NANOSECONDS));
   }
 }

@@ -20,7 +20,6 @@ import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.function.Consumer;
 import org.apache.pekko.actor.typed.ActorRef;
-import org.apache.pekko.actor.typed.DispatcherSelector;
 import org.apache.pekko.actor.typed.javadsl.ActorContext;
 import org.jspecify.annotations.Nullable;
 
@@ -53,7 +52,7 @@ final class ActorHost implements Host {
 
   private final Resources resources;
   private final ActorRef<LogWriter.Command> writer;
-  private final ActorRef<Applier.Command> applier;
+  private final Applier applier;
   private final Shared shared;
   private final Peers peers;
   private final SnapshotSchedule snapshots;
@@ -82,12 +81,11 @@ final class ActorHost implements Host {
     snapshots =
         new SnapshotSchedule(resources.settings().snapshotCount(), machine.applied().index());
     claimedCluster = resources.directory().owner().map(DataDirectory.Owner::clusterId).orElse(0L);
-    applier =
-        context.spawn(
-            Applier.create(machine, shared, new Reports(self, resources.log())),
-            "applier",
-            DispatcherSelector.fromConfig("witan-applier"));
-    context.watchWith(applier, new Internal.Fail(MemberActor.FAULT));
+    applier = new Applier(machine, shared, new Reports(self, resources.log()));
+  }
+
+  Applier applier() {
+    return applier;
   }
 
   /** Set once the replica has asked to stop. */
@@ -114,7 +112,7 @@ final class ActorHost implements Host {
   @Override
   public void apply(List<Committed> batch) {
     for (Committed committed : batch) snapshots.logGrew(committed.entry().getSerializedSize());
-    applier.tell(new Applier.Apply(batch));
+    applier.apply(batch);
   }
 
   @Override
@@ -125,7 +123,7 @@ final class ActorHost implements Host {
             "Caught up to entry %d by a snapshot from the leader"
                 .formatted(machine.applied().index()));
     snapshots.restored(machine.applied().index());
-    applier.tell(new Applier.Restore(machine));
+    applier.restore(machine);
   }
 
   @Override

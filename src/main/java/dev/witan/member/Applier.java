@@ -4,27 +4,22 @@ import static java.util.Objects.requireNonNull;
 
 import dev.witan.store.MachineException;
 import dev.witan.store.StoreView;
+import dev.witan.wire.store.Command;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.atomic.AtomicReference;
-import org.apache.pekko.actor.typed.Behavior;
-import org.apache.pekko.actor.typed.javadsl.AbstractBehavior;
-import org.apache.pekko.actor.typed.javadsl.ActorContext;
-import org.apache.pekko.actor.typed.javadsl.Behaviors;
-import org.apache.pekko.actor.typed.javadsl.Receive;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
 
-/** Runs the {@link Machine}, so that a long transaction holds up no heartbeat. */
-final class Applier extends AbstractBehavior<Applier.Command> {
-  sealed interface Command {}
-
-  record Apply(List<Committed> batch) implements Command {}
-
-  record Restore(Machine machine) implements Command {}
-
-  private record Sweep() implements Command {}
-
+/**
+ * Runs the {@link Machine} on a thread of its own, so that a long transaction holds up no
+ * heartbeat. It is no actor, because an actor system cannot end while a state machine blocks one.
+ */
+final class Applier {
   interface Listener {
     void applied(Applied state);
 
@@ -36,43 +31,101 @@ final class Applier extends AbstractBehavior<Applier.Command> {
 
   private final Shared shared;
   private final Listener listener;
+  private final ThreadPoolExecutor tasks =
+      new ThreadPoolExecutor(
+          1,
+          1,
+          0,
+          TimeUnit.SECONDS,
+          new LinkedBlockingQueue<>(),
+          this::newThread,
+          new ThreadPoolExecutor.DiscardPolicy());
+  private volatile @Nullable Thread thread;
+  private volatile boolean stopped;
   private Machine machine;
 
-  static Behavior<Command> create(Machine machine, Shared shared, Listener listener) {
-    // The behavior outlives this state, and must not pin it once a snapshot has replaced it.
-    var first = new AtomicReference<@Nullable Machine>(machine);
-    return Behaviors.setup(
-        context -> new Applier(context, requireNonNull(first.getAndSet(null)), shared, listener));
-  }
-
-  private Applier(
-      ActorContext<Command> context, Machine machine, Shared shared, Listener listener) {
-    super(context);
+  Applier(Machine machine, Shared shared, Listener listener) {
     this.machine = machine;
     this.shared = shared;
     this.listener = listener;
   }
 
-  @Override
-  public Receive<Command> createReceive() {
-    return new AllOrStop<>(
-        newReceiveBuilder()
-            .onMessage(Apply.class, this::onApply)
-            .onMessage(Restore.class, this::onRestore)
-            .onMessage(Sweep.class, sweep -> onSweep())
-            .build());
+  void apply(List<Committed> batch) {
+    enqueue(() -> onApply(batch));
   }
 
-  private Behavior<Command> onApply(Apply apply) {
+  void restore(Machine restored) {
+    enqueue(
+        () -> {
+          machine = restored;
+          publish();
+        });
+  }
+
+  /**
+   * Interrupts the batch under way, and does not wait for it. Nothing of it is published: a state
+   * machine may turn the interrupt into a result that no other member has.
+   */
+  void stop() {
+    stopped = true;
+    tasks.shutdownNow();
+  }
+
+  /** The innermost method outside the JDK and Guava, which do the waiting for others. */
+  String runningCode() {
+    return Stream.ofNullable(thread)
+        .flatMap(running -> Stream.of(running.getStackTrace()))
+        .filter(frame -> !frame.getClassName().matches("(java|jdk|sun|com\\.google\\.common)\\..*"))
+        .findFirst()
+        .map(
+            frame ->
+                "%s.%s(%s:%d)"
+                    .formatted(
+                        frame.getClassName(),
+                        frame.getMethodName(),
+                        frame.getFileName(),
+                        frame.getLineNumber()))
+        .orElse("no known method");
+  }
+
+  private Thread newThread(Runnable work) {
+    var created = new Thread(work, "witan-applier");
+    // One that never returns must not keep the JVM alive.
+    created.setDaemon(true);
+    thread = created;
+    return created;
+  }
+
+  private void enqueue(Runnable task) {
+    tasks.execute(
+        () -> {
+          if (stopped) return;
+          try {
+            task.run();
+          } catch (Throwable fault) {
+            if (stopped) return;
+            // First, since the rest may need memory that is not there, and no entry may be skipped.
+            stopped = true;
+            try {
+              LoggerFactory.getLogger("dev.witan").error("Applying failed", fault);
+            } finally {
+              listener.stuck(MemberActor.FAULT);
+            }
+          }
+        });
+  }
+
+  private void onApply(List<Committed> batch) {
     long compacted = machine.applied().view().compactRevision();
     var answers = new ArrayList<Runnable>();
     long start = System.nanoTime();
     try {
-      machine.apply(apply.batch(), answers::add, this::witness);
+      machine.apply(batch, answers::add, this::witness);
     } catch (MachineException | UnknownEntryException e) {
+      stopped = true;
       listener.stuck(requireNonNull(e.getMessage()));
-      return Behaviors.ignore();
     }
+    if (stopped) return;
     machine.takeNews().forEach(listener::news);
     shared.metrics.applySeconds.observe(Metrics.secondsSince(start));
     if (shared.swept.isDone() && machine.applied().view().compactRevision() != compacted) {
@@ -81,17 +134,9 @@ final class Applier extends AbstractBehavior<Applier.Command> {
     }
     publish();
     if (!answers.isEmpty()) shared.callers.execute(() -> answers.forEach(Runnable::run));
-
-    return this;
   }
 
-  private Behavior<Command> onRestore(Restore restore) {
-    machine = restore.machine();
-    publish();
-    return this;
-  }
-
-  private Behavior<Command> onSweep() {
+  private void onSweep() {
     boolean more = machine.sweep();
     publish();
     if (more) {
@@ -99,10 +144,10 @@ final class Applier extends AbstractBehavior<Applier.Command> {
     } else {
       shared.swept.complete(true);
     }
-    return this;
   }
 
-  private void witness(dev.witan.wire.store.Command command, StoreView view) {
+  private void witness(Command command, StoreView view) {
+    if (stopped) return;
     if (command.hasCompact()) {
       // Watchers would otherwise lose the history that is written and compacted within one batch.
       shared.publish(view);
@@ -113,8 +158,7 @@ final class Applier extends AbstractBehavior<Applier.Command> {
 
   /** Each slice queues behind the entries that came meanwhile. */
   private void sweepLater() {
-
-    getContext().getSelf().tell(new Sweep());
+    enqueue(this::onSweep);
   }
 
   private void publish() {

@@ -1,8 +1,10 @@
 package dev.witan.member;
 
+import dev.witan.store.Alarms;
 import dev.witan.store.StoreView;
 import dev.witan.wire.Result;
 import dev.witan.wire.etcd.AlarmType;
+import dev.witan.wire.log.Peer;
 import dev.witan.wire.store.Command;
 import dev.witan.wire.store.HashReport;
 import java.time.Duration;
@@ -43,6 +45,7 @@ final class Auditor extends AbstractBehavior<Auditor.Event> {
   private final LocalMember member;
   private final Resources resources;
   private final boolean hadData;
+  private final ActorRef<StaleAlarms.Event> staleAlarms;
 
   private final HashChecks checks = new HashChecks();
 
@@ -67,8 +70,8 @@ final class Auditor extends AbstractBehavior<Auditor.Event> {
     this.member = member;
     this.resources = resources;
     this.hadData = hadData;
-    Duration interval = resources.settings().corruptCheckTime();
-    if (!interval.isZero()) timers.startTimerWithFixedDelay(new Interval(), interval);
+    staleAlarms = context.spawn(StaleAlarms.create(member, resources), "stale-alarms");
+    if (!resources.settings().corruptCheckTime().isZero()) intervalLater();
     context.getSelf().tell(new Start());
   }
 
@@ -96,11 +99,21 @@ final class Auditor extends AbstractBehavior<Auditor.Event> {
   private Behavior<Event> onCaughtUp(CaughtUp read) {
     caughtUp = read.succeeded();
     if (!caughtUp) timers.startSingleTimer(new Start(), resources.settings().electionTimeout());
-    if (caughtUp && hadData) proposeCheck();
+    // A newcomer may have been sent the very data that the alarm is about.
+    if (caughtUp && (hadData || Alarms.isRaised(member.localView().alarms(), AlarmType.CORRUPT)))
+      proposeCheck();
     return this;
   }
 
+  private void intervalLater() {
+    ActorRef<Event> self = getContext().getSelf();
+    resources
+        .later()
+        .accept(resources.settings().corruptCheckTime(), () -> self.tell(new Interval()));
+  }
+
   private Behavior<Event> onInterval() {
+    intervalLater();
     if (member.status().leads() && !hashing) proposeCheck();
     return this;
   }
@@ -115,10 +128,12 @@ final class Auditor extends AbstractBehavior<Auditor.Event> {
     if (!caughtUp) return this;
     MemberStatus status = member.status();
     Command command = observed.command();
-    if (command.hasHashReport())
+    if (command.hasHashReport()) {
+      staleAlarms.tell(new StaleAlarms.Reported(command.getHashReport()));
       return act(
           checks.report(
               command.getHashReport(), status.id(), status.configuration().getMembersCount()));
+    }
     waiting = observed;
     hashNext();
     return act(checks.begin(command.getHashCheck(), status.id()));
@@ -161,10 +176,17 @@ final class Auditor extends AbstractBehavior<Auditor.Event> {
         .warn(
             verdict == HashChecks.Verdict.OUTVOTED
                 ? "Raising the CORRUPT alarm: this member's data differs from the others'. "
-                    + "Remove the member, add it anew with an empty directory, then run 'etcdctl alarm disarm'."
+                    + "Remove the member, which disarms the alarm, and add it anew with an empty directory."
                 : "Raising the CORRUPT alarm: the members' data differs, and no majority shows whose is sound. "
                     + "Start any that are down and compare 'etcdctl endpoint hashkv --cluster' before you replace one.");
-    propose(Quota.alarm(member.status().id(), AlarmType.CORRUPT));
+    MemberStatus status = member.status();
+    if (verdict == HashChecks.Verdict.DISPUTED) {
+      // Ours alone would be disarmed once we were gone, though the survivor may be the unsound one.
+      for (Peer other : status.configuration().getMembersList()) {
+        if (other.getId() != status.id()) propose(Quota.alarm(other.getId(), AlarmType.CORRUPT));
+      }
+    }
+    propose(Quota.alarm(status.id(), AlarmType.CORRUPT));
     return this;
   }
 

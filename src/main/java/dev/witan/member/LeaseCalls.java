@@ -29,6 +29,9 @@ final class LeaseCalls {
   private final Consumer<Runnable> answers;
   private final List<Renewal> renewals = new ArrayList<>();
 
+  /** Renewals whose deadline comes before that of the entry which they share. */
+  private final List<Call<LeaseKeepAliveResponse>> impatient = new ArrayList<>();
+
   LeaseCalls(Proposals proposals, LeaderCalls calls, Consumer<Runnable> answers) {
     this.proposals = proposals;
     this.calls = calls;
@@ -56,6 +59,9 @@ final class LeaseCalls {
     // The latest deadline, so that one impatient caller cannot fail the others' renewals.
     long deadline =
         batch.stream().mapToLong(renewal -> renewal.call().deadline()).max().orElseThrow();
+    for (Renewal renewal : batch) {
+      if (renewal.call().deadline() < deadline) impatient.add(renewal.call());
+    }
     var shared = new Call<Message>(deadline, new CompletableFuture<>());
     var unused = shared.answer().thenAccept(result -> answerAll(batch, result));
     var ids =
@@ -63,6 +69,13 @@ final class LeaseCalls {
             .addAllIds(Lists.transform(batch, Renewal::id))
             .addAllCallers(Lists.transform(batch, Renewal::caller));
     proposals.add(Command.newBuilder().setLeaseRenewals(ids).build().toByteString(), shared);
+  }
+
+  void expire(long now) {
+    for (Call<LeaseKeepAliveResponse> call : impatient) {
+      if (call.deadline() <= now) answers.accept(call.fail(MemberErrors.TIMED_OUT));
+    }
+    impatient.removeIf(call -> call.deadline() <= now || call.answer().isDone());
   }
 
   private static void answerAll(List<Renewal> batch, Result<Message> result) {

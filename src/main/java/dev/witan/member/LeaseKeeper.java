@@ -20,6 +20,9 @@ final class LeaseKeeper {
   /** Per tick, so that a mass expiry takes turns with clients' writes. */
   private static final int LEASES_PER_ENTRY = 500;
 
+  /** The clock is read in whole milliseconds. */
+  private static final long ROUNDING_MILLIS = 1;
+
   private final Raft raft;
   private final long self;
   private final long origin;
@@ -47,9 +50,8 @@ final class LeaseKeeper {
   }
 
   void applied(Applied applied) {
-    // The latest that it can be now: a lease timed from an earlier moment would run out early. An
-    // entry is applied at any point of the tick, of which the whole will be counted.
-    long now = time + (raft.term() == leaderTerm ? unconfirmed : 0) + tuning.heartbeatMillis();
+    // The latest that it can be now: a lease timed from an earlier moment would run out early.
+    long now = time + (raft.term() == leaderTerm ? unconfirmed : 0) + ROUNDING_MILLIS;
     List<Long> touched = applied.touchedLeases();
     if (touched == null) {
       clock.updateAll(applied.view(), now);
@@ -64,7 +66,7 @@ final class LeaseKeeper {
     answerQuestions(applied);
   }
 
-  void tick(long elapsed, Applied applied) {
+  void advance(long elapsed) {
     boolean sameTerm = raft.term() == leaderTerm;
     if (raft.leader() != 0) leaderTerm = raft.term();
     long pending = sameTerm ? unconfirmed + elapsed : 0;
@@ -72,10 +74,15 @@ final class LeaseKeeper {
     unconfirmed = raft.leader() == 0 ? pending : Math.min(pending, raft.silenceMillis());
     time += pending - unconfirmed;
     ledFor = sameTerm && raft.leader() == self ? ledFor + elapsed : 0;
+  }
 
+  void tick(Applied applied) {
     // Holders get an election timeout to find the new leader. An applier that lags may hold their
     // renewals, or else would only fall further behind.
-    boolean mayAct = ledFor >= tuning.electionMillis() && applied.index() >= awaitedIndex;
+    boolean mayAct =
+        raft.leader() == self
+            && ledFor >= tuning.electionMillis()
+            && applied.index() >= awaitedIndex;
     if (!mayAct) return;
     LeaseClock.Due due = clock.due(time, LEASES_PER_ENTRY, tuning.electionMillis());
     if (!due.expired().isEmpty())
@@ -106,7 +113,7 @@ final class LeaseKeeper {
       // The margin that timers are started with is not promised to the holder.
       long left =
           clock
-              .millisLeft(question.call().getCall().getLease(), time + 2 * tuning.heartbeatMillis())
+              .millisLeft(question.call().getCall().getLease(), time + 2 * ROUNDING_MILLIS)
               .orElse(-1);
       raft.answer(question, LeaderReply.newBuilder().setLeaseMillis(left));
     }

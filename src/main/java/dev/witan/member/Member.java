@@ -169,8 +169,7 @@ public final class Member implements LocalMember {
     return switch (shared.quota.judge(view, command)) {
       case FITS ->
           command.getCompact().getPhysical()
-              ? propose(command, timeout)
-                  .thenCompose(result -> shared.swept.thenApply(done -> result))
+              ? compactPhysically(command, timeout)
               : propose(command, timeout);
       case AWAIT_COMPACTION -> completedFuture(Result.failed(MemberErrors.OVERLOADED));
       case NO_SPACE ->
@@ -184,7 +183,7 @@ public final class Member implements LocalMember {
   private CompletionStage<Result<Message>> refuseIfStillFull(Command command, Duration timeout) {
     long deadline = Shared.now() + timeout.toMillis();
     return linearizableView(timeout)
-        .thenCompose(read -> shared.swept.thenApply(done -> read))
+        .thenCompose(read -> shared.onceSwept(read, deadline))
         .thenCompose(
             read -> {
               Duration left = Duration.ofMillis(Math.max(0, deadline - Shared.now()));
@@ -195,6 +194,11 @@ public final class Member implements LocalMember {
               return propose(Quota.alarm(status().id(), AlarmType.NOSPACE), left)
                   .thenApply(raised -> Result.failed(StoreErrors.NO_SPACE));
             });
+  }
+
+  private CompletionStage<Result<Message>> compactPhysically(Command command, Duration timeout) {
+    long deadline = Shared.now() + timeout.toMillis();
+    return propose(command, timeout).thenCompose(result -> shared.onceSwept(result, deadline));
   }
 
   private CompletionStage<Result<Message>> propose(Command command, Duration timeout) {

@@ -25,7 +25,6 @@ final class MemberActor extends AbstractBehavior<Command> {
       "The member stopped on an internal fault, logged above. Its data is intact: start it again, and report the fault.";
 
   private static final Duration LINGER = Duration.ofSeconds(4);
-  private static final long MIN_TICK_MILLIS = 20;
 
   private final TimerScheduler<Command> timers;
   private final Resources resources;
@@ -35,6 +34,8 @@ final class MemberActor extends AbstractBehavior<Command> {
   private final ActorHost host;
   private final Replica replica;
   private final Upkeep upkeep;
+  private final StallReporter stalls;
+  private final Duration tickInterval;
   private final long patientUntil;
   private final long foundingIndex;
 
@@ -88,6 +89,8 @@ final class MemberActor extends AbstractBehavior<Command> {
             now,
             host);
     upkeep = new Upkeep(resources.settings(), shared, replica, chronicle, now);
+    stalls = new StallReporter(shared, resources.log(), host.applier()::runningCode);
+    tickInterval = Duration.ofMillis(begin.start().tuning().tickMillis());
     foundingIndex = begin.state().foundingIndex();
     patientUntil = now + 3 * begin.start().tuning().electionMillis();
     shared.publish(applied.view());
@@ -137,6 +140,7 @@ final class MemberActor extends AbstractBehavior<Command> {
 
   private Behavior<Command> onFlush() {
     flushQueued = false;
+    replica.advance(Shared.now());
     shared.urgent.deliverTo(replica);
     shared.intake.deliverTo(replica);
     replica.flush();
@@ -165,6 +169,7 @@ final class MemberActor extends AbstractBehavior<Command> {
   }
 
   private Behavior<Command> onPeer(Internal.FromPeer message) {
+    replica.advance(Shared.now());
     for (Envelope envelope : message.envelopes()) {
       if (envelope.hasMembersReply()) {
         shared.rollCall.heard(envelope);
@@ -192,23 +197,23 @@ final class MemberActor extends AbstractBehavior<Command> {
   }
 
   private Behavior<Command> onApplied(Internal.FromApplier message) {
-    replica.applied(message.applied());
+    replica.applied(message.applied(), Shared.now());
+    stalls.observe(replica.stalledMillis());
     chronicle.observe(message.applied().view().alarms());
     host.save(message.applied(), replica.raft().term(), replica.raft().clusterId());
     return flushSoon();
   }
 
   private void tickLater() {
-    long millis =
-        Math.max(resources.settings().heartbeatInterval().toMillis() / 4, MIN_TICK_MILLIS);
     ActorRef<Command> self = getContext().getSelf();
-    resources.later().accept(Duration.ofMillis(millis), () -> self.tell(new Internal.Tick()));
+    resources.later().accept(tickInterval, () -> self.tell(new Internal.Tick()));
   }
 
   private Behavior<Command> onTick() {
     tickLater();
     long now = Shared.now();
     replica.tick(now);
+    stalls.observe(replica.stalledMillis());
     upkeep.tick(now);
     shared.watches.tick(now, shared.quota.ceiling());
     if (replica.raft().clusterId() == 0 && now >= patientUntil)
@@ -232,6 +237,7 @@ final class MemberActor extends AbstractBehavior<Command> {
   }
 
   private Behavior<Command> onSnapshotReceived(Internal.SnapshotReceived received) {
+    replica.advance(Shared.now());
     replica.receiveSnapshot(received.offer(), received.store());
     return flushSoon();
   }
@@ -252,6 +258,7 @@ final class MemberActor extends AbstractBehavior<Command> {
   }
 
   private Behavior<Command> onStopped() {
+    host.applier().stop();
     replica.stop();
     shared.dataUnwanted = replica.isDataUnwanted();
     shared.end(ending);

@@ -36,7 +36,7 @@ final class Proposals {
   /** Ordered by term, then sequence. */
   private final Deque<Stamped> stamped = new ArrayDeque<>();
 
-  /** Committed and with the applier, which answers them unless the member stops first. */
+  /** Committed and with the applier, which answers them unless it stalls or the member stops. */
   private final Deque<Committed> applying = new ArrayDeque<>();
 
   private long sequence;
@@ -121,13 +121,13 @@ final class Proposals {
   }
 
   void expire(long now) {
+    failApplying(call -> call.deadline() <= now, MemberErrors.TIMED_OUT);
     failStamped(pending -> pending.write().call().deadline() <= now, MemberErrors.TIMED_OUT);
     failUnstamped(write -> write.call().deadline() <= now, MemberErrors.NEVER_PROPOSED);
   }
 
   void failAll(RpcError error) {
-    applying.forEach(committed -> answers.accept(requireNonNull(committed.caller()).fail(error)));
-    applying.clear();
+    failApplying(call -> true, error);
     failStamped(pending -> true, error);
     failUnstamped(write -> true, error);
   }
@@ -156,6 +156,14 @@ final class Proposals {
       bytes += size;
     }
     if (start < proposals.size()) raft.propose(term, proposals.subList(start, proposals.size()));
+  }
+
+  private void failApplying(Predicate<Call<Message>> which, RpcError error) {
+    applying.stream()
+        .map(committed -> requireNonNull(committed.caller()))
+        .filter(which)
+        .forEach(call -> answers.accept(call.fail(error)));
+    applying.removeIf(committed -> which.test(requireNonNull(committed.caller())));
   }
 
   private void failStamped(Predicate<Stamped> which, RpcError error) {

@@ -47,6 +47,9 @@ final class Replica {
   private final MembershipCalls membership;
   private final LeaseKeeper leaseKeeper;
   private final LeaseCalls leaseCalls;
+  private final RunningTime raftTime;
+  private final RunningTime longTime;
+  private final StallDetector stall;
   private final Set<Long> reached = new HashSet<>();
   private final List<Runnable> answers = new ArrayList<>();
 
@@ -98,6 +101,9 @@ final class Replica {
         new LeaseKeeper(raft, self.id(), random.nextLong() | 1, tuning, start.checkpointMillis());
     leaseKeeper.applied(applied);
     leaseCalls = new LeaseCalls(proposals, calls, answers::add);
+    raftTime = RunningTime.forRaft(tuning);
+    longTime = RunningTime.forLongTimers(tuning);
+    stall = new StallDetector(tuning);
     mayAdvance = start.tickAdvance();
   }
 
@@ -131,6 +137,11 @@ final class Replica {
         .toList();
   }
 
+  /** For how long committed entries have waited for the applier, if that is a stall; else 0. */
+  long stalledMillis() {
+    return stall.stalledMillis();
+  }
+
   MembershipCalls membership() {
     return membership;
   }
@@ -143,12 +154,25 @@ final class Replica {
     reads.add(call);
   }
 
-  void tick(long time) {
-    // A pause of our own, such as a long collection, says nothing about the others' health.
-    long elapsed = Math.min(time - now, tuning.heartbeatMillis());
-    raft.tick(elapsed);
-    leaseKeeper.tick(elapsed, applied);
+  /**
+   * Moves the clocks, and fires no timer. An event that is fed without it is timed from the one
+   * before, and a timer that it starts would fire early.
+   */
+  void advance(long time) {
+    long gap = time - now;
     now = time;
+    raft.advance(raftTime.of(gap));
+    leaseKeeper.advance(longTime.of(gap));
+    if (raft.commitIndex() > applied.index()) stall.entriesWaited(longTime.of(gap));
+    raft.applierStalled(stall.stalledMillis() > 0);
+  }
+
+  /** Fires the timers that are due. To be called every {@link Tuning#tickMillis}. */
+  void tick(long time) {
+    advance(time);
+    raft.tick(0);
+    leaseKeeper.tick(applied);
+    leaseCalls.expire(now);
     proposals.expire(now);
     reads.expire(now);
     calls.expire(now);
@@ -185,7 +209,9 @@ final class Replica {
     raft.written(sequence);
   }
 
-  void applied(Applied state) {
+  void applied(Applied state, long time) {
+    advance(time);
+    if (state.index() > applied.index()) stall.progressed();
     applied = state;
     raft.applied(state.index());
     proposals.appliedThrough(state.index());
@@ -274,7 +300,8 @@ final class Replica {
       } else if (effect instanceof Effect.Answered answered) {
         calls.onReply(answered.reply(), now);
       } else if (effect instanceof Effect.Asked asked) {
-        leaseKeeper.asked(asked, applied);
+        // Questions would pile up without bound. The caller asks again until its deadline.
+        if (stall.stalledMillis() == 0) leaseKeeper.asked(asked, applied);
       } else if (effect instanceof Effect.Removed removed) {
         removal = removed.proof();
       } else if (effect instanceof Effect.Warn warn) {

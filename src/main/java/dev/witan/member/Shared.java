@@ -15,6 +15,7 @@ import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.Executor;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
@@ -60,6 +61,8 @@ final class Shared {
   /** One election timeout after this member last lost its leader. */
   volatile long successorDue = Long.MIN_VALUE;
 
+  private volatile long stalledMillis;
+
   Shared(Executor callers, Quota quota) {
     this.callers = callers;
     watches = new Watches(task -> callers.execute(() -> runOrFail(task)));
@@ -92,6 +95,26 @@ final class Shared {
   void noteProgress(Applied applied) {
     progress = new Member.Progress(applied.index(), applied.view());
     if (!accessKnown.isDone() && accessFloor.test(applied)) accessKnown.complete(Result.ok(true));
+  }
+
+  /**
+   * How long applying has made no progress while committed entries wait. It is 0 unless that counts
+   * as a stall.
+   */
+  long stalledMillis() {
+    return stalledMillis;
+  }
+
+  void noteStall(long millis) {
+    stalledMillis = millis;
+  }
+
+  /** Gives the result once compacted history is freed, which a stalled applier never gets to. */
+  <T> CompletionStage<Result<T>> onceSwept(Result<T> result, long deadline) {
+    return swept
+        .thenApply(done -> result)
+        .completeOnTimeout(
+            Result.failed(MemberErrors.TIMED_OUT), deadline - now(), TimeUnit.MILLISECONDS);
   }
 
   void publish(StoreView latest) {

@@ -53,7 +53,8 @@ public final class WatchStage extends GraphStage<FlowShape<WatchRequest, WatchRe
     @Override
     public void preStart() {
       // Jitter keeps the streams that reconnected together from being told together.
-      scheduleWithFixedDelay(
+      // A fixed delay would add up to a tick of the scheduler to every interval.
+      scheduleAtFixedRate(
           "progress",
           progressInterval.plus(
               progressInterval

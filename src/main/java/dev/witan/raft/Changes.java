@@ -61,6 +61,15 @@ final class Changes {
     return turn != null && turn.isHandingOver();
   }
 
+  /** Starts a transfer that no caller asked for. False if another change is in the way. */
+  boolean transferTo(long successor) {
+    if (!isReady() || !isFree()) return false;
+    Change transfer =
+        Change.newBuilder().setKind(Change.Kind.TRANSFER).setTarget(successor).build();
+    turn = new Turn(node, followers, rounds, transfer);
+    return true;
+  }
+
   void take(Envelope call) {
     // A retry that overtook its first attempt could be refused, and the attempt then succeed.
     boolean mustWait = !unjudged.isEmpty() || (isReady() && node.applied < node.commit());

@@ -74,6 +74,7 @@ final class Follower implements Role {
     }
     node.commitThrough(heartbeat.getCommit());
     var reply = HeartbeatReply.newBuilder().setReadRound(heartbeat.getReadRound());
+    if (!node.applierStalled) reply.setApplied(node.applied);
     Optional<Profile> published =
         Configurations.find(node.configuration(), node.id()).map(Peer::getProfile);
     if (!published.equals(Optional.of(node.self.profile()))) reply.setProfile(node.self.profile());

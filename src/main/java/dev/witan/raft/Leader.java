@@ -24,6 +24,7 @@ final class Leader implements Role {
   private final Node node;
   private final ReadRounds reads;
   private final Changes changes;
+  private final StallHandOver stall;
   private final long openingIndex;
 
   /** Per origin, the highest sequence appended in this term. Anything at or below it is dropped. */
@@ -39,6 +40,7 @@ final class Leader implements Role {
     this.node = node;
     followers = new Followers(node);
     reads = new ReadRounds(node);
+    stall = new StallHandOver(node, followers);
     node.append(openingEntry);
     openingIndex = node.log.lastIndex();
     followers.follow(openingIndex - 1);
@@ -89,8 +91,11 @@ final class Leader implements Role {
       node.timer.heardLeader(node.now);
       return new Follower(node);
     }
+    stall.successor().ifPresent(this::handOverStalled);
     if (node.now >= nextBeat) {
-      nextBeat = node.now + node.tuning.heartbeatMillis();
+      // From when this one was due, or each tick's lateness would lengthen the interval.
+      long interval = node.tuning.heartbeatMillis();
+      nextBeat = Math.max(nextBeat + interval, node.now + (interval + 1) / 2);
       for (Progress follower : followers.all()) {
         follower.sendHeartbeat(reads.round());
         follower.beat();
@@ -145,6 +150,14 @@ final class Leader implements Role {
     followers.follow(node.log.lastIndex());
   }
 
+  private void handOverStalled(long successor) {
+    if (!changes.transferTo(successor)) return;
+    node.effects.add(
+        new Effect.Warn(
+            "Handing the lead to %s, because applying is stalled here and goes on there."
+                .formatted(Configurations.describe(node.configuration(), successor))));
+  }
+
   private void onCall(Envelope envelope) {
     LeaderCall call = envelope.getCall();
     if (call.getAttempt() <= attempted.getOrDefault(call.getOrigin(), 0L)) return;
@@ -186,6 +199,7 @@ final class Leader implements Role {
       case HEARTBEAT_REPLY -> {
         HeartbeatReply reply = envelope.getHeartbeatReply();
         follower.confirmed(reply.getReadRound());
+        follower.reportedApplied(reply.getApplied());
         if (reply.hasProfile()) amend(from, member -> member.setProfile(reply.getProfile()));
       }
       default -> {

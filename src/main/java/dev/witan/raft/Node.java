@@ -43,6 +43,8 @@ final class Node {
 
   long applied;
 
+  boolean applierStalled;
+
   private final long seedClusterId;
   private boolean removed;
   private long term;

@@ -32,6 +32,7 @@ final class Progress {
   private long commitAtLastBeat;
   private long commitTwoBeatsAgo;
   private long readRound;
+  private long applied;
   private long heardAt;
   private boolean heard;
   private long noSnapshotBefore;
@@ -49,6 +50,11 @@ final class Progress {
 
   long match() {
     return match;
+  }
+
+  /** What it last said that it had applied. 0 if it is stalled, or its release does not say. */
+  long applied() {
+    return applied;
   }
 
   long readRound() {
@@ -83,6 +89,10 @@ final class Progress {
 
   void confirmed(long round) {
     readRound = Math.max(readRound, round);
+  }
+
+  void reportedApplied(long index) {
+    applied = index;
   }
 
   void accepted(long index) {

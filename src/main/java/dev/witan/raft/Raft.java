@@ -112,8 +112,13 @@ public final class Raft {
         : List.of();
   }
 
-  public void tick(long elapsedMillis) {
+  /** Moves the clock and fires no timer, so that what is fed next is timed exactly. */
+  public void advance(long elapsedMillis) {
     node.now += elapsedMillis;
+  }
+
+  public void tick(long elapsedMillis) {
+    advance(elapsedMillis);
     if (!node.isRemoved()) role = role.tick();
   }
 
@@ -173,6 +178,11 @@ public final class Raft {
 
   public void applied(long index) {
     node.applied = index;
+  }
+
+  /** While the host's applier is stalled, a leader looks for a successor whose own is not. */
+  public void applierStalled(boolean stalled) {
+    node.applierStalled = stalled;
   }
 
   public void snapshotEnded(Envelope offer) {

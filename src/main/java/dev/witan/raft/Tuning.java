@@ -1,5 +1,7 @@
 package dev.witan.raft;
 
+import com.google.common.primitives.Longs;
+
 /**
  * Times and bounds.
  *
@@ -15,5 +17,10 @@ public record Tuning(
     long backlogBytes) {
   public static Tuning of(long heartbeatMillis, long electionMillis) {
     return new Tuning(heartbeatMillis, electionMillis, 1 << 20, 4 << 20, 48 << 20);
+  }
+
+  /** How often a host looks at the timers, which is as late as one fires on an idle machine. */
+  public long tickMillis() {
+    return Longs.constrainToRange(heartbeatMillis / 2, 1, 25);
   }
 }

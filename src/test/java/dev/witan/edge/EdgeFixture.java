@@ -125,6 +125,7 @@ abstract class EdgeFixture {
         new Edge.Executors(
             loops,
             this::runBulk,
+            this::runBulk,
             kit.system().executionContext(),
             kit.system().executionContext(),
             task -> new Thread(task).start()),

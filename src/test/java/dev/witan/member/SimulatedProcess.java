@@ -24,6 +24,12 @@ final class SimulatedProcess implements Host {
   final Replica replica;
   Machine machine;
 
+  /** How late a tick may be. */
+  int maxTickDelay = 2;
+
+  /** Answers heartbeats as the first release does. */
+  boolean omitsApplied;
+
   private final SimulatedCluster cluster;
   private final Timeline time;
   private final SimulatedMember member;
@@ -87,7 +93,7 @@ final class SimulatedProcess implements Host {
     tell(
         ticked -> {
           ticked.tick(time.now());
-          later(SimulatedCluster.HEARTBEAT / 2 + time.random.nextInt(3), this::run);
+          later(cluster.tuning.tickMillis() + time.random.nextInt(maxTickDelay + 1), this::run);
         });
   }
 
@@ -113,6 +119,7 @@ final class SimulatedProcess implements Host {
     mailbox.after(
         0,
         () -> {
+          replica.advance(time.now());
           event.accept(replica);
           if (!flushQueued) mailbox.after(0, this::flush);
           flushQueued = true;
@@ -121,6 +128,7 @@ final class SimulatedProcess implements Host {
 
   private void flush() {
     flushQueued = false;
+    replica.advance(time.now());
     replica.flush();
   }
 
@@ -137,7 +145,13 @@ final class SimulatedProcess implements Host {
   }
 
   @Override
-  public void send(Envelope envelope) {
+  public void send(Envelope sent) {
+    Envelope envelope =
+        omitsApplied && sent.hasHeartbeatReply()
+            ? sent.toBuilder()
+                .setHeartbeatReply(sent.getHeartbeatReply().toBuilder().clearApplied())
+                .build()
+            : sent;
     cluster.checker.sent(disk, envelope);
     hold(envelope.getAppend().getEntriesList());
     SimulatedMember to = cluster.byId(envelope.getTo());
@@ -197,7 +211,7 @@ final class SimulatedProcess implements Host {
     cluster.checker.applied(applied);
     tell(
         told -> {
-          told.applied(applied);
+          told.applied(applied, time.now());
           disk.clusterId = told.raft().clusterId();
           if (snapshots.begin(applied.index(), 0)) save(applied, told.raft().term());
         });
