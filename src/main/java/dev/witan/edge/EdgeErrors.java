@@ -90,10 +90,16 @@ final class EdgeErrors {
   }
 
   static RpcError malformedJson(String cause) {
+    return invalidJson(shorten(cause.lines().findFirst().orElse("")));
+  }
+
+  static RpcError malformedJsonField(String path, String problem) {
+    return invalidJson(shorten(path) + " " + problem);
+  }
+
+  private static RpcError invalidJson(String cause) {
     return new RpcError(
-        Code.INVALID_ARGUMENT,
-        "witan: the request is not valid JSON for this call: "
-            + shorten(cause.lines().findFirst().orElse("")));
+        Code.INVALID_ARGUMENT, "witan: the request is not valid JSON for this call: " + cause);
   }
 
   private static RpcError internal(String message) {

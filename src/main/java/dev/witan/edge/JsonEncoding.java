@@ -3,12 +3,10 @@ package dev.witan.edge;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.base.CharMatcher;
-import com.google.common.base.Throwables;
 import com.google.gson.JsonObject;
 import com.google.protobuf.InvalidProtocolBufferException;
 import com.google.protobuf.Message;
 import com.google.protobuf.util.JsonFormat;
-import dev.witan.store.StoreErrors;
 import dev.witan.wire.Result;
 import dev.witan.wire.RpcError;
 import dev.witan.wire.RpcException;
@@ -35,7 +33,7 @@ final class JsonEncoding implements Encoding {
   private static final JsonFormat.Printer PRINTER =
       JsonFormat.printer().preservingProtoFieldNames().omittingInsignificantWhitespace();
 
-  /** The parser builds a tree first, in which two bytes of text can take a hundred. */
+  /** Three bytes of text can become a message that takes a hundred. */
   static final int MAX_VALUES = 100_000;
 
   private static final CharMatcher OPENS_VALUE = CharMatcher.anyOf(",[{");
@@ -79,21 +77,10 @@ final class JsonEncoding implements Encoding {
     if (json.length() > MAX_VALUES && OPENS_VALUE.countIn(json) > MAX_VALUES)
       return Result.failed(LimitErrors.jsonValues(MAX_VALUES));
     // etcd skips unknown fields. In our own calls, a misspelt one must not pass for a default.
-    JsonFormat.Parser parser =
-        method.name().startsWith("witan.")
-            ? JsonFormat.parser()
-            : JsonFormat.parser().ignoringUnknownFields();
-    Message.Builder request = method.prototype().newBuilderForType();
-    try {
-      parser.merge(json, request);
-    } catch (InvalidProtocolBufferException e) {
-      return Result.failed(
-          EdgeErrors.malformedJson(String.valueOf(Throwables.getRootCause(e).getMessage())));
-    } catch (StackOverflowError e) {
-      // The parser counts its own levels, but quotes a misplaced value by printing all of it.
-      return Result.failed(StoreErrors.NESTED_TOO_DEEPLY);
-    }
-    Q built = (Q) request.build();
+    Result<Message> parsed =
+        JsonRequest.parse(json, method.prototype(), !method.name().startsWith("witan."));
+    if (parsed instanceof Result.Failed<Message> failed) return Result.failed(failed.error());
+    Q built = (Q) parsed.orThrow();
     return built.getSerializedSize() > maxMessageBytes
         ? Result.failed(EdgeErrors.messageTooLarge(built.getSerializedSize(), maxMessageBytes))
         : Result.ok(built);
