@@ -68,6 +68,12 @@ final class Heads {
       return parsed;
     }
 
+    /** Whether it has etcd's {@code hasleader}, as gRPC or the JSON routes spell it. */
+    boolean mentionsLeader() {
+      return headers.stream()
+          .anyMatch(header -> header.is("hasleader") || header.is("grpc-metadata-hasleader"));
+    }
+
     private void add(String name, String value) {
       switch (name) {
         case ":method" -> method = value;

@@ -25,7 +25,8 @@ import org.apache.pekko.util.ByteStringBuilder;
 
 /**
  * Serves the calls on one HTTP/2 connection. A request that arrives in one read reaches its handler
- * whole, and runs no stream. Any other does so at its first bytes.
+ * whole, and runs no stream. Any other does so at its first bytes, or at its headers if it needs a
+ * leader.
  */
 final class Http2Connection implements Protocol, FrameReader.Listener, Http2Writer.Listener {
   /** Memory is bounded for each stream and by {@link Http2Guard}, not by this window. */
@@ -126,6 +127,8 @@ final class Http2Connection implements Protocol, FrameReader.Listener, Http2Writ
     client.unsent.opened(id);
     guard.charge(stream, Limits.BYTES_PER_CALL + head.bytes);
     if (last) endRequest(stream);
+    // Its client may send nothing for hours, and must still learn that there is no leader.
+    else if (head.mentionsLeader()) arrived.add(stream);
   }
 
   @Override
@@ -238,7 +241,7 @@ final class Http2Connection implements Protocol, FrameReader.Listener, Http2Writ
   }
 
   private static boolean mayHaveItsBody(Http2Stream stream, HttpMethod method) {
-    return method.isEntityAccepted() || stream.firstBytes == null;
+    return method.isEntityAccepted() || (stream.requestEnded && stream.firstBytes == null);
   }
 
   private RequestEntity body(Http2Stream stream, ContentType type, String contentLength) {

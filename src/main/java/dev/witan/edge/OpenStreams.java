@@ -74,7 +74,9 @@ final class OpenStreams {
 
   <T> Source<T, ?> guard(Source<T, ?> stream, HttpCall call) {
     Source<T, ?> watched =
-        call.needsLeader() ? stream.merge(this.<T>failureWithoutLeader(), true) : stream;
+        call.needsLeader()
+            ? stream.merge(lossOfLeader().<T>map(error -> Result.<T>failed(error).orThrow()), true)
+            : stream;
     return call.whileWanted(watched.via(all.flow()));
   }
 
@@ -83,10 +85,11 @@ final class OpenStreams {
     all.abort(new RpcException(MemberErrors.STOPPED));
   }
 
-  private <T> Source<T, ?> failureWithoutLeader() {
+  /** Gives the error once there has been no leader for some election timeouts. */
+  Source<RpcError, ?> lossOfLeader() {
     return Source.tick(electionTimeout, electionTimeout, true)
         .scan(0, (checks, tick) -> member.status().leader() == 0 ? checks + 1 : 0)
         .filter(checks -> checks >= LEADERLESS_CHECKS)
-        .map(checks -> Result.<T>failed(EdgeErrors.NO_LEADER).orThrow());
+        .map(checks -> EdgeErrors.NO_LEADER);
   }
 }

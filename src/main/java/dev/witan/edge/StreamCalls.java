@@ -42,7 +42,7 @@ final class StreamCalls {
     if (bidi && entity.isChunked())
       return encoding.stream(
           answers(method, decodeAll(Bodies.stream(entity), method, call), call, 0), exit);
-    return StreamedBody.read(entity, call, system)
+    return read(entity, call)
         .thenCompose(
             body -> {
               int length = body.fold(ByteString::length, error -> 0);
@@ -92,6 +92,12 @@ final class StreamCalls {
         .via(whileOpen.flow())
         .via(new Paced.Exit(bounds.answers(), call).encoding(JsonEncoding::line, String::length))
         .map(TextMessage::create);
+  }
+
+  private CompletionStage<Result<ByteString>> read(HttpEntity entity, HttpCall call) {
+    return call.needsLeader()
+        ? StreamedBody.readUnless(bounds.streams().lossOfLeader(), entity, call, system)
+        : StreamedBody.read(entity, call, system);
   }
 
   private <Q extends Message> Source<Q, ?> decodeAll(

@@ -8,6 +8,11 @@ import java.util.concurrent.CompletionStage;
 import org.apache.pekko.actor.Cancellable;
 import org.apache.pekko.actor.typed.ActorSystem;
 import org.apache.pekko.http.javadsl.model.HttpEntity;
+import org.apache.pekko.stream.KillSwitches;
+import org.apache.pekko.stream.UniqueKillSwitch;
+import org.apache.pekko.stream.javadsl.Keep;
+import org.apache.pekko.stream.javadsl.Sink;
+import org.apache.pekko.stream.javadsl.Source;
 import org.apache.pekko.util.ByteString;
 
 /**
@@ -31,6 +36,23 @@ final class StreamedBody {
   static CompletionStage<Result<ByteString>> read(
       HttpEntity entity, HttpCall call, ActorSystem<?> system) {
     if (entity instanceof HttpEntity.Strict strict) return Stages.ok(strict.getData());
+    return start(entity, call, system).outcome;
+  }
+
+  /** The same, but it gives up with the first of the refusals. */
+  static CompletionStage<Result<ByteString>> readUnless(
+      Source<RpcError, ?> refusals, HttpEntity entity, HttpCall call, ActorSystem<?> system) {
+    if (entity instanceof HttpEntity.Strict strict) return Stages.ok(strict.getData());
+    StreamedBody body = start(entity, call, system);
+    UniqueKillSwitch listening =
+        refusals
+            .viaMat(KillSwitches.single(), Keep.right())
+            .to(Sink.foreach(body::refuse))
+            .run(system);
+    return body.outcome.whenComplete((result, never) -> listening.shutdown());
+  }
+
+  private static StreamedBody start(HttpEntity entity, HttpCall call, ActorSystem<?> system) {
     var body = new StreamedBody(entity, call);
     Cancellable timer =
         system
@@ -52,7 +74,7 @@ final class StreamedBody {
                 body.refuse(EdgeErrors.CANCELLED);
               }
             });
-    return body.outcome;
+    return body;
   }
 
   private synchronized void add(ByteString chunk) {
