@@ -36,6 +36,12 @@ record WatchSponsor(HttpCall call, Gatekeeper gate, OpenStreams streams, Answers
     return answers.hasRoom(0, wake);
   }
 
+  /** Only etcd's Go client sends this metadata. */
+  @Override
+  public boolean readsCancelReasons() {
+    return !call.isGrpc() || call.metadata("client-api-version").isEmpty();
+  }
+
   /** The keys are held in the request and in the index, and a filter's byte becomes an int. */
   private static long cost(WatchCreateRequest request) {
     return Limits.BYTES_PER_WATCHER + 4L * request.getSerializedSize();

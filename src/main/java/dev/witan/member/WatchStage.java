@@ -1,5 +1,6 @@
 package dev.witan.member;
 
+import dev.witan.wire.RpcException;
 import dev.witan.wire.etcd.WatchRequest;
 import dev.witan.wire.etcd.WatchResponse;
 import java.time.Duration;
@@ -101,6 +102,11 @@ public final class WatchStage extends GraphStage<FlowShape<WatchRequest, WatchRe
     private void proceed() {
       WatchResponse response = isAvailable(responses) ? stream.poll() : null;
       if (response != null) push(responses, response);
+      // Only on demand, since a failure overtakes a response that a later stage still holds.
+      if (isAvailable(responses) && stream.hasEnded()) {
+        failStage(new RpcException(WatchStream.PERMISSION_LOST));
+        return;
+      }
       if (stream.takesRequests() && !hasBeenPulled(requests)) tryPull(requests);
     }
   }

@@ -19,12 +19,14 @@ import dev.witan.wire.etcd.WatchCreateRequest;
 import dev.witan.wire.etcd.WatchRequest;
 import dev.witan.wire.etcd.WatchResponse;
 import dev.witan.wire.store.Caller;
+import io.grpc.Status.Code;
 import java.util.ArrayDeque;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.Queue;
 import java.util.Set;
 import java.util.function.LongFunction;
@@ -35,6 +37,12 @@ import org.jspecify.annotations.Nullable;
  * polls it for responses, and it calls {@code wake} from any thread when polling may pay again.
  */
 public final class WatchStream {
+  /** Unavailable, so that the client creates its watches again on a new stream. */
+  static final RpcError PERMISSION_LOST =
+      new RpcError(
+          Code.UNAVAILABLE,
+          "witan: a watch on this stream lost its permission: create the watches again to learn which");
+
   private static final long NO_WATCH = -1;
   private static final int MAX_QUEUED = 64;
   private static final int MAX_CUT_OFF = 256;
@@ -68,6 +76,15 @@ public final class WatchStream {
     default boolean hasRoom(Runnable wake) {
       return true;
     }
+
+    /**
+     * Whether the client tells its program why a running watch was cancelled. etcd's Go client does
+     * so only for a watch that is refused at its creation. So its whole stream is ended, and it
+     * resumes each watch by itself.
+     */
+    default boolean readsCancelReasons() {
+      return true;
+    }
   }
 
   /** The watchers with something to read, in turn. Guarded by {@link Watches}. */
@@ -90,6 +107,11 @@ public final class WatchStream {
   private int progressRequests;
   private long progressWanted;
 
+  /** If the stream is to end for a lost permission: the revision to tell the others of first. */
+  private OptionalLong endAfter = OptionalLong.empty();
+
+  private boolean ended;
+
   public WatchStream(Watches watches, Options options, Runnable wake) {
     this.watches = watches;
     this.options = options;
@@ -107,6 +129,7 @@ public final class WatchStream {
   }
 
   public void handle(WatchRequest request) {
+    if (ended) return;
     if (request.hasCreateRequest()) create(request.getCreateRequest());
     if (request.hasCancelRequest()) cancel(request.getCancelRequest().getWatchId());
     if (request.hasProgressRequest()) {
@@ -118,8 +141,15 @@ public final class WatchStream {
   public @Nullable WatchResponse poll() {
     endForbidden(latest());
     if (queued.isEmpty()) readNext();
-    if (progressRequests > 0 && takesRequests()) answerProgress();
+    // Progress for all would move the dropped watcher past events that it never got.
+    if (endAfter.isPresent()) endOnceTold(endAfter.getAsLong());
+    else if (progressRequests > 0 && takesRequests()) answerProgress();
     return queued.poll();
+  }
+
+  /** Whether it has given its last response, and is to fail with {@link #PERMISSION_LOST}. */
+  boolean hasEnded() {
+    return ended && queued.isEmpty();
   }
 
   /** To be called once every progress interval. */
@@ -219,12 +249,45 @@ public final class WatchStream {
     judgedBy = now.access();
     for (Watcher watcher : List.copyOf(watchers.values())) {
       denial(now, watcher.caller, watcher.request)
-          .ifPresent(
-              error ->
-                  end(
-                      watcher,
-                      response(watcher.id, now.revision()).setCancelReason(reason(error))));
+          .ifPresent(error -> endForbidden(watcher, error, now.revision()));
     }
+  }
+
+  private void endForbidden(Watcher watcher, RpcError error, long revision) {
+    if (options.sponsor().readsCancelReasons()) {
+      end(watcher, response(watcher.id, revision).setCancelReason(reason(error)));
+      return;
+    }
+    watchers.remove(watcher.id);
+    drop(watcher);
+    if (endAfter.isEmpty()) endAfter = OptionalLong.of(revision);
+  }
+
+  /**
+   * The client resumes each watch from the last revision that it heard of. For a quiet watch that
+   * may be compacted by now, so each is first told how far it has got.
+   */
+  private void endOnceTold(long revision) {
+    synchronized (watches) {
+      long told = watches.told();
+      if (!watchers.isEmpty() && told < revision) {
+        watches.afterFollowing(wake);
+        return;
+      }
+      if (behind.stream().anyMatch(watcher -> reached(watcher, told) < revision)) return;
+      for (Watcher watcher : watchers.values()) {
+        long reached = reached(watcher, told);
+        // Some versions resume at the revision itself, and would get an event of it twice.
+        if (reached > watcher.lastEventRevision && reached >= watcher.startRevision)
+          queued.add(response(watcher.id, reached).build());
+      }
+    }
+    close();
+    ended = true;
+  }
+
+  private static long reached(Watcher watcher, long told) {
+    return watcher.unread == null ? told : watcher.unread.from() - 1;
   }
 
   private Optional<RpcError> denial(StoreView now, Caller caller, WatchCreateRequest request) {
@@ -272,9 +335,10 @@ public final class WatchStream {
       wake();
     } else {
       watcher.heardSinceTick = true;
+      List<Event> events = read.response().getEventsList();
+      watcher.lastEventRevision = events.get(events.size() - 1).getKv().getModRevision();
       long revision = read.nextRevision() - 1;
-      if (watcher.request.getFragment())
-        queueFragments(watcher, read.response().getEventsList(), revision);
+      if (watcher.request.getFragment()) queueFragments(watcher, events, revision);
       else queued.add(response(watcher.id, revision).mergeFrom(read.response()).build());
     }
   }

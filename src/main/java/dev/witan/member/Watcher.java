@@ -41,6 +41,9 @@ final class Watcher {
 
   boolean heardSinceTick;
 
+  /** The revision of the last event that was queued for it, or 0. */
+  long lastEventRevision;
+
   Watcher(
       long id,
       WatchStream stream,

@@ -7,6 +7,7 @@ import static dev.witan.support.Asks.failure;
 import static dev.witan.support.Asks.get;
 import static dev.witan.support.Asks.put;
 import static dev.witan.support.Asks.text;
+import static dev.witan.testkit.Inside.core;
 import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -29,6 +30,7 @@ import dev.witan.api.WitanException;
 import dev.witan.support.Json;
 import dev.witan.support.LogLines;
 import dev.witan.support.Tally;
+import dev.witan.support.Users;
 import dev.witan.testkit.TestCluster;
 import dev.witan.testkit.TestMember;
 import java.nio.file.Path;
@@ -145,6 +147,27 @@ class ConnectTest {
       assertThatThrownBy(() -> cluster.client(bare.withTrustedCa(Path.of("absent.pem"))))
           .isInstanceOf(WitanException.class)
           .hasMessageContainingAll("trusted-ca-file", "absent.pem");
+    }
+  }
+
+  @Test
+  void aWatchThatLosesItsPermissionFailsAsDenied() {
+    try (var cluster = TestCluster.builder().size(1).simpleAuth().start()) {
+      Users.apply(core(cluster.leader()), Users.confined("app", "app/"));
+      Witan app =
+          cluster.client(
+              ClientSettings.of(cluster.leader().endpoint())
+                  .withCredentials("app", Users.passwordOf("app")));
+      var watch =
+          app.watch(Keys.of("app/k"), 1).toMat(Sink.seq(), Keep.both()).run(cluster.system());
+      done(watch.first());
+
+      Users.apply(core(cluster.leader()), Users.revokeRole("app", "app"));
+
+      assertThatThrownBy(() -> done(watch.second()))
+          .hasMessageContaining("permission denied")
+          .isInstanceOfSatisfying(
+              WitanException.class, why -> assertThat(why.reason()).isEqualTo(Reason.DENIED));
     }
   }
 

@@ -6,6 +6,8 @@ import com.google.protobuf.Message;
 import dev.witan.store.StoreView;
 import dev.witan.support.Users;
 import dev.witan.support.Waits;
+import dev.witan.wire.Result;
+import dev.witan.wire.etcd.CompactionRequest;
 import dev.witan.wire.etcd.LeaderRequest;
 import dev.witan.wire.etcd.LeaderResponse;
 import dev.witan.wire.etcd.LockRequest;
@@ -15,6 +17,7 @@ import dev.witan.wire.etcd.WatchCreateRequest;
 import dev.witan.wire.etcd.WatchRequest;
 import dev.witan.wire.etcd.WatchResponse;
 import dev.witan.wire.store.Command;
+import io.grpc.Status.Code;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -50,6 +53,39 @@ class RevocationTest extends AuthFixture {
       assertThat(stream.next(WatchResponse.class).getCancelReason())
           .isEqualTo("rpc error: code = Unauthenticated desc = " + INVALID);
     }
+  }
+
+  @Test
+  void etcdsGoClientIsMadeToCreateItsWatchesAgainFromRevisionsThatStillExist() {
+    String token = enable();
+    Users.apply(
+        member,
+        Users.addRole("more"),
+        Users.grant("more", Permission.Type.READ, "b", ""),
+        Users.grantRole("app", "more"));
+    String[] goClient = {"token", token, "client-api-version", "3.6", "hasleader", "true"};
+    try (var stream = rpc.open(watch("app/quiet"), goClient)) {
+      long quiet = stream.next(WatchResponse.class).getWatchId();
+      for (String key : List.of("app/busy", "b")) {
+        stream.send(watch(key));
+        assertThat(stream.next(WatchResponse.class).getCanceled()).isFalse();
+      }
+      var compaction =
+          Command.newBuilder().setCompact(CompactionRequest.newBuilder().setRevision(4));
+      Users.apply(member, write("c"), write("c"), write("app/busy"), compaction.build());
+      assertThat(stream.next(WatchResponse.class).getEventsCount()).isOne();
+
+      Users.apply(member, Users.revokeRole("app", "more"));
+
+      assertThat(stream.next(WatchResponse.class))
+          .matches(progress -> progress.getWatchId() == quiet && !progress.getCanceled())
+          .matches(progress -> progress.getHeader().getRevision() == 4);
+      assertThat(((Result.Failed<Message>) stream.next().orElseThrow()).error().code())
+          .isEqualTo(Code.UNAVAILABLE);
+    }
+    assertThat(((WatchResponse) rpc.call(watch("b"), goClient).orThrow()).getCancelReason())
+        .isEqualTo(WATCH_DENIED);
+    awaitNothingTaken();
   }
 
   @Test

@@ -40,6 +40,10 @@ public record Etcdctl(List<String> endpoints) {
     return Program.start(command(arguments));
   }
 
+  public Program startInteractive(String input, String... arguments) {
+    return Program.startInteractive(command(arguments), input);
+  }
+
   private ProcessBuilder command(String... arguments) {
     var command =
         new ArrayList<>(List.of("etcdctl", "--dial-timeout=20s", "--command-timeout=20s"));

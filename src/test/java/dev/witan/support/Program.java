@@ -46,16 +46,16 @@ public final class Program implements AutoCloseable {
   private final Path err;
   private final Process process;
 
-  private Program(ProcessBuilder command, String input) throws IOException {
+  private Program(ProcessBuilder command, String input, boolean interactive) throws IOException {
     out = Files.createTempFile("witan-test-", ".out");
     err = Files.createTempFile("witan-test-", ".err");
     out.toFile().deleteOnExit();
     err.toFile().deleteOnExit();
     process = command.redirectOutput(out.toFile()).redirectError(err.toFile()).start();
     running.add(process);
-    try (var stdin = process.getOutputStream()) {
-      stdin.write(input.getBytes(UTF_8));
-    }
+    process.getOutputStream().write(input.getBytes(UTF_8));
+    if (interactive) process.getOutputStream().flush();
+    else process.getOutputStream().close();
   }
 
   public static Program start(ProcessBuilder command) {
@@ -63,8 +63,17 @@ public final class Program implements AutoCloseable {
   }
 
   public static Program start(ProcessBuilder command, String input) {
+    return start(command, input, false);
+  }
+
+  /** Leaves the input open, as a terminal would. */
+  public static Program startInteractive(ProcessBuilder command, String input) {
+    return start(command, input, true);
+  }
+
+  private static Program start(ProcessBuilder command, String input, boolean interactive) {
     try {
-      return new Program(command, input);
+      return new Program(command, input, interactive);
     } catch (IOException e) {
       throw new UncheckedIOException("Cannot run " + command.command().get(0), e);
     }
