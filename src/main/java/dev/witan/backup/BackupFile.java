@@ -13,6 +13,7 @@ import java.nio.channels.FileChannel;
 import java.nio.file.FileSystemException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
 
@@ -50,7 +51,7 @@ public record BackupFile(
           };
       byte[] head = Channels.newInputStream(file).readNBytes(HEAD_BYTES);
       boolean ours = new String(head, US_ASCII).startsWith(Backup.MARK);
-      if (!ours && !Bolt.begins(head))
+      if (!ours && !Bolt.recognizes(file))
         throw new BackupException(
             "%s is no backup of Witan or etcd. Give a file that 'snapshot save' wrote, unpacked if it was compressed."
                 .formatted(path));
@@ -66,9 +67,14 @@ public record BackupFile(
         throw new BackupException(
             "%s lacks the checksum that ends a snapshot, so it may be cut short. Use a whole one. If it was copied from etcd's data directory, pass --skip-hash-check."
                 .formatted(path));
-      var etcd = new EtcdStore(new Bolt(file));
+      var bolt = new Bolt(file);
+      var etcd = new EtcdStore(bolt);
       Store store = etcd.load(watch);
-      return new BackupFile(path, "etcd", size, seal.digest(), store, etcd.warnings());
+      var warnings = new ArrayList<>(etcd.warnings());
+      if (bolt.hasTornMeta())
+        warnings.add(
+            "One of the file's two meta pages is damaged, so the data may lack its last commit.");
+      return new BackupFile(path, "etcd", size, seal.digest(), store, List.copyOf(warnings));
     } catch (HeapFull e) {
       throw new BackupException(
           "%s does not fit a heap of %d MiB. Raise it with -Xmx, in JAVA_OPTS or a pod's JDK_JAVA_OPTIONS. Each member needs a heap of three times its data."

@@ -6,11 +6,14 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
+import java.util.Comparator;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.stream.Stream;
 
 /**
  * Reads the buckets of a bbolt file, which are B+trees of pages in little-endian order. Only its
@@ -41,18 +44,25 @@ final class Bolt {
   private static final int MAX_DEPTH = 64;
   private static final int MAX_PAGE_BYTES = 256 << 20;
 
+  /** The sizes at which bbolt itself looks for the second meta page, with the powers between. */
+  private static final int SMALLEST_PAGE_BYTES = 1 << 10;
+
+  private static final int LARGEST_PAGE_BYTES = 16 << 20;
+
   private final FileChannel file;
+  private final boolean hasTornMeta;
   private final Meta meta;
   private final Map<String, ByteBuffer> buckets = new TreeMap<>();
 
   Bolt(FileChannel file) throws IOException {
     this.file = file;
-    Meta first = meta(0).orElseThrow(() -> new IOException("its first page fails its checksum"));
+    List<Meta> whole = wholeMetas(file);
+    hasTornMeta = whole.size() < 2;
     // Commits take turns at the two. One that was torn leaves the other.
     meta =
-        meta(first.pageBytes())
-            .filter(second -> second.transaction() > first.transaction())
-            .orElse(first);
+        whole.stream()
+            .max(Comparator.comparingLong(Meta::transaction))
+            .orElseThrow(() -> new IOException("both of its meta pages fail their checksums"));
     if (meta.pages() > file.size() / meta.pageBytes()) throw new IOException("it is cut short");
     walk(
         page(meta.root()),
@@ -61,9 +71,15 @@ final class Bolt {
         (name, bucket) -> buckets.put(UTF_8.decode(name).toString(), bucket));
   }
 
-  static boolean begins(byte[] head) {
-    return head.length >= HEADER_BYTES + Integer.BYTES
-        && ByteBuffer.wrap(head).order(LITTLE_ENDIAN).getInt(HEADER_BYTES) == MAGIC;
+  static boolean recognizes(FileChannel file) throws IOException {
+    return (file.size() >= HEADER_BYTES + Integer.BYTES
+            && read(file, HEADER_BYTES, Integer.BYTES).getInt() == MAGIC)
+        || !wholeMetas(file).isEmpty();
+  }
+
+  /** If so, the commit that is read may be the one before the last. */
+  boolean hasTornMeta() {
+    return hasTornMeta;
   }
 
   Set<String> buckets() {
@@ -109,16 +125,33 @@ final class Bolt {
   private ByteBuffer page(long id) throws IOException {
     if (id < 2 || id >= meta.pages())
       throw new IOException("it refers to a page that it does not have");
-    ByteBuffer first = read(id * meta.pageBytes(), meta.pageBytes());
+    ByteBuffer first = read(file, id * meta.pageBytes(), meta.pageBytes());
     long more = Integer.toUnsignedLong(first.getInt(12));
     long bytes = (1 + more) * meta.pageBytes();
     if (first.getLong(0) != id || id + more >= meta.pages() || bytes > MAX_PAGE_BYTES)
       throw new IOException("page " + id + " has a wrong header");
-    return more == 0 ? first : read(id * meta.pageBytes(), (int) bytes);
+    return more == 0 ? first : read(file, id * meta.pageBytes(), (int) bytes);
   }
 
-  private Optional<Meta> meta(long at) throws IOException {
-    ByteBuffer bytes = read(at + HEADER_BYTES, CHECKED_META_BYTES + Long.BYTES);
+  private static List<Meta> wholeMetas(FileChannel file) throws IOException {
+    Optional<Meta> first = meta(file, 0);
+    Optional<Meta> second =
+        first.isPresent() ? meta(file, first.get().pageBytes()) : findSecondMeta(file);
+    return Stream.concat(first.stream(), second.stream()).toList();
+  }
+
+  /** It lies one page in, and only the meta pages tell the size of a page. */
+  private static Optional<Meta> findSecondMeta(FileChannel file) throws IOException {
+    for (int size = SMALLEST_PAGE_BYTES; size <= LARGEST_PAGE_BYTES; size *= 2) {
+      Optional<Meta> found = meta(file, size);
+      if (found.isPresent() && found.get().pageBytes() == size) return found;
+    }
+    return Optional.empty();
+  }
+
+  private static Optional<Meta> meta(FileChannel file, long at) throws IOException {
+    if (at + HEADER_BYTES + CHECKED_META_BYTES + Long.BYTES > file.size()) return Optional.empty();
+    ByteBuffer bytes = read(file, at + HEADER_BYTES, CHECKED_META_BYTES + Long.BYTES);
     // FNV-1a.
     long checksum = 0xcbf29ce484222325L;
     for (int i = 0; i < CHECKED_META_BYTES; i++)
@@ -126,13 +159,14 @@ final class Bolt {
     var found = new Meta(bytes.getInt(8), bytes.getLong(16), bytes.getLong(40), bytes.getLong(48));
     boolean sound =
         checksum == bytes.getLong(CHECKED_META_BYTES)
+            && bytes.getInt(0) == MAGIC
             && bytes.getInt(4) == VERSION
             && found.pageBytes() >= HEADER_BYTES
             && found.pageBytes() <= MAX_PAGE_BYTES;
     return sound ? Optional.of(found) : Optional.empty();
   }
 
-  private ByteBuffer read(long at, int length) throws IOException {
+  private static ByteBuffer read(FileChannel file, long at, int length) throws IOException {
     ByteBuffer bytes = ByteBuffer.allocate(length).order(LITTLE_ENDIAN);
     while (bytes.hasRemaining()) {
       if (file.read(bytes, at + bytes.position()) < 0) throw new IOException("it is cut short");

@@ -23,6 +23,8 @@ import dev.witan.wire.etcd.RangeResponse;
 import dev.witan.wire.etcd.StoredLease;
 import dev.witan.wire.store.Lease;
 import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
@@ -31,6 +33,9 @@ import java.util.List;
 import java.util.SplittableRandom;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /**
  * The snapshot is from an etcd 3.5.30 that was itself restored with a bumped revision. It has pages
@@ -123,6 +128,38 @@ class EtcdSnapshotTest {
     }
   }
 
+  @ParameterizedTest
+  @CsvSource({"0,4096", "16,20", "24,28", "32,40", "72,80", "4096,8192", "4128,4136"})
+  void aTornMetaPageLeavesTheOther(int from, int to) throws Exception {
+    byte[] bytes = unsealed();
+    Arrays.fill(bytes, from, to, (byte) 0x55);
+
+    BackupFile backup = read(Files.write(directory.resolve("db"), bytes));
+
+    assertThat(all(backup.store().view(), 0).orThrow().getKvsList()).isEqualTo(answer("keys.json"));
+    assertThat(backup.warnings()).singleElement().asString().contains("may lack its last commit");
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {1 << 10, 1 << 14, 1 << 16})
+  void theSecondMetaPageIsFoundWhateverTheSizeOfAPage(int pageBytes) throws Exception {
+    var file = ByteBuffer.allocate(3 * pageBytes).order(ByteOrder.LITTLE_ENDIAN);
+    // The first page is blank. The second names the third as the root, of three pages in all.
+    int meta = pageBytes + 16;
+    file.put(meta, unsealed(), 16, 8).putInt(meta + 8, pageBytes);
+    file.putLong(meta + 16, 2).putLong(meta + 40, 3);
+    long checksum = 0xcbf29ce484222325L;
+    for (int i = 0; i < 56; i++)
+      checksum = (checksum ^ Byte.toUnsignedLong(file.get(meta + i))) * 0x100000001b3L;
+    file.putLong(meta + 56, checksum);
+    // A leaf with one element: the bucket "key", inline and empty.
+    file.position(2 * pageBytes).putLong(2).putShort((short) 2).putShort((short) 1).putInt(0);
+    file.putInt(1).putInt(16).putInt(3).putInt(32).put("key".getBytes(UTF_8));
+    file.putShort(file.position() + 24, (short) 2);
+
+    assertThat(read(Files.write(directory.resolve("db"), file.array())).writer()).isEqualTo("etcd");
+  }
+
   /** Nothing vouches for the values of such a file, so some damage passes. */
   @Test
   void damageToItsPagesEndsInARefusalAndNeverInAFault() throws IOException {
@@ -133,8 +170,10 @@ class EtcdSnapshotTest {
       byte[] bytes = whole.clone();
       // Headers and the tables of elements lie at the start of each page.
       int page = 4096 * random.nextInt(whole.length / 4096);
-      bytes[page + random.nextInt(1 << (4 + random.nextInt(9)))] =
-          (byte) random.nextInt(1 << (1 + random.nextInt(8)));
+      int at = page + random.nextInt(1 << (4 + random.nextInt(9)));
+      bytes[at] = (byte) random.nextInt(1 << (1 + random.nextInt(8)));
+      // One meta page stands in for the other.
+      if (page == 0) bytes[at + 4096] = bytes[at];
       try {
         resaved(read(Files.write(directory.resolve("db"), bytes)).store());
       } catch (BackupException refused) {
@@ -142,7 +181,7 @@ class EtcdSnapshotTest {
       }
     }
     assertThat(String.join("\n", reasons))
-        .contains("outside its page", "wrong header", "fails its checksum", "holds no keys");
+        .contains("outside its page", "wrong header", "fail their checksums", "holds no keys");
   }
 
   @Test
