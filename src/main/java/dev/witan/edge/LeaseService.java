@@ -9,9 +9,7 @@ import dev.witan.wire.Result;
 import dev.witan.wire.etcd.LeaseGrantRequest;
 import dev.witan.wire.etcd.LeaseKeepAliveRequest;
 import dev.witan.wire.etcd.LeaseLeasesRequest;
-import dev.witan.wire.etcd.LeaseLeasesResponse;
 import dev.witan.wire.etcd.LeaseRevokeRequest;
-import dev.witan.wire.etcd.LeaseStatus;
 import dev.witan.wire.etcd.LeaseTimeToLiveRequest;
 import dev.witan.wire.etcd.LeaseTimeToLiveResponse;
 import dev.witan.wire.store.Command;
@@ -32,11 +30,13 @@ final class LeaseService {
 
   private final LocalMember member;
   private final Bulk bulk;
+  private final LeaseListing listing;
   private final long minTtl;
 
   LeaseService(LocalMember member, Settings settings, Bulk bulk) {
     this.member = member;
     this.bulk = bulk;
+    listing = new LeaseListing(member, bulk);
     // A shorter lease could not outlast an election.
     minTtl = LongMath.divide(settings.electionTimeout().toMillis() * 3, 2000, RoundingMode.CEILING);
   }
@@ -127,17 +127,7 @@ final class LeaseService {
 
   private CompletionStage<Result<Message>> list(LeaseLeasesRequest request, Call call) {
     return Stages.then(
-        call.permit().linearizableView(call.timeLeft()),
-        view -> bulk.run(call, () -> Result.ok(listing(view))));
-  }
-
-  private Message listing(StoreView view) {
-    var response =
-        LeaseLeasesResponse.newBuilder()
-            .setHeader(ResponseHeaders.of(member.status(), view.revision()));
-    view.leases()
-        .forEach(lease -> response.addLeases(LeaseStatus.newBuilder().setID(lease.getId())));
-    return response.build();
+        call.permit().linearizableView(call.timeLeft()), view -> listing.list(view, call));
   }
 
   private Message withHeader(Message response) {

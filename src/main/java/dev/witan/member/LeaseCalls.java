@@ -7,6 +7,8 @@ import dev.witan.wire.Result;
 import dev.witan.wire.etcd.LeaseKeepAliveResponse;
 import dev.witan.wire.etcd.ResponseHeader;
 import dev.witan.wire.peer.LeaderCall;
+import dev.witan.wire.peer.LeaseDeadlines;
+import dev.witan.wire.peer.LeaseIds;
 import dev.witan.wire.store.Caller;
 import dev.witan.wire.store.Command;
 import dev.witan.wire.store.LeaseRenewals;
@@ -50,6 +52,20 @@ final class LeaseCalls {
             true,
             true,
             verdict -> answers.accept(call.end(timeLeft(verdict)))));
+  }
+
+  void askDeadlines(LeaseIds ids, Call<LeaseDeadlines> call) {
+    calls.add(
+        new LeaderCalls.Request(
+            leader -> LeaderCall.newBuilder().setLeaseDeadlines(ids),
+            call.deadline(),
+            true,
+            true,
+            verdict ->
+                answers.accept(
+                    verdict instanceof LeaderCalls.Answered answered
+                        ? call.end(Result.ok(answered.reply().getLeaseDeadlines()))
+                        : call.fail(MemberErrors.TIMED_OUT))));
   }
 
   void flush() {

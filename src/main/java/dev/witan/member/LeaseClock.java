@@ -48,6 +48,11 @@ final class LeaseClock {
     view.leases().forEach(lease -> time(lease, now));
   }
 
+  OptionalLong deadline(long id) {
+    Timer timer = timers.get(id);
+    return timer == null ? OptionalLong.empty() : OptionalLong.of(timer.deadline());
+  }
+
   OptionalLong millisLeft(long id, long now) {
     Timer timer = timers.get(id);
     return timer == null

@@ -5,6 +5,7 @@ import dev.witan.raft.Raft;
 import dev.witan.raft.Tuning;
 import dev.witan.wire.log.Proposal;
 import dev.witan.wire.peer.LeaderReply;
+import dev.witan.wire.peer.LeaseDeadlines;
 import dev.witan.wire.store.Command;
 import dev.witan.wire.store.Lease;
 import dev.witan.wire.store.LeaseReadings;
@@ -106,10 +107,21 @@ final class LeaseKeeper {
     raft.propose(raft.term(), List.of(proposal.build()));
   }
 
+  private void answerDeadlines(Effect.Asked question) {
+    var deadlines = LeaseDeadlines.newBuilder().setClock(origin);
+    for (long id : question.call().getCall().getLeaseDeadlines().getIdsList())
+      deadlines.addDeadlines(clock.deadline(id).orElse(0));
+    raft.answer(question, LeaderReply.newBuilder().setLeaseDeadlines(deadlines));
+  }
+
   private void answerQuestions(Applied applied) {
     for (Effect.Asked question;
         (question = questions.peek()) != null && question.index() <= applied.index(); ) {
       questions.remove();
+      if (question.call().getCall().hasLeaseDeadlines()) {
+        answerDeadlines(question);
+        continue;
+      }
       // The margin that timers are started with is not promised to the holder.
       long left =
           clock
