@@ -104,6 +104,10 @@ final class Machine {
     return taken;
   }
 
+  long takeFreedVersions() {
+    return store.takeFreedVersions();
+  }
+
   /** Frees one slice of compacted history, and tells whether more remains. */
   boolean sweep() {
     boolean more = store.sweep();

@@ -30,6 +30,7 @@ final class Metrics {
       counter(
           "etcd_server_proposals_failed_total",
           "Writes that timed out or were refused as overload.");
+  final CompactionMetrics compaction = new CompactionMetrics(registry);
   final LongAdder pendingProposals = new LongAdder();
   final Histogram syncSeconds =
       seconds("etcd_disk_wal_fsync_duration_seconds", "Writing and syncing one batch of the log.");
@@ -62,7 +63,7 @@ final class Metrics {
           "outcome",
           "reason");
 
-  Metrics(Supplier<MemberStatus> status, Supplier<StoreView> view, Quota quota) {
+  Metrics(Supplier<MemberStatus> status, Supplier<StoreView> view, Quota quota, Watches watches) {
     gauge(
         "etcd_server_has_leader",
         "1 if this member knows a leader.",
@@ -91,6 +92,15 @@ final class Metrics {
         "What counts towards the quota: history too, unless it makes way by itself.",
         () -> quota.counted(view.get()));
     gauge("witan_store_revision", "The latest revision.", () -> view.get().revision());
+    gauge(
+        "etcd_debugging_mvcc_current_revision",
+        "The latest revision.",
+        () -> view.get().revision());
+    gauge(
+        "etcd_debugging_mvcc_compact_revision",
+        "The revision of the last compaction, or -1.",
+        () -> view.get().compactRevision());
+    gauge("etcd_debugging_mvcc_watcher_total", "Watchers at this member.", watches::watcherCount);
     gauge("witan_leases", "Leases that are alive.", () -> view.get().leaseCount());
     total(
         "etcd_server_proposals_committed_total",

@@ -6,6 +6,7 @@ import dev.witan.store.StoreView;
 import dev.witan.wire.etcd.AlarmRequest;
 import dev.witan.wire.etcd.AlarmType;
 import dev.witan.wire.store.Command;
+import java.time.Duration;
 import java.util.Optional;
 import java.util.OptionalLong;
 
@@ -15,6 +16,9 @@ import java.util.OptionalLong;
  * @param compactsHistory whether history makes way, so that only live data can exhaust the quota
  */
 public record Quota(long bytes, boolean compactsHistory) {
+  /** Kubernetes pages a list at one revision, and itself compacts only what is older than this. */
+  static final Duration RECENT_HISTORY = Duration.ofMinutes(5);
+
   /** For the log's tail, calls in flight and the JVM's own needs. */
   private static final long RESERVED_HEAP = 128 << 20;
 
@@ -57,7 +61,11 @@ public record Quota(long bytes, boolean compactsHistory) {
     if (!Alarms.takesSpace(command)) return Verdict.FITS;
     if (counted(view) + command.getSerializedSize() + WRITE_OVERHEAD >= bytes)
       return Verdict.NO_SPACE;
-    return view.bytes() > ceiling() ? Verdict.AWAIT_COMPACTION : Verdict.FITS;
+    return mustAwaitCompaction(view) ? Verdict.AWAIT_COMPACTION : Verdict.FITS;
+  }
+
+  boolean mustAwaitCompaction(StoreView view) {
+    return view.bytes() > ceiling();
   }
 
   /** What the store may take with the history that is on its way out. */
@@ -70,13 +78,23 @@ public record Quota(long bytes, boolean compactsHistory) {
     return counted(view) >= bytes;
   }
 
-  /** The revision to compact to, if the store nears the quota and history is a fair part of it. */
-  OptionalLong compaction(StoreView view) {
-    boolean due =
+  /**
+   * The revision to compact to, if history is a fair part of the store. Old history goes as the
+   * store nears the quota, and recent history only once the store has reached it.
+   *
+   * @param old the latest revision that is older than {@link #RECENT_HISTORY}
+   */
+  OptionalLong compaction(StoreView view, long old) {
+    boolean worthIt =
         compactsHistory
             && view.bytes() > bytes / 5 * 4
             && view.bytes() - view.liveBytes() > bytes / 20;
-    return due ? OptionalLong.of(view.revisionAfterOldest(0.25)) : OptionalLong.empty();
+    if (!worthIt) return OptionalLong.empty();
+    if (old > view.compactRevision())
+      return OptionalLong.of(Math.min(old, view.revisionAfterOldest(0.25)));
+    return view.bytes() >= bytes
+        ? OptionalLong.of(view.revisionAfterOldest(0.1))
+        : OptionalLong.empty();
   }
 
   static Command alarm(long member, AlarmType type) {

@@ -20,6 +20,7 @@ final class Upkeep {
   private final Replica replica;
   private final Chronicle chronicle;
   private final AutoCompaction retention;
+  private final RevisionAge recentHistory = new RevisionAge(Quota.RECENT_HISTORY);
   private CompletableFuture<?> pending = CompletableFuture.completedFuture(true);
   private @Nullable Call<StoreView> confirmation;
 
@@ -38,6 +39,9 @@ final class Upkeep {
             && shared.swept.isDone();
     StoreView view = shared.view;
     long self = shared.status.id();
+    long old = recentHistory.advance(now, view.revision());
+    shared.heldWrites.expire(now);
+    if (!shared.quota.mustAwaitCompaction(view)) shared.heldWrites.releaseTo(replica::write);
     long expired = retention.due(now, view.revision()).orElse(Long.MIN_VALUE);
     if (expired > view.compactRevision() && replica.raft().leader() == self) {
       write(compaction(expired), now);
@@ -50,10 +54,12 @@ final class Upkeep {
       return;
     }
     confirmation = null;
-    long oldest = shared.quota.compaction(view).orElse(Long.MIN_VALUE);
+    long oldest = shared.quota.compaction(view, old).orElse(Long.MIN_VALUE);
     if (oldest > view.compactRevision() && !Alarms.isRaised(view.alarms(), AlarmType.CORRUPT)) {
       chronicle.warn(
-          "Compacting the oldest history, because the store nears its quota. Set --auto-compaction-retention to choose what is kept.",
+          oldest > old
+              ? "Compacting history that may be under five minutes old, because the store has reached its quota. Paged lists and slow watches may fail: raise --quota-backend-bytes, or delete keys."
+              : "Compacting the oldest history, because the store nears its quota. Set --auto-compaction-retention to choose what is kept.",
           now);
       write(compaction(oldest), now);
     }

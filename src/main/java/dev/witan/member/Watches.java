@@ -44,6 +44,7 @@ public final class Watches {
   private final Executor executor;
   private final LongFunction<Executor> afterMillis;
   private volatile boolean watched;
+  private int watcherCount;
 
   /** Every watcher has been told of its events through here. */
   private long told;
@@ -87,7 +88,12 @@ public final class Watches {
     return told;
   }
 
+  synchronized int watcherCount() {
+    return watcherCount;
+  }
+
   synchronized void add(Watcher watcher) {
+    watcherCount++;
     if (!watched) {
       watched = true;
       told = views.latest().revision();
@@ -98,7 +104,7 @@ public final class Watches {
 
   synchronized void remove(Watcher watcher) {
     Set<Watcher> others = audiences.obtain(watcher.range, Audience::new).watchers;
-    others.remove(watcher);
+    if (others.remove(watcher)) watcherCount--;
     if (others.isEmpty()) audiences.remove(watcher.range);
     watched = !audiences.isEmpty();
     if (watcher.unread != null) watcher.stream.behind.remove(watcher);

@@ -25,6 +25,7 @@ final class Keyspace {
   private int swept;
 
   private int writtenSincePaced;
+  private long freedVersions;
 
   Keyspace(long revision, long compactRevision) {
     this.revision = revision;
@@ -106,6 +107,12 @@ final class Keyspace {
     for (; writtenSincePaced >= writesPerSweep; writtenSincePaced -= writesPerSweep) sweep();
   }
 
+  long takeFreedVersions() {
+    long taken = freedVersions;
+    freedVersions = 0;
+    return taken;
+  }
+
   private boolean hasUnswept() {
     return swept < changes.size() && changes.get(swept).modRevision <= compactRevision;
   }
@@ -115,6 +122,7 @@ final class Keyspace {
     if (history == null) return;
     int obsolete = history.obsoleteAt(compactRevision);
     if (obsolete == 0) return;
+    freedVersions += obsolete;
     bytes -= history.bytesOfOldest(obsolete);
     keys = keys.with(key, history.withoutOldest(obsolete), epoch);
   }

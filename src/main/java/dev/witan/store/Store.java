@@ -98,6 +98,11 @@ public final class Store {
     return keyspace.sweep();
   }
 
+  /** How many versions of keys have been swept since the last call. */
+  public long takeFreedVersions() {
+    return keyspace.takeFreedVersions();
+  }
+
   /** Sweeps two changes for each one written, so that a run of writes cannot outpace sweeping. */
   public void keepPace() {
     keyspace.keepPace();

@@ -5,10 +5,14 @@ import static dev.witan.testkit.Inside.quick;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.witan.support.Json;
+import dev.witan.testkit.TestMember;
+import java.time.Instant;
 import java.util.ArrayList;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 class MetricsTest {
+  private static final String MVCC = "etcd_debugging_mvcc_";
   private static final String DASHBOARDS =
       """
       etcd_server_has_leader 1.0
@@ -37,6 +41,33 @@ class MetricsTest {
       witan_membership_outcomes_total{outcome="ok",reason=""}
       witan_membership_outcomes_total{outcome="cluster_change_not_permitted",reason="unknown_member"} 1.0
       """;
+
+  @Test
+  void compactionAndWatchersAreCountedAsInEtcd() {
+    try (var cluster = quick(1).start()) {
+      TestMember member = cluster.leader();
+      var json = new Json(member.endpoint());
+      assertThat(member.metric(MVCC + "compact_revision")).isEqualTo(-1);
+      assertThat(member.metric(MVCC + "db_compaction_last")).isZero();
+      long start = Instant.now().getEpochSecond();
+      for (int i = 0; i < 4; i++) json.post("/v3/kv/put", "{'key':'YQ=='}");
+
+      json.post("/v3/kv/compaction", "{'revision':4,'physical':true}");
+
+      assertThat(member.metric(MVCC + "current_revision")).isEqualTo(5);
+      assertThat(member.metric(MVCC + "compact_revision")).isEqualTo(4);
+      assertThat(member.metric(MVCC + "db_compaction_keys_total")).isEqualTo(2);
+      assertThat(member.metric(MVCC + "db_compaction_last"))
+          .isBetween((double) start, (double) Instant.now().getEpochSecond());
+
+      try (Stream<String> watches =
+          json.lines("/v3/watch", "{'create_request':{'key':'YQ=='}}".repeat(2))) {
+        assertThat(watches.limit(2).toList()).allMatch(line -> line.contains("created"));
+        assertThat(json.get("/metrics").text()).contains("\n" + MVCC + "watcher_total 2.0\n");
+      }
+      eventually("their end").until(() -> member.metric(MVCC + "watcher_total") == 0);
+    }
+  }
 
   @Test
   void aMemberHasTheSeriesThatDashboardsRead() {

@@ -15,16 +15,22 @@ import ch.qos.logback.core.read.ListAppender;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.Message;
 import dev.witan.store.KeyRange;
+import dev.witan.store.Store;
 import dev.witan.store.StoreErrors;
 import dev.witan.store.StoreView;
 import dev.witan.testkit.TestMember;
 import dev.witan.wire.Result;
 import dev.witan.wire.etcd.AlarmMember;
 import dev.witan.wire.etcd.DeleteRangeRequest;
+import dev.witan.wire.etcd.LeaseGrantRequest;
+import dev.witan.wire.etcd.RangeRequest;
 import dev.witan.wire.store.Command;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.IntFunction;
 import java.util.regex.Pattern;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.slf4j.LoggerFactory;
 
@@ -77,6 +83,84 @@ class QuotaTest {
       StoreView view = Keys.current(member);
       assertThat(view.alarms()).isEmpty();
       assertThat(view.compactRevision()).isBetween(2L, view.revision() - 2);
+    }
+  }
+
+  @Test
+  void recentHistoryStaysWhileItFitsBesideLiveDataNearTheQuota() {
+    try (var cluster = quick(1).setting("quota-backend-bytes", 5 * QUOTA).start()) {
+      Member member = core(cluster.leader());
+      IntStream.range(0, 81).forEach(i -> put(member, "key/" + i).orThrow());
+      long firstPage = member.localView().revision();
+      IntStream.range(0, 15).forEach(i -> put(member, "key/" + i).orThrow());
+      // A lease ends only after many of the ticks at which compaction is considered.
+      var lease = LeaseGrantRequest.newBuilder().setID(1).setTTL(1);
+      ok(member.write(Command.newBuilder().setLeaseGrant(lease).build(), PATIENCE));
+      eventually("the expiry").until(() -> member.localView().leaseCount() == 0);
+
+      var secondPage =
+          RangeRequest.newBuilder().setKey(ByteString.copyFromUtf8("key/1")).setRevision(firstPage);
+      assertThat(Keys.current(member).range(secondPage.build())).isInstanceOf(Result.Ok.class);
+    }
+  }
+
+  @Test
+  void historyGoesAfterFiveMinutesNearTheQuotaAndSoonerOnlyAtIt() {
+    var store = new Store();
+    var quota = new Quota(QUOTA, true);
+    var age = new RevisionAge(Quota.RECENT_HISTORY);
+    var value = Keys.request("key").toBuilder().setValue(ByteString.copyFrom(new byte[VALUE]));
+    Command put = Command.newBuilder().setPut(value).build();
+    long minute = 60_000;
+    for (int i = 0; i < 3; i++) store.apply(put).orThrow();
+    age.advance(0, store.view().revision());
+    for (int i = 0; i < 15; i++) store.apply(put).orThrow();
+    StoreView near = store.view();
+
+    assertThat(quota.compaction(near, age.advance(5 * minute - 1, near.revision()))).isEmpty();
+    long old = age.advance(5 * minute, near.revision());
+    assertThat(quota.compaction(near, old)).hasValue(4);
+
+    store.apply(Keys.compaction(4)).orThrow();
+    store.sweep();
+    store.apply(put).orThrow();
+    assertThat(quota.compaction(store.view(), old)).isEmpty();
+    for (int i = 0; i < 3; i++) store.apply(put).orThrow();
+    assertThat(quota.compaction(store.view(), old)).hasValue(6);
+  }
+
+  @Test
+  void aWriteThatWaitsForCompactionEndsByItsDeadlineOrWithTheMember() {
+    var held = new HeldWrites();
+    var impatient = new Call<Message>(10, new CompletableFuture<>());
+    var patient = new Call<Message>(11, new CompletableFuture<>());
+    held.add(ByteString.EMPTY, patient);
+    held.add(ByteString.EMPTY, impatient);
+
+    held.expire(10);
+    held.close();
+
+    assertThat(impatient.answer()).isCompletedWithValue(Result.failed(MemberErrors.OVERLOADED));
+    assertThat(patient.answer()).isCompletedWithValue(Result.failed(MemberErrors.STOPPED));
+  }
+
+  @Test
+  void writesThatOutrunCompactionWaitForItAndAreNotRefused() {
+    try (var cluster = quick(1).setting("quota-backend-bytes", 3 << 20).start()) {
+      Member member = core(cluster.leader());
+      var put = Keys.request("key").toBuilder().setValue(ByteString.copyFrom(new byte[1 << 20]));
+      Command command = Command.newBuilder().setPut(put).build();
+
+      for (int round = 0; round < 3; round++) {
+        // Each round begins at once, and alone takes the store past the most that it may hold.
+        Stream.generate(() -> member.write(command, PATIENCE))
+            .limit(26)
+            .toList()
+            .forEach(write -> ok(write));
+      }
+
+      assertThat(member.localView().revision()).isEqualTo(1 + 3 * 26);
+      assertThat(member.localView().alarms()).isEmpty();
     }
   }
 
