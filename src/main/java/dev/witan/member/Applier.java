@@ -130,6 +130,7 @@ final class Applier {
     shared.metrics.applySeconds.observe(Metrics.secondsSince(start));
     if (shared.swept.isDone() && machine.applied().view().compactRevision() != compacted) {
       shared.swept = new CompletableFuture<>();
+      shared.metrics.compaction.began();
       sweepLater();
     }
     publish();
@@ -137,11 +138,14 @@ final class Applier {
   }
 
   private void onSweep() {
+    long start = System.nanoTime();
     boolean more = machine.sweep();
+    shared.metrics.compaction.pausedSince(start);
     publish();
     if (more) {
       sweepLater();
     } else {
+      shared.metrics.compaction.ended();
       shared.swept.complete(true);
     }
   }
@@ -162,6 +166,7 @@ final class Applier {
   }
 
   private void publish() {
+    shared.metrics.compaction.freed(machine.takeFreedVersions());
     shared.publish(machine.applied().view());
     shared.noteProgress(machine.applied());
     listener.applied(machine.applied());

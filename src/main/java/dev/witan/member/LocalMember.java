@@ -10,10 +10,12 @@ import dev.witan.store.MachineCatalog;
 import dev.witan.store.StoreView;
 import dev.witan.wire.Result;
 import dev.witan.wire.etcd.LeaseKeepAliveResponse;
+import dev.witan.wire.peer.LeaseDeadlines;
 import dev.witan.wire.store.Caller;
 import dev.witan.wire.store.Command;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.time.Duration;
+import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletionStage;
 
@@ -39,6 +41,11 @@ public interface LocalMember {
 
   /** What the lease has left by the leader's clock, or empty if there is no such lease. */
   CompletionStage<Result<Optional<Duration>>> leaseTimeLeft(long id, Duration timeout);
+
+  /**
+   * When the leases expire by the leader's clock. It has no deadlines if the leader cannot tell.
+   */
+  CompletionStage<Result<LeaseDeadlines>> leaseDeadlines(List<Long> ids, Duration timeout);
 
   /** What this member has applied, which may lag. */
   StoreView localView();

@@ -25,6 +25,8 @@ import dev.witan.wire.etcd.AlarmType;
 import dev.witan.wire.etcd.LeaseKeepAliveResponse;
 import dev.witan.wire.log.LogWrite;
 import dev.witan.wire.log.SnapshotMeta;
+import dev.witan.wire.peer.LeaseDeadlines;
+import dev.witan.wire.peer.LeaseIds;
 import dev.witan.wire.store.Caller;
 import dev.witan.wire.store.Command;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
@@ -37,6 +39,8 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.Executor;
+import java.util.function.BiConsumer;
+import java.util.function.Function;
 import org.apache.pekko.actor.typed.ActorRef;
 import org.apache.pekko.actor.typed.ActorSystem;
 import org.apache.pekko.actor.typed.Behavior;
@@ -171,7 +175,7 @@ public final class Member implements LocalMember {
           command.getCompact().getPhysical()
               ? compactPhysically(command, timeout)
               : propose(command, timeout);
-      case AWAIT_COMPACTION -> completedFuture(Result.failed(MemberErrors.OVERLOADED));
+      case AWAIT_COMPACTION -> submit(command, timeout, replica -> shared.heldWrites::add);
       case NO_SPACE ->
           Alarms.isRaised(view.alarms(), AlarmType.NOSPACE)
               ? completedFuture(Result.failed(StoreErrors.NO_SPACE))
@@ -202,11 +206,18 @@ public final class Member implements LocalMember {
   }
 
   private CompletionStage<Result<Message>> propose(Command command, Duration timeout) {
+    return submit(command, timeout, replica -> replica::write);
+  }
+
+  private CompletionStage<Result<Message>> submit(
+      Command command,
+      Duration timeout,
+      Function<Replica, BiConsumer<ByteString, Call<Message>>> to) {
     ByteString bytes = Ropes.of(command.toByteString());
     Call<Message> call = Shared.callWithin(timeout);
     shared.metrics.pendingProposals.increment();
     return shared
-        .submit(actor, call, bytes.size(), replica -> replica.write(bytes, call))
+        .submit(actor, call, bytes.size(), replica -> to.apply(replica).accept(bytes, call))
         .thenApply(shared.metrics::proposalEnded);
   }
 
@@ -233,6 +244,17 @@ public final class Member implements LocalMember {
   public CompletionStage<Result<Optional<Duration>>> leaseTimeLeft(long id, Duration timeout) {
     Call<Optional<Duration>> call = Shared.callWithin(timeout);
     return shared.submit(actor, call, 0, replica -> replica.leases().askTimeLeft(id, call));
+  }
+
+  @Override
+  public CompletionStage<Result<LeaseDeadlines>> leaseDeadlines(List<Long> ids, Duration timeout) {
+    LeaseIds asked = LeaseIds.newBuilder().addAllIds(ids).build();
+    Call<LeaseDeadlines> call = Shared.callWithin(timeout);
+    return shared.submit(
+        actor,
+        call,
+        asked.getSerializedSize(),
+        replica -> replica.leases().askDeadlines(asked, call));
   }
 
   @Override

@@ -28,6 +28,7 @@ final class Shared {
   /** Renewals have bounds of their own, so that a flood of other calls expires no lease. */
   final Intake urgent = new Intake();
 
+  final HeldWrites heldWrites = new HeldWrites();
   final Annals annals = new Annals();
   final RollCall rollCall = new RollCall();
   final Watches watches;
@@ -67,7 +68,7 @@ final class Shared {
     this.callers = callers;
     watches = new Watches(task -> callers.execute(() -> runOrFail(task)));
     this.quota = quota;
-    metrics = new Metrics(() -> status, () -> view, quota);
+    metrics = new Metrics(() -> status, () -> view, quota, watches);
   }
 
   /** The clock of every deadline, in milliseconds. */
@@ -161,6 +162,7 @@ final class Shared {
   void end(Ending ending) {
     intake.close();
     urgent.close();
+    heldWrites.close();
     swept.complete(true);
     var cause = new MemberException(ending.message());
     recovered.completeExceptionally(cause);

@@ -19,6 +19,7 @@ import dev.witan.wire.etcd.LeaseKeepAliveResponse;
 import dev.witan.wire.log.Configuration;
 import dev.witan.wire.log.Peer;
 import dev.witan.wire.log.Profile;
+import dev.witan.wire.peer.LeaseDeadlines;
 import dev.witan.wire.store.Caller;
 import dev.witan.wire.store.Command;
 import dev.witan.wire.store.LeaseRenewals;
@@ -162,6 +163,12 @@ final class InMemoryMember implements LocalMember {
   public CompletionStage<Result<Optional<Duration>>> leaseTimeLeft(long id, Duration timeout) {
     return completedFuture(
         Result.ok(localView().lease(id).map(lease -> Duration.ofSeconds(lease.getTtl()))));
+  }
+
+  /** As a leader of the first release answers. */
+  @Override
+  public CompletionStage<Result<LeaseDeadlines>> leaseDeadlines(List<Long> ids, Duration timeout) {
+    return completedFuture(Result.ok(LeaseDeadlines.getDefaultInstance()));
   }
 
   /** A new view makes work only while somebody watches. */
