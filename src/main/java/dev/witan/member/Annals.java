@@ -7,6 +7,8 @@ import dev.witan.api.MembershipOutcome;
 import dev.witan.raft.Configurations;
 import dev.witan.wire.log.Configuration;
 import dev.witan.wire.peer.EndedCall;
+import dev.witan.wire.peer.FollowerEvent;
+import java.util.Comparator;
 import java.util.List;
 import java.util.stream.Stream;
 
@@ -24,6 +26,37 @@ final class Annals {
   /** Oldest first. */
   List<Event> events() {
     return events;
+  }
+
+  /** Only a leader sees these, so the other members ask for them. */
+  List<FollowerEvent> followerEvents() {
+    return events.stream()
+        .filter(
+            event ->
+                event.kind() == Event.Kind.FOLLOWER_LOST
+                    || event.kind() == Event.Kind.FOLLOWER_BACK)
+        .map(
+            event ->
+                FollowerEvent.newBuilder()
+                    .setAt(event.at())
+                    .setBack(event.kind() == Event.Kind.FOLLOWER_BACK)
+                    .setText(shorten(event.text()))
+                    .build())
+        .toList();
+  }
+
+  /** The latest of this member's events and of those that others told, oldest first. */
+  List<Event> eventsWith(Stream<FollowerEvent> told) {
+    Stream<Event> others =
+        told.map(
+            event ->
+                new Event(
+                    event.getAt(),
+                    event.getBack() ? Event.Kind.FOLLOWER_BACK : Event.Kind.FOLLOWER_LOST,
+                    event.getText()));
+    List<Event> all =
+        Stream.concat(events.stream(), others).sorted(Comparator.comparingLong(Event::at)).toList();
+    return all.subList(Math.max(0, all.size() - MAX_EVENTS), all.size());
   }
 
   /** Oldest first. */

@@ -21,19 +21,28 @@ final class Chronicle {
   private final MemberLog log;
   private final Metrics metrics;
   private final Annals annals;
+  private final LeaderEvents leaderEvents;
+  private final FollowerEvents followerEvents;
   private final Map<String, Long> warnedAt = new HashMap<>();
   private MemberStatus last = MemberStatus.UNKNOWN;
   private List<AlarmMember> lastAlarms = List.of();
-  private long leaderLostAt;
+
+  /** Where the log ended at the start. What is replayed from there happened in an earlier run. */
+  private long startIndex = Long.MAX_VALUE;
+
+  private boolean hasApplied;
 
   Chronicle(MemberLog log, Metrics metrics, Annals annals) {
     this.annals = annals;
     this.metrics = metrics;
     this.log = log;
+    leaderEvents = new LeaderEvents(annals);
+    followerEvents = new FollowerEvents(log, annals);
   }
 
   void observe(MemberStatus status) {
     Configuration configuration = status.configuration();
+    if (startIndex == Long.MAX_VALUE) startIndex = status.lastEntry().getIndex();
     if (status.leader() != 0
         && (status.leader() != last.leader() || status.term() != last.term())) {
       String who =
@@ -42,14 +51,13 @@ final class Chronicle {
               : "Member " + describe(configuration, status.leader());
       metrics.leaderChanges.inc();
       log.info("%s leads in term %d".formatted(who, status.term()));
-      noteLeader(status);
     } else if (status.leader() == 0 && last.leader() == status.id()) {
       log.info("This member no longer leads");
-      noteLoss("%s no longer leads");
     } else if (status.leader() == 0 && last.leader() != 0) {
       log.info("Lost the leader, " + describe(configuration, last.leader()));
-      noteLoss("Lost the leader, %s");
     }
+    leaderEvents.observe(status, Shared.now());
+    followerEvents.observe(status);
     if (configuration.getClusterId() != 0
         && configuration.getMembersCount() > 0
         && !configuration.equals(last.configuration())
@@ -61,12 +69,15 @@ final class Chronicle {
   }
 
   void observe(List<AlarmMember> alarms) {
+    // The first state holds the snapshot's alarms.
+    boolean replayed = !hasApplied || last.appliedIndex() < startIndex;
+    hasApplied = true;
     if (alarms.equals(lastAlarms)) return;
     for (AlarmMember alarm : alarms) {
       if (lastAlarms.contains(alarm)) continue;
       annals.note(
           Event.Kind.ALARM,
-          "%s raised %s"
+          (replayed ? "Found that %s had raised %s" : "%s raised %s")
               .formatted(nameIn(last.configuration(), alarm.getMemberID()), alarm.getAlarm()));
       String remedy =
           alarm.getAlarm() == AlarmType.NOSPACE
@@ -105,28 +116,11 @@ final class Chronicle {
         now);
   }
 
-  private void noteLeader(MemberStatus status) {
-    String text =
-        "%s leads in term %d"
-            .formatted(nameIn(status.configuration(), status.leader()), status.term());
-    if (last.leader() == 0 && leaderLostAt != 0) {
-      long millis = Shared.now() - leaderLostAt;
-      text +=
-          ", after %s without a leader"
-              .formatted(millis < 10_000 ? millis + " ms" : millis / 1000 + " s");
-    }
-    annals.note(Event.Kind.LEADER, text);
-  }
-
-  private void noteLoss(String format) {
-    leaderLostAt = Shared.now();
-    annals.note(
-        Event.Kind.NO_LEADER, format.formatted(nameIn(last.configuration(), last.leader())));
-  }
-
   private void noteMembers(Configuration before, Configuration after) {
-    // The first members that a start hears of are no change.
-    if (before.getClusterId() == 0 || before.getMembersCount() == 0) return;
+    // Changes that a start replays are old, and so are those from before this member was added.
+    if (before.getClusterId() == 0
+        || last.commitIndex() < startIndex
+        || Configurations.find(before, last.id()).isEmpty()) return;
     for (Peer member : after.getMembersList()) {
       Optional<Peer> former = Configurations.find(before, member.getId());
       String name = nameIn(after, member.getId());

@@ -7,8 +7,13 @@ package dev.witan.member;
  */
 public record Event(long at, Kind kind, String text) {
   public enum Kind {
+    /** An election that this member had a part in. */
     LEADER,
+    /** A leader that may have been elected long ago. */
+    FOUND_LEADER,
     NO_LEADER,
+    FOLLOWER_LOST,
+    FOLLOWER_BACK,
     MEMBERS,
     ALARM,
     NO_ALARM

@@ -79,6 +79,9 @@ public interface LocalMember {
 
   MemberStatus status();
 
+  /** How long applying has made no progress while committed entries wait, if that is a stall. */
+  long stalledMillis();
+
   /** Asks every member how it is, which takes up to a second and needs no leader. */
   CompletionStage<Roll> callRoll();
 

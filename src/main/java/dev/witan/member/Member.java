@@ -303,6 +303,11 @@ public final class Member implements LocalMember {
   }
 
   @Override
+  public long stalledMillis() {
+    return shared.stalledMillis();
+  }
+
+  @Override
   public CompletionStage<Roll> callRoll() {
     return shared.rollCall.take(actor, resources.transport(), shared);
   }

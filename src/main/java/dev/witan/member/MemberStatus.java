@@ -2,8 +2,10 @@ package dev.witan.member;
 
 import dev.witan.api.MemberInfo;
 import dev.witan.raft.Configurations;
+import dev.witan.raft.Contact;
 import dev.witan.wire.log.Configuration;
 import dev.witan.wire.log.Peer;
+import dev.witan.wire.log.Position;
 import java.util.List;
 
 /**
@@ -11,6 +13,7 @@ import java.util.List;
  *
  * @param leader 0 if none is known
  * @param configuration the latest one known to be committed
+ * @param lastEntry the end of its log, committed or not
  */
 public record MemberStatus(
     long id,
@@ -18,9 +21,19 @@ public record MemberStatus(
     long leader,
     long commitIndex,
     long appliedIndex,
-    Configuration configuration) {
+    Configuration configuration,
+    Position lastEntry,
+    Contact contact) {
   static final MemberStatus UNKNOWN =
-      new MemberStatus(0, 0, 0, 0, 0, Configuration.getDefaultInstance());
+      new MemberStatus(
+          0,
+          0,
+          0,
+          0,
+          0,
+          Configuration.getDefaultInstance(),
+          Position.getDefaultInstance(),
+          Contact.NONE);
 
   /** A member's name, or its id while it has none. */
   public static String nameIn(Configuration configuration, long id) {

@@ -9,7 +9,7 @@ import java.util.Map;
  *
  * @param own the asker's picture, whose members were asked
  * @param answers by member id, the asker's among them. A member that gave none in time is missing
- * @param events those that the asker saw, oldest first
+ * @param events those that the asker saw, and what the others saw of followers, oldest first
  */
 public record Roll(MemberStatus own, Map<Long, Answer> answers, List<Event> events) {
   public record Answer(long term, MembersReply reply) {}

@@ -8,6 +8,7 @@ import dev.witan.raft.Raft;
 import dev.witan.wire.log.Configuration;
 import dev.witan.wire.log.Peer;
 import dev.witan.wire.peer.Envelope;
+import dev.witan.wire.peer.FollowerEvent;
 import dev.witan.wire.peer.MembersQuery;
 import dev.witan.wire.peer.Vitals;
 import java.util.HashMap;
@@ -18,6 +19,7 @@ import java.util.concurrent.CompletionStage;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 import org.apache.pekko.actor.typed.ActorRef;
 
 /**
@@ -48,8 +50,7 @@ final class RollCall {
           peer.getId(), id -> ask(own.id(), id, query -> transport.send(query, Lane.CONTROL)));
     }
     return CompletableFuture.allOf(answers.values().toArray(CompletableFuture<?>[]::new))
-        .thenApplyAsync(
-            done -> new Roll(own, genuine(own, answers), shared.annals.events()), shared.callers);
+        .thenApplyAsync(done -> roll(own, genuine(own, answers), shared.annals), shared.callers);
   }
 
   void heard(Envelope reply) {
@@ -68,10 +69,21 @@ final class RollCall {
             .setCountedBytes(shared.quota.counted(progress.view()))
             .setQuotaBytes(shared.quota.bytes())
             .addAllUnheard(raft.unheardMembers())
-            .addAllCalls(shared.annals.calls());
+            .addAllCalls(shared.annals.calls())
+            .addAllFollowerEvents(shared.annals.followerEvents())
+            .setStalledMillis(shared.stalledMillis());
     return answer.toBuilder()
         .setMembersReply(answer.getMembersReply().toBuilder().setVitals(vitals))
         .build();
+  }
+
+  private static Roll roll(MemberStatus own, Map<Long, Roll.Answer> answers, Annals annals) {
+    Stream<FollowerEvent> told =
+        answers.entrySet().stream()
+            .filter(member -> member.getKey() != own.id())
+            .flatMap(
+                member -> member.getValue().reply().getVitals().getFollowerEventsList().stream());
+    return new Roll(own, answers, annals.eventsWith(told));
   }
 
   /** Gives an empty envelope for no answer. */

@@ -10,6 +10,7 @@ import dev.witan.member.MemberStatus;
 import dev.witan.member.Quota;
 import dev.witan.member.Roll;
 import dev.witan.member.Watches;
+import dev.witan.raft.Contact;
 import dev.witan.store.MachineCatalog;
 import dev.witan.store.Store;
 import dev.witan.store.StoreView;
@@ -18,6 +19,7 @@ import dev.witan.wire.RpcError;
 import dev.witan.wire.etcd.LeaseKeepAliveResponse;
 import dev.witan.wire.log.Configuration;
 import dev.witan.wire.log.Peer;
+import dev.witan.wire.log.Position;
 import dev.witan.wire.log.Profile;
 import dev.witan.wire.peer.LeaseDeadlines;
 import dev.witan.wire.store.Caller;
@@ -120,7 +122,8 @@ final class InMemoryMember implements LocalMember {
   @Override
   public CompletionStage<Roll> callRoll() {
     rollCalls.incrementAndGet();
-    return gate.thenApply(open -> new Roll(status(), Map.of(), List.of()));
+    var roll = new Roll(status(), Map.of(), List.of());
+    return gate.thenApply(open -> roll);
   }
 
   @Override
@@ -130,7 +133,13 @@ final class InMemoryMember implements LocalMember {
 
   @Override
   public MemberStatus status() {
-    return new MemberStatus(id, TERM, leader, 12, 11, CONFIGURATION);
+    var last = Position.newBuilder().setTerm(4).setIndex(13).build();
+    return new MemberStatus(id, TERM, leader, 12, 11, CONFIGURATION, last, Contact.NONE);
+  }
+
+  @Override
+  public long stalledMillis() {
+    return 2500;
   }
 
   @Override
