@@ -45,13 +45,14 @@ class ArchitectureTest {
     "client, client api wire tls",
     "bench, bench api wire client",
     "raft, raft wire",
+    "health, health raft",
     "store, store wire api",
     "journal, journal wire raft",
     "backup, backup api wire raft store journal",
     "peer, peer wire net tls raft",
     "member, member api wire raft store journal peer",
     "bootstrap, bootstrap api wire tls raft peer member",
-    "edge, edge api wire net tls raft store member"
+    "edge, edge api wire net tls raft store member health"
   })
   void aPackageUsesOnlyThoseItMay(String user, String allowed) {
     String[] packages =

@@ -18,12 +18,14 @@ import dev.witan.member.StoppedMember;
 import dev.witan.store.KeyRange;
 import dev.witan.wire.Result;
 import dev.witan.wire.etcd.RangeRequest;
+import dev.witan.wire.etcd.StatusRequest;
+import dev.witan.wire.etcd.StatusResponse;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.TreeMap;
 import picocli.CommandLine;
 import picocli.CommandLine.ParseResult;
 
@@ -112,20 +114,20 @@ record SnapshotSave(Terminal terminal, SnapshotWork work, Path file) {
 
   /** A member sends what it has, so a linearizable read first shows that it has everything. */
   private Saved fromCluster(List<Connection> connections) throws BackupException {
-    var doubtful = new TreeMap<Long, Connection>();
+    var doubtful = new LinkedHashMap<Connection, StatusResponse>();
     var failures = new ArrayList<StepException>();
     for (Connection member : connections) {
       work.requireWanted();
       try {
         member.open();
-        long revision =
-            member
-                .require(
-                    "read", member.call(Rpc.RANGE, PROBE.toBuilder().setSerializable(true).build()))
-                .getHeader()
-                .getRevision();
+        // A refusal must not pass for the want of a quorum.
+        member.require(
+            "read", member.call(Rpc.RANGE, PROBE.toBuilder().setSerializable(true).build()));
         if (member.call(Rpc.RANGE, PROBE).join() instanceof Result.Ok) return download(member);
-        doubtful.put(revision, member);
+        doubtful.put(
+            member,
+            member.require(
+                "get the status", member.call(Rpc.STATUS, StatusRequest.getDefaultInstance())));
       } catch (StepException e) {
         failures.add(e);
       }
@@ -135,10 +137,18 @@ record SnapshotSave(Terminal terminal, SnapshotWork work, Path file) {
       failures.subList(1, failures.size()).forEach(other -> terminal.note(Remedies.explain(other)));
       throw failures.get(0);
     }
-    Connection furthest = doubtful.lastEntry().getValue();
+    var survivors = new Survivors<>(doubtful.keySet(), doubtful);
+    Connection furthest = survivors.fullestBackup();
     terminal.note(
         "No endpoint could confirm with a quorum that it is up to date. Saving from %s, the furthest, which may lack the latest writes."
             .formatted(furthest));
+    survivors
+        .aheadOfBackup()
+        .ifPresent(
+            ahead ->
+                terminal.note(
+                    "The log at %s reaches furthest, with entries that this backup lacks and that may have been acknowledged. To include them, stop that member and save from its --data-dir."
+                        .formatted(ahead)));
     return download(furthest);
   }
 

@@ -36,10 +36,10 @@ final class StatusCommand {
             "Leaving out %s, which is not of this cluster.".formatted(stranger.connection()));
       var report = new StatusReport(survey);
       terminal.result(json ? report.json() : report.text());
-      return switch (survey.condition()) {
-        case HEALTHY -> Exit.OK;
-        case DEGRADED, ALARM -> Exit.FOUND_FAULTS;
-        case FORMING, NO_QUORUM, NO_LEADER -> Exit.NO_LEADER;
+      return switch (survey.diagnosis().condition()) {
+        case HEALTHY, NEAR_QUOTA -> Exit.OK;
+        case DEGRADED, STALLED, ALARM -> Exit.FOUND_FAULTS;
+        case REMOVED, FORMING, NO_QUORUM, NO_LEADER -> Exit.NO_LEADER;
       };
     }
   }

@@ -1,22 +1,21 @@
 package dev.witan.cli;
 
-import static dev.witan.cli.Roster.label;
-import static dev.witan.cli.Words.count;
 import static dev.witan.raft.Configurations.hex;
 import static java.util.stream.Collectors.joining;
 
 import com.google.common.base.Ascii;
+import dev.witan.health.Diagnosis;
+import dev.witan.health.Verdict;
 import dev.witan.member.MemberLog;
 import dev.witan.wire.etcd.StatusResponse;
 import dev.witan.wire.v1.ClusterMember;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A survey, for people and for programs. */
-record StatusReport(Survey survey) {
+record StatusReport(Survey survey, Diagnosis diagnosis) {
   private record Cluster(
       String condition,
       @Nullable String clusterId,
@@ -43,6 +42,10 @@ record StatusReport(Survey survey) {
 
   private record Alarm(String type, String member) {}
 
+  StatusReport(Survey survey) {
+    this(survey, survey.diagnosis());
+  }
+
   String text() {
     var rows = new ArrayList<List<String>>();
     rows.add(List.of("NAME", "ID", "ROLE", "STATE", "VERSION", "LAG", "SIZE", "CLIENT URLS"));
@@ -54,15 +57,15 @@ record StatusReport(Survey survey) {
   String json() {
     return Json.of(
         new Cluster(
-            word(survey.condition()),
+            word(diagnosis.condition()),
             survey.cluster() == 0 ? null : hex(survey.cluster()),
-            survey.leader() == 0 ? null : hex(survey.leader()),
-            survey.term(),
-            survey.roster().voters().size(),
-            survey.quorum(),
-            survey.spare(),
+            diagnosis.leader() == 0 ? null : hex(diagnosis.leader()),
+            diagnosis.term(),
+            diagnosis.voters(),
+            diagnosis.quorum(),
+            diagnosis.spare(),
             survey.roster().members().stream().map(this::member).toList(),
-            survey.alarms().stream()
+            diagnosis.evidence().alarms().stream()
                 .map(alarm -> new Alarm(alarm.type(), hex(alarm.member())))
                 .toList(),
             summary()));
@@ -73,8 +76,8 @@ record StatusReport(Survey survey) {
     return List.of(
         member.getName().isEmpty() ? "-" : member.getName(),
         hex(member.getId()),
-        member.getId() == survey.leader() ? "leader" : member.getRole().name(),
-        word(survey.stateOf(member)).replace('_', ' '),
+        member.getId() == diagnosis.leader() ? "leader" : member.getRole().name(),
+        word(diagnosis.stateOf(member.getId())).replace('_', ' '),
         figures.map(Figures::version).orElse("-"),
         figures.map(known -> String.valueOf(known.lag())).orElse("-"),
         figures.map(known -> Words.bytes(known.size())).orElse("-"),
@@ -86,7 +89,7 @@ record StatusReport(Survey survey) {
         hex(member.getId()),
         member.getName(),
         member.getRole().name(),
-        word(survey.stateOf(member)),
+        word(diagnosis.stateOf(member.getId())),
         member.getPeerUrlsList(),
         member.getClientUrlsList(),
         figures(member).orElse(null));
@@ -110,95 +113,47 @@ record StatusReport(Survey survey) {
   }
 
   private List<String> summary() {
-    var lines = new ArrayList<String>();
-    survey.roster().members().forEach(member -> trouble(member).ifPresent(lines::add));
-    survey.alarms().forEach(alarm -> lines.add(describe(alarm)));
-    if (survey.alarms().isEmpty() && !survey.statuses().isEmpty()) lines.add("No alarms.");
-    lines.addAll(verdict());
+    Verdict verdict = Verdict.of(diagnosis);
+    var lines = new ArrayList<>(verdict.troubles());
+    if (diagnosis.evidence().alarms().isEmpty() && !survey.statuses().isEmpty())
+      lines.add("No alarms.");
+    boolean runsOn = diagnosis.leader() != 0 && !verdict.title().contains(":");
+    lines.add(verdict.title() + (runsOn ? ": " : ". ") + verdict.summary());
+    lines.addAll(verdict.advice());
+    if (diagnosis.leader() != 0 && !diagnosis.quorumAnswers())
+      lines.add(
+          "To learn how many failures it can take, pass --endpoints that reach them, or open /ui.");
+    if (diagnosis.condition() == Diagnosis.Condition.NO_QUORUM) lines.addAll(recovery());
     return lines;
   }
 
-  private Optional<String> trouble(ClusterMember member) {
-    String clause =
-        switch (survey.stateOf(member)) {
-          case UP -> "";
-          case BEHIND -> "is behind";
-          case CUT_OFF -> "is cut off from the leader";
-          case UNSTARTED ->
-              "was added at %s, and has not started"
-                  .formatted(String.join(",", member.getPeerUrlsList()));
-          case UNREACHABLE ->
-              "is unreachable from here (%s)".formatted(survey.silences().get(member.getId()));
-        };
-    return clause.isEmpty() ? Optional.empty() : Optional.of(label(member) + " " + clause + ".");
-  }
-
-  private String describe(Survey.Alarm alarm) {
-    String remedy =
-        alarm.type().equals("NOSPACE")
-            ? "Delete keys and compact, or raise --quota-backend-bytes"
-            : "Replace that member";
-    String who = alarm.member() == 0 ? "A client" : survey.roster().labelOf(alarm.member());
-    return "%s raised %s. %s. Then run etcdctl alarm disarm.".formatted(who, alarm.type(), remedy);
-  }
-
-  private List<String> verdict() {
-    return switch (survey.condition()) {
-      case HEALTHY -> List.of("Healthy: " + leadership());
-      case DEGRADED -> List.of("Serving, but degraded: " + leadership());
-      case ALARM -> List.of("Writes are refused: " + leadership());
-      case FORMING ->
-          List.of(
-              "No leader yet: the cluster is forming. Its first election needs every founder.",
-              "Start the others. Each member's log says whom it waits for.");
-      case NO_LEADER ->
-          List.of(
-              "No leader. %s, which is enough to elect one.".formatted(turnout()),
-              "Run this again. If it lasts, check that the members reach each other's peer URLs.");
-      case NO_QUORUM ->
-          Stream.concat(
-                  Stream.of(
-                      "No leader: the quorum is lost. %s here, and %d must."
-                          .formatted(turnout(), survey.quorum())),
-                  recovery().stream())
-              .toList();
-    };
-  }
-
-  private String leadership() {
-    String leads =
-        "%s leads in term %d. ".formatted(survey.roster().labelOf(survey.leader()), survey.term());
-    if (survey.isPartlyHidden())
-      return leads
-          + "A quorum works, so some run that are unreachable from here. To learn how many failures it can take, pass --endpoints that reach them, or open /ui.";
-    if (survey.roster().voters().size() == 1)
-      return leads + "With one voter, it can take no failure.";
-    return survey.spare() == 0
-        ? leads + "One more failure may stop the cluster."
-        : leads + "The cluster can take %s.".formatted(count(survey.spare(), "more failure"));
-  }
-
-  private String turnout() {
-    long answering = survey.answeringVoters();
-    return "Of %s, %d %s"
-        .formatted(
-            count(survey.roster().voters().size(), "voter"),
-            answering,
-            answering == 1 ? "answers" : "answer");
-  }
-
   private List<String> recovery() {
-    String survivor =
-        survey
-            .furthestAhead()
-            .map(member -> label(member) + ", which is furthest ahead here,")
-            .orElse("the one with the highest etcd_server_proposals_committed_total in /metrics");
-    return List.of(
-        "Start the missing members on their own data, or mend the network. That loses nothing.",
-        "Only if they are gone for good, force a new cluster, which loses what the survivor lacks:",
+    var survivors =
+        new Survivors<>(survey.answering().stream().sorted().toList(), survey.statuses());
+    Optional<String> furthest = survivors.furthestAhead().map(survey.roster()::labelOf);
+    var lines = new ArrayList<String>();
+    lines.add(
+        "Only if they are gone for good, force a new cluster, which loses what the survivor lacks:");
+    if (furthest.isEmpty()) lines.addAll(howToRank(survivors.unranked()));
+    lines.add(
         "  Stop every member, start %s with --force-new-cluster, and add members anew."
-            .formatted(survivor),
-        "  On Kubernetes, follow \"A lost quorum\" in docs/kubernetes.md instead.");
+            .formatted(
+                furthest
+                    .map(name -> name + ", which is furthest ahead here,")
+                    .orElse("that survivor")));
+    lines.add("  On Kubernetes, follow \"A lost quorum\" in docs/kubernetes.md instead.");
+    return lines;
+  }
+
+  private List<String> howToRank(List<Long> unranked) {
+    String doubt =
+        "  Which survivor is furthest ahead is not known. These did not tell where their logs end: %s."
+            .formatted(
+                unranked.stream().map(survey.roster()::labelOf).sorted().collect(joining(", ")));
+    return List.of(
+        doubt,
+        "  Compare witan_log_last_term in their /metrics, and if that is equal, witan_log_last_index.",
+        "  If a survivor's release has no such metrics, first restart it with this release.");
   }
 
   private static String word(Enum<?> constant) {

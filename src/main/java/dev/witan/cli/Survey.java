@@ -1,9 +1,12 @@
 package dev.witan.cli;
 
-import static dev.witan.raft.Configurations.quorumOf;
 import static java.util.Comparator.comparingLong;
 
+import com.google.common.collect.Maps;
+import dev.witan.health.Diagnosis;
+import dev.witan.health.Evidence;
 import dev.witan.wire.etcd.StatusResponse;
+import dev.witan.wire.etcd.WitanStatus;
 import dev.witan.wire.v1.ClusterMember;
 import java.util.List;
 import java.util.Map;
@@ -12,13 +15,12 @@ import java.util.Set;
 import java.util.regex.Pattern;
 
 /**
- * What the members' client ports told {@code witan status}, and what follows from it. The names of
- * conditions and states are the status page's, which has the peers' view in place of this one.
+ * What the members' client ports told {@code witan status}.
  *
  * @param answering the members that answered at all. Without a leader they take no login, so some
  *     may have no status
  * @param silences why each of the others gave no answer
- * @param quorate whether a call that needs a quorum succeeded
+ * @param leader one that was shown to have a quorum. One that is left alone takes a while to notice
  * @param commit the highest commit index that was known before the statuses were taken
  */
 record Survey(
@@ -27,51 +29,23 @@ record Survey(
     Set<Long> answering,
     Map<Long, StatusResponse> statuses,
     Map<Long, String> silences,
-    boolean quorate,
+    Evidence.Leader leader,
     long commit) {
-
-  /** The first that holds. */
-  enum Condition {
-    FORMING,
-    NO_QUORUM,
-    NO_LEADER,
-    ALARM,
-    DEGRADED,
-    HEALTHY
-  }
-
-  /** The first that holds. */
-  enum State {
-    UNSTARTED,
-    UNREACHABLE,
-    CUT_OFF,
-    BEHIND,
-    UP
-  }
-
-  record Alarm(String type, long member) {}
 
   /** Listing the alarms needs a quorum, but a status has them among its errors. */
   private static final Pattern ALARM = Pattern.compile("(?:memberID:(\\d+) +)?alarm:(\\w+)");
 
-  Condition condition() {
-    if (cluster == 0) return Condition.FORMING;
-    if (!quorate) return answeringVoters() < quorum() ? Condition.NO_QUORUM : Condition.NO_LEADER;
-    if (!alarms().isEmpty()) return Condition.ALARM;
-    boolean allUp = roster.members().stream().allMatch(member -> stateOf(member) == State.UP);
-    return allUp ? Condition.HEALTHY : Condition.DEGRADED;
-  }
-
-  State stateOf(ClusterMember member) {
-    if (!answering.contains(member.getId())) {
-      boolean unstarted =
-          member.getName().isEmpty() && member.getRole() != ClusterMember.Role.voter;
-      return unstarted ? State.UNSTARTED : State.UNREACHABLE;
-    }
-    if (!quorate) return State.UP;
-    Optional<StatusResponse> status = statusOf(member);
-    if (status.isEmpty() || status.get().getLeader() != leader()) return State.CUT_OFF;
-    return lag(status.get()) > 0 ? State.BEHIND : State.UP;
+  Diagnosis diagnosis() {
+    return new Diagnosis(
+        new Evidence(
+            cluster,
+            0,
+            false,
+            roster.members().stream().map(this::member).toList(),
+            Map.copyOf(Maps.transformValues(statuses, Survey::report)),
+            Optional.of(leader),
+            alarms(),
+            commit));
   }
 
   Optional<StatusResponse> statusOf(ClusterMember member) {
@@ -82,46 +56,34 @@ record Survey(
     return Math.max(0, commit - status.getRaftAppliedIndex());
   }
 
-  /** 0 for none. One that has been left alone takes a while to notice, so it does not count. */
-  long leader() {
-    return statuses.values().stream()
-        .filter(status -> quorate && status.getLeader() != 0)
-        .max(comparingLong(StatusResponse::getRaftTerm))
-        .map(StatusResponse::getLeader)
-        .orElse(0L);
+  private Evidence.Member member(ClusterMember member) {
+    return new Evidence.Member(
+        member.getId(),
+        Roster.label(member),
+        member.getPeerUrlsList(),
+        member.getRole() == ClusterMember.Role.voter,
+        !member.getName().isEmpty(),
+        answering.contains(member.getId()),
+        silences.getOrDefault(member.getId(), ""));
   }
 
-  long term() {
-    return statuses.values().stream().mapToLong(StatusResponse::getRaftTerm).max().orElse(0);
-  }
-
-  int quorum() {
-    return quorumOf(roster.voters().size());
-  }
-
-  long answeringVoters() {
-    return roster.voters().stream().filter(voter -> answering.contains(voter.getId())).count();
-  }
-
-  /** How many more voters may fail. One that cannot be seen to work counts as failed. */
-  int spare() {
-    return quorate ? Math.max(0, workingVoters() - quorum()) : 0;
-  }
-
-  /** Whether the quorum includes voters that cannot be seen from here. */
-  boolean isPartlyHidden() {
-    return quorate && answeringVoters() < quorum();
-  }
-
-  /** The member that a lost quorum is best recovered from, if any told how far it is. */
-  Optional<ClusterMember> furthestAhead() {
-    return roster.members().stream()
-        .filter(member -> statusOf(member).isPresent())
-        .max(comparingLong(member -> statusOf(member).orElseThrow().getRaftIndex()));
+  private static Evidence.Report report(StatusResponse status) {
+    WitanStatus more = status.getWitanStatus();
+    return new Evidence.Report(
+        status.getRaftTerm(),
+        status.getLeader(),
+        status.getRaftIndex(),
+        status.getRaftAppliedIndex(),
+        more.getStalledMillis(),
+        more.getCountedBytes(),
+        status.getDbSizeQuota(),
+        status.hasWitanStatus()
+            ? Optional.of(Set.copyOf(more.getUnheardList()))
+            : Optional.empty());
   }
 
   /** A member that is behind may still show an alarm that has been cleared. */
-  List<Alarm> alarms() {
+  private List<Evidence.Alarm> alarms() {
     return statuses.values().stream()
         .max(comparingLong(StatusResponse::getRaftAppliedIndex))
         .stream()
@@ -129,17 +91,9 @@ record Survey(
         .flatMap(error -> ALARM.matcher(error).results())
         .map(
             found ->
-                new Alarm(
+                new Evidence.Alarm(
                     found.group(2),
                     found.group(1) == null ? 0 : Long.parseUnsignedLong(found.group(1))))
         .toList();
-  }
-
-  private int workingVoters() {
-    return (int)
-        roster.voters().stream()
-            .map(this::stateOf)
-            .filter(state -> state == State.UP || state == State.BEHIND)
-            .count();
   }
 }

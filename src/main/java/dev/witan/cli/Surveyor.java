@@ -11,6 +11,8 @@ import com.google.common.util.concurrent.Uninterruptibles;
 import dev.witan.client.Connection;
 import dev.witan.client.Rpc;
 import dev.witan.client.StepException;
+import dev.witan.health.Diagnosis;
+import dev.witan.health.Evidence.Leader;
 import dev.witan.wire.Result;
 import dev.witan.wire.etcd.StatusRequest;
 import dev.witan.wire.etcd.StatusResponse;
@@ -27,6 +29,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
 
 /** Makes a {@link Survey}, asking all members at once at each step. It blocks. */
 final class Surveyor {
@@ -34,6 +37,8 @@ final class Surveyor {
   private static final int LOOKS = 10;
 
   private static final Duration BETWEEN_LOOKS = Duration.ofMillis(100);
+
+  private static final Leader NO_LEADER = new Leader(0, 0);
 
   private final Doors doors;
 
@@ -62,17 +67,24 @@ final class Surveyor {
     doors.knock(doors.roster());
     askForStatuses();
     Optional<Roster> confirmed = leadersRoster();
+    if (confirmed.isEmpty()) {
+      // The member that was asked may have been cut off, and has noticed by now.
+      askForStatuses();
+      confirmed = leadersRoster();
+    }
+    Leader hidden = confirmed.isPresent() ? NO_LEADER : peersLeader();
     Roster roster = confirmed.orElseGet(doors::roster);
     doors.knock(roster);
     long commit =
         statuses.values().stream().mapToLong(StatusResponse::getRaftIndex).max().orElse(0);
     for (int look = 1; ; look++) {
       askForStatuses();
-      Survey survey = result(roster, confirmed.isPresent(), commit);
+      Survey survey = result(roster, confirmed.isPresent() ? latestLeader() : hidden, commit);
+      Diagnosis diagnosis = survey.diagnosis();
       boolean trailing =
           roster.members().stream()
               .filter(member -> survey.statusOf(member).isPresent())
-              .anyMatch(member -> survey.stateOf(member) != Survey.State.UP);
+              .anyMatch(member -> diagnosis.stateOf(member.getId()) != Diagnosis.State.UP);
       if (!trailing || look == LOOKS) return survey;
       Uninterruptibles.sleepUninterruptibly(BETWEEN_LOOKS);
     }
@@ -140,7 +152,38 @@ final class Surveyor {
         : Optional.empty();
   }
 
-  private Survey result(Roster roster, boolean quorate, long commit) {
+  private Leader latestLeader() {
+    return latest(
+        statuses.values().stream()
+            .map(status -> new Leader(status.getLeader(), status.getRaftTerm())));
+  }
+
+  /** The members that answer here may be cut off from a leader which their peers still follow. */
+  private Leader peersLeader() {
+    var request = StatusRequest.newBuilder().setWitanAskPeers(true).build();
+    var answers =
+        statuses.keySet().stream()
+            .flatMap(member -> doors.of(member).stream())
+            .map(door -> door.connection().call(Rpc.STATUS, request))
+            .toList();
+    return latest(
+        answers.stream()
+            .map(answer -> answer.join().fold(Surveyor::peersLeaderIn, error -> NO_LEADER)));
+  }
+
+  private static Leader peersLeaderIn(StatusResponse status) {
+    return new Leader(
+        status.getWitanStatus().getPeersLeader(), status.getWitanStatus().getPeersTerm());
+  }
+
+  private static Leader latest(Stream<Leader> named) {
+    return named
+        .filter(leader -> leader.id() != 0)
+        .max(comparingLong(Leader::term))
+        .orElse(NO_LEADER);
+  }
+
+  private Survey result(Roster roster, Leader leader, long commit) {
     List<Doors.Door> open = doors.open();
     return new Survey(
         open.isEmpty() ? 0 : open.get(0).header().getClusterId(),
@@ -150,7 +193,7 @@ final class Surveyor {
         roster.members().stream()
             .filter(member -> doors.of(member.getId()).isEmpty())
             .collect(toMap(ClusterMember::getId, this::silenceOf)),
-        quorate,
+        leader,
         commit);
   }
 

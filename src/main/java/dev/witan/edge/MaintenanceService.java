@@ -1,6 +1,7 @@
 package dev.witan.edge;
 
 import com.google.protobuf.Message;
+import dev.witan.health.Diagnosis;
 import dev.witan.member.LocalMember;
 import dev.witan.member.MemberStatus;
 import dev.witan.store.Alarms;
@@ -19,6 +20,7 @@ import dev.witan.wire.etcd.HashResponse;
 import dev.witan.wire.etcd.SnapshotRequest;
 import dev.witan.wire.etcd.StatusRequest;
 import dev.witan.wire.etcd.StatusResponse;
+import dev.witan.wire.etcd.WitanStatus;
 import dev.witan.wire.store.Command;
 import io.grpc.Status.Code;
 import java.util.List;
@@ -49,9 +51,7 @@ final class MaintenanceService {
   List<Method<?>> methods() {
     return List.of(
         Method.unary(
-                "etcdserverpb.Maintenance/Status",
-                StatusRequest.getDefaultInstance(),
-                (request, call) -> Stages.ok(status(call)))
+                "etcdserverpb.Maintenance/Status", StatusRequest.getDefaultInstance(), this::status)
             .at("/v3/maintenance/status")
             .alsoOnLearners(),
         Method.unary(
@@ -119,7 +119,22 @@ final class MaintenanceService {
         view -> bulk.run(call, () -> work.apply(view)));
   }
 
-  private StatusResponse status(Call call) {
+  private CompletionStage<Result<Message>> status(StatusRequest request, Call call) {
+    if (!request.getWitanAskPeers()) return Stages.ok(describe(call, WitanStatus.newBuilder()));
+    return member
+        .callRoll()
+        .thenApply(
+            roll -> {
+              var peers = new Diagnosis(RollEvidence.of(roll, List.of(), 0));
+              var more =
+                  WitanStatus.newBuilder()
+                      .setPeersLeader(peers.leader())
+                      .setPeersTerm(peers.term());
+              return Result.ok(describe(call, more));
+            });
+  }
+
+  private StatusResponse describe(Call call, WitanStatus.Builder more) {
     MemberStatus status = member.status();
     StoreView view = member.localView();
     var response =
@@ -137,8 +152,14 @@ final class MaintenanceService {
             .setIsLearner(
                 status.configuration().getMembersList().stream()
                     .anyMatch(peer -> peer.getId() == status.id() && !peer.getVoter()));
-    if (call instanceof HttpCall remote && remote.isGrpc())
-      response.setWitanVersion(Release.VERSION);
+    if (call instanceof HttpCall remote && remote.isGrpc()) {
+      more.setLastLogTerm(status.lastEntry().getTerm())
+          .setLastLogIndex(status.lastEntry().getIndex())
+          .setStalledMillis(member.stalledMillis())
+          .setCountedBytes(member.quota().counted(view))
+          .addAllUnheard(status.contact().unheard());
+      response.setWitanVersion(Release.VERSION).setWitanStatus(more);
+    }
     if (status.leader() == 0) response.addErrors(EdgeErrors.NO_LEADER.message());
     for (AlarmMember alarm : view.alarms()) {
       response.addErrors(

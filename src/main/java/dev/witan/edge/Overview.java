@@ -1,9 +1,9 @@
 package dev.witan.edge;
 
-import static java.util.Objects.requireNonNull;
-
 import com.google.common.collect.Lists;
 import dev.witan.api.MemberInfo;
+import dev.witan.health.Diagnosis;
+import dev.witan.health.Verdict;
 import dev.witan.member.Event;
 import dev.witan.member.MemberStatus;
 import dev.witan.member.Roll;
@@ -30,14 +30,10 @@ record Overview(
     String cluster,
     boolean auth,
     Diagnosis.Condition condition,
+    Verdict verdict,
     String leader,
-    long term,
-    long commit,
-    int voters,
-    int quorum,
     int spare,
     List<Row> members,
-    List<Alarm> alarms,
     List<Event> events,
     List<Ended> calls,
     List<List<Long>> traffic) {
@@ -55,8 +51,6 @@ record Overview(
 
   /** What a member that answered says of itself. The sizes are 0 from a release without vitals. */
   record Figures(String follows, long applied, long lag, long size, long counted, long quota) {}
-
-  record Alarm(String type, String member) {}
 
   record Ended(
       long at,
@@ -77,18 +71,10 @@ record Overview(
         hex(configuration.getClusterId()),
         view.access().isEnabled(),
         diagnosis.condition(),
+        Verdict.of(diagnosis),
         hex(diagnosis.leader()),
-        diagnosis.term(),
-        diagnosis.commit(),
-        diagnosis.voters(),
-        diagnosis.quorum(),
         diagnosis.spare(),
         roll.own().members().stream().map(member -> row(member, roll, diagnosis)).toList(),
-        view.alarms().stream()
-            .map(
-                alarm ->
-                    new Alarm(alarm.getAlarm().name(), name(configuration, alarm.getMemberID())))
-            .toList(),
         Lists.reverse(roll.events()),
         calls(roll),
         traffic.stream()
@@ -104,13 +90,13 @@ record Overview(
         member.role(),
         Lists.transform(member.clientUrls(), URI::toString),
         Lists.transform(member.peerUrls(), URI::toString),
-        requireNonNull(diagnosis.states().get(member.id())),
+        diagnosis.stateOf(member.id()),
         answer == null ? null : figures(answer.reply(), diagnosis.commit()));
   }
 
   private static Figures figures(MembersReply reply, long commit) {
     Vitals vitals = reply.getVitals();
-    long applied = Diagnosis.applied(reply);
+    long applied = RollEvidence.applied(reply);
     return new Figures(
         hex(reply.getLeader()),
         applied,

@@ -3,6 +3,7 @@ package dev.witan.edge;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import com.google.gson.Gson;
+import dev.witan.health.Diagnosis;
 import dev.witan.member.LocalMember;
 import dev.witan.member.Roll;
 import dev.witan.store.StoreView;
@@ -38,14 +39,31 @@ final class StatusFeed {
     long now = nanos.getAsLong();
     if (latest.isDone() && now - askedAt >= FRESH_NANOS) {
       askedAt = now;
-      latest = member.callRoll().thenApply(this::print).toCompletableFuture();
+      latest =
+          member
+              .callRoll()
+              .thenCompose(this::againIfOutdated)
+              .thenApply(this::print)
+              .toCompletableFuture();
     }
     return latest;
   }
 
+  /**
+   * A roll call waits for a leader that has just died, and the answers that came at once still name
+   * it. They would pass for word that it runs.
+   */
+  private CompletionStage<Roll> againIfOutdated(Roll roll) {
+    long leader = roll.own().leader();
+    boolean givenUp = leader != 0 && member.status().leader() != leader;
+    return givenUp && !roll.answers().containsKey(leader)
+        ? member.callRoll()
+        : completedFuture(roll);
+  }
+
   private ByteString print(Roll roll) {
     StoreView view = member.localView();
-    var diagnosis = Diagnosis.of(roll, !view.alarms().isEmpty(), earlierCommit);
+    var diagnosis = new Diagnosis(RollEvidence.of(roll, view.alarms(), earlierCommit));
     earlierCommit = diagnosis.commit();
     return ByteString.fromString(
         GSON.toJson(Overview.of(roll, diagnosis, view, traffic.seconds())));

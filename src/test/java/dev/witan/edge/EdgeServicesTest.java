@@ -24,6 +24,7 @@ import dev.witan.wire.etcd.StatusRequest;
 import dev.witan.wire.etcd.StatusResponse;
 import dev.witan.wire.etcd.TxnRequest;
 import dev.witan.wire.etcd.TxnResponse;
+import dev.witan.wire.etcd.WitanStatus;
 import dev.witan.wire.store.Command;
 import io.grpc.Status.Code;
 import java.time.Duration;
@@ -204,6 +205,12 @@ class EdgeServicesTest extends EdgeFixture {
                 .setVersion("3.6.0")
                 .setStorageVersion("3.6.0")
                 .setWitanVersion(Release.VERSION)
+                .setWitanStatus(
+                    WitanStatus.newBuilder()
+                        .setLastLogTerm(4)
+                        .setLastLogIndex(13)
+                        .setStalledMillis(2500)
+                        .setCountedBytes(member.quota().counted(member.localView())))
                 .setDbSizeQuota(member.quota().bytes())
                 .setDbSize(size)
                 .setDbSizeInUse(size)

@@ -42,6 +42,17 @@ class StatusFeedTest {
   }
 
   @Test
+  void theMembersAreAskedAgainIfTheLeaderWasGivenUpWhileItsAnswerWasAwaited() {
+    member.gate = new CompletableFuture<>();
+    var json = feed.json();
+    member.leader = 0;
+    member.gate.complete(null);
+
+    Waits.get(json);
+    assertThat(member.rollCalls).hasValue(2);
+  }
+
+  @Test
   void eachSecondHasItsOwnCallsAndALullOfAnyLengthIsBounded() {
     for (int call = 1; call <= 100; call++)
       traffic.ended(call > 3, MICROSECONDS.toNanos(call <= 90 ? 7 : 15));

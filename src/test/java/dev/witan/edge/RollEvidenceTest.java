@@ -2,12 +2,17 @@ package dev.witan.edge;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.witan.edge.Diagnosis.Condition;
-import dev.witan.edge.Diagnosis.State;
+import dev.witan.health.Diagnosis;
+import dev.witan.health.Diagnosis.Condition;
+import dev.witan.health.Diagnosis.State;
+import dev.witan.health.Verdict;
 import dev.witan.member.MemberStatus;
 import dev.witan.member.Roll;
+import dev.witan.raft.Configurations;
+import dev.witan.raft.Contact;
 import dev.witan.wire.log.Configuration;
 import dev.witan.wire.log.Peer;
+import dev.witan.wire.log.Position;
 import dev.witan.wire.peer.MembersReply;
 import dev.witan.wire.peer.Vitals;
 import java.util.HashMap;
@@ -17,7 +22,7 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
 /** Each test spoils a healthy cluster of three, which Ada leads and Bo looks at. */
-class DiagnosisTest {
+class RollEvidenceTest {
   private static final long ADA = 1;
   private static final long BO = 2;
   private static final long CY = 3;
@@ -45,34 +50,34 @@ class DiagnosisTest {
     assertThat(diagnose().condition()).isEqualTo(Condition.HEALTHY);
 
     answers.remove(CY);
-    assertThat(diagnose().states()).containsEntry(CY, State.UNREACHABLE);
+    assertThat(diagnose().stateOf(CY)).isEqualTo(State.UNREACHABLE);
   }
 
   @Test
   void aSilentMemberCountsAsFailedEvenIfTheLeaderHearsIt() {
     answers.remove(CY);
-    assertThat(diagnose().states()).containsEntry(CY, State.HEARD_BY_LEADER);
+    assertThat(diagnose().stateOf(CY)).isEqualTo(State.SILENT_HERE);
     assertThat(diagnose().spare()).isZero();
 
     answer(ADA, TERM, ADA, vitals().addUnheard(CY));
-    assertThat(diagnose().states()).containsEntry(CY, State.UNREACHABLE);
+    assertThat(diagnose().stateOf(CY)).isEqualTo(State.UNREACHABLE);
     assertThat(diagnose().condition()).isEqualTo(Condition.DEGRADED);
   }
 
   @Test
   void aMemberThatAnswersAndFollowsNobodyIsCutOff() {
     answer(CY, TERM, 0, vitals());
-    assertThat(diagnose().states()).containsEntry(CY, State.CUT_OFF);
+    assertThat(diagnose().stateOf(CY)).isEqualTo(State.CUT_OFF);
     assertThat(diagnose().spare()).isZero();
   }
 
   @Test
   void aMemberIsBehindOnlyIfItLacksWhatWasCommittedAtTheRollCallBefore() {
     answer(CY, TERM, ADA, vitals().setApplied(COMMIT - 10));
-    assertThat(diagnose().states()).containsEntry(CY, State.UP);
+    assertThat(diagnose().stateOf(CY)).isEqualTo(State.UP);
 
     answer(CY, TERM, ADA, vitals().setApplied(COMMIT - 11));
-    assertThat(diagnose().states()).containsEntry(CY, State.BEHIND);
+    assertThat(diagnose().stateOf(CY)).isEqualTo(State.BEHIND);
   }
 
   @Test
@@ -91,9 +96,49 @@ class DiagnosisTest {
   }
 
   @Test
+  void aLeaderThatIsSilentHereLeadsWhileAnotherFollowsIt() {
+    answers.remove(ADA);
+    answer(BO, TERM, 0, vitals());
+    assertThat(diagnose().leader()).isEqualTo(ADA);
+    assertThat(diagnose().condition()).isEqualTo(Condition.DEGRADED);
+    assertThat(diagnose().stateOf(ADA)).isEqualTo(State.SILENT_HERE);
+    assertThat(diagnose().stateOf(BO)).isEqualTo(State.CUT_OFF);
+
+    answer(BO, TERM, ADA, vitals());
+    assertThat(diagnose().stateOf(BO)).as("hears, and is not heard").isEqualTo(State.CUT_OFF);
+
+    answer(BO, TERM, 0, vitals());
+    answer(CY, TERM, 0, vitals());
+    assertThat(diagnose().condition()).isEqualTo(Condition.NO_LEADER);
+  }
+
+  @Test
+  void aLeaderThatHasSteppedDownIsNoneWhateverItsFollowersSay() {
+    answer(ADA, TERM, 0, vitals());
+    assertThat(diagnose().condition()).isEqualTo(Condition.NO_LEADER);
+  }
+
+  @Test
+  void aStalledMemberIsNamedWithTheRemedyAndCountsAsFailed() {
+    answer(CY, TERM, ADA, vitals().setStalledMillis(7200));
+    assertThat(diagnose().condition()).isEqualTo(Condition.DEGRADED);
+    assertThat(diagnose().spare()).isZero();
+    assertThat(Verdict.of(diagnose()).troubles())
+        .singleElement()
+        .asString()
+        .contains(
+            Configurations.hex(CY) + " has applied nothing for 7 s",
+            "thread dump",
+            "must not block");
+
+    answer(ADA, TERM, ADA, vitals().setStalledMillis(7200));
+    assertThat(diagnose().condition()).isEqualTo(Condition.STALLED);
+  }
+
+  @Test
   void aLearnerThatHasNotStartedCostsNoMargin() {
     configuration.addMembers(Peer.newBuilder().setId(4));
-    assertThat(diagnose().states()).containsEntry(4L, State.UNSTARTED);
+    assertThat(diagnose().stateOf(4L)).isEqualTo(State.UNSTARTED);
     assertThat(diagnose().spare()).isOne();
   }
 
@@ -113,7 +158,17 @@ class DiagnosisTest {
   }
 
   private Diagnosis diagnose() {
-    var own = new MemberStatus(asker, TERM, ADA, COMMIT, COMMIT, configuration.build());
-    return Diagnosis.of(new Roll(own, answers, List.of()), false, COMMIT - 10);
+    var own =
+        new MemberStatus(
+            asker,
+            TERM,
+            ADA,
+            COMMIT,
+            COMMIT,
+            configuration.build(),
+            Position.getDefaultInstance(),
+            Contact.NONE);
+    var roll = new Roll(own, answers, List.of());
+    return new Diagnosis(RollEvidence.of(roll, List.of(), COMMIT - 10));
   }
 }
