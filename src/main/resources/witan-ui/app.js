@@ -1,6 +1,6 @@
 // Asks the member for its feed while somebody looks, and signs in if it wants a user.
 
-import { part, showCluster, showSignIn, showTrouble } from "./view.js";
+import { part, showCluster, showLeaderless, showSignIn, showTrouble } from "./view.js";
 import { nameOf, sentence } from "./words.js";
 
 const PAUSE_MILLIS = 1000;
@@ -9,7 +9,12 @@ const TOKEN = "witan-token";
 
 /** The codes of gRPC for no user, no permission, and a token that is no good. */
 const WANTS_USER = [3, 7, 16];
-const UNAVAILABLE = 14;
+
+/** The codes for a timeout and for a member that cannot serve, which pass by themselves. */
+const PASSING = [4, 14];
+
+/** Anyone may ask this. An alarm would hide the answer. */
+const HEALTH = "health?exclude=NOSPACE&exclude=CORRUPT";
 
 /** Such a character in a name could hide, or turn round, the sentence that holds it. */
 const INVISIBLE = /[\p{Cc}\p{Bidi_Control}]/gu;
@@ -30,13 +35,18 @@ async function call(path, { headers, ...request }) {
     if (!response.headers.get("content-type")?.startsWith("application/json"))
       return { message: `HTTP ${response.status}: ${text.slice(0, 200)}` };
     const body = JSON.parse(text, visible);
-    return response.ok ? { answer: body } : { message: body.message, code: body.code };
+    return response.ok ? { answer: body } : { message: body.message ?? body.reason, code: body.code };
   } catch {
     return {};
   }
 }
 
+const isSilent = ({ answer, message }) => !answer && !message;
+const lacksLeader = ({ message }) => /no leader/i.test(message ?? "");
+
 let last = null;
+let leaderless = false;
+let refusalHolds = () => true;
 let timer;
 let round = 0;
 
@@ -49,22 +59,32 @@ async function refresh() {
     return;
   }
   const token = sessionStorage.getItem(TOKEN);
-  const { answer, message, code } = await call("ui/feed", { headers: token ? { authorization: token } : {} });
+  const reply = await call("ui/feed", { headers: token ? { authorization: token } : {} });
+  const { answer, message, code } = reply;
+  const health = WANTS_USER.includes(code) && (await call(HEALTH, {}));
   if (mine !== round) return;
   timer = setTimeout(refresh, PAUSE_MILLIS);
 
+  if (answer || !refusalHolds(health || reply)) refuse("");
   if (answer) {
     if (!answer.auth) sessionStorage.removeItem(TOKEN);
     answer.members.sort((one, other) => one.name.localeCompare(other.name, "en", { numeric: true }));
     last = answer;
+    leaderless = false;
     showCluster(answer);
-  } else if (WANTS_USER.includes(code)) {
-    if (token) part("refusal").textContent = "Your sign-in has ended. Sign in again.";
+  } else if (health) {
+    if (!isSilent(health)) leaderless = lacksLeader(health);
+    if (token) refuse("Your sign-in has ended. Sign in again.");
     forget();
+  } else if (lacksLeader(reply)) {
+    leaderless = true;
+    showLeaderless();
   } else {
     const name = last ? nameOf(last, last.self) : "This member";
-    if (message) showTrouble(`${name} cannot tell how the cluster is`, sentence(message), last);
-    else showTrouble(`${name} does not answer`, "It has stopped, or the way to it is cut. This page keeps trying.", last);
+    const [title, cause] = message
+      ? [`${name} cannot tell how the cluster is`, sentence(message)]
+      : [`${name} does not answer`, "It has stopped, or the way to it is cut. This page keeps trying."];
+    showTrouble(title, cause, last, leaderless);
   }
   part("sign-out").hidden = !sessionStorage.getItem(TOKEN);
 }
@@ -72,19 +92,26 @@ async function refresh() {
 function forget() {
   sessionStorage.removeItem(TOKEN);
   last = null;
-  showSignIn();
+  showSignIn(leaderless);
 }
 
-function explain({ message, code }) {
-  if (code === UNAVAILABLE && message.endsWith("no leader"))
-    return "This member has no leader, and cannot check a password without one. Try another member.";
-  return message ? sentence(message) : "The member does not answer.";
+/** The text stays until the visitor types, or `holds` denies it of a later reply from the member. */
+function refuse(text, holds = () => true) {
+  part("refusal").textContent = text;
+  refusalHolds = holds;
+}
+
+function explain(reply) {
+  if (isSilent(reply)) refuse("The member does not answer.", isSilent);
+  else if (lacksLeader(reply)) refuse("This member has no leader, and cannot check a password without one.", lacksLeader);
+  else if (PASSING.includes(reply.code)) refuse(sentence(reply.message), (later) => !later.answer);
+  else refuse(sentence(reply.message));
 }
 
 async function signIn(event) {
   event.preventDefault();
   const { user, password } = event.target.elements;
-  part("refusal").textContent = "";
+  refuse("");
   const reply = await call("v3/auth/authenticate", {
     method: "POST",
     headers: { "grpc-metadata-hasleader": "true" },
@@ -95,13 +122,14 @@ async function signIn(event) {
     sessionStorage.setItem(TOKEN, reply.answer.token);
     refresh();
   } else {
-    part("refusal").textContent = explain(reply);
+    explain(reply);
     password.focus();
   }
 }
 
 part("unencrypted").hidden = isSecureContext;
 part("sign-in").addEventListener("submit", signIn);
+part("sign-in").addEventListener("input", () => refuse(""));
 part("sign-out").addEventListener("click", () => {
   forget();
   refresh();

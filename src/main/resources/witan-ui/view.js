@@ -3,9 +3,18 @@
 import { latencyChart, rateChart } from "./chart.js";
 import { html, icon, show, svg } from "./dom.js";
 import { picture } from "./picture.js";
-import { STATES, ago, bytes, clock, nameOf, outcome, plural, role, verdict } from "./words.js";
+import { LEADERLESS, STATES, ago, bytes, clock, lastHeard, nameOf, outcome, outlook, plural, role, verdict } from "./words.js";
 
-const EVENT_MOODS = { LEADER: "lead", NO_LEADER: "bad", MEMBERS: "plain", ALARM: "bad", NO_ALARM: "good" };
+const EVENT_MOODS = {
+  LEADER: "lead",
+  FOUND_LEADER: "plain",
+  NO_LEADER: "bad",
+  FOLLOWER_LOST: "bad",
+  FOLLOWER_BACK: "good",
+  MEMBERS: "plain",
+  ALARM: "bad",
+  NO_ALARM: "good",
+};
 
 export const part = (id) => document.getElementById(id);
 
@@ -100,8 +109,8 @@ export function showCluster(cluster) {
   fillBoard(cluster);
 }
 
-/** What was last heard stays, greyed, since it may tell why. */
-export function showTrouble(title, cause, last) {
+/** What was last heard stays, greyed, since it may tell why. Its lack of a leader may be later news than `last`. */
+export function showTrouble(title, cause, last, leaderless) {
   const others = last?.members.filter((member) => member.id !== last.self && member.clientUrls.length) ?? [];
   const links = others.map((member, index) => [index > 0 && ", ", pageLink(member)]);
   part("board").className = "stale";
@@ -110,16 +119,26 @@ export function showTrouble(title, cause, last) {
     title,
     lines: [
       cause,
+      ...(leaderless ? lastHeard(LEADERLESS) : last ? outlook(last) : []),
+      others.length > 0 && ["Look from ", links, "."],
       last && `What follows is from ${clock(last.now)}, and is out of date.`,
-      others.length > 0 && ["The cluster may be well. Look from ", links, "."],
     ],
   });
 }
 
-export function showSignIn() {
+export function showLeaderless() {
+  part("board").className = "stale";
+  announce(LEADERLESS);
+}
+
+export function showSignIn(leaderless) {
   const form = part("sign-in");
-  document.title = "Sign in · Witan";
-  show(part("verdict"));
+  if (leaderless) {
+    announce(LEADERLESS);
+  } else {
+    document.title = "Sign in · Witan";
+    show(part("verdict"));
+  }
   fillBoard(null);
   if (!form.hidden) return;
   form.reset();

@@ -31,11 +31,12 @@ export const nameOf = (cluster, id) => cluster.members.find((member) => member.i
 
 export const STATES = {
   UP: { mood: "good", label: "Up" },
-  BEHIND: { mood: "warn", label: "Behind", clause: "behind" },
-  CUT_OFF: { mood: "bad", label: "Cut off", clause: "cut off from the leader" },
-  HEARD_BY_LEADER: { mood: "warn", label: "Silent here", clause: "heard by the leader, but not here" },
-  UNREACHABLE: { mood: "bad", label: "Unreachable", clause: "unreachable" },
-  UNSTARTED: { mood: "plain", label: "Not started", clause: "added, and yet to start" },
+  BEHIND: { mood: "warn", label: "Behind" },
+  CUT_OFF: { mood: "bad", label: "Cut off" },
+  STALLED: { mood: "bad", label: "Stalled" },
+  SILENT_HERE: { mood: "warn", label: "Silent here" },
+  UNREACHABLE: { mood: "bad", label: "Unreachable" },
+  UNSTARTED: { mood: "plain", label: "Not started" },
 };
 
 export function role(cluster, member) {
@@ -43,64 +44,37 @@ export function role(cluster, member) {
   return { VOTER: "Voter", LEARNER: "Learner", JOINING: "Joining" }[member.role];
 }
 
-const ALARM_REMEDIES = {
-  NOSPACE: "Delete keys and compact, or raise --quota-backend-bytes. Then run etcdctl alarm disarm.",
-  CORRUPT: "Replace that member. Then run etcdctl alarm disarm.",
+const MOODS = { HEALTHY: "good", NEAR_QUOTA: "warn", DEGRADED: "warn", FORMING: "warn" };
+
+const RECOVERY = "If they are gone for good, see “Recover from a lost quorum” in the manual.";
+
+/** How the cluster is, in a title and a few lines. The member has judged that, as it does for `witan status`. */
+export function verdict({ condition, verdict: { title, summary, troubles, advice } }) {
+  const lines = [summary, ...troubles, ...advice, ...(condition === "NO_QUORUM" ? [RECOVERY] : [])];
+  return { mood: MOODS[condition] ?? "bad", title, lines };
+}
+
+/** All that can be told to a visitor who may not see the members. */
+export const LEADERLESS = {
+  mood: "bad",
+  title: "No leader",
+  lines: [
+    "This member has no leader, so it takes no write and cannot tell who may see this page. Its log may say why.",
+    "If another member has a leader, look from there, and check the network between the two.",
+    `If none has and this lasts, the quorum is lost: start the missing members on their own data, or mend the network. ${RECOVERY}`,
+  ],
 };
 
-function margin({ spare, voters }) {
-  if (voters === 1) return "With one voter, it can take no failure.";
-  return spare === 0
-    ? "One more failure may stop the cluster."
-    : `The cluster can take ${plural(spare, "more failure")}.`;
-}
+/** Bad news, as it is told when the member that told it has fallen silent. */
+export const lastHeard = ({ title, lines }) => [`When last heard from, it said: ${title}. ${lines.join(" ")}`];
 
-function headline(cluster) {
-  const leads = `${nameOf(cluster, cluster.leader)} leads in term ${cluster.term}. ${margin(cluster)}`;
-  const answering = cluster.members.filter((member) => member.role === "VOTER" && member.figures).length;
-  const turnout = `Of ${plural(cluster.voters, "voter")}, ${answering} ${answering === 1 ? "answers" : "answer"}`;
-  switch (cluster.condition) {
-    case "HEALTHY":
-      return ["good", "Healthy", leads];
-    case "NEAR_QUOTA":
-      return ["warn", "The quota is nearly used", leads, "Delete keys and compact, or raise --quota-backend-bytes."];
-    case "DEGRADED":
-      return ["warn", "Serving, but degraded", leads];
-    case "ALARM":
-      return ["bad", "Alarm: writes are refused", leads];
-    case "NO_LEADER":
-      return ["bad", "No leader", `${turnout}, which is enough to elect one. Writes wait until then.`];
-    case "NO_QUORUM":
-      return [
-        "bad",
-        "No leader: the quorum is lost",
-        `${turnout} here, and ${cluster.quorum} must. Writes and linearizable reads fail.`,
-        "Start the missing members, or mend the network. If they are gone for good, see “Recover from a lost quorum” in the manual.",
-      ];
-    case "FORMING":
-      return ["warn", "No leader yet", "This member waits to found or join a cluster. A first election needs every founder."];
-    case "REMOVED":
-      return ["bad", "This member was removed", "It is about to stop. Open this page at another member."];
-    default:
-      return ["plain", cluster.condition];
-  }
-}
-
-function troubles(cluster) {
-  return Object.entries(STATES).flatMap(([state, { clause }]) => {
-    const names = cluster.members.filter((member) => member.state === state).map((member) => member.name);
-    if (!clause || names.length === 0) return [];
-    return `${new Intl.ListFormat("en-GB").format(names)} ${names.length === 1 ? "is" : "are"} ${clause}.`;
-  });
-}
-
-/** How the cluster is, in a title and a few lines. */
-export function verdict(cluster) {
-  const [mood, title, ...lines] = headline(cluster);
-  const alarms = cluster.alarms.map(
-    ({ type, member }) => `${member || "A client"} raised ${type}. ${ALARM_REMEDIES[type] ?? ""}`,
-  );
-  return { mood, title, lines: [...alarms, [...troubles(cluster), lines[0]].join(" "), ...lines.slice(1)] };
+/** What is still known of the cluster then. The member's silence mends nothing. */
+export function outlook(cluster) {
+  const self = cluster.members.find((member) => member.id === cluster.self);
+  const needed = cluster.leader && cluster.spare === 0 && self?.role === "VOTER" && self.state !== "CUT_OFF";
+  const risk = needed ? [`If ${self.name} has stopped, the quorum may be lost.`] : [];
+  if (cluster.condition !== "HEALTHY") return [...risk, ...lastHeard(verdict(cluster))];
+  return needed ? risk : ["The cluster may be well."];
 }
 
 const CHANGES = {

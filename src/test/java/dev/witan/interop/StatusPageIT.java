@@ -98,6 +98,9 @@ class StatusPageIT {
 
       here.kill();
       browser.awaitText("#verdict", here.name() + " does not answer", "out of date");
+      assertThat(browser.texts("#verdict").get(0))
+          .contains("the quorum is lost", "Start the missing members")
+          .doesNotContain("may be well");
       assertThat(browser.texts("#verdict a")).containsExactlyInAnyOrder(first.name(), other.name());
       browser.screenshot("silent");
 
@@ -145,6 +148,82 @@ class StatusPageIT {
       awaitSignIn(member);
       browser.type("root" + TAB + Users.passwordOf("root") + ENTER);
       browser.awaitText("#refusal", "has no leader");
+    }
+  }
+
+  @Test
+  void aVisitorWhoCannotSignInIsToldOfTheLostLeaderUntilOneIsBack() throws IOException {
+    try (var cluster = quick(2).start()) {
+      TestMember member = cluster.leader();
+      TestMember other = cluster.followers().get(0);
+      Users.apply(core(member), Users.rootAndApp());
+      other.crash();
+      eventually("the leader gives up").until(core(member)::isLeaderless);
+
+      browser.open(member.endpoint() + "/ui");
+      awaitSignIn(member);
+      browser.awaitText("#verdict", "No leader", "the quorum is lost", "start the missing members");
+      browser.type("app" + TAB + Users.passwordOf("app") + ENTER);
+      browser.awaitText("#refusal", "has no leader");
+      browser.screenshot("sign-in-without-leader");
+
+      member.crash();
+      browser.awaitText("#verdict", "does not answer", "it said: No leader");
+      browser.type(Users.passwordOf("app") + ENTER);
+      browser.awaitText("#refusal", "does not answer");
+      member.restart();
+      eventually("the member's silence is forgotten")
+          .until(() -> String.join("", browser.texts("#refusal")), String::isEmpty);
+      browser.type(Users.passwordOf("app") + ENTER);
+      browser.awaitText("#refusal", "has no leader");
+
+      other.restart();
+      eventually("the bad news is gone")
+          .until(() -> String.join("", browser.texts("#refusal, #verdict")), String::isEmpty);
+      browser.type(Users.passwordOf("app") + ENTER);
+      browser.awaitText("#verdict", "Healthy");
+    }
+  }
+
+  @Test
+  void aFollowerThatIsCutOffFromTheLeaderAloneSaysThatTheOthersServe() throws IOException {
+    try (var cluster = quick(3).start()) {
+      TestMember leader = cluster.leader();
+      TestMember here = cluster.followers().get(0);
+      cluster.partition(List.of(here), List.of(leader));
+      cluster.awaitNoLeader(here);
+
+      browser.open(here.endpoint() + "/ui");
+      browser.awaitText(
+          "#verdict", "Serving", here.name() + " is cut off", leader.name() + " leads in term");
+      browser.awaitText("#members tr", leader.name(), "Leader", "Silent here");
+      browser.screenshot("cut-off");
+
+      cluster.heal();
+      browser.awaitText("#verdict", "Healthy");
+      browser.awaitText("#events li", leader.name() + " hears " + here.name() + " again");
+      browser.screenshot("back-in-touch");
+    }
+  }
+
+  @Test
+  void longNamesThatDifferOnlyInTheMiddleGetLabelsThatDiffer() throws IOException {
+    String name = "production-%s-coordination-%s-member";
+    try (var cluster = Inside.empty(quick(3))) {
+      found(
+          cluster,
+          List.of(
+              name.formatted("eu", "1a"), name.formatted("eu", "1b"), name.formatted("us", "1a")));
+      browser.open(cluster.member(0).endpoint() + "/ui");
+      browser.awaitText("#verdict", "Healthy");
+
+      assertThat(browser.texts("#picture text"))
+          .doesNotHaveDuplicates()
+          .satisfiesExactly(
+              label -> assertThat(label).contains("1a").hasSizeLessThan(14),
+              label -> assertThat(label).contains("1b").hasSizeLessThan(14),
+              label -> assertThat(label).contains("us").hasSizeLessThan(14));
+      browser.screenshot("similar-names");
     }
   }
 
