@@ -101,6 +101,14 @@ final class Metrics {
         "The revision of the last compaction, or -1.",
         () -> view.get().compactRevision());
     gauge("etcd_debugging_mvcc_watcher_total", "Watchers at this member.", watches::watcherCount);
+    gauge(
+        "witan_log_last_term",
+        "The term of the log's last entry, committed or not.",
+        () -> status.get().lastEntry().getTerm());
+    gauge(
+        "witan_log_last_index",
+        "The index of the log's last entry, committed or not.",
+        () -> status.get().lastEntry().getIndex());
     gauge("witan_leases", "Leases that are alive.", () -> view.get().leaseCount());
     total(
         "etcd_server_proposals_committed_total",

@@ -107,7 +107,7 @@ public record Quota(long bytes, boolean compactsHistory) {
         .build();
   }
 
-  long counted(StoreView view) {
+  public long counted(StoreView view) {
     return compactsHistory ? view.liveBytes() : view.bytes();
   }
 }

@@ -122,7 +122,9 @@ final class Replica {
         raft.leader(),
         raft.commitIndex(),
         applied.index(),
-        removal == null ? raft.settledConfiguration() : removal);
+        removal == null ? raft.settledConfiguration() : removal,
+        raft.lastPosition(),
+        raft.contact());
   }
 
   /** Whether this member's own leave, now committed, asked for its data to be deleted. */

@@ -66,6 +66,10 @@ final class Progress {
     return node.now - heardAt >= node.tuning.electionMillis();
   }
 
+  long heardAt() {
+    return heardAt;
+  }
+
   boolean isLive() {
     return heard && !isOverdue();
   }

@@ -78,6 +78,10 @@ public final class Raft {
     return node.log.last();
   }
 
+  public Contact contact() {
+    return Contact.of(node, role);
+  }
+
   /** The journal may forget entries through this index, as far as a synced snapshot covers them. */
   public long releasableIndex() {
     // Past the durable index the journal may hold replaced entries, which only what precedes them
