@@ -23,11 +23,20 @@ public sealed interface MembershipChange {
   record Remove(long memberId) implements MembershipChange {}
 
   /**
-   * Removes the member that is asked.
+   * Removes the embedded member that is asked. A client from {@code Witan.connect} refuses it,
+   * since a retry could reach another member: send that a {@link LeaveById}.
    *
    * @param deleteData whether it also deletes its log and snapshots, once the removal is committed
    */
   record Leave(boolean deleteData) implements MembershipChange {}
+
+  /**
+   * Removes the member with this id, whichever member is asked.
+   *
+   * @param deleteData whether it also deletes its log and snapshots, which it does only if it takes
+   *     the call itself. A client tries it first, if it is among the endpoints
+   */
+  record LeaveById(long memberId, boolean deleteData) implements MembershipChange {}
 
   record UpdatePeerUrls(long memberId, List<String> peerUrls) implements MembershipChange {
     public UpdatePeerUrls {
@@ -35,7 +44,10 @@ public sealed interface MembershipChange {
     }
   }
 
-  /** Makes the given voter the leader, or else the best placed one that does not lead now. */
+  /**
+   * Makes the given voter the leader, or else the best placed one that does not lead now. Only a
+   * transfer that names the voter can be retried, so only that takes a request id.
+   */
   record TransferLeadership(OptionalLong memberId) implements MembershipChange {}
 
   /** Changes nothing, and shows every change that was committed before the call. */

@@ -37,7 +37,7 @@ public sealed interface MembershipOutcome {
 
   /**
    * A leader may have accepted the call, then left or fell silent. The change may still commit, so
-   * retry with the same request id.
+   * retry the same change with the same request id.
    */
   record LeaderGone(String requestId, long memberId) implements MembershipOutcome {}
 }

@@ -9,7 +9,6 @@ import dev.witan.client.Petitioner;
 import dev.witan.wire.v1.AddRequest;
 import dev.witan.wire.v1.Outcome;
 import java.util.List;
-import java.util.Optional;
 import java.util.UUID;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -26,6 +25,9 @@ final class MemberChange {
       String requestId,
       @Nullable String memberId,
       @Nullable List<Roster.Row> members) {}
+
+  private static final String ID_NEEDED =
+      "With --request-id, give MEMBER as the id that the earlier run printed. By now a name, an endpoint or the best placed voter may be another member.";
 
   private final Terminal terminal;
   private final boolean json;
@@ -64,12 +66,22 @@ final class MemberChange {
     return change.apply(new Roster(listed.getMembersList()));
   }
 
-  /** A member that an earlier run removed is listed no more, so then any id is taken. */
+  /** Refuses to repeat a change whose member is left to be found anew. */
+  void requireFirstRun() {
+    if (repeated) throw new UsageException(ID_NEEDED);
+  }
+
+  /** The id of the member that the user means. */
   long target(String typed, Roster roster) {
-    Optional<Long> unlisted = Roster.parseId(typed).filter(id -> repeated);
+    if (repeated) {
+      // A member that an earlier run removed is listed no more, so any id is taken. But some names,
+      // such as "ada", look like ids.
+      return Roster.parseId(typed)
+          .filter(id -> id != 0 && roster.idOf(typed).orElse(id).equals(id))
+          .orElseThrow(() -> new UsageException(ID_NEEDED));
+    }
     return roster
         .idOf(typed)
-        .or(() -> unlisted)
         .orElseThrow(
             () ->
                 new UsageException(

@@ -49,7 +49,7 @@ record MemberCommands(
                   .anyMatch(member -> member.getName().equals(newcomer.name()));
           if (taken && !change.isRepeated())
             throw new UsageException(
-                "A member is named %s already. Remove it first, or choose another name."
+                "A member is named %s already. If an earlier run added it, nothing is left to do. If not, choose another name, or remove it if it is gone for good."
                     .formatted(newcomer.name()));
           return change.ask(
               change.cluster(), "Add", call, 0, ok -> added(newcomer, call.getLearner(), ok));
@@ -83,6 +83,7 @@ record MemberCommands(
   }
 
   int leave() {
+    if (operand().isEmpty()) change.requireFirstRun();
     if (operand().isEmpty() && connections.all().size() > 1)
       throw new UsageException(
           "--endpoints lists several members. Name the one that is to leave, or give only its URL.");
@@ -95,6 +96,7 @@ record MemberCommands(
   }
 
   int transfer() {
+    if (operand().isEmpty()) change.requireFirstRun();
     return change.withMembers(
         roster -> {
           long id = operand().map(typed -> change.target(typed, roster)).orElse(0L);

@@ -79,7 +79,10 @@ final class MemberFlags {
         .flags(
             option(
                 "--wait", "TIME", "How long to keep trying while that may help. Default: " + WAIT),
-            option("--request-id", "ID", "That of an earlier run, to repeat its change safely."))
+            option(
+                "--request-id",
+                "ID",
+                "That of an earlier run, to repeat it safely. MEMBER must be an id."))
         .asClient()
         .exit(Exit.OK, "Committed")
         .exit(Exit.FAILED, "Refused, or no leader took it. Nothing changed")

@@ -3,6 +3,7 @@ package dev.witan.client;
 import com.google.protobuf.Message;
 import dev.witan.wire.RpcError;
 import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import org.apache.pekko.stream.javadsl.Source;
 
@@ -35,6 +36,16 @@ public interface Backend {
 
   /** One try at a call, for its first answer. It fails with a {@link CallException}. */
   <R extends Message> CompletionStage<R> call(Rpc<R> rpc, Message request, Duration timeout);
+
+  /** Makes tries as {@link Backend#call} does. */
+  interface Route {
+    <R extends Message> CompletionStage<R> call(Rpc<R> rpc, Message request, Duration timeout);
+  }
+
+  /** The route to the member with this id if it answers in time, and otherwise the usual one. */
+  default CompletionStage<Route> routeTo(long memberId, Duration timeout) {
+    return CompletableFuture.<Route>completedFuture(this::call);
+  }
 
   /** One try at a stream. It fails with a {@link CallException}. */
   <R extends Message> Source<R, ?> stream(Rpc<R> rpc, Source<? extends Message, ?> requests);

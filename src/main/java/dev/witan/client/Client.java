@@ -58,6 +58,7 @@ public final class Client {
   private final Ties ties;
   private final Subscriptions subscriptions;
   private final Holds holds;
+  private final Leavers leavers = new Leavers();
   private final AtomicInteger underWay = new AtomicInteger();
   private final CompletableFuture<Boolean> drained = new CompletableFuture<>();
   private volatile boolean closing;
@@ -222,7 +223,7 @@ public final class Client {
     else if (command instanceof Watches.Subscribe subscribe) subscriptions.add(subscribe);
     else if (command instanceof Watches.Unsubscribe leave) unsubscribe(leave);
     else if (command instanceof Members.Change change)
-      tell(change.replyTo(), MembershipCalls.run(tries, change.request()));
+      tell(change.replyTo(), MembershipCalls.run(tries, leavers, change.request()));
     else if (command instanceof Machines.Submit<?, ?> submit) submit(submit);
     else if (command instanceof Machines.Query<?, ?> query) query(query);
     else throw new AssertionError("Unhandled command: " + command.getClass());

@@ -51,6 +51,14 @@ final class Closable implements Backend {
   }
 
   @Override
+  public CompletionStage<Route> routeTo(long memberId, Duration timeout) {
+    Backend open = backend;
+    return open == null
+        ? Backend.super.routeTo(memberId, timeout)
+        : open.routeTo(memberId, timeout);
+  }
+
+  @Override
   public boolean failsOver() {
     return failsOver;
   }

@@ -15,6 +15,7 @@ import dev.witan.api.MembershipOutcome;
 import dev.witan.api.MembershipRequest;
 import dev.witan.api.RefusalReason;
 import dev.witan.client.Backend.CallException;
+import dev.witan.client.Backend.Route;
 import dev.witan.wire.etcd.StatusRequest;
 import dev.witan.wire.v1.AddRequest;
 import dev.witan.wire.v1.ClusterMember;
@@ -39,6 +40,10 @@ final class MembershipCalls {
   /** For an outcome that is decided at the timeout to get here. */
   private static final Duration WAY_BACK = Duration.ofMillis(500);
 
+  private static final String NAME_THE_LEAVER =
+      "This client can fail over, so a retry of Leave could reach another member and remove that one. "
+          + "Send LeaveById, with the id of the member that is to leave.";
+
   private final Tries tries;
   private final MembershipRequest request;
   private final String requestId;
@@ -53,14 +58,16 @@ final class MembershipCalls {
     deadline = System.nanoTime() + request.timeout().toNanos();
   }
 
-  static CompletionStage<MembershipOutcome> run(Tries tries, MembershipRequest request) {
+  static CompletionStage<MembershipOutcome> run(
+      Tries tries, Leavers leavers, MembershipRequest request) {
     String requestId = UUID.randomUUID().toString();
     try {
       requestId = request.requestId().orElse(requestId);
+      requireNonNull(request.change(), "change");
       if (request.timeout().isNegative() || request.timeout().compareTo(LONGEST) > 0)
         return completedFuture(
             invalid(requestId, "The timeout is out of range. Give at most ten minutes."));
-      return new MembershipCalls(tries, request, requestId).attempt();
+      return new MembershipCalls(tries, request, requestId).begin(leavers);
     } catch (RuntimeException e) {
       return completedFuture(invalid(requestId, Failures.malformed(e).message()));
     }
@@ -71,23 +78,59 @@ final class MembershipCalls {
         requestId, 0, RefusalReason.INVALID_REQUEST, message);
   }
 
-  private CompletionStage<MembershipOutcome> attempt() {
-    Duration left = Duration.ofNanos(Math.max(0, deadline - System.nanoTime()));
-    if (request.change() instanceof MembershipChange.Leave
-        && target == 0
-        && tries.backend().failsOver()) {
-      // Otherwise each member that the call failed over to would leave in its turn.
-      return tries
-          .repeatable(Rpc.STATUS, StatusRequest.getDefaultInstance(), left.plus(WAY_BACK))
-          .handle(
-              (status, failure) -> {
-                if (failure != null) return completedFuture(failed(Failures.of(failure)));
-                target = status.getHeader().getMemberId();
-                return attempt();
-              })
-          .thenCompose(outcome -> outcome);
+  private CompletionStage<MembershipOutcome> begin(Leavers leavers) {
+    MembershipChange change = request.change();
+    if (change instanceof MembershipChange.Leave) {
+      return tries.backend().failsOver()
+          ? completedFuture(invalid(requestId, NAME_THE_LEAVER))
+          : leaveAsSelf(leavers);
     }
-    return send(left)
+    if (namesMemberZero(change))
+      return completedFuture(
+          invalid(requestId, "No member has the id 0. List the members for their ids."));
+    if (change instanceof MembershipChange.LeaveById leave && leave.deleteData()) {
+      // Only the member itself can delete its data.
+      return tries
+          .backend()
+          .routeTo(leave.memberId(), request.timeout().dividedBy(3))
+          .thenCompose(this::attempt);
+    }
+    return attempt();
+  }
+
+  /** On the wire, that would leave the choice to whoever is asked. */
+  private static boolean namesMemberZero(MembershipChange change) {
+    return (change instanceof MembershipChange.LeaveById leave && leave.memberId() == 0)
+        || change.equals(new MembershipChange.TransferLeadership(OptionalLong.of(0)));
+  }
+
+  private CompletionStage<MembershipOutcome> leaveAsSelf(Leavers leavers) {
+    return tries
+        .repeatable(Rpc.STATUS, StatusRequest.getDefaultInstance(), left().plus(WAY_BACK))
+        .handle(
+            (status, failure) -> {
+              if (failure != null) return completedFuture(failed(Failures.of(failure)));
+              target = leavers.of(requestId, status.getHeader().getMemberId());
+              return attempt();
+            })
+        .thenCompose(outcome -> outcome);
+  }
+
+  private Duration left() {
+    return Duration.ofNanos(Math.max(0, deadline - System.nanoTime()));
+  }
+
+  /** A transfer to whoever is best placed would move the lead again. */
+  private boolean isRepeatable() {
+    return !request.change().equals(new MembershipChange.TransferLeadership(OptionalLong.empty()));
+  }
+
+  private CompletionStage<MembershipOutcome> attempt() {
+    return attempt(tries.backend()::call);
+  }
+
+  private CompletionStage<MembershipOutcome> attempt(Route route) {
+    return send(route)
         .thenApply(this::outcome)
         .exceptionallyCompose(
             failure -> {
@@ -95,15 +138,9 @@ final class MembershipCalls {
               inDoubt |=
                   Failures.isInDoubt(call)
                       && !(request.change() instanceof MembershipChange.ListMembers);
-              // A transfer to whoever is best placed is not remembered, so it is not repeated.
-              boolean repeatable =
-                  !inDoubt
-                      || !request
-                          .change()
-                          .equals(new MembershipChange.TransferLeadership(OptionalLong.empty()));
               boolean again =
                   tries.backend().failsOver()
-                      && repeatable
+                      && (isRepeatable() || !inDoubt)
                       && Failures.isPassing(call)
                       && deadline - System.nanoTime() > 2 * Tries.PAUSE.toNanos();
               return again
@@ -112,34 +149,38 @@ final class MembershipCalls {
             });
   }
 
-  private CompletionStage<Outcome> send(Duration left) {
-    MembershipChange change = requireNonNull(request.change(), "change");
+  private CompletionStage<Outcome> send(Route route) {
+    MembershipChange change = request.change();
     if (change instanceof MembershipChange.AddVoter add)
-      return send("Add", AddRequest.newBuilder().addAllPeerUrls(add.peerUrls()), left);
+      return send("Add", AddRequest.newBuilder().addAllPeerUrls(add.peerUrls()), route);
     if (change instanceof MembershipChange.AddLearner add)
       return send(
-          "Add", AddRequest.newBuilder().addAllPeerUrls(add.peerUrls()).setLearner(true), left);
+          "Add", AddRequest.newBuilder().addAllPeerUrls(add.peerUrls()).setLearner(true), route);
     if (change instanceof MembershipChange.Promote promote)
-      return send("Promote", aimedAt(promote.memberId()), left);
+      return send("Promote", aimedAt(promote.memberId()), route);
     if (change instanceof MembershipChange.Remove remove)
-      return send("Remove", aimedAt(remove.memberId()), left);
+      return send("Remove", aimedAt(remove.memberId()), route);
     if (change instanceof MembershipChange.Leave leave)
-      return send(
-          "Leave",
-          LeaveRequest.newBuilder().setDeleteData(leave.deleteData()).setMemberId(target),
-          left);
+      return send("Leave", leaveOf(target, leave.deleteData()), route);
+    if (change instanceof MembershipChange.LeaveById leave)
+      return send("Leave", leaveOf(leave.memberId(), leave.deleteData()), route);
     if (change instanceof MembershipChange.TransferLeadership transfer)
-      return send("TransferLeadership", aimedAt(transfer.memberId().orElse(0)), left);
+      return send("TransferLeadership", aimedAt(transfer.memberId().orElse(0)), route);
     if (change instanceof MembershipChange.UpdatePeerUrls update) {
       target = update.memberId();
       return send(
           "Update",
           UpdateRequest.newBuilder().setMemberId(target).addAllPeerUrls(update.peerUrls()),
-          left);
+          route);
     }
     if (change instanceof MembershipChange.ListMembers)
-      return send("List", ListRequest.newBuilder(), left);
+      return send("List", ListRequest.newBuilder(), route);
     throw new AssertionError("Unhandled change: " + change);
+  }
+
+  private LeaveRequest.Builder leaveOf(long member, boolean deleteData) {
+    target = member;
+    return LeaveRequest.newBuilder().setMemberId(member).setDeleteData(deleteData);
   }
 
   private TargetRequest.Builder aimedAt(long member) {
@@ -147,10 +188,13 @@ final class MembershipCalls {
     return TargetRequest.newBuilder().setMemberId(member);
   }
 
-  private CompletionStage<Outcome> send(String method, Message.Builder wire, Duration left) {
+  private CompletionStage<Outcome> send(String method, Message.Builder wire, Route route) {
     set(wire, ListRequest.FORWARD_FIELD_NUMBER, request.forward());
-    Message call = stamped(wire, requestId, left);
-    return tries.backend().call(Rpc.membership(method), call, left.plus(WAY_BACK));
+    // Members refuse a request id on a call that cannot be repeated, so only the caller's is sent.
+    String sentId = isRepeatable() ? requestId : request.requestId().orElse("");
+    Duration left = left();
+    Message call = stamped(wire, sentId, left);
+    return route.call(Rpc.membership(method), call, left.plus(WAY_BACK));
   }
 
   static Message stamped(Message.Builder wire, String requestId, Duration timeout) {

@@ -38,12 +38,12 @@ public final class Petitioner {
    * @throws StepException if the call is refused for good before it has an outcome
    */
   public Outcome ask(Failover cluster, String method, Message.Builder call, String requestId) {
-    // A transfer to whoever is best placed is not remembered, so a repeat would move the lead
-    // again.
+    // A repeat of a transfer to whoever is best placed would move the lead again. So members refuse
+    // it if it has a request id.
     boolean remembered = !(call instanceof TargetRequest.Builder aim && aim.getMemberId() == 0);
     boolean inDoubt = false;
     while (true) {
-      Outcome outcome = attempt(cluster, method, call, requestId, inDoubt);
+      Outcome outcome = attempt(cluster, method, call, remembered ? requestId : "", inDoubt);
       if (outcome.getOutcome() == Outcome.Kind.ok) return outcome;
       inDoubt |= outcome.getOutcome() == Outcome.Kind.leader_gone;
       boolean again = outcome.getRetryable() && (remembered || !inDoubt);

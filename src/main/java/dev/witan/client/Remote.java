@@ -8,6 +8,7 @@ import dev.witan.tls.TlsException;
 import dev.witan.wire.RpcError;
 import dev.witan.wire.etcd.AuthenticateRequest;
 import dev.witan.wire.etcd.AuthenticateResponse;
+import dev.witan.wire.etcd.MemberListRequest;
 import dev.witan.wire.etcd.TxnRequest;
 import io.grpc.CallOptions;
 import io.grpc.Status.Code;
@@ -17,6 +18,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.IntSupplier;
 import org.apache.pekko.Done;
 import org.apache.pekko.actor.typed.ActorSystem;
 import org.apache.pekko.stream.ActorAttributes;
@@ -56,6 +58,44 @@ public final class Remote implements Backend {
   @Override
   public <R extends Message> CompletionStage<R> call(
       Rpc<R> rpc, Message request, Duration timeout) {
+    return call(current::get, rpc, request, timeout);
+  }
+
+  @Override
+  public CompletionStage<Route> routeTo(long memberId, Duration timeout) {
+    CallOptions options = options().withDeadlineAfter(timeout.toNanos(), TimeUnit.NANOSECONDS);
+    var found = new CompletableFuture<Route>();
+    var asked = new CompletableFuture<?>[members.size()];
+    for (int i = 0; i < asked.length; i++) {
+      Route route = routeAt(i);
+      // This call needs neither a login nor a leader.
+      asked[i] =
+          new Exchange<>(
+                  member(i).calls().channel(), Rpc.MEMBERS, options, "", false, dialer.timers())
+              .ask(MemberListRequest.getDefaultInstance())
+              .thenAccept(
+                  list -> {
+                    if (list.getHeader().getMemberId() == memberId) found.complete(route);
+                  })
+              .toCompletableFuture();
+    }
+    var unused =
+        CompletableFuture.allOf(asked).whenComplete((all, failure) -> found.complete(this::call));
+    return found;
+  }
+
+  private Route routeAt(int turn) {
+    return new Route() {
+      @Override
+      public <R extends Message> CompletionStage<R> call(
+          Rpc<R> rpc, Message request, Duration timeout) {
+        return Remote.this.call(() -> turn, rpc, request, timeout);
+      }
+    };
+  }
+
+  private <R extends Message> CompletionStage<R> call(
+      IntSupplier turn, Rpc<R> rpc, Message request, Duration timeout) {
     if (request.getSerializedSize() > settings.maxSendBytes())
       return CompletableFuture.failedStage(
           new CallException(
@@ -66,11 +106,12 @@ public final class Remote implements Backend {
               false));
     CallOptions options = options().withDeadlineAfter(timeout.toNanos(), TimeUnit.NANOSECONDS);
     String used = knownToken();
-    return first(rpc, request, options, used)
+    return first(turn.getAsInt(), rpc, request, options, used)
         .exceptionallyCompose(
             failure -> {
               if (!mayLogIn(failure)) return CompletableFuture.failedStage(failure);
-              return logIn(used).thenCompose(fresh -> first(rpc, request, options, fresh));
+              return logIn(used)
+                  .thenCompose(fresh -> first(turn.getAsInt(), rpc, request, options, fresh));
             });
   }
 
@@ -134,8 +175,7 @@ public final class Remote implements Backend {
   }
 
   private <R extends Message> CompletionStage<R> first(
-      Rpc<R> rpc, Message request, CallOptions options, String used) {
-    int turn = current.get();
+      int turn, Rpc<R> rpc, Message request, CallOptions options, String used) {
     boolean needsLeader = rpc.needsLeader(request);
     return new Exchange<>(
             member(turn).calls().channel(), rpc, options, used, needsLeader, dialer.timers())
@@ -184,6 +224,7 @@ public final class Remote implements Backend {
               .build();
       token =
           first(
+                  current.get(),
                   Rpc.AUTHENTICATE,
                   request,
                   options().withDeadlineAfter(timeout().toNanos() / 2, TimeUnit.NANOSECONDS),

@@ -1,5 +1,7 @@
 package dev.witan.edge;
 
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
 import com.google.common.base.Ascii;
 import com.google.common.base.CaseFormat;
 import com.google.common.collect.Lists;
@@ -11,7 +13,9 @@ import dev.witan.api.MembershipChange.AddLearner;
 import dev.witan.api.MembershipChange.AddVoter;
 import dev.witan.api.MembershipOutcome;
 import dev.witan.api.MembershipRequest;
+import dev.witan.api.RefusalReason;
 import dev.witan.member.LocalMember;
+import dev.witan.member.MembershipRequests;
 import dev.witan.wire.Result;
 import dev.witan.wire.v1.AddRequest;
 import dev.witan.wire.v1.ClusterMember;
@@ -25,6 +29,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.concurrent.CompletionStage;
 import java.util.function.Function;
 
 /** Witan's own membership service, in which every outcome is a normal reply. */
@@ -60,9 +65,9 @@ final class MembershipService {
             "Leave",
             LeaveRequest.getDefaultInstance(),
             leave ->
-                leave.getMemberId() == 0 || leave.getMemberId() == member.status().id()
+                leave.getMemberId() == 0
                     ? new MembershipChange.Leave(leave.getDeleteData())
-                    : new MembershipChange.Remove(leave.getMemberId())),
+                    : new MembershipChange.LeaveById(leave.getMemberId(), leave.getDeleteData())),
         method(
             "Update",
             UpdateRequest.getDefaultInstance(),
@@ -87,14 +92,40 @@ final class MembershipService {
             "witan.v1.Membership/" + name,
             prototype,
             (request, call) ->
-                member
-                    .changeMembership(
-                        withOptions(change.apply(request), request, call),
-                        call.permit().caller(),
-                        false)
+                ask(change.apply(request), request, call)
                     .thenApply(outcome -> Result.ok(toWire(outcome))))
         .at("/witan/v1/members/" + CaseFormat.UPPER_CAMEL.to(CaseFormat.LOWER_HYPHEN, name))
         .alsoOnLearners();
+  }
+
+  private CompletionStage<MembershipOutcome> ask(
+      MembershipChange change, Message given, Call call) {
+    MembershipRequest request =
+        withOptions(MembershipRequests.asTakenBy(member.status().id(), change), given, call);
+    Optional<String> unsafe = whyNotRepeatable(change);
+    // A request id marks a call that may be a retry, of a try that no other member has heard of.
+    if (request.requestId().isPresent() && unsafe.isPresent()) {
+      return completedFuture(
+          new MembershipOutcome.ClusterChangeNotPermitted(
+              request.requestId().get(), 0, RefusalReason.INVALID_REQUEST, unsafe.get()));
+    }
+    return member.changeMembership(request, call.permit().caller(), false);
+  }
+
+  /** Present if the change's target depends on who is asked, or when. */
+  private static Optional<String> whyNotRepeatable(MembershipChange change) {
+    if (change instanceof MembershipChange.Leave) {
+      return Optional.of(
+          "A leave with a request id must name its member, or a retry that reached another member would remove that one. "
+              + "Give member_id: on a retry, the one in the first outcome.");
+    }
+    if (change instanceof MembershipChange.TransferLeadership transfer
+        && transfer.memberId().isEmpty()) {
+      return Optional.of(
+          "A transfer with a request id must name the voter that is to lead, or each retry would move the lead again. "
+              + "Give its id, or see who leads and send no request id.");
+    }
+    return Optional.empty();
   }
 
   private static MembershipRequest withOptions(MembershipChange change, Message given, Call call) {
@@ -144,7 +175,7 @@ final class MembershipService {
       wire.setOutcome(Outcome.Kind.leader_gone)
           .setRetryable(true)
           .setMessage(
-              "The leader left or fell silent, and the change may still commit. Try again with the same request id.");
+              "The leader left or fell silent, and the change may still commit. Try again with the same request id, and name the same member.");
     }
     return wire.build();
   }

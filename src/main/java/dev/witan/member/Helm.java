@@ -14,11 +14,12 @@ import dev.witan.wire.peer.Report;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.UUID;
 import java.util.concurrent.CompletionStage;
 import org.apache.pekko.actor.typed.ActorRef;
 
-/** What discovery may see of a member, and do to it. */
+/** What discovery and the test kit may see of a member, and do to it. */
 public final class Helm {
   private final ActorRef<MemberProtocol.Command> actor;
   private final Shared shared;
@@ -75,8 +76,26 @@ public final class Helm {
           .directory()
           .amend(owner -> owner.standing() == Standing.MEMBER ? owner.as(Standing.FORCED) : owner);
     } catch (StorageException e) {
-      actor.tell(new MemberProtocol.Internal.Fail(String.valueOf(e.getMessage())));
+      fail(String.valueOf(e.getMessage()));
     }
+  }
+
+  /** Stops the member. The message names cause and remedy. */
+  void fail(String message) {
+    actor.tell(new MemberProtocol.Internal.Fail(message));
+  }
+
+  /**
+   * Has another voter take the lead from this one. Unlike a transfer to nobody in particular, a
+   * repeat moves nothing once that is done.
+   */
+  public CompletionStage<MembershipOutcome> stepDown(long leader) {
+    return shared.changeMembership(
+        actor,
+        MembershipRequest.of(new MembershipChange.TransferLeadership(OptionalLong.empty())),
+        Access.MEMBER,
+        false,
+        change -> change.toBuilder().setTarget(leader).build());
   }
 
   public long incarnation() {

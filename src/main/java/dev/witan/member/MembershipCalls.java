@@ -55,7 +55,8 @@ final class MembershipCalls {
       if (!open.remove(this)) return;
       dataUnwanted |=
           outcome instanceof MembershipOutcome.Ok
-              && request.change() instanceof MembershipChange.Leave leave
+              && MembershipRequests.asTakenBy(self, request.change())
+                  instanceof MembershipChange.Leave leave
               && leave.deleteData();
       answers.accept(call.end(Result.ok(outcome)));
     }

@@ -7,6 +7,7 @@ import dev.witan.api.MembershipChange;
 import dev.witan.api.MembershipChange.AddLearner;
 import dev.witan.api.MembershipChange.AddVoter;
 import dev.witan.api.MembershipChange.Leave;
+import dev.witan.api.MembershipChange.LeaveById;
 import dev.witan.api.MembershipChange.ListMembers;
 import dev.witan.api.MembershipChange.Promote;
 import dev.witan.api.MembershipChange.Remove;
@@ -27,13 +28,19 @@ import java.util.List;
 import java.util.Optional;
 
 /** Translates between what callers see of membership and what members exchange. */
-final class MembershipRequests {
+public final class MembershipRequests {
   private static final Duration MAX_TIMEOUT = Duration.ofMinutes(10);
   private static final int MAX_REQUEST_ID_CHARS = 128;
   private static final int MAX_URLS = 16;
   private static final int MAX_URL_CHARS = 512;
 
   private MembershipRequests() {}
+
+  /** A leave that names its member is that member's own, and to any other a removal. */
+  public static MembershipChange asTakenBy(long self, MembershipChange change) {
+    if (!(change instanceof LeaveById leave)) return change;
+    return leave.memberId() == self ? new Leave(leave.deleteData()) : new Remove(leave.memberId());
+  }
 
   /**
    * The change in its one spelling, so that a retry equals the first try. The request must have an
@@ -52,7 +59,7 @@ final class MembershipRequests {
       throw new IllegalArgumentException("The timeout is out of range. Give at most ten minutes.");
     }
     var change = Change.newBuilder().setRequestId(requestId);
-    MembershipChange asked = request.change();
+    MembershipChange asked = asTakenBy(self, request.change());
     if (asked instanceof AddVoter add)
       return addition(change.setKind(Kind.ADD_VOTER), add.peerUrls());
     if (asked instanceof AddLearner add)

@@ -52,7 +52,9 @@ public record ChangeRules(int maxLearners, int maxVoters, boolean strict) {
       return denyIf(
           true,
           Reason.UNKNOWN_MEMBER,
-          "The cluster has no member " + who + ". List the members for their ids.");
+          configuration.getRemovedList().contains(change.getTarget())
+              ? "Member " + who + " has been removed already."
+              : "The cluster has no member " + who + ". List the members for their ids.");
     }
     return switch (change.getKind()) {
       case PROMOTE ->
@@ -109,7 +111,8 @@ public record ChangeRules(int maxLearners, int maxVoters, boolean strict) {
   static Denial reusedRequestId() {
     return deny(
         Reason.INVALID_REQUEST,
-        "The request id belongs to another change. Give each change an id of its own.");
+        "The request id belongs to another change, which may have been made. If this call is meant as a retry, "
+            + "it differs from the first try: do not send it under a new id, but list the members to see what was done.");
   }
 
   private Optional<Denial> checkAddition(Configuration configuration, Change change) {
@@ -144,7 +147,7 @@ public record ChangeRules(int maxLearners, int maxVoters, boolean strict) {
             other ->
                 deny(
                     Reason.PEER_URL_IN_USE,
-                    "Member %s has that peer URL. Remove it first, or choose another URL."
+                    "Member %s has that peer URL. If an earlier try added it, nothing is left to do. If not, choose another URL, or remove it if it is gone for good."
                         .formatted(describe(configuration, other.getId()))));
   }
 

@@ -176,14 +176,13 @@ public final class TestMember {
    * @throws AssertionError if it is refused for good, or still undecided when patience ends
    */
   public MembershipOutcome.Ok change(MembershipChange change) {
-    var request = MembershipRequest.of(change).withRequestId(UUID.randomUUID().toString());
+    Supplier<CompletionStage<MembershipOutcome>> attempt = repeatable(change);
     var last = new AtomicReference<@Nullable MembershipOutcome>();
     Optional<MembershipOutcome> outcome =
         Watchman.poll(
             site.watchman().patience(),
             () -> {
-              last.set(
-                  await(change.toString(), server().member().changeMembership(request, false)));
+              last.set(await(change.toString(), attempt.get()));
               return Optional.ofNullable(last.get()).filter(TestMember::isFinal);
             });
     if (outcome.orElse(null) instanceof MembershipOutcome.Ok ok) return ok;
@@ -303,6 +302,25 @@ public final class TestMember {
   synchronized void found(String founders, boolean standsFirst) {
     settings = settings.with("initial-cluster", founders);
     start(standsFirst ? settings : settings.with("initial-election-tick-advance", false));
+  }
+
+  /** Fixes the target first, since the leader, and under discovery this member's id, may change. */
+  private Supplier<CompletionStage<MembershipOutcome>> repeatable(MembershipChange change) {
+    if (change instanceof MembershipChange.TransferLeadership transfer
+        && transfer.memberId().isEmpty()) {
+      long leader =
+          site.watchman()
+              .await(
+                  "a leader at " + name,
+                  () -> Optional.of(status().leader()).filter(known -> known != 0));
+      return () -> server().member().helm().stepDown(leader);
+    }
+    MembershipChange named =
+        change instanceof MembershipChange.Leave leave
+            ? new MembershipChange.LeaveById(id(), leave.deleteData())
+            : change;
+    var request = MembershipRequest.of(named).withRequestId(UUID.randomUUID().toString());
+    return () -> server().member().changeMembership(request, false);
   }
 
   private void start(Settings given) {

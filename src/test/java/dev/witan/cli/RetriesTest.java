@@ -95,6 +95,26 @@ class RetriesTest {
   }
 
   @Test
+  void aRepeatedRunTakesOnlyAnIdSinceANameOrAnEndpointMayBeAnotherMembersByNow()
+      throws IOException {
+    try (var ada = member(0xa1, OK)) {
+      for (String change :
+          List.of(
+              "remove ada",
+              "promote ada",
+              "leave ada",
+              "leave",
+              "transfer-leadership ada",
+              "transfer-leadership")) {
+        witan("member " + change + " --request-id r")
+            .at(ada.endpoint())
+            .fails(Exit.USAGE, "the id that the earlier run printed");
+      }
+      witan("member remove a1 --request-id r").at(ada.endpoint()).ok();
+    }
+  }
+
+  @Test
   void anInterruptedChangeTellsHowToSettleIt() throws IOException {
     try (var ada = member(0xa1, GONE)) {
       Cli promote = witan("member promote ada --wait 1h").at(ada.endpoint()).awaitErr("Waiting");

@@ -161,10 +161,14 @@ class KvContractTest extends Contract {
   }
 
   @Test
-  void theMemberThatIsAskedLeaves() {
+  void aMemberLeaves() {
     TestMember leaver = cluster.add();
     witan = door == Door.START ? leaver.embedded() : leaver.client();
-    MembershipOutcome.Ok left = changed(MembershipRequest.of(new MembershipChange.Leave(false)));
+    MembershipChange leave =
+        door == Door.START
+            ? new MembershipChange.Leave(false)
+            : new MembershipChange.LeaveById(leaver.id(), false);
+    MembershipOutcome.Ok left = changed(MembershipRequest.of(leave));
     assertThat(left.memberId()).isEqualTo(leaver.id());
     assertThat(left.members()).hasSize(3).noneMatch(member -> member.id() == leaver.id());
     cluster.await("the leaver to know", () -> !cluster.members().contains(leaver));

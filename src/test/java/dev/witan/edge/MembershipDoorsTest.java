@@ -41,6 +41,25 @@ class MembershipDoorsTest extends EdgeFixture {
     assertThat(reply.get("members.1.role")).isEqualTo("learner");
   }
 
+  @Test
+  void anEmptyObjectIsAWholeTransferRequest() {
+    json().post(MEMBERS + "transfer-leadership", "{}");
+
+    assertThat(member.lastRequest)
+        .isEqualTo(
+            MembershipRequest.of(new MembershipChange.TransferLeadership(OptionalLong.empty())));
+  }
+
+  @ParameterizedTest
+  @CsvSource({"leave", "transfer-leadership"})
+  void aCallThatNamesNoMemberTakesNoRequestId(String route) {
+    Json.Reply reply = json().post(MEMBERS + route, "{'request_id':'r1'}");
+
+    assertThat(reply.get("reason")).isEqualTo("invalid_request");
+    assertThat(reply.get("request_id")).isEqualTo("r1");
+    assertThat(member.lastRequest).isNull();
+  }
+
   static List<Arguments> calls() {
     List<String> urls = List.of("http://bo:2380");
     return List.of(
@@ -49,7 +68,9 @@ class MembershipDoorsTest extends EdgeFixture {
         Arguments.of(
             "promote", "'member_id':'18446744073709551615'", new MembershipChange.Promote(-1)),
         Arguments.of("remove", "'member_id':7", new MembershipChange.Remove(7)),
-        Arguments.of("leave", "'delete_data':true", new Leave(true)),
+        Arguments.of(
+            "leave", "'delete_data':true,'member_id':" + InMemoryMember.LEARNER, new Leave(true)),
+        Arguments.of("leave", "'delete_data':true,'member_id':7", new MembershipChange.Remove(7)),
         Arguments.of(
             "update",
             "'member_id':7,'peer_urls':['http://bo:2380']",
@@ -58,10 +79,6 @@ class MembershipDoorsTest extends EdgeFixture {
             "transfer-leadership",
             "'member_id':7",
             new MembershipChange.TransferLeadership(OptionalLong.of(7))),
-        Arguments.of(
-            "transfer-leadership",
-            "",
-            new MembershipChange.TransferLeadership(OptionalLong.empty())),
         Arguments.of("list", "", new MembershipChange.ListMembers()));
   }
 

@@ -58,6 +58,9 @@ final class Checker {
   /** Per request id, the calls that have not ended in "nothing changed". */
   private final Map<String, Integer> mayTakeEffect = new HashMap<>();
 
+  /** Per request id of a leave, the member that its first try is to remove. */
+  private final Map<String, Long> meantToGo = new HashMap<>();
+
   private Configuration configuration = Configuration.getDefaultInstance();
 
   /** The highest revision that any client has been shown. */
@@ -204,6 +207,10 @@ final class Checker {
     if (!next.getDecisionsList().equals(configuration.getDecisionsList())) {
       String requestId = Iterables.getLast(next.getDecisionsList()).getRequestId();
       require(decided.add(requestId), "a change was applied twice");
+      Long meant = meantToGo.get(requestId);
+      require(
+          meant == null || meant.equals(Iterables.getLast(next.getRemovedList())),
+          "a retry changed its target, and removed a bystander");
       require(
           mayTakeEffect.get(requestId) > 0,
           "a change was applied after its caller was told that nothing changed");
@@ -221,8 +228,16 @@ final class Checker {
     mayTakeEffect.merge(requestId, 1, Integer::sum);
   }
 
+  /** Tells whom the first try of a request is to remove. */
+  void meansToRemove(String requestId, long member) {
+    meantToGo.putIfAbsent(requestId, member);
+  }
+
   void ended(MembershipChange change, MembershipOutcome outcome, int committedBefore) {
     String requestId = outcome.requestId();
+    require(
+        meantToGo.getOrDefault(requestId, outcome.memberId()) == outcome.memberId(),
+        "a retry changed its target");
     if (outcome instanceof MembershipOutcome.LeaderGone) return;
     if (!(outcome instanceof MembershipOutcome.Ok ok)) {
       boolean possible = mayTakeEffect.merge(requestId, -1, Integer::sum) > 0;

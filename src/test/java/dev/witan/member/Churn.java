@@ -6,6 +6,7 @@ import dev.witan.api.MembershipChange;
 import dev.witan.api.MembershipChange.AddLearner;
 import dev.witan.api.MembershipChange.AddVoter;
 import dev.witan.api.MembershipChange.Leave;
+import dev.witan.api.MembershipChange.LeaveById;
 import dev.witan.api.MembershipChange.ListMembers;
 import dev.witan.api.MembershipChange.Promote;
 import dev.witan.api.MembershipChange.Remove;
@@ -32,6 +33,15 @@ final class Churn {
   /** Whose removal was ever asked for, and may yet commit. */
   private final Set<Long> leaving = new HashSet<>();
 
+  /** Whose own leave asked for its data to be deleted. */
+  private final Set<SimulatedMember> discarding = new HashSet<>();
+
+  /** Leaves that ended well at another member than the one that was to go. */
+  int leavesFailedOver;
+
+  /** A planted bug: a leave is retried without its member's id. */
+  boolean forgetsWhoLeaves;
+
   private boolean ended;
   private int names;
 
@@ -53,7 +63,7 @@ final class Churn {
       case 3 -> ask(new AddLearner(url));
       case 4 -> ask(new Promote(target));
       case 5, 6 -> ask(new Remove(target));
-      case 7 -> ask(new Leave(false));
+      case 7 -> leave(time.pick(cluster.members()));
       case 8 -> ask(new UpdatePeerUrls(target, url));
       case 9 ->
           ask(
@@ -61,10 +71,7 @@ final class Churn {
                   time.chance(0.5) ? OptionalLong.of(target) : OptionalLong.empty()));
       case 10 -> ask(new ListMembers());
       case 11 -> wipe(cluster.byId(target));
-      default ->
-          cluster.running().stream()
-              .filter(member -> time.chance(0.5))
-              .forEach(member -> ask(member, cluster.request(new Leave(false))));
+      default -> cluster.running().stream().filter(member -> time.chance(0.5)).forEach(this::leave);
     }
   }
 
@@ -105,9 +112,52 @@ final class Churn {
   }
 
   private void ask(MembershipChange change) {
+    ask(time.pick(cluster.members()), request(change));
+  }
+
+  private MembershipRequest request(MembershipChange change) {
     MembershipRequest request =
         cluster.request(change).withTimeout(Duration.ofMillis(time.random.nextInt(5 * ELECTION)));
-    ask(time.pick(cluster.members()), time.chance(0.1) ? request.withoutForwarding() : request);
+    return time.chance(0.1) ? request.withoutForwarding() : request;
+  }
+
+  /**
+   * The member's own leave, which only it is asked for again, or that of a client that moves on.
+   */
+  private void leave(SimulatedMember leaver) {
+    if (!leaver.isUp()) return;
+    boolean deleteData = time.chance(0.5);
+    boolean failsOver = time.chance(0.6);
+    MembershipRequest request =
+        request(failsOver ? new LeaveById(leaver.id(), deleteData) : new Leave(deleteData));
+    cluster.checker.meansToRemove(request.requestId().orElseThrow(), leaver.id());
+    if (deleteData) discarding.add(leaver);
+    if (failsOver && time.chance(0.3)) {
+      // It freezes before it can pass the call on, and the client gives up on it.
+      leaver.process.freeze(time.random.nextInt(4 * ELECTION));
+      time.after(time.random.nextInt(2 * ELECTION), () -> retry(leaver, request));
+    }
+    ask(leaver, request);
+  }
+
+  private void retry(SimulatedMember last, MembershipRequest request) {
+    MembershipRequest again =
+        forgetsWhoLeaves && request.change() instanceof LeaveById leave
+            ? new MembershipRequest(
+                new Leave(leave.deleteData()),
+                request.requestId(),
+                request.timeout(),
+                request.forward())
+            : request;
+    ask(request.change() instanceof Leave ? last : time.pick(cluster.members()), again);
+  }
+
+  private void checkLeave(SimulatedMember via, MembershipChange change, MembershipOutcome outcome) {
+    if (!(change instanceof LeaveById leave) || leave.memberId() == via.id()) return;
+    if (outcome instanceof MembershipOutcome.Ok) leavesFailedOver++;
+    Checker.require(
+        !via.isUp() || !via.process.replica.isDataUnwanted() || discarding.contains(via),
+        "a bystander deletes its data");
   }
 
   private void ask(SimulatedMember via, MembershipRequest request) {
@@ -117,11 +167,11 @@ final class Churn {
             .change(via, request, time.chance(0.3))
             .thenAccept(
                 outcome -> {
+                  // A future would swallow the error, so the check runs as an event of its own.
+                  time.after(0, () -> checkLeave(via, request.change(), outcome));
                   // Even a success is repeated now and then, as by a caller whose answer was lost.
                   if (!time.chance(outcome instanceof MembershipOutcome.Ok ? 0.2 : 0.6)) return;
-                  SimulatedMember next =
-                      request.change() instanceof Leave ? via : time.pick(cluster.members());
-                  time.after(time.random.nextInt(ELECTION), () -> ask(next, request));
+                  time.after(time.random.nextInt(ELECTION), () -> retry(via, request));
                 });
   }
 
@@ -133,7 +183,9 @@ final class Churn {
     SimulatedMember leaver =
         change instanceof Remove remove
             ? cluster.byId(remove.memberId())
-            : change instanceof Leave ? via : null;
+            : change instanceof LeaveById leave
+                ? cluster.byId(leave.memberId())
+                : change instanceof Leave ? via : null;
     if (leaver == null || leaver.wiped) return false;
     boolean endangers =
         cluster.checker.configuration().getMembersList().stream()

@@ -23,6 +23,7 @@ class SimulationTest {
     long commits = 0;
     long removals = 0;
     long expiries = 0;
+    long leavesFailedOver = 0;
     long seeds = Long.getLong("simulation.seeds", 1000);
     for (long seed = 0; seed < seeds; seed++) {
       var storm = new Storm(seed, line -> {});
@@ -37,11 +38,13 @@ class SimulationTest {
       restores += storm.cluster.restores;
       expiries += storm.cluster.checker.leases.expiries;
       removals += storm.cluster.checker.configuration().getRemovedCount();
+      leavesFailedOver += storm.churn.leavesFailedOver;
       commits += storm.cluster.checker.log().size();
     }
     // Storms so fierce that nothing happens would prove nothing.
     assertThat(commits / seeds).isGreaterThan(50);
     assertThat(removals).isGreaterThan(seeds / 4);
+    assertThat(leavesFailedOver).isGreaterThan(seeds / 20);
     assertThat(restores).isGreaterThan(seeds / 4);
     assertThat(expiries).isGreaterThan(seeds / 2);
   }
@@ -58,6 +61,19 @@ class SimulationTest {
 
     assertThatThrownBy(() -> cluster.await(cluster.put(cluster.leader())))
         .hasMessageContaining("before they were durable");
+  }
+
+  @Test
+  void theCheckerCatchesALeaveThatIsRetriedWithoutItsMember() {
+    assertThatThrownBy(
+            () -> {
+              for (long seed = 0; seed < 200; seed++) {
+                var storm = new Storm(seed, line -> {});
+                storm.churn.forgetsWhoLeaves = true;
+                storm.run();
+              }
+            })
+        .hasMessageContaining("a retry changed its target");
   }
 
   private static List<Object> story(long seed) {

@@ -16,9 +16,9 @@ final class Storm {
   private static final List<String> NAMES = List.of("ada", "bo", "cy", "di", "ed");
 
   final SimulatedCluster cluster;
+  final Churn churn;
   private final Timeline time;
   private final List<Runnable> faults = new ArrayList<>();
-  private final Churn churn;
   private boolean raging = true;
 
   Storm(long seed, Consumer<String> trace) {

@@ -2,6 +2,7 @@ package dev.witan.process;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.google.common.collect.Maps;
 import com.google.common.io.MoreFiles;
 import com.google.common.io.RecursiveDeleteOption;
 import dev.witan.support.Json;
@@ -12,6 +13,7 @@ import dev.witan.wire.etcd.ResponseHeader;
 import java.io.IOException;
 import java.time.Instant;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
@@ -22,6 +24,10 @@ class MembershipIT {
   void allMembersLeaveAtOnceAndTheOneThatCannotHoldsTheData() {
     try (var cluster = ProcessCluster.start(5)) {
       put(cluster.leader());
+      Map<Member, String> ids =
+          Maps.toMap(
+              cluster.members(),
+              member -> Long.toUnsignedString(member.status().getHeader().getMemberId()));
 
       var calls =
           cluster.members().stream()
@@ -29,7 +35,8 @@ class MembershipIT {
                   member ->
                       leaveUntilDecided(
                           member,
-                          "{'request_id':'%s','delete_data':true}".formatted(member.name())))
+                          "{'request_id':'%s','member_id':'%s','delete_data':true}"
+                              .formatted(member.name(), ids.get(member))))
               .toList();
 
       List<String> endings = calls.stream().map(CompletableFuture::join).toList();
