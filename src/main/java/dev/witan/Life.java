@@ -17,6 +17,7 @@ import dev.witan.journal.DataDirectory;
 import dev.witan.journal.DataDirectory.Standing;
 import dev.witan.journal.StorageException;
 import dev.witan.member.DeepStack;
+import dev.witan.member.FounderGuard;
 import dev.witan.member.Member;
 import dev.witan.member.MemberException;
 import dev.witan.member.MemberLog;
@@ -136,7 +137,7 @@ final class Life {
     ActorSystem<Void> clients = threads.forClients(clientLoops);
     Duration silence =
         Collections.max(List.of(MIN_SILENCE, settings.electionTimeout().multipliedBy(2)));
-    Transport transport =
+    Transport bound =
         surroundings.transport(
             settings,
             () ->
@@ -147,6 +148,7 @@ final class Life {
                     MAX_PEER_FRAME_BYTES,
                     blocking,
                     tls.peers));
+    var transport = new FounderGuard(bound, settings, directory, blocking, log);
     closers.push(() -> join(transport.close()));
     passage =
         makings
@@ -168,6 +170,8 @@ final class Life {
                 makings.machines().withDeepStack(DeepStack::run),
                 seat));
     closers.push(() -> join(member.stop()));
+    // Before the client port opens. A dial that hangs is given up after that silence, and repeated.
+    transport.watch(member, surroundings.mayBeOnRecord() ? silence : Duration.ZERO);
     var unused = member.ready().thenRun(() -> served = true);
     tls.measure(member.metrics());
     edge =

@@ -43,6 +43,11 @@ public final class Server implements AutoCloseable {
       return tcp.bind();
     }
 
+    /** False if no running member can have this one on record, so it need not wait for any. */
+    default boolean mayBeOnRecord() {
+      return true;
+    }
+
     /** Runs each round of the member's work on the calling thread, and may make it wait first. */
     default Executor turns() {
       return Runnable::run;

@@ -21,7 +21,7 @@ import org.slf4j.LoggerFactory;
 final class Peer {
   private static final Logger log = LoggerFactory.getLogger(Peer.class);
   private static final long MIN_BACKOFF_MILLIS = 20;
-  private static final long MAX_BACKOFF_MILLIS = 500;
+  static final long MAX_BACKOFF_MILLIS = 500;
 
   /** A dying process may close its port last, so that the first redial is accepted, then reset. */
   private static final int IMMEDIATE_REDIALS = 3;

@@ -24,7 +24,9 @@ import java.util.concurrent.CompletionStage;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -37,6 +39,13 @@ public final class TcpTransport implements Transport {
   /** A snapshot waits for disks, which may pause far longer than a network. */
   private static final int SILENCES_PER_STALL = 30;
 
+  /**
+   * Far longer than a question takes to follow its dial, so that askers are not taken for quiet.
+   */
+  private static final Duration QUIET = Duration.ofMillis(250);
+
+  private static final Duration REDIAL = Duration.ofMillis(Peer.MAX_BACKOFF_MILLIS + 200);
+
   private final Network network;
   private final Executor blocking;
   private final Duration stall;
@@ -45,6 +54,7 @@ public final class TcpTransport implements Transport {
   private final Semaphore snapshotPlaces = new Semaphore(MAX_INCOMING_SNAPSHOTS);
   private final Map<Long, Peer> peers = new ConcurrentHashMap<>();
 
+  private final CompletableFuture<Boolean> dialled = new CompletableFuture<>();
   private volatile Map<Long, List<URI>> wanted = Map.of();
   private volatile @Nullable Listener listener;
   private @Nullable CompletionStage<Void> closed;
@@ -84,6 +94,7 @@ public final class TcpTransport implements Transport {
     this.blocking = blocking;
     this.stall = stall;
     this.ports = PeerPorts.open(loop, listenUrls, resolver, this::accept);
+    var unused = dialled.completeOnTimeout(false, REDIAL.toMillis(), TimeUnit.MILLISECONDS);
   }
 
   List<InetSocketAddress> addresses() {
@@ -105,6 +116,11 @@ public final class TcpTransport implements Transport {
     reconcile();
   }
 
+  @Override
+  public CompletionStage<Boolean> isDialled() {
+    return dialled.minimalCompletionStage();
+  }
+
   private void reconcile() {
     Listener member = listener;
     if (member == null || closed != null) return;
@@ -124,6 +140,7 @@ public final class TcpTransport implements Transport {
   }
 
   private void accept(URI port, SocketChannel channel, InetSocketAddress remote) {
+    dialled.complete(true);
     Listener member = listener;
     if (member == null || !acceptPlaces.tryAcquire()) {
       Socket.reset(channel);
@@ -131,23 +148,35 @@ public final class TcpTransport implements Transport {
     }
     var snapshot = new IncomingSnapshot(member, snapshotPlaces, blocking, stall);
     var sender = new AtomicLong();
+    var spoke = new AtomicBoolean();
     Receiver envelopes =
         (frames, connection) -> {
+          spoke.set(true);
           sender.set(frames.get(0).envelope().getFrom());
           return envelopesTo(member).received(frames, connection);
         };
-    network
-        .accept(
+    Receiver snapshots =
+        (frames, connection) -> {
+          spoke.set(true);
+          return snapshot.received(frames, connection);
+        };
+    Connection accepted =
+        network.accept(
             port,
             channel,
             remote,
-            Map.of(Preamble.ENVELOPES, envelopes, Preamble.SNAPSHOT, snapshot))
-        .onClosed(
-            reason -> {
-              acceptPlaces.release();
-              Peer peer = peers.get(sender.get());
-              if (peer != null) peer.theirsEnded(reason);
-            });
+            Map.of(Preamble.ENVELOPES, envelopes, Preamble.SNAPSHOT, snapshots));
+    Runnable tellIfQuiet =
+        () -> {
+          if (!spoke.get()) member.quiet(accepted);
+        };
+    var unused = accepted.opened.thenRun(() -> network.schedule(QUIET, tellIfQuiet));
+    accepted.onClosed(
+        reason -> {
+          acceptPlaces.release();
+          Peer peer = peers.get(sender.get());
+          if (peer != null) peer.theirsEnded(reason);
+        });
   }
 
   private static Receiver envelopesTo(Listener member) {
@@ -186,7 +215,11 @@ public final class TcpTransport implements Transport {
                 new IOException("No answer from " + peer + ": " + Stages.describe(cause), cause));
     Receiver receiver =
         (frames, connection) -> {
-          answer.complete(frames.get(0).envelope());
+          for (Frame frame : frames) {
+            Envelope envelope = frame.envelope();
+            // A lone founder queries whoever is slow to ask, and that is no answer.
+            if (!envelope.hasMembersQuery()) answer.complete(envelope);
+          }
           return Receiver.READY;
         };
     Stages.onOutcome(
@@ -205,7 +238,7 @@ public final class TcpTransport implements Transport {
   public synchronized CompletionStage<Void> close() {
     if (closed == null) {
       // The ports close first, so that a peer's redial is refused and it knows at once.
-      List<Peer> dialled = List.copyOf(peers.values());
+      List<Peer> known = List.copyOf(peers.values());
       peers.clear();
       closed =
           ports
@@ -213,7 +246,7 @@ public final class TcpTransport implements Transport {
               .exceptionally(error -> null)
               .thenCompose(
                   unbound -> {
-                    dialled.forEach(Peer::stop);
+                    known.forEach(Peer::stop);
                     return network.close();
                   });
     }

@@ -8,6 +8,7 @@ import java.net.URI;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 
 /**
@@ -35,6 +36,9 @@ public interface Transport {
      * returned stages are incomplete.
      */
     CompletionStage<?> received(List<Envelope> envelopes, Link link);
+
+    /** Somebody has dialled us and sent nothing, as a follower does to all but its leader. */
+    default void quiet(Link link) {}
 
     /** Our own connection to the peer came up. Earlier sends may be lost. */
     void connected(long peer);
@@ -66,6 +70,15 @@ public interface Transport {
    * are closed once what is queued is flushed. Those to unchanged peers stay up.
    */
   void setPeers(Map<Long, List<URI>> peers);
+
+  /**
+   * Whether anybody has dialled since the ports opened, even before {@link #start}. It is false
+   * once a peer on this machine that keeps dialling would have done so, and true if that cannot be
+   * told.
+   */
+  default CompletionStage<Boolean> isDialled() {
+    return CompletableFuture.completedFuture(true);
+  }
 
   /** Sends on our own connection to {@code envelope.to}, and returns false if that is not up. */
   boolean send(Envelope envelope, Lane lane);

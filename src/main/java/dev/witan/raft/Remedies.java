@@ -30,6 +30,14 @@ public final class Remedies {
         + replace(id);
   }
 
+  public static String foundedTwice(long otherCluster, long id) {
+    return ("Cluster %s has this member on record with another data directory, so serving alone from this one would split that cluster. "
+                + "Put the member's own directory back. If that is lost, in that cluster ")
+            .formatted(hex(otherCluster))
+        + replace(id)
+        + " If that cluster has no quorum without this member, start a survivor with --force-new-cluster in place of the removal.";
+  }
+
   static String claimedBy(long otherCluster, long id) {
     return "Cluster %s takes this member for one of its own, but the data here is another cluster's. "
             .formatted(hex(otherCluster))

@@ -101,6 +101,11 @@ final class FaultyTransport implements Transport {
     }
 
     @Override
+    public void quiet(Link link) {
+      tell(listener -> listener.quiet(link));
+    }
+
+    @Override
     public void connected(long peer) {
       reconnect(peer);
     }

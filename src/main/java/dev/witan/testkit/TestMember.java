@@ -361,6 +361,11 @@ public final class TestMember {
     }
 
     @Override
+    public boolean mayBeOnRecord() {
+      return hasStarted() && site.all().stream().anyMatch(TestMember::isRunning);
+    }
+
+    @Override
     public Executor turns() {
       return processor;
     }
