@@ -150,11 +150,6 @@
         </dependency>
         <dependency>
           <groupId>org.apache.pekko</groupId>
-          <artifactId>pekko-discovery-kubernetes-api_2.13</artifactId>
-          <version>${pekko-management.version}</version>
-        </dependency>
-        <dependency>
-          <groupId>org.apache.pekko</groupId>
           <artifactId>pekko-http-spray-json_2.13</artifactId>
           <version>${pekko-http.version}</version>
         </dependency>

@@ -7,6 +7,7 @@ import java.net.URI;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.IntFunction;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
@@ -35,7 +36,7 @@ public final class DiscoverySettings {
   private final Config config;
   private final Optional<String> family;
   private final Source source;
-  private final List<String> founders;
+  private final IntFunction<List<String>> founders;
   private final String address;
   private final int port;
   private final int clusterPort;
@@ -68,9 +69,14 @@ public final class DiscoverySettings {
     return source;
   }
 
-  /** The founders' names. They need not include this member's. */
+  /** The founders' names where ordinals begin at 0. They need not include this member's. */
   public List<String> founders() {
-    return founders;
+    return foundersFrom(0);
+  }
+
+  /** The same in a StatefulSet with this {@code ordinals.start}. A list of names ignores it. */
+  public List<String> foundersFrom(int firstOrdinal) {
+    return founders.apply(firstOrdinal);
   }
 
   /** With the Kubernetes API, the StatefulSet that this member's name points to. */
@@ -137,20 +143,21 @@ public final class DiscoverySettings {
     return setting.invalid(item + " is not a contact point. Write each as host or host:port.");
   }
 
-  private List<String> readFounders(Setting setting, String name) {
+  private IntFunction<List<String>> readFounders(Setting setting, String name) {
     List<String> items = setting.items();
     if (items.isEmpty()) throw setting.invalid("it is empty. Give a number, or a list of names.");
     if (items.size() > 1 || !items.get(0).matches("-?\\d+")) {
       if (items.size() > MAX_FOUNDERS || items.stream().anyMatch(item -> item.contains("=")))
         throw setting.invalid("it is not a list of at most 64 names. Give names without URLs.");
-      return items.stream().distinct().sorted().toList();
+      return first -> items.stream().distinct().sorted().toList();
     }
     int count = (int) setting.number(1, MAX_FOUNDERS);
     if (family.isEmpty())
       throw setting.invalid(
           "a number needs names that end in an ordinal, but this member is %s. Name it like witan-0, or list the founders' names."
               .formatted(name));
-    return IntStream.range(0, count).mapToObj(ordinal -> family.get() + "-" + ordinal).toList();
+    return first ->
+        IntStream.range(0, count).mapToObj(n -> family.get() + "-" + (first + n)).toList();
   }
 
   private static String readAddress(Setting setting, List<URI> listenPeerUrls) {

@@ -11,6 +11,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.IntFunction;
 
 /**
  * Decides what one process does, from its own report and those of the others. It has no clock or
@@ -37,8 +38,8 @@ final class Bearings {
   /** Until when members that do not answer may only be restarting, or not yet discovered. */
   private long expectedBackUntil;
 
-  Bearings(List<String> founders, String token, long electionMillis) {
-    founding = new Founding(founders, token, electionMillis);
+  Bearings(IntFunction<List<String>> foundersFrom, String token, long electionMillis) {
+    founding = new Founding(foundersFrom, token, electionMillis);
     this.electionMillis = electionMillis;
   }
 

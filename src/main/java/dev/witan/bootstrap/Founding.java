@@ -13,11 +13,12 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
+import java.util.function.IntFunction;
 import java.util.function.ToLongFunction;
 
 /** The founding rule, for a blank process that has heard of no cluster. */
 final class Founding {
-  private final List<String> founders;
+  private final IntFunction<List<String>> foundersFrom;
   private final String token;
   private final long settlingMillis;
 
@@ -26,8 +27,9 @@ final class Founding {
 
   private long presentSince;
 
-  Founding(List<String> founders, String token, long electionMillis) {
-    this.founders = founders;
+  /** The function gives the founders' names, from the first ordinal. */
+  Founding(IntFunction<List<String>> foundersFrom, String token, long electionMillis) {
+    this.foundersFrom = foundersFrom;
     this.token = token;
     settlingMillis = settlingMillis(electionMillis);
   }
@@ -45,10 +47,12 @@ final class Founding {
   }
 
   Verdict judge(Report own, Sighting sighting, long now) {
+    // A guess at the founders would send the owner looking for a pod that may never exist.
+    if (sighting.firstOrdinal().isEmpty()) return notYet(sighting.doubts());
+    List<String> founders = foundersFrom.apply(sighting.firstOrdinal().getAsInt());
     List<Report> all = Reports.with(own, sighting.reports());
-    List<String> obstacles = obstacles(own, all, sighting.doubts());
-    if (!obstacles.isEmpty())
-      return new Verdict.Wait("Not founding a cluster yet. " + String.join(" ", obstacles));
+    List<String> obstacles = obstacles(founders, own, all, sighting.doubts());
+    if (!obstacles.isEmpty()) return notYet(obstacles);
     List<Report> reports = all.stream().filter(each -> founders.contains(each.getName())).toList();
     // A blank directory cannot vote beside a restored one, so it joins afterwards.
     long backup =
@@ -84,6 +88,10 @@ final class Founding {
         : new Verdict.Found(Configurations.founders(urls, idOfName));
   }
 
+  private static Verdict notYet(List<String> obstacles) {
+    return new Verdict.Wait("Not founding a cluster yet. " + String.join(" ", obstacles));
+  }
+
   /**
    * A founder can vote and never get entry 1. If a majority has lost its directories since, those
    * may have held a cluster that served.
@@ -99,7 +107,8 @@ final class Founding {
         .min(Comparator.naturalOrder());
   }
 
-  private List<String> obstacles(Report own, List<Report> all, List<String> doubts) {
+  private static List<String> obstacles(
+      List<String> founders, Report own, List<Report> all, List<String> doubts) {
     var obstacles = new ArrayList<String>();
     var absent = new ArrayList<String>();
     for (String founder : founders) {
@@ -123,12 +132,12 @@ final class Founding {
             "%s knows of cluster %s: see its log."
                 .formatted(report.getName(), Configurations.hex(report.getKnownClusterId())));
     }
-    obstacles.addAll(misplacedBackups(all));
+    obstacles.addAll(misplacedBackups(founders, all));
     obstacles.addAll(doubts);
     return obstacles.stream().sorted().toList();
   }
 
-  private List<String> misplacedBackups(List<Report> all) {
+  private static List<String> misplacedBackups(List<String> founders, List<Report> all) {
     List<Report> restored = all.stream().filter(each -> each.getRestoredFrom() != 0).toList();
     List<String> names = restored.stream().map(Report::getName).sorted().toList();
     if (restored.stream().map(Report::getRestoredFrom).distinct().count() > 1)

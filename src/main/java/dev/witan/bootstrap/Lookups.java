@@ -19,6 +19,7 @@ import java.util.SortedSet;
 import java.util.TreeSet;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.Executor;
 import java.util.concurrent.TimeoutException;
@@ -31,7 +32,7 @@ import org.apache.pekko.discovery.ServiceDiscovery.ResolvedTarget;
 import org.apache.pekko.dispatch.Dispatchers;
 import org.jspecify.annotations.Nullable;
 
-/** Keeps a list of the contact points, from Pekko Discovery. One thread drives it. */
+/** Keeps a list of the contact points, from the source of discovery. One thread drives it. */
 final class Lookups {
   private static final Duration TIMEOUT = Duration.ofSeconds(8);
   private static final Duration RECENT = Duration.ofSeconds(15);
@@ -54,8 +55,8 @@ final class Lookups {
     blocking = system.dispatchers().lookup(Dispatchers.DefaultBlockingDispatcherId());
     latest = new Listing(new TreeSet<>(), List.of("Still looking up " + subject() + "."));
     if (source instanceof KubernetesApi api) {
-      var pods = new PodLookup(system, api);
-      lookup = () -> pods.start(TIMEOUT);
+      var pods = new PodLookup(new KubernetesClient(api.accountDir(), System.getenv()), api);
+      lookup = () -> CompletableFuture.supplyAsync(() -> list(pods), blocking);
     } else if (source instanceof Dns dns) {
       lookup = () -> lookUpName(system, dns.name());
     } else {
@@ -109,6 +110,14 @@ final class Lookups {
     }
   }
 
+  private static Resolved list(PodLookup pods) {
+    try {
+      return Usher.resolved(pods.list(TIMEOUT));
+    } catch (KubernetesException e) {
+      throw new CompletionException(e);
+    }
+  }
+
   private CompletionStage<Resolved> lookUpName(ActorSystem system, String name) {
     // Pekko asks the name servers itself, even in a JVM that was told to use a file in their place.
     if (System.getProperty("jdk.net.hosts.file") != null && !name.startsWith("_"))
@@ -154,13 +163,16 @@ final class Lookups {
   }
 
   private Listing failed(Throwable failure) {
-    String remedy =
-        source instanceof KubernetesApi
-            ? PodLookup.remedy(failure)
-            : "Check the name, and that the name servers answer.";
     return new Listing(
-        latest.contacts(),
-        List.of("Cannot look up %s: %s. %s".formatted(subject(), cause(failure), remedy)));
+        latest.contacts(), List.of("Cannot look up %s: %s".formatted(subject(), explain(failure))));
+  }
+
+  private String explain(Throwable failure) {
+    if (Throwables.getRootCause(failure) instanceof KubernetesException known)
+      return known.getMessage();
+    return source instanceof KubernetesApi
+        ? KubernetesException.ofConnection(failure).getMessage()
+        : cause(failure) + ". Check the name, and that the name servers answer.";
   }
 
   /** The root cause, as one short clause. */

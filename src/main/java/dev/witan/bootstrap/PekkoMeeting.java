@@ -5,7 +5,6 @@ import com.google.common.primitives.Ints;
 import com.google.common.util.concurrent.Uninterruptibles;
 import com.typesafe.config.Config;
 import com.typesafe.config.ConfigFactory;
-import dev.witan.api.DiscoverySettings.KubernetesApi;
 import dev.witan.api.Settings;
 import dev.witan.member.MemberLog;
 import dev.witan.tls.Tls;
@@ -59,7 +58,7 @@ public final class PekkoMeeting implements Meeting {
   /** The same, with other Pekko settings. */
   static PekkoMeeting open(
       Settings settings, Tls peerTls, ClassLoader loader, MemberLog log, Config overrides) {
-    requireLibraries(settings.discovery().orElseThrow().source() instanceof KubernetesApi, loader);
+    requireLibraries(loader);
     var card = new Card(settings.name(), settings.initialAdvertisePeerUrls());
     var meeting =
         new PekkoMeeting(
@@ -70,12 +69,10 @@ public final class PekkoMeeting implements Meeting {
     return meeting;
   }
 
-  private static void requireLibraries(boolean kubernetes, ClassLoader loader) {
+  private static void requireLibraries(ClassLoader loader) {
     var missing = new ArrayList<String>();
     if (lacks(loader, "management/cluster/bootstrap/ClusterBootstrap"))
       missing.add("pekko-management-cluster-bootstrap_2.13");
-    if (kubernetes && lacks(loader, "discovery/kubernetes/KubernetesApiServiceDiscovery"))
-      missing.add("pekko-discovery-kubernetes-api_2.13");
     if (lacks(loader, "http/scaladsl/marshallers/sprayjson/SprayJsonSupport"))
       missing.add("pekko-http-spray-json_2.13");
     if (!missing.isEmpty())

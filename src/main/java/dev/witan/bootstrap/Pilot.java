@@ -15,6 +15,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalInt;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Supplier;
@@ -39,13 +40,17 @@ public final class Pilot implements AutoCloseable {
     this.meeting = meeting;
     notices = new Notices(log);
     long electionMillis = settings.electionTimeout().toMillis();
-    bearings = new Bearings(discovery.founders(), settings.initialClusterToken(), electionMillis);
+    bearings =
+        new Bearings(discovery::foundersFrom, settings.initialClusterToken(), electionMillis);
     round = Duration.ofMillis(Math.min(electionMillis / 2, LONGEST_ROUND.toMillis()));
     statefulSets =
         discovery.source() instanceof DiscoverySettings.KubernetesApi api
             ? discovery
                 .statefulSet()
-                .map(name -> new StatefulSets(name, api.accountDir(), System.getenv()))
+                .map(
+                    name ->
+                        new StatefulSets(
+                            new KubernetesClient(api.accountDir(), System.getenv()), name))
             : Optional.empty();
   }
 
@@ -121,14 +126,20 @@ public final class Pilot implements AutoCloseable {
       Sighting sighting = scout.look(own, bearings.wantedCluster());
       sighting.reports().forEach(report -> door.seen(own, report));
       if (own.getMemberId() != 0 || bearings.knownCluster() != 0) return sighting;
-      // Discovery lists only running pods, and one that is yet to start may hold a member's data.
+      var unreadable = new ArrayList<String>();
+      Optional<Replicas> wanted = replicas(unreadable);
       var doubts = new ArrayList<>(sighting.doubts());
-      var absent = new ArrayList<>(replicas(doubts).map(Replicas::names).orElse(List.of()));
+      doubts.addAll(unreadable);
+      if (!unreadable.isEmpty())
+        return new Sighting(sighting.reports(), doubts, OptionalInt.empty());
+      int first = wanted.map(Replicas::start).orElse(0);
+      // Discovery lists only running pods, and one that is yet to start may hold a member's data.
+      var absent = new ArrayList<>(wanted.map(Replicas::names).orElse(List.of()));
       Reports.with(own, sighting.reports()).forEach(report -> absent.remove(report.getName()));
-      absent.removeAll(settings.discovery().orElseThrow().founders());
+      absent.removeAll(settings.discovery().orElseThrow().foundersFrom(first));
       if (!absent.isEmpty())
         doubts.add("The StatefulSet also has %s.".formatted(String.join(", ", absent)));
-      return new Sighting(sighting.reports(), doubts);
+      return new Sighting(sighting.reports(), doubts, OptionalInt.of(first));
     }
   }
 

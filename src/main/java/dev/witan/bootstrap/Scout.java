@@ -32,7 +32,7 @@ final class Scout {
   private final Meeting meeting;
   private final Transport transport;
 
-  /** From the last round's answers. Discovery may omit the leader, as it does a terminating pod. */
+  /** From the last round's answers. Discovery may omit the leader, as DNS may a terminating pod. */
   private Set<URI> hearsay = Set.of();
 
   Scout(Meeting meeting, Transport transport) {

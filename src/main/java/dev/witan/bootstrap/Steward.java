@@ -52,7 +52,7 @@ record Steward(Report leader, Optional<Replicas> replicas) {
   Optional<Task> receive(Report asker) {
     if (Bearings.placeOf(asker, leader.getConfiguration()).isPresent()) return Optional.empty();
     if (replicas.filter(wanted -> wanted.drops(asker.getName())).isPresent())
-      return Optional.of(new Refuse("the StatefulSet is scaled down below this pod."));
+      return Optional.of(new Refuse("the StatefulSet no longer has this pod."));
     Optional<Peer> original =
         members(member -> member.getIncarnation() == asker.getIncarnation()).stream().findAny();
     if (original.isPresent())
@@ -86,7 +86,9 @@ record Steward(Report leader, Optional<Replicas> replicas) {
   }
 
   private Task scaledAway(Peer member) {
-    return new Remove(member, "the StatefulSet is scaled to " + replicas.orElseThrow().count());
+    Replicas wanted = replicas.orElseThrow();
+    String from = wanted.start() == 0 ? "" : ", from ordinal " + wanted.start();
+    return new Remove(member, "the StatefulSet is scaled to " + wanted.count() + from);
   }
 
   private List<Peer> members(Predicate<Peer> which) {

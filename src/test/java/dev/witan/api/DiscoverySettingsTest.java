@@ -19,6 +19,7 @@ class DiscoverySettingsTest {
     Settings settings = of(POD);
     DiscoverySettings discovery = settings.discovery().orElseThrow();
     assertThat(discovery.founders()).containsExactly("my-db-0", "my-db-1", "my-db-2");
+    assertThat(discovery.foundersFrom(9)).containsExactly("my-db-9", "my-db-10", "my-db-11");
     assertThat(discovery.statefulSet()).contains("my-db");
     assertThat(((DiscoverySettings.KubernetesApi) discovery.source()).selector())
         .isEqualTo("app.kubernetes.io/name=my-db");
@@ -52,6 +53,7 @@ class DiscoverySettingsTest {
             .discovery()
             .orElseThrow();
     assertThat(discovery.founders()).containsExactly("ada", "bo");
+    assertThat(discovery.foundersFrom(9)).containsExactly("ada", "bo");
     assertThat(discovery.source())
         .isEqualTo(
             new DiscoverySettings.Listed(

@@ -15,7 +15,7 @@ import java.util.regex.Pattern;
  * One seeded run: faults from the first start on, then healing, after which all must be members.
  */
 final class FoundingStorm {
-  private static final Pattern SURVIVOR = Pattern.compile("--force-new-cluster-from=witan-(\\d)");
+  private static final Pattern SURVIVOR = Pattern.compile("--force-new-cluster-from=witan-(\\d+)");
 
   final PodSet set;
   private final Timeline time;
@@ -24,7 +24,9 @@ final class FoundingStorm {
   FoundingStorm(long seed, Consumer<String> trace) {
     time = new Timeline(seed, trace);
     int founders = 1 + (int) (seed % 5);
-    set = new PodSet(time, founders, founders + 1 + time.random.nextInt(2));
+    // From 8, the names do not sort as their ordinals do.
+    int firstOrdinal = List.of(0, 1, 8).get((int) (seed % 3));
+    set = new PodSet(time, firstOrdinal, founders, founders + 1 + time.random.nextInt(2));
     checker = set.checker;
   }
 
@@ -204,7 +206,7 @@ final class FoundingStorm {
     return set.pods.stream()
         .map(pod -> SURVIVOR.matcher(pod.process.waitsFor))
         .filter(Matcher::find)
-        .map(advice -> set.pods.get(Integer.parseInt(advice.group(1))))
+        .map(advice -> set.pods.get(Integer.parseInt(advice.group(1)) - set.firstOrdinal))
         .findFirst();
   }
 }

@@ -87,9 +87,8 @@ class HostMeetingTest {
     ClassLoader bare = ClassLoader.getPlatformClassLoader();
     assertThatThrownBy(() -> PekkoMeeting.open(settings, NoTls.TLS, bare, new MemberLog("ada")))
         .hasMessageContainingAll(
-            "pekko-management-cluster-bootstrap_2.13",
-            "pekko-discovery-kubernetes-api_2.13",
-            "pekko-http-spray-json_2.13");
+            "pekko-management-cluster-bootstrap_2.13", "pekko-http-spray-json_2.13")
+        .hasMessageNotContaining("kubernetes");
   }
 
   private static int status(ActorSystem client, String url) {

@@ -1,13 +1,10 @@
 package dev.witan.bootstrap;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.google.common.base.Splitter;
 import com.google.common.collect.Iterables;
-import com.google.common.net.InetAddresses;
-import com.sun.net.httpserver.HttpExchange;
-import com.sun.net.httpserver.HttpsConfigurator;
-import com.sun.net.httpserver.HttpsServer;
 import com.typesafe.config.ConfigFactory;
 import com.typesafe.config.ConfigRenderOptions;
 import dev.witan.OwnClasses;
@@ -15,60 +12,97 @@ import dev.witan.api.Settings;
 import dev.witan.member.MemberLog;
 import dev.witan.support.Authority;
 import dev.witan.support.NoTls;
+import dev.witan.support.Ports;
 import dev.witan.support.Program;
+import java.io.File;
 import java.io.IOException;
-import java.net.InetSocketAddress;
+import java.net.HttpURLConnection;
+import java.net.Proxy;
+import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.Queue;
 import java.util.Set;
-import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.stream.Stream;
-import javax.net.ssl.KeyManager;
-import javax.net.ssl.SSLContext;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.io.TempDir;
 
-/** Pekko takes the API server from the environment, so the meeting runs in a process of its own. */
+/** A pod finds the API server by its environment, so each runs in a process of its own. */
 class KubernetesMeetingTest {
   private static final String SURE = "doubts: []";
 
   @RegisterExtension final Attendees attendees = new Attendees();
   @TempDir Path account;
 
-  private volatile String validToken = "first";
-  private volatile boolean mayList;
-  private final Queue<Integer> connectionOfEachListing = new ConcurrentLinkedQueue<>();
+  private final Authority authority = Authority.root("kubernetes");
 
   @Test
-  void podsAreListedWithTheAccountsCurrentFiles() throws Exception {
-    var authority = Authority.root("kubernetes");
-    HttpsServer api = serve(authority);
-    try (Program pod = startPod(api.getAddress().getPort())) {
+  void podsAreListedWithTheAccountsCurrentFilesByAServerThatRequiresTls13() throws Exception {
+    try (var api = serve("TLSv1.3");
+        Program pod = startMeeting(api)) {
+      api.status = 403;
       awaitLastLine(pod, "cannot read", "--kubernetes-account-dir");
 
-      Files.writeString(account.resolve("namespace"), "shop");
-      Files.writeString(account.resolve("token"), "first");
-      Authority.bundle(account.resolve("ca.crt"), Authority.root("former"));
+      StubApiServer.mountAccount(account, Authority.root("former"));
       awaitLastLine(pod, "Check that ca.crt");
 
       Authority.bundle(account.resolve("ca.crt"), authority);
       awaitLastLine(pod, "Forbidden", "Let the service account list pods");
 
-      mayList = true;
+      api.status = 200;
       awaitLastLine(pod, SURE);
-      pod.awaitThat("it has listed thrice", () -> connectionOfEachListing.size() >= 3);
-      assertThat(Set.copyOf(connectionOfEachListing)).hasSize(1);
+      pod.awaitThat("it has listed thrice", () -> api.connectionOfEachListing.size() >= 3);
+      assertThat(Set.copyOf(api.connectionOfEachListing)).hasSize(1);
 
-      validToken = "second";
+      api.validToken = "second";
       awaitLastLine(pod, "401", "refuses the token");
       Files.writeString(account.resolve("token"), "second");
       awaitLastLine(pod, SURE);
-    } finally {
-      api.stop(0);
+    }
+  }
+
+  @Test
+  void theFoundersAreCountedFromTheStatefulSetsFirstOrdinal() throws Exception {
+    StubApiServer.mountAccount(account, authority);
+    try (var api = serve("TLSv1.2")) {
+      api.statefulSet =
+          "{\"metadata\": {}, \"spec\": {\"replicas\": 1, \"ordinals\": {\"start\": 1}}}";
+      int clientPort = Ports.free();
+      try (Program pod =
+          start(
+              api,
+              "dev.witan.cli.Main",
+              "server",
+              "--name=witan-1",
+              "--founders=1",
+              "--heartbeat-interval=20",
+              "--election-timeout=200",
+              "--listen-client-urls=http://127.0.0.1:" + clientPort,
+              "--listen-peer-urls=http://127.0.0.2:" + Ports.free(),
+              "--discovery=kubernetes-api",
+              "--discovery-port=" + attendees.port,
+              "--discovery-cluster-port=" + attendees.clusterPort,
+              "--kubernetes-account-dir=" + account)) {
+        pod.awaitThat(
+            "it is ready",
+            () -> {
+              assertThat(pod.out() + pod.err()).doesNotContain("witan-0");
+              return isReady(clientPort);
+            });
+      }
+    }
+  }
+
+  private static boolean isReady(int port) {
+    try {
+      URI probe = URI.create("http://127.0.0.1:" + port + "/readyz");
+      var call = (HttpURLConnection) probe.toURL().openConnection(Proxy.NO_PROXY);
+      return call.getResponseCode() == 200;
+    } catch (IOException notListening) {
+      return false;
     }
   }
 
@@ -79,66 +113,42 @@ class KubernetesMeetingTest {
             Stream.of(parts).allMatch(Iterables.getLast(pod.out().lines().toList(), "")::contains));
   }
 
-  private HttpsServer serve(Authority authority) throws Exception {
-    var context = SSLContext.getInstance("TLS");
-    context.init(
-        authority.issue("api").credentials().managers().toArray(KeyManager[]::new), null, null);
-    var api = HttpsServer.create(new InetSocketAddress(InetAddresses.forString("127.0.0.1"), 0), 0);
-    api.setHttpsConfigurator(new HttpsConfigurator(context));
-    api.createContext("/api/v1/namespaces/shop/pods", this::listPods);
-    api.start();
+  private StubApiServer serve(String protocol) throws Exception {
+    var api = new StubApiServer(authority.issue("api"), protocol);
+    api.pods = StubApiServer.podList(StubApiServer.runningPod("127.0.0.2", attendees.port));
     return api;
   }
 
-  private void listPods(HttpExchange call) throws IOException {
-    int status = 200;
-    if (!("Bearer " + validToken).equals(call.getRequestHeaders().getFirst("Authorization")))
-      status = 401;
-    else if (!mayList) status = 403;
-    else if (!call.getRequestURI().getQuery().equals("labelSelector=app.kubernetes.io/name=witan"))
-      status = 400;
-    else connectionOfEachListing.add(call.getRemoteAddress().getPort());
-    byte[] body =
-        """
-        {"items": [{
-          "metadata": {},
-          "spec": {"containers": [{"name": "witan", "ports": [
-            {"name": "management", "containerPort": %d},
-            {"name": "witan-contact", "containerPort": %d}]}]},
-          "status": {"phase": "Running", "podIP": "127.0.0.2"}}]}
-        """
-            .formatted(attendees.clusterPort, attendees.port)
-            .getBytes(UTF_8);
-    call.getResponseHeaders().set("Content-Type", "application/json");
-    call.sendResponseHeaders(status, body.length);
-    call.getResponseBody().write(body);
-    call.close();
-  }
-
-  private Program startPod(int apiPort) {
+  private Program startMeeting(StubApiServer api) {
     Settings settings =
         attendees.settings(
             "witan-0",
             2,
             Map.of("discovery", "kubernetes-api", "kubernetes-account-dir", account.toString()));
-    var command =
-        Program.isolated(
-            account,
-            List.of(
-                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-                "-XX:TieredStopAtLevel=1",
-                "-XX:+UseSerialGC",
-                // A host's settings, which must stay out.
-                "-Dpekko.discovery.kubernetes-api.pod-label-selector=app=host",
-                "-Dpekko.cluster.roles.0=host",
-                "-Dpekko.cluster.seed-nodes.0=pekko://host@127.0.0.2:" + attendees.clusterPort,
-                "-cp",
-                System.getProperty("java.class.path"),
-                Pod.class.getName(),
-                settings.toConfig().root().render(ConfigRenderOptions.concise())));
-    command.environment().put("KUBERNETES_SERVICE_HOST", "127.0.0.1");
-    command.environment().put("KUBERNETES_SERVICE_PORT", String.valueOf(apiPort));
-    return Program.start(command);
+    return start(
+        api,
+        // A host's settings, which must stay out.
+        "-Dpekko.discovery.kubernetes-api.pod-label-selector=app=host",
+        "-Dpekko.cluster.roles.0=host",
+        "-Dpekko.cluster.seed-nodes.0=pekko://host@127.0.0.2:" + attendees.clusterPort,
+        Pod.class.getName(),
+        settings.toConfig().root().render(ConfigRenderOptions.concise()));
+  }
+
+  private Program start(StubApiServer api, String... arguments) {
+    String classPath =
+        Splitter.on(File.pathSeparator)
+            .splitToStream(System.getProperty("java.class.path"))
+            .map(entry -> Path.of(entry).toAbsolutePath().toString())
+            .collect(joining(File.pathSeparator));
+    var command = new ArrayList<String>();
+    command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
+    command.addAll(List.of("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"));
+    command.addAll(List.of("-Djava.io.tmpdir=" + account, "-cp", classPath));
+    command.addAll(List.of(arguments));
+    ProcessBuilder pod = Program.isolated(account, command);
+    pod.environment().putAll(api.environment());
+    return Program.start(pod);
   }
 
   /** Prints the doubts whenever they change. */

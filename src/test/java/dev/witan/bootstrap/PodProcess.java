@@ -18,6 +18,7 @@ import java.io.IOException;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalInt;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 
@@ -49,8 +50,7 @@ final class PodProcess implements Meeting {
   PodProcess(PodSet set, Pod pod) {
     this.set = set;
     this.pod = pod;
-    bearings =
-        new Bearings(set.founders.stream().map(each -> each.name).toList(), pod.token, ELECTION);
+    bearings = new Bearings(first -> PodSet.names(first, set.founders.size()), pod.token, ELECTION);
   }
 
   /** As the volume says. */
@@ -123,8 +123,8 @@ final class PodProcess implements Meeting {
         own.getLeader() == 0
             ? scout.look(own, bearings.wantedCluster())
             : new Sighting(List.of(), List.of());
-    Sighting sighting =
-        set.bug == PodSet.Bug.DOUBTS_ARE_DROPPED ? new Sighting(seen.reports(), List.of()) : seen;
+    List<String> doubts = set.bug == PodSet.Bug.DOUBTS_ARE_DROPPED ? List.of() : seen.doubts();
+    var sighting = new Sighting(seen.reports(), doubts, OptionalInt.of(set.firstOrdinal));
     life.later(Math.min(slowestAnswer, ANSWER_TIMEOUT), () -> judge(own, sighting));
   }
 
@@ -240,7 +240,9 @@ final class PodProcess implements Meeting {
   }
 
   private void lead() {
-    var steward = new Steward(life.report(), Optional.of(new Replicas("witan", 0, set.replicas)));
+    var steward =
+        new Steward(
+            life.report(), Optional.of(new Replicas("witan", set.firstOrdinal, set.replicas)));
     askers.values().removeIf(asker -> set.time.now() - asker.at() > ASKER_FRESH);
     steward.shrink().ifPresent(this::perform);
     for (Asker asker : List.copyOf(askers.values()))

@@ -10,7 +10,6 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.BiConsumer;
 import java.util.function.BooleanSupplier;
-import java.util.stream.IntStream;
 
 /** The pods of a StatefulSet, and the network between them, in simulated time. */
 final class PodSet {
@@ -36,6 +35,7 @@ final class PodSet {
   }
 
   final Timeline time;
+  final int firstOrdinal;
   final List<Pod> pods;
   final List<Pod> founders;
 
@@ -48,13 +48,22 @@ final class PodSet {
   BiConsumer<Pod, Step> onStep = (pod, step) -> {};
 
   PodSet(Timeline time, int founderCount, int mostReplicas) {
+    this(time, 0, founderCount, mostReplicas);
+  }
+
+  PodSet(Timeline time, int firstOrdinal, int founderCount, int mostReplicas) {
     this.time = time;
-    pods = IntStream.range(0, mostReplicas).mapToObj(n -> new Pod(this, "witan-" + n)).toList();
+    this.firstOrdinal = firstOrdinal;
+    pods = names(firstOrdinal, mostReplicas).stream().map(name -> new Pod(this, name)).toList();
     founders = pods.subList(0, founderCount);
     replicas = mostReplicas;
     stranger = new Pod(this, "stranger");
     stranger.token = "theirs";
     checker = new FoundingChecker(this);
+  }
+
+  static List<String> names(int firstOrdinal, int count) {
+    return new Replicas("witan", firstOrdinal, count).names();
   }
 
   List<Pod> wanted() {

@@ -31,6 +31,18 @@ class RestoredFoundingTest {
   }
 
   @Test
+  void aBackupInThePodWithTheFirstOrdinalFoundsWhereverOrdinalsBegin() {
+    var fromFive = new PodSet(time, 5, 3, 3);
+    Pod restored = fromFive.pods.get(0);
+    restored.restore(7);
+    fromFive.pods.forEach(Pod::start);
+    fromFive.runUntil("a cluster", () -> restored.cluster() != 0);
+    assertThat(restored.process.life.settled().getMembersList())
+        .extracting(peer -> peer.getProfile().getName())
+        .containsExactly("witan-5");
+  }
+
+  @Test
   void differentBackupsFoundNothing() {
     first.restore(7);
     set.pods.get(2).restore(8);

@@ -9,6 +9,7 @@ import dev.witan.wire.log.Profile;
 import dev.witan.wire.peer.Report;
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalInt;
 import org.junit.jupiter.api.Test;
 
 /** What a process without a leader makes of reports that are easily misread. */
@@ -17,7 +18,14 @@ class StrandedTest {
   private static final long LATE = 60 * ELECTION;
   private static final long CLUSTER = 7;
 
-  private final Bearings bearings = new Bearings(List.of("w-0", "w-1"), "token", ELECTION);
+  private final Bearings bearings = new Bearings(first -> List.of("w-0", "w-1"), "token", ELECTION);
+
+  @Test
+  void noFounderIsNamedWhileTheFirstOrdinalIsUnknown() {
+    var sighting = new Sighting(List.of(), List.of("No StatefulSet."), OptionalInt.empty());
+    assertThat(bearings.judge(blank(1).build(), sighting, 0))
+        .isEqualTo(new Verdict.Wait("Not founding a cluster yet. No StatefulSet."));
+  }
 
   @Test
   void theAdviceNamesTheSurvivorWithAWriteThatItDoesNotKnowToBeCommitted() {
