@@ -10,7 +10,7 @@ spec:
       port: 8080
       targetPort: http
 ---
-# Policies add up: this opens one more port than the base's.
+# Policies add up: this opens the box office to anyone, and the base's still guards the store.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:

@@ -14,7 +14,7 @@ spec:
       activeDeadlineSeconds: 1800
       template:
         metadata:
-          # With the members' label, discovery would wait for this pod.
+          # The NetworkPolicy admits this label. With the members', discovery would wait for this pod.
           labels:
             app.kubernetes.io/name: witan-backup
         spec:
@@ -37,8 +37,9 @@ spec:
                 - save
                 - /backups
                 - --keep=24
-                # Not the Service, which leads nowhere while the quorum is lost.
-                - --endpoints=witan-0.$(PEERS):2379,witan-1.$(PEERS):2379,witan-2.$(PEERS):2379
+                # The Service finds pods of any ordinal, but leads nowhere while the quorum is lost.
+                # Then only the pods that are named here can be saved from.
+                - --endpoints=witan-0.$(PEERS):2379,witan-1.$(PEERS):2379,witan-2.$(PEERS):2379,witan.$(POD_NAMESPACE).svc:2379
               env:
                 - name: POD_NAMESPACE
                   valueFrom:
