@@ -10,7 +10,6 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.stream.IntStream;
 import org.awaitility.core.ConditionFactory;
 
 /** What must hold after every step of the story. */
@@ -26,10 +25,6 @@ final class Audit {
     this.rig = rig;
     this.client = client;
     this.traffic = traffic;
-  }
-
-  static List<String> names(int count) {
-    return IntStream.range(0, count).mapToObj(i -> Rig.SET + "-" + i).toList();
   }
 
   /** A wait that ends at once if a pod crashes or a second cluster appears. */
@@ -55,7 +50,7 @@ final class Audit {
    * have ids never seen before, and the others the ids that they had.
    */
   void settlesAt(int replicas, String... newcomers) {
-    List<String> names = names(replicas);
+    List<String> names = rig.names(replicas);
     eventually(replicas + " pods are the voters").untilAsserted(() -> assertVoters(names));
     Map<String, String> now = assertVoters(names);
     for (String name : names) {

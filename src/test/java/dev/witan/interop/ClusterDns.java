@@ -6,7 +6,10 @@ import java.nio.file.Path;
 import java.util.Collection;
 import java.util.List;
 
-/** The records of headless Services, as a hosts file that is the pods' only source of names. */
+/**
+ * The records of Services, as a hosts file that is the pods' only source of names. There is no
+ * proxy, so every Service resolves to its pods' own addresses.
+ */
 final class ClusterDns {
   private final Path file;
   private final String machine;
@@ -31,8 +34,7 @@ final class ClusterDns {
 
   private static boolean lists(Tree service, Pod pod) {
     var labels = pod.container().pod().texts("metadata.labels").entrySet();
-    return service.text("spec.clusterIP").equals("None")
-        && labels.containsAll(service.texts("spec.selector").entrySet())
+    return labels.containsAll(service.texts("spec.selector").entrySet())
         && (service.is("spec.publishNotReadyAddresses") || (pod.isReady() && !pod.isTerminating()));
   }
 

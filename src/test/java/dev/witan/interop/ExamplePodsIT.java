@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.witan.support.Json;
 import java.io.IOException;
 import java.nio.file.Path;
+import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
 
 /** The box office, whose members are embedded. */
@@ -19,10 +20,33 @@ class ExamplePodsIT extends PodStory {
     return Image.example(directory);
   }
 
-  @Override
-  void onceFounded() {
+  @Test
+  @Order(1)
+  void theNodesFoundAClusterAndTakeABooking() {
+    startAllPods();
     audit.eventually("a report is written").until(() -> reports(rig.pod("witan-0"), 100));
     assertThat(book(rig.pod("witan-0"), "ada/60")).startsWith("Booked. 40 seats");
+  }
+
+  /** The host's shutdown must wait for the removal, and its member must begin anew inside it. */
+  @Test
+  @Order(3)
+  void nodesThatAreScaledAwayLeaveAndLaterRejoin() {
+    scaleToOneAndBack();
+  }
+
+  /** Each node replays the state machine's commands, and must find the others by name again. */
+  @Test
+  @Order(4)
+  void membersResumeWhenAllAddressesChangeAtOnce() {
+    changeEveryAddressAtOnce();
+  }
+
+  /** The setting comes through pod.conf, and the blank nodes are sent the state machine. */
+  @Test
+  @Order(5)
+  void twoLostVolumesOfThreeAreRecoveredWithOneSetting() {
+    loseTwoVolumesAndRecover();
   }
 
   /** Runs last. */

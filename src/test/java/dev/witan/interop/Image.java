@@ -69,6 +69,7 @@ record Image(List<String> entryPoint) {
     var command = new ArrayList<String>();
     command.add(JAVA);
     command.addAll(THRIFT);
+    command.addAll(ClassArchive.options(Path.of(temp)).join());
     command.addAll(List.of("-Djava.io.tmpdir=" + temp, "-Djdk.net.hosts.file=" + hosts));
     command.addAll(entryPoint);
     command.addAll(container.arguments(environment));

@@ -10,10 +10,12 @@ import java.time.Instant;
 /** One of a container's probes, with its period and thresholds, for one run of the container. */
 final class Probe {
   private static final HttpClient CLIENT = Rest.builder().build();
+  private static final Duration BETWEEN_TURNS = Duration.ofMillis(250);
 
   private final Tree spec;
   private final Container container;
   private Instant due;
+  private Instant earliest;
   private int successes;
   private int failures;
 
@@ -22,14 +24,26 @@ final class Probe {
     spec = container.spec().at(kind);
     checkArgument(!exists() || spec.has("httpGet"), "The stand-in knows only httpGet: %s", spec);
     due = Instant.now().plusSeconds(spec.number("initialDelaySeconds"));
+    earliest = due;
   }
 
+  /**
+   * A probe that has yet to pass also asks between its turns, where only a success counts. So a pod
+   * has as long to fail as in Kubernetes, and nobody waits out a period for one that is well.
+   */
   void runIfDue() {
-    if (!exists() || Instant.now().isBefore(due)) return;
-    due = Instant.now().plusSeconds(spec.number("periodSeconds"));
-    boolean good = answers();
-    successes = good ? successes + 1 : 0;
-    failures = good ? 0 : failures + 1;
+    Instant now = Instant.now();
+    boolean isDue = !now.isBefore(due);
+    if (!exists() || now.isBefore(earliest) || (!isDue && passes())) return;
+    earliest = now.plus(BETWEEN_TURNS);
+    if (isDue) due = now.plusSeconds(spec.number("periodSeconds"));
+    if (answers()) {
+      successes++;
+      failures = 0;
+    } else if (isDue) {
+      successes = 0;
+      failures++;
+    }
   }
 
   boolean passes() {

@@ -11,6 +11,7 @@ import java.security.GeneralSecurityException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
@@ -38,18 +39,23 @@ final class Rig implements AutoCloseable {
   private KubeApiServer server;
   private KubeApi api;
   private Kubelet kubelet;
+  private int firstOrdinal;
 
   Rig(Path directory) {
     this.directory = directory;
   }
 
-  void start() throws IOException, GeneralSecurityException {
+  /** The version is the lowest that the API server accepts, such as VersionTLS13. */
+  void start(String tlsVersion) throws IOException, GeneralSecurityException {
+    // It is made while the API server starts.
+    var unused = ClassArchive.options(directory);
     var etcd = new Etcd(directory);
     closer.register(etcd::close);
     server =
         KubeApiServer.start(
             directory.resolve("api"),
             List.of("http://127.0.0.1:" + etcd.port()),
+            "--tls-min-version=" + tlsVersion,
             "--audit-policy-file="
                 + Files.writeString(directory.resolve("audit.yaml"), AUDIT_POLICY),
             "--audit-log-path=" + directory.resolve("audit.log"));
@@ -70,6 +76,12 @@ final class Rig implements AutoCloseable {
   void apply(String kustomization) {
     String folder = Path.of(kustomization).toAbsolutePath().toString();
     kubectl("apply", "--validate=strict", "--warnings-as-errors", "-k", folder);
+  }
+
+  /** Like {@code kubectl VERB -f -}. */
+  void submit(String verb, String yaml) throws IOException {
+    Path file = Files.writeString(Files.createTempFile(directory, "objects", ".yaml"), yaml);
+    kubectl(verb, "--validate=strict", "--warnings-as-errors", "-f", file.toString());
   }
 
   /** Starts to run the StatefulSet's pods, but for those that are held. */
@@ -93,6 +105,22 @@ final class Rig implements AutoCloseable {
 
   void scale(int replicas) {
     kubectl("scale", "statefulset", SET, "--replicas=" + replicas);
+  }
+
+  void startOrdinalsAt(int first) {
+    String patch = Tree.of(Map.of("spec", Map.of("ordinals", Map.of("start", first)))).toString();
+    kubectl("patch", "statefulset", SET, "--patch=" + patch);
+    firstOrdinal = first;
+  }
+
+  /** Of the StatefulSet's first pods. */
+  List<String> names(int count) {
+    return IntStream.range(0, count).mapToObj(this::name).toList();
+  }
+
+  /** Of the pod that comes so many after the StatefulSet's first. */
+  String name(int index) {
+    return SET + "-" + (firstOrdinal + index);
   }
 
   /** Deletes pods gracefully, and returns once they are gone. */

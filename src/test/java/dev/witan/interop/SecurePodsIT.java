@@ -21,7 +21,10 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** The overlay for TLS, with auth on. One CA signs for both ports, and for no address. */
+/**
+ * The overlay for TLS, with auth on. One CA signs for both ports, and for no address. The API
+ * server requires TLS 1.3, and there is never a pod 0.
+ */
 class SecurePodsIT extends PodStory {
   private static final String SERVICE = "witan." + Rig.NAMESPACE + ".svc";
   private static final String PODS = "*.witan-peers." + Rig.NAMESPACE + ".svc";
@@ -48,13 +51,41 @@ class SecurePodsIT extends PodStory {
   }
 
   @Override
-  void onceFounded() {
-    client.enableAuth(rig.pod("witan-0"));
+  String tlsVersion() {
+    return "VersionTLS13";
+  }
+
+  @Override
+  int firstOrdinal() {
+    return 1;
   }
 
   @Test
-  @Order(12)
-  void aBackupTakenUnderLoadIsRestoredIntoTheStatefulSet() {
+  @Order(1)
+  void podsOneToThreeFoundAClusterAndAuthIsTurnedOn() {
+    startAllPods();
+    client.enableAuth(rig.pod("witan-1"));
+  }
+
+  /** Certificates name the pods, and discovery dials their addresses. */
+  @Test
+  @Order(3)
+  void membersResumeWhenAllAddressesChangeAtOnce() {
+    changeEveryAddressAtOnce();
+  }
+
+  /** Joining, handing over and removing need no user. The only members are terminating pods. */
+  @Test
+  @Order(4)
+  void theClusterMovesWithItsDataToOrdinalsThatItNeverHad() {
+    rig.startOrdinalsAt(4);
+    settleWithThreeNewMembers();
+  }
+
+  /** The job names none of these pods, and so must go through the Service. */
+  @Test
+  @Order(5)
+  void aBackupTakenUnderLoadIsRestoredIntoTheStatefulSet() throws IOException {
     createSecret("witan-backup-tls", issue("root"));
     backUpUnderLoadAndRestore("k8s/backup-tls");
   }
@@ -70,7 +101,7 @@ class SecurePodsIT extends PodStory {
   @ParameterizedTest
   @ValueSource(strings = {"witan-contact", "witan-cluster"})
   void aDiscoveryPortAdmitsOnlyPeers(String port) throws IOException {
-    Container pod = rig.pod("witan-0").container();
+    Container pod = rig.pod(rig.name(0)).container();
     audit
         .eventually("a peer is admitted")
         .ignoreExceptions()

@@ -22,18 +22,19 @@ record StatefulSetController(KubeApi api, String name, Events events) {
   void reconcile() {
     Tree set = api.find("statefulsets/" + name).orElseThrow();
     checkState(set.text("spec.podManagementPolicy").equals("Parallel"), "Only Parallel is known");
-    int replicas = set.number("spec.replicas");
+    int start = set.number("spec.ordinals.start");
+    int end = start + set.number("spec.replicas");
     Map<Integer, Tree> pods =
         api.list("pods").stream().collect(toMap(pod -> ordinal(pod.name()), pod -> pod));
 
     releaseClaims(pods.keySet());
-    for (int i = 0; i < replicas; i++) if (!pods.containsKey(i)) create(set, i);
+    for (int i = start; i < end; i++) if (!pods.containsKey(i)) create(set, i);
     pods.forEach(
         (ordinal, pod) -> {
-          if (ordinal >= replicas) delete(pod, "is beyond the replicas");
+          if (ordinal < start || ordinal >= end) delete(pod, "is outside the ordinals");
         });
     if (!set.text("spec.updateStrategy.type").equals("RollingUpdate")) return;
-    for (int i = replicas - 1; i >= 0 && pods.containsKey(i); i--) {
+    for (int i = end - 1; i >= start && pods.containsKey(i); i--) {
       Tree pod = pods.get(i);
       if (!revision(set).equals(pod.texts("metadata.labels").get(REVISION))) {
         delete(pod, "is out of date");
