@@ -145,16 +145,10 @@
       <artifactId>snappy-java</artifactId>
       <version>1.1.10.12</version>
     </dependency>
-    <!-- These three serve discovery: they go into witan.jar, and a host that uses it adds them. -->
+    <!-- These two serve discovery: they go into witan.jar, and a host that uses it adds them. -->
     <dependency>
       <groupId>org.apache.pekko</groupId>
       <artifactId>pekko-management-cluster-bootstrap_2.13</artifactId>
-      <version>${pekko-management.version}</version>
-      <optional>true</optional>
-    </dependency>
-    <dependency>
-      <groupId>org.apache.pekko</groupId>
-      <artifactId>pekko-discovery-kubernetes-api_2.13</artifactId>
       <version>${pekko-management.version}</version>
       <optional>true</optional>
     </dependency>
