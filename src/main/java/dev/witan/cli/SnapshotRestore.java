@@ -12,6 +12,9 @@ import dev.witan.backup.Restore;
 import dev.witan.journal.RestoredDirectory;
 import dev.witan.member.InitialCluster;
 import dev.witan.member.MemberLog;
+import dev.witan.store.FirstRevision;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -80,6 +83,7 @@ final class SnapshotRestore {
         work -> {
           RestoredDirectory.requireEmpty(settings.dataDir());
           SnapshotReport report = SnapshotReport.of(work.read(arguments));
+          requireBehindClock(restore.revision(), report.backup().store().view().revision());
           long revision = restore.write(report.backup(), settings.dataDir(), work).revision();
           JsonObject result = report.json();
           result.addProperty("data_dir", settings.dataDir().toString());
@@ -89,6 +93,17 @@ final class SnapshotRestore {
                   ? result.toString()
                   : report.text() + "\n\n" + outcome(restore, settings, revision));
         });
+  }
+
+  /** A later restore of the same data would begin at the clock, below this cluster's revisions. */
+  private static void requireBehindClock(Restore.Revision wanted, long revision) {
+    long clockMicros = ChronoUnit.MICROS.between(Instant.EPOCH, Instant.now());
+    if (wanted instanceof Restore.Bumped bump
+        && bump.by() > 0
+        && FirstRevision.isClockBehind(revision + bump.by(), clockMicros))
+      throw new UsageException(
+          "--bump-revision %d would take the revision past the clock, so that a later restore could reuse revisions. Leave the flag out: the cluster then begins above every earlier one."
+              .formatted(bump.by()));
   }
 
   private static String outcome(Restore restore, Settings settings, long revision) {

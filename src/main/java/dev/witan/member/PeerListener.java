@@ -45,7 +45,8 @@ record PeerListener(ActorRef<Command> member, Resources resources) implements Tr
   public void snapshot(Envelope offer, InputStream bytes) throws IOException {
     // Receiving displaces our own snapshot, so a stranger's must be turned away before that.
     if (!offer.hasSnapshot() || !isWanted(offer))
-      throw new IOException("the sender is not this member's leader");
+      throw new IOException(
+          "the sender is not the receiver's leader, or applying is stalled there");
     try {
       Store store = resources.directory().snapshots().receive(bytes, Store::readFrom).state();
       store.use(resources.machines());

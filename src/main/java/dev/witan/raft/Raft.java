@@ -133,9 +133,13 @@ public final class Raft {
     return admission;
   }
 
-  /** Whether a snapshot under this envelope comes from our leader, and is worth storing. */
+  /**
+   * Whether a snapshot under this envelope comes from our leader, and is worth storing. Behind a
+   * stalled applier, one whole store after another would wait on the heap.
+   */
   public boolean wantsSnapshot(Envelope offer) {
-    return Gate.judge(node, leader(), offer) instanceof Admission.Admitted
+    return !node.applierStalled
+        && Gate.judge(node, leader(), offer) instanceof Admission.Admitted
         && offer.getTerm() >= node.term();
   }
 

@@ -48,6 +48,23 @@ class RestoredRevisionsTest {
     }
   }
 
+  @Test
+  void aBumpPastTheClockIsRefusedSinceALaterRestoreWouldBeginBelowIt() {
+    Path later = directory.resolve("later");
+    try (TestCluster cluster = Inside.empty(Inside.quick(1))) {
+      TestMember member = restore(cluster, ORIGINAL);
+      member.stop();
+      witan("snapshot save %s --data-dir %s".formatted(later, member.settings().dataDir())).ok();
+    }
+    Path bumped = directory.resolve("bumped");
+
+    witan(
+            "snapshot restore %s --data-dir %s --bump-revision 1000000000000"
+                .formatted(later, bumped))
+        .fails(Exit.USAGE, "past the clock", "Leave the flag out");
+    assertThat(bumped).doesNotExist();
+  }
+
   private TestMember restore(TestCluster cluster, Path file) {
     TestMember member = Inside.stranger(cluster);
     witan("snapshot restore %s --data-dir %s".formatted(file, member.settings().dataDir())).ok();

@@ -138,6 +138,28 @@ class StallScenariosTest {
   }
 
   @Test
+  void aStalledMemberTakesNoSnapshotUntilItAppliesAgain() {
+    var trimmed = SimulatedCluster.blank("ada", "bo", "cy");
+    trimmed.tailEntries = 0;
+    trimmed.startAll();
+    SimulatedMember sender = trimmed.leader();
+    SimulatedMember stalled = trimmed.followers().get(0);
+    stalled.process.stallApplier(10_000);
+    trimmed.await(trimmed.put(sender)).orThrow();
+    trimmed.time.run(2000);
+    trimmed.network.cut(sender, stalled);
+    trimmed.await(trimmed.put(sender)).orThrow();
+    trimmed.time.run(2L * ELECTION);
+    trimmed.network.heal();
+
+    trimmed.time.run(4000);
+
+    assertThat(trimmed.restores).isZero();
+    trimmed.converge();
+    assertThat(trimmed.restores).isOne();
+  }
+
+  @Test
   void theGuaranteesHoldWhenLeadersStallInAStorm() {
     long handOvers = 0;
     for (long seed = 0; seed < 60; seed++) {
