@@ -170,8 +170,9 @@ final class Life {
                 makings.machines().withDeepStack(DeepStack::run),
                 seat));
     closers.push(() -> join(member.stop()));
-    // Before the client port opens. A dial that hangs is given up after that silence, and repeated.
-    transport.watch(member, surroundings.mayBeOnRecord() ? silence : Duration.ZERO);
+    // Before the client port opens. A dial that hangs is given up after that silence, and repeated
+    // within a second.
+    transport.watch(member, surroundings.mayBeOnRecord() ? silence.plusSeconds(1) : Duration.ZERO);
     var unused = member.ready().thenRun(() -> served = true);
     tls.measure(member.metrics());
     edge =

@@ -28,8 +28,8 @@ record Survivors<M>(Collection<M> members, Map<M, StatusResponse> statuses) {
   }
 
   /**
-   * The one whose log holds every acknowledged write that any of them holds. Empty if that cannot
-   * be told, since a guess could lose one.
+   * The one whose log is the most up to date, as Raft judges it. Empty if that cannot be told,
+   * since a guess could lose an acknowledged write.
    */
   Optional<M> furthestAhead() {
     if (members.size() > 1 && !unranked().isEmpty()) return Optional.empty();

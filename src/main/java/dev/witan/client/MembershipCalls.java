@@ -88,6 +88,12 @@ final class MembershipCalls {
     if (namesMemberZero(change))
       return completedFuture(
           invalid(requestId, "No member has the id 0. List the members for their ids."));
+    // A member of the first release would take it.
+    if (!isRepeatable() && request.requestId().isPresent())
+      return completedFuture(
+          invalid(
+              requestId,
+              "A transfer with a request id must name the voter that is to lead, or each retry would move the lead again."));
     if (change instanceof MembershipChange.LeaveById leave && leave.deleteData()) {
       // Only the member itself can delete its data.
       return tries
@@ -190,8 +196,8 @@ final class MembershipCalls {
 
   private CompletionStage<Outcome> send(String method, Message.Builder wire, Route route) {
     set(wire, ListRequest.FORWARD_FIELD_NUMBER, request.forward());
-    // Members refuse a request id on a call that cannot be repeated, so only the caller's is sent.
-    String sentId = isRepeatable() ? requestId : request.requestId().orElse("");
+    // Members refuse a request id on a call that cannot be repeated.
+    String sentId = isRepeatable() ? requestId : "";
     Duration left = left();
     Message call = stamped(wire, sentId, left);
     return route.call(Rpc.membership(method), call, left.plus(WAY_BACK));

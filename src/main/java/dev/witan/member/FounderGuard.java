@@ -178,7 +178,7 @@ public final class FounderGuard implements Transport {
   }
 
   private String withWayForward(String causeAndRemedy) {
-    return "%s If this is meant to be a new cluster, stop the old one's members or remove this one there, then delete %s and start again."
+    return "%s Any write that this member has acknowledged is only in this directory, so first run 'witan snapshot save' with its --data-dir. If this is meant to be a new cluster, stop the old one's members or remove this one there, then delete %s and start again."
         .formatted(causeAndRemedy, note.path());
   }
 

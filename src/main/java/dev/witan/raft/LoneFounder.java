@@ -11,7 +11,7 @@ import java.util.OptionalLong;
  * A member that founded its cluster alone, and that nobody has joined. Such a founder needs no
  * vote, so only word from outside can show that it is the wiped member of another cluster.
  */
-public record LoneFounder(long clusterId, Peer self) {
+public record LoneFounder(long clusterId, Peer self, boolean restored) {
   /**
    * Empty once the cluster has had a second member, or was forced. Somebody meant that one to
    * exist, so the stale members of another must not be able to stop it.
@@ -26,7 +26,10 @@ public record LoneFounder(long clusterId, Peer self) {
                         other.getId() != id && (other.getVoter() || other.getIncarnation() != 0));
     return Configurations.find(configuration, id)
         .filter(self -> !established && self.getVoter())
-        .map(self -> new LoneFounder(configuration.getClusterId(), self));
+        .map(
+            self ->
+                new LoneFounder(
+                    configuration.getClusterId(), self, configuration.getFoundedAtMicros() != 0));
   }
 
   public boolean isFromOtherCluster(Envelope envelope) {
@@ -36,6 +39,8 @@ public record LoneFounder(long clusterId, Peer self) {
   /** The id under which the sender's cluster has this member on record, with another directory. */
   public OptionalLong formerSelfIn(Envelope envelope) {
     if (!isFromOtherCluster(envelope)) return OptionalLong.empty();
+    // A backup is restored because the old cluster lost its quorum. Its remnants split nothing.
+    if (restored && envelope.getMembersReply().getLeader() == 0) return OptionalLong.empty();
     if (envelope.getTo() == self.getId() && isOtherDirectory(envelope.getToIncarnation()))
       return OptionalLong.of(self.getId());
     return envelope.getMembersReply().getConfiguration().getMembersList().stream()
