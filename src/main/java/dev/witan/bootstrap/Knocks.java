@@ -107,7 +107,7 @@ final class Knocks {
   private Answer explain(Throwable failure) {
     Optional<String> tls = Tls.fault(failure);
     if (tls.isPresent()) return new Failed("TLS failed: " + tls.get(), false);
-    String cause = Lookups.cause(failure);
+    String cause = Causes.of(failure);
     if (Throwables.getRootCause(failure) instanceof ConnectException && cause.contains("refused"))
       return new Failed("nothing listens there. Start it, or check its --discovery-port.", true);
     if (Throwables.getCausalChain(failure).stream()

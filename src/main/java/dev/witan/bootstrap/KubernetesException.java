@@ -51,7 +51,7 @@ final class KubernetesException extends Exception {
 
   /** For a call that got no answer. Most failures of TLS are not the CA's. */
   static KubernetesException ofConnection(Throwable failure) {
-    String cause = Lookups.cause(failure);
+    String cause = Causes.of(failure);
     Throwable root = Throwables.getRootCause(failure);
     if (root instanceof CertificateExpiredException
         || root instanceof CertificateNotYetValidException)

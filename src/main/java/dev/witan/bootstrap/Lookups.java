@@ -1,6 +1,5 @@
 package dev.witan.bootstrap;
 
-import com.google.common.base.Ascii;
 import com.google.common.base.Throwables;
 import com.typesafe.config.Config;
 import com.typesafe.config.ConfigFactory;
@@ -172,15 +171,7 @@ final class Lookups {
       return known.getMessage();
     return source instanceof KubernetesApi
         ? KubernetesException.ofConnection(failure).getMessage()
-        : cause(failure) + ". Check the name, and that the name servers answer.";
-  }
-
-  /** The root cause, as one short clause. */
-  static String cause(Throwable failure) {
-    Throwable root = Throwables.getRootCause(failure);
-    String message = root.getMessage() == null ? root.toString() : root.getMessage();
-    return Ascii.truncate(message.replaceAll("\\p{Cntrl}+", " ").strip(), 300, "...")
-        .replaceFirst("\\.$", "");
+        : Causes.of(failure) + ". Check the name, and that the name servers answer.";
   }
 
   private String subject() {

@@ -124,7 +124,7 @@ public final class PekkoMeeting implements Meeting {
       } catch (RuntimeException | LinkageError e) {
         doubt(
             "Discovery failed, and starts again: %s. If that lasts, check its ports, and that all Pekko modules have one version."
-                .formatted(Lookups.cause(e)));
+                .formatted(Causes.of(e)));
       }
     }
     doubt("Discovery has stopped.");

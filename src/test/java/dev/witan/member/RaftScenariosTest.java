@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.google.protobuf.Message;
 import dev.witan.api.MembershipChange;
 import dev.witan.raft.Configurations;
+import dev.witan.raft.ProtocolVersion;
 import dev.witan.wire.Result;
 import dev.witan.wire.log.Configuration;
 import java.util.ArrayList;
@@ -32,7 +33,8 @@ class RaftScenariosTest {
             founder -> {
               assertThat(founder.getIncarnation())
                   .isEqualTo(cluster.byId(founder.getId()).disk.incarnation);
-              assertThat(founder.getProfile().getProtocolVersion()).isEqualTo(1);
+              assertThat(founder.getProfile().getProtocolVersion())
+                  .isEqualTo(ProtocolVersion.LATEST);
             });
   }
 
