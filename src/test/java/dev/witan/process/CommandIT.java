@@ -61,8 +61,12 @@ class CommandIT {
   @Test
   void aPortInUseIsOneMessage() {
     String port = ":" + member.clientPort();
+    // With a peer port it would first say that it listens for a cluster.
     assertOneMessage(
-        serve("--listen-client-urls", member.endpoint()), 1, port, "--listen-client-urls");
+        serve("--listen-client-urls", member.endpoint(), "--listen-peer-urls=none"),
+        1,
+        port,
+        "--listen-client-urls");
     assertOneMessage(
         serve("--data-dir=other", "--listen-peer-urls", member.endpoint()),
         1,
