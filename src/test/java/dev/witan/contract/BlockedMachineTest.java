@@ -98,9 +98,11 @@ class BlockedMachineTest {
         }
         for (CompletionStage<?> read : reads)
           assertThat(failure(done(read)).reason()).isEqualTo(Failed.Reason.UNAVAILABLE);
-        assertThat(done(changes.get(0))).isInstanceOf(MembershipOutcome.ClusterChangeNotPermitted.class);
-// The leader cannot judge a remote caller's rights before it has applied what was committed.
-assertThat(done(changes.get(1))).isInstanceOf(MembershipOutcome.LeaderGone.class);
+        assertThat(done(changes.get(0)))
+            .isInstanceOf(MembershipOutcome.ClusterChangeNotPermitted.class);
+        // The leader cannot judge a remote caller's rights before it has applied what was
+        // committed.
+        assertThat(done(changes.get(1))).isInstanceOf(MembershipOutcome.LeaderGone.class);
       } finally {
         release();
       }
