@@ -70,7 +70,7 @@ final class Life {
   /** Above the largest request that any member may be set to take. */
   private static final int MAX_PEER_FRAME_BYTES = 40 << 20;
 
-  private static final int MAX_WAITING_SCANS = 4096;
+  private static final int MAX_WAITING_SCANS = 1 << 16;
   private static final int MAX_WAITING_LOGINS = 1024;
   private static final int MAX_WAITING_HANDSHAKES = 1 << 16;
   private static final int MAX_CLIENT_LOOPS = 8;
@@ -131,7 +131,8 @@ final class Life {
     ExecutorService queries = threads.bounded("query", halfTheCores + 1, MAX_WAITING_SCANS);
     ExecutorService passwords = threads.bounded("bcrypt", halfTheCores, MAX_WAITING_LOGINS);
     ExecutorService handshakes = threads.bounded("tls", halfTheCores, MAX_WAITING_HANDSHAKES);
-    Loop raftLoop = threads.raftLoop();
+    Loops peerLoops = threads.raftLoop();
+    Loop raftLoop = peerLoops.next();
     Loops clientLoops = threads.clientLoops(Math.min(halfTheCores, MAX_CLIENT_LOOPS));
     ActorSystem<Void> system = threads.forRaft(directory.journalConfig(), raftLoop);
     ActorSystem<Void> clients = threads.forClients(clientLoops);
@@ -142,7 +143,7 @@ final class Life {
             settings,
             () ->
                 TcpTransport.bind(
-                    raftLoop,
+                    peerLoops,
                     settings.listenPeerUrls(),
                     silence,
                     MAX_PEER_FRAME_BYTES,
@@ -181,7 +182,11 @@ final class Life {
             member,
             settings,
             new Edge.Executors(clientLoops, bulk, queries, passwords, handshakes, blocking),
-            new Edge.Security(tls.clients, tokens, Limits.of(Runtime.getRuntime().maxMemory())));
+            new Edge.Security(
+                tls.clients,
+                tokens,
+                Limits.of(
+                    Runtime.getRuntime().maxMemory(), settings.security().maxClientConnections())));
 
     directCalls = edge.directCalls();
     log.info(introduction(member.status(), directory));

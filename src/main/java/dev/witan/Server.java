@@ -13,6 +13,7 @@ import dev.witan.member.Ending;
 import dev.witan.member.Member;
 import dev.witan.member.MemberLog;
 import dev.witan.member.Seat;
+import dev.witan.net.Loop;
 import dev.witan.peer.PeerPortException;
 import dev.witan.peer.Transport;
 import dev.witan.store.MachineCatalog;
@@ -22,7 +23,6 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
-import java.util.concurrent.Executor;
 import java.util.function.Consumer;
 import org.apache.pekko.actor.typed.ActorSystem;
 import org.slf4j.LoggerFactory;
@@ -48,10 +48,8 @@ public final class Server implements AutoCloseable {
       return true;
     }
 
-    /** Runs each round of the member's work on the calling thread, and may make it wait first. */
-    default Executor turns() {
-      return Runnable::run;
-    }
+    /** Is told of each event loop on which the member works, so that it can make that wait. */
+    default void started(Loop loop) {}
 
     /** A system to use in place of both of its own, and to leave running. */
     default Optional<ActorSystem<Void>> sharedSystem() {

@@ -37,17 +37,13 @@ record Threads(Surroundings surroundings, Deque<Runnable> closers) {
       Suppliers.memoize(() -> overDefaults(Edge.config()));
 
   /** The member shares one thread with its peers' sockets, so a message wakes no other. */
-  Loop raftLoop() {
-    Loop loop = Loop.start("witan-raft", surroundings.turns());
-    closers.push(loop::close);
-    return loop;
+  Loops raftLoop() {
+    return loops("witan-raft", 1);
   }
 
   /** With threads of their own, clients cannot hold up a heartbeat. */
   Loops clientLoops(int count) {
-    var loops = new Loops("witan-edge", count, surroundings.turns());
-    closers.push(loops::close);
-    return loops;
+    return loops("witan-edge", count);
   }
 
   ActorSystem<Void> forRaft(Config journal, Loop loop) {
@@ -66,6 +62,13 @@ record Threads(Surroundings surroundings, Deque<Runnable> closers) {
     return closedLater(
         new ThreadPoolExecutor(
             threads, threads, 0, TimeUnit.SECONDS, new ArrayBlockingQueue<>(waiting), named(job)));
+  }
+
+  private Loops loops(String name, int count) {
+    var loops = new Loops(name, count);
+    closers.push(loops::close);
+    loops.all().forEach(surroundings::started);
+    return loops;
   }
 
   private static void terminate(ActorSystem<?> system) {

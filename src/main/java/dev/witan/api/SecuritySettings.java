@@ -25,6 +25,7 @@ public final class SecuritySettings {
   private final Set<String> corsOrigins;
   private final Set<String> hostWhitelist;
   private final int maxConcurrentStreams;
+  private final int maxClientConnections;
   private final Duration keepaliveInterval;
   private final Duration keepaliveTimeout;
 
@@ -41,6 +42,8 @@ public final class SecuritySettings {
     hostWhitelist = readHosts(setting.apply("host-whitelist"));
     long streams = setting.apply("max-concurrent-streams").number(0, 0xffff_ffffL);
     maxConcurrentStreams = streams == 0 ? STREAMS_LIMIT : (int) Math.min(streams, STREAMS_LIMIT);
+    maxClientConnections =
+        (int) setting.apply("max-client-connections").number(0, Integer.MAX_VALUE);
     keepaliveTimeout = setting.apply("grpc-keepalive-timeout").duration(ChronoUnit.SECONDS);
     Duration interval = setting.apply("grpc-keepalive-interval").duration(ChronoUnit.SECONDS);
     keepaliveInterval = keepaliveTimeout.isZero() ? Duration.ZERO : interval;
@@ -89,6 +92,11 @@ public final class SecuritySettings {
 
   public int maxConcurrentStreams() {
     return maxConcurrentStreams;
+  }
+
+  /** Zero if the heap decides. */
+  public int maxClientConnections() {
+    return maxClientConnections;
   }
 
   /** Zero if silent connections are never probed. */

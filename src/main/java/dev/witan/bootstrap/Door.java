@@ -95,6 +95,11 @@ final class Door implements Transport {
           }
 
           @Override
+          public void arriving(Envelope sender) {
+            member.arriving(sender);
+          }
+
+          @Override
           public void connected(long peer) {
             member.connected(peer);
           }

@@ -1,19 +1,21 @@
 package dev.witan.edge;
 
+import dev.witan.wire.Result;
 import dev.witan.wire.RpcError;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.CompletionStage;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
 import org.apache.pekko.actor.typed.ActorSystem;
 
 /**
- * Bounds the answers that wait for their clients. When there is no room, a unary answer is dropped
- * and a stream waits, and the connections that do not read are closed to make some.
+ * Bounds the answers that wait for their clients. When there is no room they wait to be encoded,
+ * and the connections that do not read are closed to make some.
  */
 final class Answers {
   /** Acknowledgements always go out. The number of calls bounds them. */
@@ -34,7 +36,7 @@ final class Answers {
 
   Answers(ActorSystem<?> system, long limit) {
     this.system = system;
-    budget = new Budget(limit);
+    budget = new Budget(limit, limit / 4);
   }
 
   void track(ClientConnection connection) {
@@ -57,28 +59,37 @@ final class Answers {
         : Optional.empty();
   }
 
-  /** Takes room in which to encode an answer, to be given back to the budget afterwards. */
-  Optional<RpcError> reserve(long footprint) {
+  /** Takes room in which to encode an answer, to be given back to the connection's account. */
+  CompletionStage<Result<Boolean>> reserve(HttpCall call, long footprint) {
     Optional<RpcError> tooLarge = checkSize(footprint);
-    if (tooLarge.isPresent()) return tooLarge;
-    if (budget.tryTake(footprint, footprint > SMALL_BYTES ? forLarge() : budget.limit))
-      return Optional.empty();
+    if (tooLarge.isPresent()) return Stages.failed(tooLarge.get());
+    Budget.Account account = call.connection().answers;
+    long ceiling = footprint > SMALL_BYTES ? forLarge() : budget.limit;
+    if (account.tryTake(footprint, ceiling)) return Stages.ok(true);
+    // The call has been carried out, so its answer is worth waiting for past its timeout.
+    Budget.Claim claim = account.claim(footprint, ceiling, footprint, Budget.PATIENCE);
     makeRoomSoon(footprint);
-    return Optional.of(LimitErrors.answersInFlight(budget.limit));
+    return claim
+        .granted()
+        .thenApply(
+            granted ->
+                granted
+                    ? Result.ok(true)
+                    : Result.failed(LimitErrors.answersInFlight(budget.limit)));
   }
 
   /**
    * Whether a stream may encode another answer. If not, the task is run when it should ask again.
    */
-  boolean hasRoom(long footprint, Runnable wake) {
-    if (hasRoom(footprint)) return true;
+  boolean hasRoom(ClientConnection connection, long footprint, Runnable wake) {
+    if (connection.answers.hasRoom(footprint, forStreams())) return true;
     waiting.add(wake);
     makeRoomSoon(footprint);
     return false;
   }
 
-  private boolean hasRoom(long footprint) {
-    return budget.used() + footprint < budget.limit / 8 * 7;
+  private long forStreams() {
+    return budget.limit / 8 * 7;
   }
 
   private long forLarge() {
@@ -93,7 +104,8 @@ final class Answers {
 
   private void makeRoom() {
     scheduled.set(false);
-    long target = Math.min(budget.limit / 2, forLarge() - wanted.getAndSet(0));
+    long largest = wanted.getAndSet(0);
+    long target = Math.min(budget.limit / 2, forLarge() - largest);
     var worstFirst =
         connections.stream()
             .map(connection -> Map.entry(connection, connection.unsent.overdue(OVERDUE)))
@@ -107,8 +119,9 @@ final class Answers {
           "it does not read its answers, which have reached the limit of %d bytes"
               .formatted(budget.limit));
     }
+    if (budget.hasWaiting()) makeRoomSoon(largest);
     // Now and then all are woken anyway, which drops those that have ended.
-    if (!hasRoom(0) && rounds.incrementAndGet() % ROUNDS_PER_WAKING != 0) {
+    if (budget.used() >= forStreams() && rounds.incrementAndGet() % ROUNDS_PER_WAKING != 0) {
       if (!waiting.isEmpty()) makeRoomSoon(0);
       return;
     }

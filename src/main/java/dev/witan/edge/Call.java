@@ -25,6 +25,11 @@ sealed class Call permits HttpCall {
     timeoutNanos = Math.min(callersNanos, limitNanos);
   }
 
+  /** Whose turn its slow work takes. The callers in this JVM share one. */
+  Object client() {
+    return Call.class;
+  }
+
   void grant(Permit granted) {
     permit = granted;
   }

@@ -9,29 +9,21 @@ import dev.witan.wire.Result;
 import dev.witan.wire.RpcError;
 import io.grpc.Status.Code;
 import java.time.Duration;
-import java.util.Optional;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
-import java.util.concurrent.Executor;
-import java.util.concurrent.RejectedExecutionException;
+import java.util.function.Supplier;
 import org.apache.pekko.actor.typed.ActorSystem;
-import org.apache.pekko.http.javadsl.model.HttpEntity;
-import org.apache.pekko.http.javadsl.model.HttpRequest;
-import org.apache.pekko.http.javadsl.model.HttpResponse;
-import org.apache.pekko.http.javadsl.model.ws.WebSocketUpgrade;
 import org.apache.pekko.util.ByteString;
 
 /** Runs a call from its headers to its answer, whatever its encoding. */
 final class Calls {
   /** What stands between a client and the member. */
-  record Bounds(Gatekeeper gate, Budget requests, Answers answers, OpenStreams streams) {}
+  record Bounds(Gatekeeper gate, RequestBudgets requests, Answers answers, OpenStreams streams) {}
 
   /** Encoding more than this would keep other calls off the dispatcher. */
   private static final int MAX_INLINE_RESPONSE_BYTES = 64 * 1024;
 
-  private final ActorSystem<?> system;
   private final LocalMember member;
-  private final Executor bulk;
+  private final Bulk bulk;
   private final Duration requestTimeout;
   private final Bounds bounds;
   private final CallMetrics metrics;
@@ -41,10 +33,10 @@ final class Calls {
       ActorSystem<?> system,
       LocalMember member,
       Duration requestTimeout,
-      Executor bulk,
+      Bulk bulk,
       Bounds bounds,
       Traffic traffic) {
-    this.system = system;
+
     this.member = member;
     this.bulk = bulk;
     this.requestTimeout = requestTimeout;
@@ -53,19 +45,17 @@ final class Calls {
     streams = new StreamCalls(system, bounds, metrics);
   }
 
-  <Q extends Message> CompletionStage<HttpResponse> serve(
-      Method<Q> method, HttpRequest request, Encoding encoding) {
+  <Q extends Message> CompletionStage<Response> serve(
+      Method<Q> method, Request request, Encoding encoding) {
     Result<HttpCall> started = start(method, request, encoding);
-    if (started instanceof Result.Failed<HttpCall> failed) {
-      Bodies.discard(request.entity(), system);
+    if (started instanceof Result.Failed<HttpCall> failed)
       return completedFuture(encoding.respond(failed.error()));
-    }
     HttpCall call = started.orThrow();
     try {
-      CompletionStage<HttpResponse> answer =
+      CompletionStage<Response> answer =
           method.handler() instanceof Method.Unary<Q> unary
-              ? run(method, unary, request.entity(), call)
-              : streams.run(method, request.entity(), call);
+              ? run(method, unary, request.body(), call)
+              : streams.run(method, request.body(), call);
       return answer.handle(
           (response, bug) -> {
             call.hold.release();
@@ -78,33 +68,27 @@ final class Calls {
     }
   }
 
-  <Q extends Message> HttpResponse serveSocket(
-      Method<Q> method, HttpRequest request, WebSocketUpgrade upgrade, Encoding encoding) {
+  <Q extends Message> Response serveSocket(Method<Q> method, Request request, Encoding encoding) {
     return start(method, request, encoding)
-        .fold(
-            call -> upgrade.handleMessagesWith(streams.overSocket(method, call)),
-            encoding::respond);
+        .fold(call -> streams.overSocket(method, request.body(), call), encoding::respond);
   }
 
   /**
    * Renders a page for a caller whom the rule admits. It is no call, so the metrics leave it out.
    */
-  CompletionStage<HttpResponse> serveGuarded(
-      Page page, Rule rule, HttpRequest request, Encoding encoding) {
-    return Stages.ifOk(
-            HttpCall.start(request, encoding, new RequestHold(bounds.requests()), requestTimeout),
-            call -> bounds.gate().admit(rule, call))
+  CompletionStage<Response> serveGuarded(
+      Supplier<CompletionStage<Response>> page, Rule rule, Request request, Encoding encoding) {
+    return Stages.ifOk(start(request, encoding), call -> bounds.gate().admit(rule, call))
         .thenCompose(
             admitted ->
                 admitted.fold(
-                    nothing -> page.render().apply(request.getUri().query()),
-                    refusal -> completedFuture(encoding.respond(refusal))));
+                    nothing -> page.get(), refusal -> completedFuture(encoding.respond(refusal))));
   }
 
-  private Result<HttpCall> start(Method<?> method, HttpRequest request, Encoding encoding) {
+  private Result<HttpCall> start(Method<?> method, Request request, Encoding encoding) {
     metrics.of(method).started();
     Result<HttpCall> started =
-        HttpCall.start(request, encoding, new RequestHold(bounds.requests()), requestTimeout)
+        start(request, encoding)
             .flatMap(
                 call ->
                     member.isLeaderless() && call.needsLeader()
@@ -115,66 +99,82 @@ final class Calls {
     return started;
   }
 
-  private <Q extends Message> CompletionStage<HttpResponse> run(
-      Method<Q> method, Method.Unary<Q> unary, HttpEntity entity, HttpCall call) {
+  private Result<HttpCall> start(Request request, Encoding encoding) {
+    return HttpCall.start(
+        request,
+        encoding,
+        new RequestHold(bounds.requests(), request.connection()),
+        requestTimeout);
+  }
+
+  private <Q extends Message> CompletionStage<Response> run(
+      Method<Q> method, Method.Unary<Q> unary, RequestBody body, HttpCall call) {
     CompletionStage<Result<Q>> admitted =
         Stages.then(
-            StreamedBody.read(entity, call, system),
-            body ->
-                Stages.ifOk(
-                    decode(body, method, call),
-                    request -> bounds.gate().admit(method, request, call, call.timeLeft())));
+            Stages.then(BodyCollector.read(body, call), bytes -> decode(bytes, method, call)),
+            request -> bounds.gate().admit(method, request, call, call.timeLeft()));
     return Stages.then(admitted, request -> unary.handle(request, call))
         .thenCompose(result -> respond(method, result, call));
   }
 
-  private <Q extends Message> Result<Q> decode(ByteString body, Method<Q> method, HttpCall call) {
+  private <Q extends Message> CompletionStage<Result<Q>> decode(
+      ByteString body, Method<Q> method, HttpCall call) {
     metrics.receivedBytes.inc(body.length());
-    if (call.isExpired()) return Result.failed(EdgeErrors.TIMED_OUT);
-    // A compressed body shows its size only now.
-    return call.encoding()
-        .decode(body, method, call)
-        .flatMap(
-            request ->
-                call.hold
-                    .raiseTo(Math.max(body.length(), request.getSerializedSize()), true)
-                    .<Result<Q>>map(Result::failed)
-                    .orElseGet(() -> Result.ok(request)));
+    if (call.isExpired()) return Stages.failed(EdgeErrors.TIMED_OUT);
+    return Stages.ifOk(
+        call.encoding().decode(body, method, call),
+        request -> {
+          // A compressed body shows its size only now.
+          long size = Math.max(body.length(), request.getSerializedSize());
+          return call.hold.tryRaiseTo(size)
+              ? Stages.ok(request)
+              : call.hold
+                  .awaitRoom(size, size, call.timeLeft())
+                  .thenApply(room -> room.map(granted -> request));
+        });
   }
 
-  private CompletionStage<HttpResponse> respond(
+  private CompletionStage<Response> respond(
       Method<?> method, Result<Message> result, HttpCall call) {
     if (result instanceof Result.Failed<Message> failed)
       return refuse(method, call.asCallerSees(failed.error()), call);
     Message response = result.orThrow();
-    AnswerSize size = AnswerSize.of(response);
-    long footprint = call.footprint(size);
-    Optional<RpcError> refusal =
-        footprint == 0 ? Optional.empty() : bounds.answers().reserve(footprint);
-    if (refusal.isPresent()) return refuse(method, refusal.get(), call);
-    metrics.of(method).ended(Code.OK, call.elapsedNanos());
-    if (size.bytes() <= MAX_INLINE_RESPONSE_BYTES)
-      return completedFuture(encode(response, footprint, call));
-    try {
-      return CompletableFuture.supplyAsync(() -> encode(response, footprint, call), bulk);
-    } catch (RejectedExecutionException e) {
-      // The call may have written, so it is too late to refuse it as overload.
-      return completedFuture(encode(response, footprint, call));
-    }
+    long footprint = call.footprint(AnswerSize.of(response));
+    if (footprint == 0) return send(method, response, 0, call);
+    // An answer that waits must not keep other requests out.
+    call.hold.release();
+    return bounds
+        .answers()
+        .reserve(call, footprint)
+        .thenCompose(
+            room ->
+                room.fold(
+                    granted -> send(method, response, footprint, call),
+                    refusal -> refuse(method, refusal, call)));
   }
 
-  private HttpResponse encode(Message response, long reserved, HttpCall call) {
+  private CompletionStage<Response> send(
+      Method<?> method, Message response, long reserved, HttpCall call) {
+    metrics.of(method).ended(Code.OK, call.elapsedNanos());
+    if (response.getSerializedSize() <= MAX_INLINE_RESPONSE_BYTES)
+      return completedFuture(encode(response, reserved, call));
+    Supplier<Response> encoding = () -> encode(response, reserved, call);
+    // The call may have written, so it is too late to refuse it as overload.
+    return bulk.submit(call, encoding, encoding);
+  }
+
+  private Response encode(Message response, long reserved, HttpCall call) {
     try {
-      HttpResponse encoded = call.encoding().respond(response);
+      Response encoded = call.encoding().respond(response);
       metrics.sentBytes.inc(response.getSerializedSize());
-      if (reserved > 0) call.owe(encoded.entity().getContentLengthOption().orElse(0), 1);
+      if (reserved > 0) call.owe(encoded.content().length(), 1);
       return encoded;
     } finally {
-      if (reserved > 0) bounds.answers().budget.giveBack(reserved);
+      if (reserved > 0) call.connection().answers.giveBack(reserved);
     }
   }
 
-  private CompletionStage<HttpResponse> refuse(Method<?> method, RpcError error, HttpCall call) {
+  private CompletionStage<Response> refuse(Method<?> method, RpcError error, HttpCall call) {
     metrics.of(method).ended(error.code(), call.elapsedNanos());
     return completedFuture(call.encoding().respond(error));
   }

@@ -1,11 +1,10 @@
 package dev.witan.edge;
 
-import dev.witan.net.Conduit;
 import dev.witan.net.Loop;
+import dev.witan.net.Socket;
 import dev.witan.wire.RpcError;
 import dev.witan.wire.RpcException;
 import java.io.EOFException;
-import java.net.InetSocketAddress;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -15,44 +14,68 @@ import org.apache.pekko.stream.SharedKillSwitch;
 import org.apache.pekko.stream.javadsl.Flow;
 import org.jspecify.annotations.Nullable;
 
-/** What the calls on one connection share. */
+/** What the calls on one connection share. To the limits, a connection is a client. */
 final class ClientConnection {
+  /** A frame of HTTP/2, or an ordinary request's headers. */
+  private static final int FREE_PARTIAL_BYTES = 17 << 10;
+
+  final Socket socket;
+  final ClientPort port;
+  final Budget.Account smallRequests;
+  final Budget.Account largeRequests;
+  final Budget.Account answers;
+  final Budget.Account streams;
+  final Budget.Account calls;
+  final Budget.Account unread;
   final Unsent unsent;
 
-  final Throttle throttle;
-  private final Doorway doorway;
-  private final Loop loop;
-  private final InetSocketAddress remote;
+  private final String remote;
+  private final boolean forProbesOnly;
   private final CompletableFuture<Void> ended = new CompletableFuture<>();
-  private final SharedKillSwitch streams = KillSwitches.shared("connection");
+  private final SharedKillSwitch open = KillSwitches.shared("connection");
   private final AtomicInteger watchers = new AtomicInteger();
   private volatile String commonName = "";
 
-  // Only the loop touches these, and they are null unless the connection is up.
-  private @Nullable Conduit conduit;
+  // Only the loop touches these.
   private @Nullable Protocol protocol;
+  private long partialBytes;
+  private long chargedBytes;
 
-  ClientConnection(Doorway doorway, Loop loop, InetSocketAddress remote) {
-    this.loop = loop;
-    this.doorway = doorway;
-    this.remote = remote;
-    unsent = new Unsent(doorway.answers().budget);
-
-    throttle = new Throttle(doorway.settings().maxConcurrentStreams());
+  ClientConnection(ClientPort port, Socket socket, boolean forProbesOnly) {
+    this.port = port;
+    this.socket = socket;
+    this.forProbesOnly = forProbesOnly;
+    remote = socket.remote();
+    Loop loop = socket.loop();
+    smallRequests = port.bounds().requests().small().open(loop);
+    largeRequests = port.bounds().requests().large().open(loop);
+    answers = port.bounds().answers().budget.open(loop);
+    streams = port.bounds().streams().budget.open(loop);
+    calls = port.limits().calls.open(loop);
+    unread = port.limits().unread.open(loop);
+    unsent = new Unsent(answers);
   }
 
-  void attach(Conduit conduit, Protocol protocol) {
-    this.conduit = conduit;
-    this.protocol = protocol;
+  Loop loop() {
+    return socket.loop();
   }
 
-  /** Over HTTP/1.1, Pekko notices that a client has gone only when it next writes. */
+  void speak(Protocol spoken) {
+    protocol = spoken;
+  }
+
+  /** Ends a stream with the connection, even one that has no response to cancel yet. */
   <T> Flow<T, T, NotUsed> whileOpen() {
-    return Flow.<T>create().via(streams.flow());
+    return Flow.<T>create().via(open.flow());
   }
 
   boolean isSecure() {
-    return doorway.secure();
+    return port.secure();
+  }
+
+  /** Whether it came when there was no place for it. */
+  boolean isForProbesOnly() {
+    return forProbesOnly;
   }
 
   /** That of the client's verified certificate, or empty. */
@@ -65,7 +88,7 @@ final class ClientConnection {
   }
 
   Optional<RpcError> addWatcher() {
-    int limit = doorway.security().limits().watchersPerConnection();
+    int limit = port.security().limits().watchersPerConnection();
     if (watchers.incrementAndGet() <= limit) return Optional.empty();
     removeWatcher();
     return Optional.of(LimitErrors.watchers(limit));
@@ -75,20 +98,46 @@ final class ClientConnection {
     watchers.decrementAndGet();
   }
 
+  /** Any thread may call this. */
+  void refusedForRoom() {
+    loop()
+        .enter(
+            () -> {
+              if (protocol != null) protocol.refusedForRoom();
+            });
+  }
+
+  /** Netty holds what is read until headers or a frame are whole. */
+  void received(int bytes) {
+    partialBytes += bytes;
+  }
+
+  void parsedAll() {
+    partialBytes = 0;
+  }
+
+  /** To be called after each read. */
+  void chargeForPartial() {
+    long charge = partialBytes > FREE_PARTIAL_BYTES ? partialBytes : 0;
+    if (charge == chargedBytes) return;
+    calls.take(charge - chargedBytes);
+    chargedBytes = charge;
+    if (charge > 0 && calls.isOverShare())
+      evict("open calls have reached their limit, and it has more than its share");
+  }
+
   /** Completes when the calls under way have been answered and the connection has ended. */
   CompletableFuture<Void> drain() {
-    loop.execute(
-        () -> {
-          if (protocol != null) protocol.drain();
-        });
+    loop()
+        .execute(
+            () -> {
+              if (protocol != null) protocol.drain();
+            });
     return ended;
   }
 
   void reset() {
-    loop.execute(
-        () -> {
-          if (conduit != null) conduit.abort(new EOFException("the member hung up"));
-        });
+    loop().execute(() -> socket.abort(new EOFException("the member hung up")));
   }
 
   void evict(String why) {
@@ -98,28 +147,26 @@ final class ClientConnection {
   }
 
   void warnOfClosing(String why) {
-    doorway
-        .security()
+    port.security()
         .tls()
         .log()
-        .warn(
-            "Closed a connection from %s, because %s."
-                .formatted(remote.getAddress().getHostAddress(), why));
+        .warn("Closed a connection from %s, because %s.".formatted(remote, why));
   }
 
   void hungUp() {
-    streams.abort(new RpcException(EdgeErrors.CANCELLED));
+    open.abort(new RpcException(EdgeErrors.CANCELLED));
   }
 
   void closed() {
-    hungUp();
-    // They would keep every stream alive for as long as this is referred to.
-    conduit = null;
+    if (protocol != null) protocol.closed();
+    // It would keep every stream alive for as long as this is referred to.
     protocol = null;
+    hungUp();
+    parsedAll();
+    chargeForPartial();
     unsent.endAll();
-    doorway.answers().forget(this);
-
-    doorway.crowd().leave();
+    port.bounds().answers().forget(this);
+    port.limits().leave(this);
     ended.complete(null);
   }
 }

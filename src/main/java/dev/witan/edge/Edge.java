@@ -5,14 +5,15 @@ import com.typesafe.config.ConfigFactory;
 import dev.witan.api.Settings;
 import dev.witan.member.LocalMember;
 import dev.witan.member.WatchStream;
+import dev.witan.net.Address;
 import dev.witan.net.Loop;
 import dev.witan.net.Loops;
 import dev.witan.net.Port;
+import dev.witan.net.Resolver;
 import dev.witan.tls.Tls;
 import dev.witan.wire.Result;
 import java.io.IOException;
-import java.net.InetAddress;
-import java.net.InetSocketAddress;
+import java.net.SocketAddress;
 import java.net.URI;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -24,7 +25,6 @@ import java.util.concurrent.CompletionStage;
 import java.util.concurrent.Executor;
 import java.util.stream.Stream;
 import org.apache.pekko.actor.typed.ActorSystem;
-import org.apache.pekko.http.javadsl.settings.ServerSettings;
 import org.apache.pekko.stream.SystemMaterializer;
 
 /** A member's open client ports. */
@@ -60,6 +60,7 @@ public final class Edge {
   private final Gatekeeper gate;
   private final OpenStreams streams;
   private final Answers answers;
+  private final Bulk bulk;
   private final List<Method<?>> methods;
   private final List<Page> monitoring;
   private final StatusFeed feed;
@@ -79,6 +80,7 @@ public final class Edge {
         new Gatekeeper(member, security.tokens(), settings.security().clientTls().clientCertAuth());
     streams = new OpenStreams(member, settings.electionTimeout(), security.limits().streamBytes());
     answers = new Answers(system, security.limits().answerBytes());
+    bulk = new Bulk(executors.bulk());
     methods = allMethods();
     feed = new StatusFeed(member, traffic, System::nanoTime);
     monitoring =
@@ -104,42 +106,39 @@ public final class Edge {
     // Its first use waits for an actor, which a loop must not do.
     SystemMaterializer.get(system).materializer();
     var edge = new Edge(system, member, settings, executors, security);
-    var requests = new Budget(security.limits().requestBytes());
-    var crowd = new Crowd(security.limits());
+    var requests = RequestBudgets.of(security.limits().requestBytes());
+    var connections = new ConnectionLimits(security.limits());
     Budget.measure(
         member.metrics(),
         Map.of(
             "requests",
-            requests,
+            requests::usedRatio,
             "answers",
-            edge.answers.budget,
+            edge.answers.budget::usedRatio,
             "streams",
-            edge.streams.budget,
+            edge.streams.budget::usedRatio,
             "calls",
-            crowd.calls,
+            connections.calls::usedRatio,
             "unread",
-            crowd.unread,
+            connections.unread::usedRatio,
             "connections",
-            crowd.connections()));
+            connections::usedRatio));
+    var bounds = new Calls.Bounds(edge.gate, requests, edge.answers, edge.streams);
     var calls =
-        new Calls(
-            system,
-            member,
-            requestTimeout(settings),
-            executors.bulk(),
-            new Calls.Bounds(edge.gate, requests, edge.answers, edge.streams),
-            edge.traffic);
+        new Calls(system, member, requestTimeout(settings), edge.bulk, bounds, edge.traffic);
     try {
       edge.open(
           "--listen-client-urls",
           settings.listenClientUrls(),
-          crowd,
+          connections,
+          bounds,
           edge.router(edge.methods, edge.pages(), calls));
       edge.open(
           "--listen-metrics-urls",
           settings.listenMetricsUrls(),
           // Of its own, so that clients cannot crowd out the health checks.
-          new Crowd(security.limits()),
+          new ConnectionLimits(security.limits()),
+          bounds,
           edge.router(List.of(), edge.monitoring, calls));
     } catch (ClientPortException e) {
       edge.close(Duration.ZERO).toCompletableFuture().join();
@@ -181,7 +180,7 @@ public final class Edge {
     return CompletableFuture.allOf(steps.toArray(CompletableFuture<?>[]::new));
   }
 
-  List<InetSocketAddress> addresses() {
+  List<SocketAddress> addresses() {
     return ports.stream().map(Port::address).toList();
   }
 
@@ -221,7 +220,7 @@ public final class Edge {
   }
 
   private List<Method<?>> allMethods() {
-    var bulk = new Bulk(executors.bulk());
+
     var kv = new KvService(member, settings, bulk);
     var leases = new LeaseService(member, settings, bulk);
     return StandardServices.around(
@@ -244,27 +243,26 @@ public final class Edge {
             .toList());
   }
 
-  private void open(String flag, List<URI> urls, Crowd crowd, Router router)
+  private void open(
+      String flag, List<URI> urls, ConnectionLimits limits, Calls.Bounds bounds, Router router)
       throws ClientPortException {
     // Two URLs, such as localhost and 127.0.0.1, may name one socket. Under two schemes it is bound
     // twice, and so refused as in use.
     var seen = new HashSet<List<Object>>();
     for (URI url : urls) {
-      var doorway =
-          new Doorway(
-              system,
-              executors,
+      var port =
+          new ClientPort(
+              executors.handshakes(),
               security,
-              url.getScheme().equals("https"),
-              crowd,
-              answers,
+              Address.isTls(url),
+              limits,
+              bounds,
               settings.security(),
-              ServerSettings.create(system.classicSystem()),
               router);
       try {
-        var address = new InetSocketAddress(InetAddress.getByName(url.getHost()), url.getPort());
+        SocketAddress address = Resolver.SYSTEM.addressesOf(url).get(0);
         if (seen.add(List.of(address, url.getScheme())))
-          ports.add(Port.open(executors.loops().next(), address, doorway::adopt));
+          ports.add(Port.open(executors.loops(), address, port::accept));
       } catch (IOException e) {
         throw new ClientPortException(flag, url, e);
       }

@@ -6,8 +6,6 @@ import dev.witan.wire.RpcError;
 import java.util.Optional;
 import java.util.concurrent.CompletionStage;
 import org.apache.pekko.NotUsed;
-import org.apache.pekko.http.javadsl.model.HttpEntity;
-import org.apache.pekko.http.javadsl.model.HttpResponse;
 import org.apache.pekko.stream.javadsl.Flow;
 import org.apache.pekko.stream.javadsl.Source;
 import org.apache.pekko.util.ByteString;
@@ -17,8 +15,8 @@ interface Encoding {
   /** How many bytes of heap it takes to encode one byte of a message. */
   int expansion();
 
-  /** The size of a unary body that starts like this, as far as that tells. */
-  long expectedBytes(ByteString start, HttpEntity entity);
+  /** The room to take for a unary body that starts like this, and whose length may be unknown. */
+  long expectedBytes(ByteString start, long declaredLength);
 
   /** Why a unary body that starts like this must be refused, whatever follows. */
   Optional<RpcError> checkStart(ByteString start);
@@ -28,13 +26,13 @@ interface Encoding {
   /** Cuts a streamed body into pieces that each decode like a unary one. */
   Flow<ByteString, ByteString, NotUsed> framing();
 
-  HttpResponse respond(Message message);
+  Response respond(Message message);
 
-  HttpResponse respond(RpcError error);
+  Response respond(RpcError error);
 
   /** The answer to a unary call that comes as a stream's only element. */
-  CompletionStage<HttpResponse> respondLater(Source<Result<Message>, ?> answer, Paced.Exit exit);
+  CompletionStage<Response> respondLater(Source<Result<Message>, ?> answer, Paced.Exit exit);
 
   /** In the stream, a failure is the last element. */
-  CompletionStage<HttpResponse> stream(Source<Result<Message>, ?> answers, Paced.Exit exit);
+  CompletionStage<Response> stream(Source<Result<Message>, ?> answers, Paced.Exit exit);
 }

@@ -1,59 +1,49 @@
 package dev.witan.edge;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import com.google.common.cache.CacheBuilder;
 import com.google.common.cache.CacheLoader;
 import com.google.common.cache.LoadingCache;
+import com.google.common.collect.ImmutableMap;
 import com.google.protobuf.CodedOutputStream;
 import com.google.protobuf.Message;
 import dev.witan.wire.Result;
 import dev.witan.wire.RpcError;
 import dev.witan.wire.etcd.Event;
 import dev.witan.wire.etcd.WatchResponse;
+import io.netty.handler.codec.http.HttpResponseStatus;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletionStage;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Function;
+import java.util.regex.Pattern;
 import org.apache.pekko.NotUsed;
-import org.apache.pekko.http.javadsl.model.ContentType;
-import org.apache.pekko.http.javadsl.model.ContentTypes;
-import org.apache.pekko.http.javadsl.model.HttpEntities;
-import org.apache.pekko.http.javadsl.model.HttpEntity;
-import org.apache.pekko.http.javadsl.model.HttpResponse;
-import org.apache.pekko.http.scaladsl.model.HttpEntity.Chunk;
-import org.apache.pekko.http.scaladsl.model.HttpEntity.ChunkStreamPart;
-import org.apache.pekko.http.scaladsl.model.HttpEntity.Chunked;
-import org.apache.pekko.http.scaladsl.model.HttpEntity.LastChunk;
-import org.apache.pekko.http.scaladsl.model.HttpHeader;
-import org.apache.pekko.http.scaladsl.model.headers.RawHeader;
+import org.apache.pekko.actor.typed.ActorSystem;
 import org.apache.pekko.stream.javadsl.Flow;
 import org.apache.pekko.stream.javadsl.Source;
 import org.apache.pekko.util.ByteString;
-import scala.jdk.javaapi.CollectionConverters;
 
-/** gRPC. A unary answer is a strict entity, so no stream is run to send it. */
+/** gRPC. A unary answer runs no stream. */
 final class GrpcEncoding implements Encoding {
   static final String TYPE_NAME = "application/grpc";
-  static final ContentType TYPE = ContentTypes.parse(TYPE_NAME);
+  static final Map<String, String> HEADERS = Map.of("content-type", TYPE_NAME);
+  static final Map<String, String> SUCCESS = Map.of("grpc-status", "0");
 
-  private static final RawHeader STATUS_OK = new RawHeader("grpc-status", "0");
-  private static final HttpResponse OK =
-      HttpResponse.create()
-          .addAttribute(Http2Answer.TRAILERS, new Http2Answer.Trailers(List.of(STATUS_OK)));
-  private static final HttpResponse TRAILERS_ONLY =
-      HttpResponse.create()
-          .addHeader(new RawHeader("grpc-accept-encoding", "gzip"))
-          .withEntity(HttpEntities.create(TYPE, ByteString.emptyByteString()));
-
+  private static final Pattern TYPES = Pattern.compile("(?i)application/grpc(\\+proto)?\\s*(;.*)?");
   private static final int MIN_SHARED_BYTES = 1 << 10;
   private static final int ALL_SHARED_BYTES = 8 << 20;
 
+  private final ActorSystem<?> system;
   private final GrpcDecoder decoder;
 
   /** Watchers of one range get the same list, which is encoded once. Weak keys go by identity. */
@@ -69,8 +59,24 @@ final class GrpcEncoding implements Encoding {
                       encode(
                           WatchResponse.newBuilder().addAllEvents(events).build(), new byte[0])));
 
-  GrpcEncoding(int maxMessageBytes) {
+  GrpcEncoding(ActorSystem<?> system, int maxMessageBytes) {
+    this.system = system;
     decoder = new GrpcDecoder(maxMessageBytes);
+  }
+
+  static boolean isGrpc(Request request) {
+    if (request.kind() != Request.Kind.HTTP_2 || !request.method().equals("POST")) return false;
+    String type = request.header("content-type").orElse("");
+    return type.equals(TYPE_NAME) || TYPES.matcher(type).matches();
+  }
+
+  /** The headers of a call that ends without a message. */
+  static Map<String, String> refusal(RpcError error) {
+    return ImmutableMap.<String, String>builder()
+        .putAll(HEADERS)
+        .put("grpc-accept-encoding", "gzip")
+        .putAll(status(error))
+        .buildOrThrow();
   }
 
   @Override
@@ -79,8 +85,10 @@ final class GrpcEncoding implements Encoding {
   }
 
   @Override
-  public long expectedBytes(ByteString start, HttpEntity entity) {
-    return start.length() < GrpcDecoder.PREFIX_BYTES ? 0 : GrpcDecoder.declaredLength(start);
+  public long expectedBytes(ByteString start, long declaredLength) {
+    return start.length() < GrpcDecoder.PREFIX_BYTES
+        ? 0
+        : GrpcDecoder.PREFIX_BYTES + GrpcDecoder.declaredLength(start);
   }
 
   @Override
@@ -99,45 +107,44 @@ final class GrpcEncoding implements Encoding {
   }
 
   @Override
-  public HttpResponse respond(Message message) {
-    return OK.withEntity(HttpEntities.create(TYPE, frame(message)));
+  public Response respond(Message message) {
+    return new Response(HttpResponseStatus.OK, HEADERS, Content.of(frame(message), SUCCESS));
   }
 
   @Override
-  public HttpResponse respond(RpcError error) {
-    return TRAILERS_ONLY.addHeaders(List.copyOf(status(error)));
+  public Response respond(RpcError error) {
+    return new Response(HttpResponseStatus.OK, refusal(error), Content.EMPTY);
   }
 
   @Override
-  public CompletionStage<HttpResponse> respondLater(
+  public CompletionStage<Response> respondLater(
       Source<Result<Message>, ?> answer, Paced.Exit exit) {
     return stream(answer, exit);
   }
 
   @Override
-  public CompletionStage<HttpResponse> stream(Source<Result<Message>, ?> answers, Paced.Exit exit) {
-    Source<ChunkStreamPart, Object> parts =
-        answers
-            .via(exit.encoding(this::part, part -> part.data().length()))
-            .concatLazy(Source.single(trailers(List.of(STATUS_OK))))
-            .takeWhile(part -> !part.isLastChunk(), true)
-            .mapMaterializedValue(unused -> NotUsed.getInstance());
-    var type = (org.apache.pekko.http.scaladsl.model.ContentType) TYPE;
-    return completedFuture(HttpResponse.create().withEntity(new Chunked(type, parts.asScala())));
+  public CompletionStage<Response> stream(Source<Result<Message>, ?> answers, Paced.Exit exit) {
+    var trailers = new AtomicReference<>(SUCCESS);
+    Function<RpcError, ByteString> fail =
+        error -> {
+          trailers.set(status(error));
+          return ByteString.emptyByteString();
+        };
+    Source<ByteString, ?> frames =
+        answers.via(exit.encoding(answer -> answer.fold(this::frame, fail), ByteString::length));
+    return completedFuture(
+        new Response(
+            HttpResponseStatus.OK,
+            HEADERS,
+            Content.streamed(frames, () -> requireNonNull(trailers.get()), system)));
   }
 
-  private ChunkStreamPart part(Result<Message> answer) {
-    return answer.fold(message -> new Chunk(frame(message), ""), error -> trailers(status(error)));
-  }
-
-  private static ChunkStreamPart trailers(List<HttpHeader> headers) {
-    return new LastChunk("", CollectionConverters.asScala(headers).toList());
-  }
-
-  private static List<HttpHeader> status(RpcError error) {
-    return List.of(
-        new RawHeader("grpc-status", Integer.toString(error.code().value())),
-        new RawHeader("grpc-message", percentEncoded(error.message())));
+  private static Map<String, String> status(RpcError error) {
+    return Map.of(
+        "grpc-status",
+        Integer.toString(error.code().value()),
+        "grpc-message",
+        percentEncoded(error.message()));
   }
 
   /** By bytes, because Guava's escapers throw on a message that was cut within a character. */

@@ -8,6 +8,7 @@ import dev.witan.member.LocalMember;
 import dev.witan.store.Alarms;
 import dev.witan.wire.etcd.AlarmType;
 import dev.witan.wire.etcd.RangeRequest;
+import io.netty.handler.codec.http.HttpResponseStatus;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -15,10 +16,6 @@ import java.util.Optional;
 import java.util.concurrent.CompletionStage;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
-import org.apache.pekko.http.javadsl.model.ContentTypes;
-import org.apache.pekko.http.javadsl.model.HttpResponse;
-import org.apache.pekko.http.javadsl.model.Query;
-import org.apache.pekko.http.javadsl.model.StatusCodes;
 
 /** The health checks, in etcd's words. A check gives what is wrong, or nothing. */
 final class Health {
@@ -30,6 +27,11 @@ final class Health {
   Health(LocalMember member, Duration timeout) {
     this.member = member;
     this.timeout = timeout;
+  }
+
+  /** Whether a URL is that of a health check, or of the metrics that show why one fails. */
+  static boolean isProbe(String target) {
+    return target.matches("/(health|livez|readyz|metrics)([/?].*)?");
   }
 
   List<Page> pages() {
@@ -60,13 +62,13 @@ final class Health {
         .toList();
   }
 
-  private CompletionStage<HttpResponse> health(Query query) {
+  private CompletionStage<Response> health(Query query) {
     Optional<String> problem =
         Stream.of(AlarmType.CORRUPT, AlarmType.NOSPACE)
             .filter(type -> isRaised(type) && !query.getAll("exclude").contains(type.name()))
             .findFirst()
             .map(type -> "ALARM " + type);
-    if (problem.isPresent() || query.getOrElse("serializable", "").equals("true"))
+    if (problem.isPresent() || query.get("serializable").orElse("").equals("true"))
       return completedFuture(verdict(problem));
     if (member.status().leader() == 0)
       return completedFuture(verdict(Optional.of("RAFT NO LEADER")));
@@ -74,13 +76,13 @@ final class Health {
         .thenApply(failure -> verdict(failure.map(text -> "RANGE ERROR:" + text)));
   }
 
-  private static HttpResponse verdict(Optional<String> problem) {
+  private static Response verdict(Optional<String> problem) {
     var body = new JsonObject();
     body.addProperty("health", String.valueOf(problem.isEmpty()));
     body.addProperty("reason", problem.orElse(""));
-    return HttpResponse.create()
-        .withStatus(problem.isEmpty() ? StatusCodes.OK : StatusCodes.SERVICE_UNAVAILABLE)
-        .withEntity(ContentTypes.APPLICATION_JSON, body.toString());
+    return Response.json(
+        problem.isEmpty() ? HttpResponseStatus.OK : HttpResponseStatus.SERVICE_UNAVAILABLE,
+        body.toString());
   }
 
   private static Stream<Page> probes(String path, List<Check> checks) {
@@ -92,7 +94,7 @@ final class Health {
                     new Page(path + "/" + check.name(), query -> probe(List.of(check), query))));
   }
 
-  private static CompletionStage<HttpResponse> probe(List<Check> checks, Query query) {
+  private static CompletionStage<Response> probe(List<Check> checks, Query query) {
     CompletionStage<String> lines = completedFuture("");
     for (Check check : checks) {
       if (query.getAll("exclude").contains(check.name())) continue;
@@ -108,11 +110,10 @@ final class Health {
     return lines.thenApply(
         report ->
             report.contains("[-]")
-                ? HttpResponse.create()
-                    .withStatus(StatusCodes.SERVICE_UNAVAILABLE)
-                    .withEntity(report)
-                : HttpResponse.create()
-                    .withEntity(query.get("verbose").isPresent() ? report + "ok\n" : "ok\n"));
+                ? Response.text(HttpResponseStatus.SERVICE_UNAVAILABLE, report)
+                : Response.text(
+                    HttpResponseStatus.OK,
+                    query.get("verbose").isPresent() ? report + "ok\n" : "ok\n"));
   }
 
   private CompletionStage<Optional<String>> linearizableRead() {

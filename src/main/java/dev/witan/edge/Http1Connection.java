@@ -1,132 +1,320 @@
 package dev.witan.edge;
 
-import dev.witan.net.Conduit;
-import dev.witan.net.Loop;
-import java.io.EOFException;
-import java.io.IOException;
-import java.nio.ByteBuffer;
-import java.time.Duration;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionStage;
-import java.util.function.Supplier;
-import org.apache.pekko.http.javadsl.Http;
-import org.apache.pekko.http.javadsl.model.HttpRequest;
-import org.apache.pekko.http.javadsl.model.HttpResponse;
-import org.apache.pekko.http.javadsl.model.StatusCodes;
-import org.apache.pekko.http.javadsl.model.headers.Connection;
-import org.apache.pekko.stream.TLSProtocol.SslTlsInbound;
-import org.apache.pekko.stream.TLSProtocol.SslTlsOutbound;
-import org.apache.pekko.stream.javadsl.Flow;
-import org.apache.pekko.stream.javadsl.Sink;
-import org.apache.pekko.stream.javadsl.TLSPlacebo;
-import org.apache.pekko.util.ByteString;
+import static io.netty.handler.codec.http.HttpHeaderNames.CONNECTION;
+import static io.netty.handler.codec.http.HttpHeaderNames.HOST;
+import static io.netty.handler.codec.http.HttpHeaderNames.UPGRADE;
+import static io.netty.handler.codec.http.HttpHeaderValues.WEBSOCKET;
 
-/** Leaves HTTP/1.1, with its WebSockets, to Pekko HTTP. */
-final class Http1Connection implements Protocol {
+import io.netty.buffer.ByteBuf;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelInboundHandlerAdapter;
+import io.netty.channel.ChannelOption;
+import io.netty.channel.socket.ChannelInputShutdownEvent;
+import io.netty.handler.codec.http.DefaultFullHttpResponse;
+import io.netty.handler.codec.http.DefaultHttpContent;
+import io.netty.handler.codec.http.DefaultHttpResponse;
+import io.netty.handler.codec.http.HttpContent;
+import io.netty.handler.codec.http.HttpMethod;
+import io.netty.handler.codec.http.HttpObject;
+import io.netty.handler.codec.http.HttpRequest;
+import io.netty.handler.codec.http.HttpResponseStatus;
+import io.netty.handler.codec.http.HttpServerCodec;
+import io.netty.handler.codec.http.HttpUtil;
+import io.netty.handler.codec.http.HttpVersion;
+import io.netty.handler.codec.http.LastHttpContent;
+import io.netty.handler.codec.http.TooLongHttpHeaderException;
+import io.netty.handler.codec.http.TooLongHttpLineException;
+import io.netty.handler.ssl.SslCloseCompletionEvent;
+import io.netty.util.ReferenceCountUtil;
+import java.io.EOFException;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.List;
+import java.util.Queue;
+import java.util.concurrent.CompletableFuture;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/** Serves the requests on one connection of HTTP/1.0 or 1.1, one after another. */
+@SuppressWarnings("FutureReturnValueIgnored") // A channel's failures end in its close.
+final class Http1Connection extends ChannelInboundHandlerAdapter implements Protocol {
   /** A client that is refused in the middle of its request needs a while to notice. */
   private static final Duration LINGER = Duration.ofSeconds(5);
 
   /** An idle connection in a client's pool never notices, and must not hold up a stop. */
   private static final Duration DRAINED_LINGER = Duration.ofMillis(100);
 
-  private final Conduit conduit;
-  private final ClientConnection client;
-  private final Inflow inflow;
-  private final Outflow outflow;
-  private ByteString unsent = ByteString.emptyByteString();
-  private Outflow.State state = Outflow.State.OPEN;
-  private int unread;
-  private boolean deaf;
+  private static final int PIECE_BYTES = 32 << 10;
+  private static final int MAX_LINE_CHARS = 2 * Request.MAX_TARGET_CHARS;
 
-  // Each side writes its own and then reads the other's, so at least one ends the connection.
-  private volatile boolean draining;
-  private volatile boolean serving;
+  /** Netty keeps a buffer as long as the longest header, for the connection's life. */
+  private static final int MAX_KEPT_HEADER_CHARS = 16 << 10;
 
-  Http1Connection(Conduit conduit, ClientConnection client, Doorway doorway) {
-    this.conduit = conduit;
-    this.client = client;
-    inflow = new Inflow(bytes -> conduit.loop().execute(() -> addUnread(-bytes)));
-    outflow = new Outflow(conduit::wantWrite);
-    client.unsent.opened(Unsent.ONLY_STREAM);
-    // Its one stream ends only with the connection, which tells its calls by itself.
-    Supplier<Origin> origin =
-        () -> new Origin(client, Unsent.ONLY_STREAM, new CompletableFuture<>());
-    Flow.of(HttpRequest.class)
-        .mapAsync(1, request -> serve(doorway, origin.get().mark(request)))
-        .join(Http.get(doorway.system()).serverLayer(doorway.http1()))
-        .join(
-            // Pekko's layer takes bytes in the wrappers of its TLS, of which this has none.
-            Flow.of(SslTlsOutbound.class)
-                .via(
-                    TLSPlacebo.getInstance()
-                        .join(Flow.fromSinkAndSource(Sink.fromGraph(outflow), inflow.source())))
-                .<SslTlsInbound>map(bytes -> bytes))
-        .run(doorway.system());
-  }
+  /** What a client sends to a proxy, and a server must take too. */
+  private static final Pattern WHOLE_URL = Pattern.compile("(?i)https?://([^/?]*)(.*)");
 
-  @Override
-  public void received(ByteBuffer bytes) {
-    if (deaf) return;
-    addUnread(bytes.remaining());
-    inflow.add(bytes);
-  }
+  /** One request and its answer. */
+  private static final class Exchange {
+    final HttpRequest head;
+    final RequestBody body;
+    boolean keepsAlive;
+    boolean requestEnded;
+    boolean answerEnded;
+    @Nullable Http1Answer answer;
 
-  @Override
-  public boolean fill(ByteBuffer room) throws IOException {
-    while (room.hasRemaining()) {
-      if (unsent.isEmpty() && state == Outflow.State.OPEN) {
-        Outflow.Taken taken = outflow.take();
-        unsent = taken.bytes();
-        state = taken.state();
-      }
-      if (unsent.isEmpty()) {
-        // A client could take an orderly close for the end of the answer.
-        if (state == Outflow.State.FAILED) throw new EOFException("an answer failed");
-        if (state == Outflow.State.COMPLETE) conduit.finish(draining ? DRAINED_LINGER : LINGER);
-        return false;
-      }
-      int length = unsent.take(room.remaining()).copyToBuffer(room);
-      unsent = unsent.drop(length);
-      client.unsent.sent(Unsent.ONLY_STREAM, length);
+    Exchange(HttpRequest head, RequestBody body) {
+      this.head = head;
+      this.body = body;
     }
-    return true;
+  }
+
+  private final ClientConnection client;
+  private final Channel channel;
+  private final Http1Window window;
+
+  /** What a client has sent ahead of its turn. */
+  private final Queue<HttpObject> pipelined = new ArrayDeque<>();
+
+  private @Nullable Exchange current;
+
+  private boolean draining;
+  private boolean inputEnded;
+  private boolean over;
+
+  private Http1Connection(ClientConnection client) {
+    this.client = client;
+    channel = client.socket.channel();
+    window = new Http1Window(client.socket);
+  }
+
+  static void begin(ClientConnection client) {
+    var connection = new Http1Connection(client);
+    client.speak(connection);
+    client.unsent.opened(Unsent.ONLY_STREAM);
+    client.socket.setLinger(LINGER);
+    // A client may end its output and still wait for the answer.
+    connection.channel.config().setOption(ChannelOption.ALLOW_HALF_CLOSURE, true);
+    client.socket.add(
+        connection.new Meter(),
+        new HttpServerCodec(MAX_LINE_CHARS, Request.MAX_HEADER_BYTES, PIECE_BYTES),
+        connection);
   }
 
   @Override
-  public void inputEnded() {
-    client.hungUp();
-    inflow.end();
+  public void channelRead(ChannelHandlerContext context, Object message) {
+    client.parsedAll();
+    if (over || !(message instanceof HttpObject part)) {
+      ReferenceCountUtil.release(message);
+      return;
+    }
+    pipelined.add(part);
+    proceed();
   }
 
   @Override
-  public void closed(Throwable reason) {
-    inflow.end();
-    outflow.cancel();
+  public void channelWritabilityChanged(ChannelHandlerContext context) {
+    if (current != null && current.answer != null) current.answer.pullLater();
+  }
+
+  @Override
+  public void userEventTriggered(ChannelHandlerContext context, Object event) {
+    if (event instanceof ChannelInputShutdownEvent || event instanceof SslCloseCompletionEvent) {
+      inputEnded = true;
+      client.hungUp();
+      proceed();
+    }
   }
 
   @Override
   public void drain() {
     draining = true;
+    client.socket.setLinger(DRAINED_LINGER);
     // A call under way may still need its body.
-    if (serving) return;
-    deaf = true;
-    inflow.end();
+    if (current == null || current.answerEnded) close();
   }
 
-  private CompletionStage<HttpResponse> serve(Doorway doorway, HttpRequest request) {
-    serving = true;
-    return doorway.serve(request).thenApply(this::served);
+  @Override
+  public void closed() {
+    over = true;
+    pipelined.forEach(ReferenceCountUtil::release);
+    pipelined.clear();
+    if (current == null) return;
+    current.body.breakOff();
+    if (current.answer != null) current.answer.cancel();
   }
 
-  private HttpResponse served(HttpResponse response) {
-    // A WebSocket goes on until its stream has ended, and then says goodbye by itself.
-    if (response.status().equals(StatusCodes.SWITCHING_PROTOCOLS)) return response;
-    serving = false;
-    return draining ? response.addHeader(Connection.create("close")) : response;
+  private void proceed() {
+    while (!over && !pipelined.isEmpty() && (current == null || !current.requestEnded)) {
+      HttpObject part = pipelined.remove();
+      try {
+        take(part);
+      } finally {
+        ReferenceCountUtil.release(part);
+      }
+    }
+    window.hold(!pipelined.isEmpty());
+    if (!inputEnded || over) return;
+    if (current == null || current.answerEnded) close();
+    else if (!current.requestEnded) current.body.breakOff();
   }
 
-  private void addUnread(int bytes) {
-    unread += bytes;
-    conduit.setReading(unread < Loop.BUFFER_BYTES / 4);
+  private void take(HttpObject part) {
+    if (part instanceof HttpRequest head) begin(head);
+    Exchange exchange = current;
+    if (exchange == null || !(part instanceof HttpContent content)) return;
+    if (part.decoderResult().isFailure()) {
+      // Netty reads nothing more.
+      exchange.keepsAlive = false;
+      exchange.body.breakOff();
+    } else {
+      window.arrived(content.content().readableBytes());
+      exchange.body.add(Buffers.copyOf(content.content()));
+    }
+    if (!(part instanceof LastHttpContent)) return;
+    exchange.requestEnded = true;
+    if (!isUpgrade(exchange.head)) exchange.body.end();
+    if (exchange.answerEnded) finish(exchange);
+  }
+
+  private void begin(HttpRequest head) {
+    Throwable malformed = head.decoderResult().cause();
+    long length =
+        malformed != null || isUpgrade(head) || HttpUtil.isTransferEncodingChunked(head)
+            ? Content.UNKNOWN_LENGTH
+            : HttpUtil.getContentLength(head, 0L);
+    var exchange = new Exchange(head, new RequestBody(client, window, length));
+    current = exchange;
+    if (malformed != null || head.uri().length() > Request.MAX_TARGET_CHARS) {
+      exchange.body.discardUnlessRead();
+      answer(exchange, refusal(malformed));
+      return;
+    }
+    exchange.keepsAlive =
+        HttpUtil.isKeepAlive(head)
+            && !client.isForProbesOnly()
+            && head.headers().entries().stream()
+                .allMatch(header -> header.getValue().length() <= MAX_KEPT_HEADER_CHARS);
+    if (HttpUtil.is100ContinueExpected(head))
+      channel.writeAndFlush(
+          new DefaultFullHttpResponse(HttpVersion.HTTP_1_1, HttpResponseStatus.CONTINUE));
+    client
+        .port
+        .serve(requestOf(exchange))
+        .thenAccept(response -> client.loop().execute(() -> answer(exchange, response)));
+  }
+
+  private Request requestOf(Exchange exchange) {
+    HttpRequest head = exchange.head;
+    Matcher url = WHOLE_URL.matcher(head.uri());
+    boolean whole = url.matches();
+    return new Request(
+        isUpgrade(head) ? Request.Kind.WEB_SOCKET : Request.Kind.HTTP_1,
+        head.method().name(),
+        whole ? url.group(2) : head.uri(),
+        whole ? url.group(1) : head.headers().get(HOST, ""),
+        head.headers()::get,
+        exchange.body,
+        client,
+        Unsent.ONLY_STREAM,
+        // Its one stream ends only with the connection, which tells its calls by itself.
+        new CompletableFuture<>());
+  }
+
+  private void answer(Exchange exchange, Response response) {
+    if (over) {
+      response.content().open(() -> {}).close();
+    } else if (response.status().equals(HttpResponseStatus.SWITCHING_PROTOCOLS)) {
+      over = true;
+      channel.pipeline().remove(this);
+      WebSocketConnection.begin(client, exchange.head, exchange.body, window, response);
+      if (inputEnded) client.socket.abort(new EOFException("the client has gone"));
+    } else {
+      channel.write(headOf(exchange, response));
+      // Netty drops the body of an answer to HEAD.
+      exchange.answer =
+          new Http1Answer(
+              client,
+              response.content(),
+              PIECE_BYTES,
+              bytes -> List.of(new DefaultHttpContent(Buffers.copyOf(bytes, channel.alloc()))),
+              () -> end(exchange));
+      exchange.answer.pullLater();
+    }
+  }
+
+  private DefaultHttpResponse headOf(Exchange exchange, Response response) {
+    var head = new DefaultHttpResponse(HttpVersion.HTTP_1_1, response.status());
+    response.headers().forEach(head.headers()::set);
+    boolean old = exchange.head.protocolVersion().equals(HttpVersion.HTTP_1_0);
+    long length = response.content().length();
+    if (length != Content.UNKNOWN_LENGTH) HttpUtil.setContentLength(head, length);
+    else if (old) exchange.keepsAlive = false;
+    else HttpUtil.setTransferEncodingChunked(head, true);
+    exchange.keepsAlive &= !draining;
+    if (!exchange.keepsAlive) head.headers().set("Connection", "close");
+    else if (old) head.headers().set("Connection", "keep-alive");
+    return head;
+  }
+
+  private void end(Exchange exchange) {
+    exchange.answer = null;
+    channel
+        .write(LastHttpContent.EMPTY_LAST_CONTENT)
+        .addListener(
+            written ->
+                client
+                    .loop()
+                    .execute(
+                        () -> {
+                          exchange.answerEnded = true;
+                          if (exchange.requestEnded || !exchange.keepsAlive || draining)
+                            finish(exchange);
+                          proceed();
+                        }));
+  }
+
+  private void finish(Exchange exchange) {
+    exchange.body.breakOff();
+    window.requestEnded();
+    current = null;
+    if (!exchange.keepsAlive || draining) close();
+  }
+
+  private void close() {
+    closed();
+    channel.close();
+  }
+
+  private static boolean isUpgrade(HttpRequest head) {
+    return head.method().equals(HttpMethod.GET)
+        && head.headers().containsValue(UPGRADE, WEBSOCKET, true)
+        && head.headers().containsValue(CONNECTION, UPGRADE, true);
+  }
+
+  private static Response refusal(@Nullable Throwable malformed) {
+    if (malformed == null || malformed instanceof TooLongHttpLineException)
+      return Response.text(
+          HttpResponseStatus.REQUEST_URI_TOO_LONG,
+          "The URL is longer than the limit of %d characters.\n"
+              .formatted(Request.MAX_TARGET_CHARS));
+    if (malformed instanceof TooLongHttpHeaderException)
+      return Response.text(
+          HttpResponseStatus.REQUEST_HEADER_FIELDS_TOO_LARGE,
+          LimitErrors.headers().message() + "\n");
+    return Response.text(
+        HttpResponseStatus.BAD_REQUEST,
+        "The request is not valid HTTP/1.1. If you meant to use TLS, this port does not.\n");
+  }
+
+  /** Counts the bytes that Netty gathers for headers, or for a WebSocket's frame. */
+  private final class Meter extends ChannelInboundHandlerAdapter {
+    @Override
+    public void channelRead(ChannelHandlerContext context, Object bytes) {
+      client.received(((ByteBuf) bytes).readableBytes());
+      context.fireChannelRead(bytes);
+      client.chargeForPartial();
+    }
   }
 }

@@ -1,341 +1,424 @@
 package dev.witan.edge;
 
+import static io.netty.handler.codec.http2.Http2Error.INTERNAL_ERROR;
+import static io.netty.handler.codec.http2.Http2Error.NO_ERROR;
+import static io.netty.handler.codec.http2.Http2Error.PROTOCOL_ERROR;
+import static io.netty.handler.codec.http2.Http2Error.REFUSED_STREAM;
 import static java.util.Objects.requireNonNull;
 
-import com.google.common.primitives.Longs;
-import dev.witan.edge.Frames.Violation;
-import dev.witan.net.Conduit;
-import java.io.IOException;
-import java.nio.ByteBuffer;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.Unpooled;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.handler.codec.http.HttpResponseStatus;
+import io.netty.handler.codec.http2.DefaultHttp2Headers;
+import io.netty.handler.codec.http2.Http2ConnectionHandler;
+import io.netty.handler.codec.http2.Http2Error;
+import io.netty.handler.codec.http2.Http2EventAdapter;
+import io.netty.handler.codec.http2.Http2Exception;
+import io.netty.handler.codec.http2.Http2Flags;
+import io.netty.handler.codec.http2.Http2Headers;
+import io.netty.handler.codec.http2.Http2Settings;
+import io.netty.handler.codec.http2.Http2Stream;
+import io.netty.util.collection.IntObjectHashMap;
+import io.netty.util.collection.IntObjectMap;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
-import org.apache.pekko.http.javadsl.model.ContentType;
-import org.apache.pekko.http.javadsl.model.HttpEntities;
-import org.apache.pekko.http.javadsl.model.HttpMethod;
-import org.apache.pekko.http.javadsl.model.HttpMethods;
-import org.apache.pekko.http.javadsl.model.HttpRequest;
-import org.apache.pekko.http.javadsl.model.HttpResponse;
-import org.apache.pekko.http.javadsl.model.RequestEntity;
-import org.apache.pekko.util.ByteString;
-import org.apache.pekko.util.ByteStringBuilder;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Serves the calls on one HTTP/2 connection. A request that arrives in one read reaches its handler
- * whole, and runs no stream. Any other does so at its first bytes, or at its headers if it needs a
- * leader.
+ * whole. Any other does so at its first bytes, or at its headers if it needs a leader.
  */
-final class Http2Connection implements Protocol, FrameReader.Listener, Http2Writer.Listener {
+@SuppressWarnings("FutureReturnValueIgnored") // A channel's failures end in its close.
+final class Http2Connection extends Http2ConnectionHandler implements Protocol {
   /** Memory is bounded for each stream and by {@link Http2Guard}, not by this window. */
   private static final int CONNECTION_WINDOW = 1 << 30;
 
-  private static final Duration LINGER = Duration.ofMillis(500);
+  private static final Duration GOODBYE = Duration.ofSeconds(1);
 
-  private final Conduit conduit;
   private final ClientConnection client;
-  private final Doorway doorway;
-  private final FrameReader reader = new FrameReader(this);
-  private final Heads heads = new Heads();
-  private final Http2Writer writer;
-  private final Http2Guard guard;
-  private final Map<Integer, Http2Stream> open = new HashMap<>();
-  private final List<Http2Stream> arrived = new ArrayList<>();
-  private int lastStream;
-  private int windowUsed;
+  private final int maxCalls;
+  private final IntObjectMap<Http2Call> open = new IntObjectHashMap<>();
+  private final List<Http2Call> arrived = new ArrayList<>();
+
+  // Set when the handler is added.
+  private @Nullable ChannelHandlerContext context;
+  private @Nullable Http2Writer writer;
+  private @Nullable Http2Guard guard;
+
   private boolean draining;
   private boolean broken;
 
-  Http2Connection(Conduit conduit, ClientConnection client, Doorway doorway) {
-    this.conduit = conduit;
+  private Http2Connection(ClientConnection client, Http2Codec codec, int maxCalls) {
+    super(
+        codec.decoder(),
+        codec.encoder(),
+        new Http2Settings()
+            .maxConcurrentStreams(maxCalls)
+            .maxHeaderListSize(Request.MAX_HEADER_BYTES));
     this.client = client;
-    this.doorway = doorway;
-    writer = new Http2Writer(conduit, this);
-    guard = new Http2Guard(conduit, client, doorway, writer, open.values());
-    writer.send(Frames.maxConcurrentStreams(doorway.settings().maxConcurrentStreams()));
-    writer.send(Frames.windowUpdate(0, CONNECTION_WINDOW));
+    this.maxCalls = maxCalls;
+    var frames = new Frames();
+    codec.decoder().frameListener(frames);
+    connection().addListener(frames);
+  }
+
+  static void begin(ClientConnection client) {
+    var connection =
+        new Http2Connection(
+            client, Http2Codec.create(), client.port.settings().maxConcurrentStreams());
+    client.speak(connection);
+    client.socket.add(connection);
   }
 
   @Override
-  public void received(ByteBuffer bytes) {
-    if (broken) return;
-    try {
-      reader.read(bytes);
-    } catch (Violation violation) {
-      breakOff(violation);
+  public void handlerAdded(ChannelHandlerContext added) throws Exception {
+    context = added;
+    writer = new Http2Writer(added, encoder(), client, new Answered());
+    guard = new Http2Guard(added, encoder(), client, open.values());
+    super.handlerAdded(added);
+    decoder()
+        .flowController()
+        .incrementWindowSize(connection().connectionStream(), CONNECTION_WINDOW);
+    writer.flushLater();
+  }
+
+  @Override
+  public void channelRead(ChannelHandlerContext read, Object bytes) throws Exception {
+    if (broken) {
+      ((ByteBuf) bytes).release();
+      return;
     }
-    for (Http2Stream stream : arrived) {
-      if (!stream.closed && stream.head != null) dispatch(stream, stream.head);
+    client.received(((ByteBuf) bytes).readableBytes());
+    super.channelRead(read, bytes);
+    for (Http2Call call : arrived) {
+      if (!call.closed && call.headers != null) dispatch(call, call.headers);
     }
     arrived.clear();
-    guard.heard();
+    client.chargeForPartial();
+    guard().heard();
   }
 
   @Override
-  public boolean fill(ByteBuffer room) throws IOException {
-    boolean more = writer.fill(room);
-    guard.wrote();
-    return more;
-  }
-
-  @Override
-  public void inputEnded() {
-    broken = true;
-    closeAll();
-    hangUp();
-  }
-
-  @Override
-  public void closed(Throwable reason) {
-    guard.stop();
-    closeAll();
+  public void channelWritabilityChanged(ChannelHandlerContext changed) throws Exception {
+    super.channelWritabilityChanged(changed);
+    writer().resume();
   }
 
   @Override
   public void drain() {
     if (draining || broken) return;
     draining = true;
-    writer.send(Frames.goAway(lastStream, Frames.NO_ERROR));
+    goAway(
+        context(),
+        connection().remote().lastStreamCreated(),
+        NO_ERROR.code(),
+        Unpooled.EMPTY_BUFFER,
+        context().newPromise());
     // Such a call may never begin, and its client will make it again elsewhere.
-    for (Http2Stream stream : List.copyOf(open.values())) {
-      if (stream.head != null) reset(stream, Frames.REFUSED_STREAM);
-      else if (stream.answerEnded) reset(stream, Frames.NO_ERROR);
+    for (Http2Call call : List.copyOf(open.values())) {
+      if (call.headers != null) reset(call, REFUSED_STREAM);
+      else if (call.answeredEarly) reset(call, NO_ERROR);
     }
-    if (open.isEmpty()) conduit.finish(LINGER);
+    flush(context());
+    closeIfDrained();
   }
 
   @Override
-  public void headers(int id, ByteBuffer block, boolean last) throws Violation {
-    // Even those of a stream that has ended, since they change the table.
-    Heads.Head head = heads.decode(block);
-    if (id <= lastStream) {
-      Http2Stream known = open.get(id);
-      if (known == null) return;
-      if (last && !known.requestEnded) endRequest(known);
-      else reset(known, Frames.PROTOCOL_ERROR);
+  public void closed() {
+    guard().stop();
+    closeAll();
+  }
+
+  @Override
+  public void refusedForRoom() {
+    guard().throttle();
+  }
+
+  @Override
+  protected void onConnectionError(
+      ChannelHandlerContext failed,
+      boolean outbound,
+      Throwable cause,
+      @Nullable Http2Exception known) {
+    if (broken) return;
+    broken = true;
+    if (!outbound && failed.channel().isActive())
+      client.warnOfClosing(reasonOf(known == null ? cause : known));
+    closeAll();
+    super.onConnectionError(failed, outbound, cause, known);
+    guard().giveUpAfter(GOODBYE);
+  }
+
+  @Override
+  protected void handleServerHeaderDecodeSizeError(
+      ChannelHandlerContext failed, Http2Stream stream) {
+    Http2Headers refusal =
+        new DefaultHttp2Headers()
+            .status(HttpResponseStatus.REQUEST_HEADER_FIELDS_TOO_LARGE.codeAsText());
+    GrpcEncoding.refusal(LimitErrors.headers()).forEach(refusal::add);
+    encoder().writeHeaders(failed, stream.id(), refusal, 0, true, failed.newPromise());
+  }
+
+  @Override
+  protected void onStreamError(
+      ChannelHandlerContext failed,
+      boolean outbound,
+      Throwable cause,
+      Http2Exception.StreamException known) {
+    client.parsedAll();
+    super.onStreamError(failed, outbound, cause, known);
+    Http2Call call = open.get(known.streamId());
+    if (call != null) close(call);
+  }
+
+  private static String reasonOf(Throwable error) {
+    return Http2Guard.OVER_SHARE.equals(error.getMessage())
+        ? Http2Guard.OVER_SHARE
+        : "it broke the rules of HTTP/2 (%s)".formatted(error.getMessage());
+  }
+
+  private void begin(int id, Http2Headers headers, boolean last) throws Http2Exception {
+    Http2Stream stream = connection().stream(id);
+    if (draining || open.size() >= maxCalls) {
+      resetStream(context(), id, REFUSED_STREAM.code(), context().newPromise());
       return;
     }
-    lastStream = id;
-    if (draining || open.size() >= doorway.settings().maxConcurrentStreams()) {
-      writer.send(Frames.reset(id, Frames.REFUSED_STREAM));
-      return;
-    }
-    var stream = new Http2Stream(id, head);
-    open.put(id, stream);
+    var body = new RequestBody(client, new StreamWindow(stream), Http2Requests.lengthOf(headers));
+    var call = new Http2Call(stream, headers, body);
+    open.put(id, call);
     client.unsent.opened(id);
-    guard.charge(stream, Limits.BYTES_PER_CALL + head.bytes);
-    if (last) endRequest(stream);
+    guard().charge(call, Limits.BYTES_PER_CALL + Http2Requests.weightOf(headers));
+    if (last) body.end();
     // Its client may send nothing for hours, and must still learn that there is no leader.
-    else if (head.mentionsLeader()) arrived.add(stream);
+    if (last || Http2Requests.mentionsLeader(headers)) arrived.add(call);
   }
 
-  @Override
-  public void data(int id, ByteBuffer bytes, int length, boolean last) throws Violation {
-    Frames.require(id <= lastStream, Frames.PROTOCOL_ERROR, "it sent data before headers");
-    windowUsed += length;
-    if (windowUsed >= CONNECTION_WINDOW / 2) {
-      writer.send(Frames.windowUpdate(0, windowUsed));
-      windowUsed = 0;
-    }
-    Http2Stream stream = open.get(id);
-    if (stream == null) return;
-    if (stream.requestEnded || length > stream.window) {
-      reset(stream, stream.requestEnded ? Frames.STREAM_CLOSED : Frames.FLOW_CONTROL_ERROR);
+  private void dispatch(Http2Call call, Http2Headers headers) {
+    call.headers = null;
+    Optional<Request> parsed = Http2Requests.of(call, headers, client);
+    if (parsed.isEmpty()) {
+      reset(call, PROTOCOL_ERROR);
       return;
     }
-    stream.window -= length;
-    int content = bytes.remaining();
-    if (content > 0) take(stream, bytes, last);
-    if (last) endRequest(stream);
-    else if (content < length) grant(stream);
+    Request request = parsed.get();
+    call.isGrpc = GrpcEncoding.isGrpc(request);
+    if (!call.body.hasEnded()) guard().chargeForStreaming(call);
+    client
+        .port
+        .serve(request)
+        .thenAccept(
+            response -> client.loop().enter(() -> answer(call, request.method(), response)));
   }
 
-  @Override
-  public void reset(int id) {
-    Http2Stream stream = open.get(id);
-    if (stream != null) close(stream);
-  }
-
-  @Override
-  public void credit(int id, int bytes) throws Violation {
-    Http2Stream stream = open.get(id);
-    if (id == 0) writer.credit(bytes);
-    else if (stream != null) writer.credit(stream, bytes);
-  }
-
-  @Override
-  public void settings(ByteBuffer pairs) throws Violation {
-    guard.chatter();
-    writer.settings(pairs, open.values());
-  }
-
-  @Override
-  public void ping(long payload) {
-    guard.chatter();
-    writer.send(Frames.ping(Frames.ACK, payload));
-  }
-
-  @Override
-  public void idle() {
-    guard.chatter();
-  }
-
-  @Override
-  public void sent(Http2Stream stream, int dataBytes) {
-    guard.content();
-    if (dataBytes > 0) client.unsent.sent(stream.id, dataBytes);
-  }
-
-  @Override
-  public void answered(Http2Stream stream, boolean whole) {
-    stream.answerEnded = true;
-    if (!whole) reset(stream, Frames.INTERNAL_ERROR);
-    else if (stream.requestEnded) close(stream);
-    // The rest of the request is of no use.
-    else if (draining || requireNonNull(stream.answer).isGrpc) reset(stream, Frames.NO_ERROR);
-    // It is read and dropped all the same, since a reset costs the JDK's client its answer.
-    else stream.answer = null;
-  }
-
-  private void take(Http2Stream stream, ByteBuffer bytes, boolean last) throws Violation {
-    guard.arrived(stream, bytes.remaining());
-    if (stream.inflow != null) {
-      stream.inflow.add(bytes);
-      return;
-    }
-    if (stream.firstBytes == null) {
-      stream.firstBytes = new ByteStringBuilder();
-      if (!last) arrived.add(stream);
-    }
-    Inflow.append(stream.firstBytes, bytes);
-  }
-
-  private void endRequest(Http2Stream stream) {
-    stream.requestEnded = true;
-    if (stream.inflow != null) stream.inflow.end();
-    else arrived.add(stream);
-    if (stream.answerEnded) close(stream);
-  }
-
-  private void dispatch(Http2Stream stream, Heads.Head head) {
-    stream.head = null;
-    Optional<Heads.Template> template =
-        heads.template(head).filter(known -> mayHaveItsBody(stream, known.request().method()));
-    if (template.isEmpty()) {
-      reset(stream, Frames.PROTOCOL_ERROR);
-      return;
-    }
-    HttpRequest request =
-        template
-            .get()
-            .request()
-            .addHeaders(head.headers)
-            .withEntity(body(stream, template.get().type(), head.contentLength));
-    HttpMethod method = request.method();
-    var unused =
-        doorway
-            .serve(new Origin(client, stream.id, stream.abandoned).mark(request))
-            .thenAccept(response -> conduit.loop().enter(() -> answer(stream, response, method)));
-  }
-
-  private static boolean mayHaveItsBody(Http2Stream stream, HttpMethod method) {
-    return method.isEntityAccepted() || (stream.requestEnded && stream.firstBytes == null);
-  }
-
-  private RequestEntity body(Http2Stream stream, ContentType type, String contentLength) {
-    ByteString first =
-        stream.firstBytes == null ? ByteString.emptyByteString() : stream.firstBytes.result();
-    stream.firstBytes = null;
-    if (stream.requestEnded) {
-      guard.read(stream, first.length());
-      return HttpEntities.create(type, first);
-    }
-    guard.chargeForStreaming(stream);
-    var inflow = new Inflow(bytes -> conduit.loop().execute(() -> taken(stream, bytes)));
-    inflow.add(ByteBuffer.wrap(first.toArrayUnsafe()));
-    stream.inflow = inflow;
-    Long length = Longs.tryParse(contentLength);
-    return length != null && length > 0
-        ? HttpEntities.create(type, length, inflow.source())
-        : HttpEntities.createChunked(type, inflow.source());
-  }
-
-  private void taken(Http2Stream stream, int bytes) {
-    if (stream.closed) return;
-    guard.read(stream, bytes);
-    if (!stream.requestEnded) grant(stream);
-  }
-
-  /** In large steps, so that a stream of small messages does not get a frame for each. */
-  private void grant(Http2Stream stream) {
-    int free = Frames.FIRST_WINDOW - stream.window - stream.unreadBytes;
-    if (free < Frames.FIRST_WINDOW / 4) return;
-    stream.window += free;
-    writer.send(Frames.windowUpdate(stream.id, free));
-  }
-
-  private void answer(Http2Stream stream, HttpResponse response, HttpMethod method) {
-    // Even for a stream that has ended, since a body lets go of what it holds only by running.
-    var answer =
-        new Http2Answer(
-            response,
-            method.equals(HttpMethods.HEAD),
-            doorway.system(),
-            () -> conduit.loop().enter(() -> writer.wake(stream)));
-    if (stream.closed) {
-      answer.cancel();
-      return;
-    }
-    stream.answer = answer;
-    writer.wake(stream);
-    if (!method.equals(HttpMethods.POST)) chargeForPage(stream, answer.bytes.length());
-  }
-
-  /** Pages are outside the limit on answers, so that the metrics can tell when it is reached. */
-  private void chargeForPage(Http2Stream stream, int bytes) {
+  private void answer(Http2Call call, String method, Response response) {
+    writer().begin(call, response, method.equals("HEAD"));
+    if (call.closed || method.equals("POST")) return;
     try {
-      guard.charge(stream, bytes);
-    } catch (Violation violation) {
-      breakOff(violation);
+      // Pages are outside the limit on answers, so that the metrics can tell when it is reached.
+      guard().charge(call, Math.max(0, response.content().length()));
+    } catch (Http2Exception overShare) {
+      onError(context(), false, overShare);
     }
   }
 
-  private void reset(Http2Stream stream, int code) {
-    writer.send(Frames.reset(stream.id, code));
-    close(stream);
+  private void reset(Http2Call call, Http2Error error) {
+    if (call.closed) return;
+    close(call);
+    resetStream(context(), call.id(), error.code(), context().newPromise());
+    writer().flushLater();
   }
 
-  private void close(Http2Stream stream) {
-    stream.closed = true;
-    open.remove(stream.id);
-    writer.forget(stream);
-    client.unsent.ended(stream.id);
-    if (stream.inflow != null) stream.inflow.breakOff();
-    if (stream.answer != null) stream.answer.cancel();
-    else if (!stream.answerEnded) stream.abandoned.complete(null);
-    stream.answer = null;
-    if (stream.inflow == null && (stream.answerEnded || stream.head != null)) guard.release(stream);
-    else guard.releaseAfterItsTasks(stream);
-    if (draining && open.isEmpty()) conduit.finish(LINGER);
+  private void close(Http2Call call) {
+    call.closed = true;
+    open.remove(call.id());
+    writer().forget(call);
+    client.unsent.ended(call.id());
+    call.body.breakOff();
+    if (!call.answerBegun) call.abandoned.complete(null);
+    if (!call.streamed && (call.answerEnded || call.headers != null)) guard().release(call);
+    else guard().releaseAfterItsTasks(call);
   }
 
   private void closeAll() {
     List.copyOf(open.values()).forEach(this::close);
   }
 
-  private void breakOff(Violation violation) {
-    client.warnOfClosing(requireNonNull(violation.getMessage()));
-    broken = true;
-    closeAll();
-    // A second GOAWAY may not name a later stream than the first did.
-    if (!draining) writer.send(Frames.goAway(lastStream, violation.code));
-    hangUp();
+  private void closeIfDrained() {
+    if (draining && connection().numActiveStreams() == 0)
+      client.loop().execute(() -> context().close());
   }
 
-  private void hangUp() {
-    conduit.finish(LINGER);
-    guard.giveUpAfter(LINGER.multipliedBy(2));
+  private ChannelHandlerContext context() {
+    return requireNonNull(context);
+  }
+
+  private Http2Writer writer() {
+    return requireNonNull(writer);
+  }
+
+  private Http2Guard guard() {
+    return requireNonNull(guard);
+  }
+
+  /** What Netty has read and checked. */
+  private final class Frames extends Http2EventAdapter {
+    @Override
+    public void onHeadersRead(
+        ChannelHandlerContext read,
+        int id,
+        Http2Headers headers,
+        int parent,
+        short weight,
+        boolean exclusive,
+        int padding,
+        boolean last)
+        throws Http2Exception {
+      client.parsedAll();
+      Http2Call known = open.get(id);
+      if (known != null) endRequest(known);
+      else if (id == connection().remote().lastStreamCreated() && !broken) begin(id, headers, last);
+    }
+
+    @Override
+    public int onDataRead(
+        ChannelHandlerContext read, int id, ByteBuf bytes, int padding, boolean last) {
+      client.parsedAll();
+      Http2Call call = open.get(id);
+      if (call == null) return bytes.readableBytes() + padding;
+      if (!bytes.isReadable() && !last) guard().chatter();
+      if (call.headers != null && call.body.buffered().isEmpty() && bytes.isReadable() && !last)
+        arrived.add(call);
+      call.body.add(Buffers.copyOf(bytes));
+      if (last) endRequest(call);
+      return padding;
+    }
+
+    private void endRequest(Http2Call call) {
+      call.body.end();
+      if (call.headers != null) arrived.add(call);
+    }
+
+    @Override
+    public void onStreamClosed(Http2Stream stream) {
+      Http2Call call = open.get(stream.id());
+      if (call != null) close(call);
+      closeIfDrained();
+    }
+
+    @Override
+    public void onRstStreamRead(ChannelHandlerContext read, int id, long error) {
+      client.parsedAll();
+    }
+
+    @Override
+    public void onWindowUpdateRead(ChannelHandlerContext read, int id, int bytes) {
+      client.parsedAll();
+      Http2Call call = open.get(id);
+      if (call != null && call.blocked) writer().wake(call);
+      else writer().resume();
+    }
+
+    @Override
+    public void onSettingsRead(ChannelHandlerContext read, Http2Settings settings) {
+      chatter();
+      if (settings.initialWindowSize() == null) return;
+      for (Http2Call call : open.values()) {
+        if (call.blocked) writer().wake(call);
+      }
+    }
+
+    @Override
+    public void onSettingsAckRead(ChannelHandlerContext read) {
+      chatter();
+    }
+
+    @Override
+    public void onPingRead(ChannelHandlerContext read, long payload) {
+      chatter();
+    }
+
+    @Override
+    public void onPingAckRead(ChannelHandlerContext read, long payload) {
+      chatter();
+    }
+
+    @Override
+    public void onPriorityRead(
+        ChannelHandlerContext read, int id, int parent, short weight, boolean exclusive) {
+      chatter();
+    }
+
+    @Override
+    public void onUnknownFrame(
+        ChannelHandlerContext read, byte type, int id, Http2Flags flags, ByteBuf payload) {
+      chatter();
+    }
+
+    private void chatter() {
+      client.parsedAll();
+      guard().chatter();
+    }
+  }
+
+  private final class Answered implements Http2Writer.Listener {
+    @Override
+    public void sent() {
+      guard().content();
+    }
+
+    /**
+     * Unless it is gRPC, the rest is read and dropped: a reset costs the JDK's client its answer.
+     */
+    @Override
+    public void answeredEarly(Http2Call call) {
+      call.answeredEarly = true;
+      if (!call.body.hasEnded() && (call.isGrpc || draining)) reset(call, NO_ERROR);
+    }
+
+    @Override
+    public void failed(Http2Call call) {
+      reset(call, INTERNAL_ERROR);
+    }
+
+    @Override
+    public void flush() {
+      Http2Connection.this.flush(context());
+    }
+  }
+
+  /** A stream's window opens as its reader takes the bytes, or finds room for all of them. */
+  private final class StreamWindow implements RequestBody.Window {
+    private final Http2Stream stream;
+    private long size = RequestBody.FIRST_WINDOW;
+
+    StreamWindow(Http2Stream stream) {
+      this.stream = stream;
+    }
+
+    @Override
+    public void consumed(int bytes) {
+      try {
+        if (decoder().flowController().consumeBytes(stream, bytes)) writer().flushLater();
+      } catch (Http2Exception e) {
+        onError(context(), false, e);
+      }
+      guard().read();
+    }
+
+    @Override
+    public void widen(long bytes) {
+      if (bytes <= size || !stream.state().remoteSideOpen()) return;
+      try {
+        // Netty announces a window only once half of it is unannounced.
+        decoder().flowController().incrementWindowSize(stream, (int) Math.max(bytes - size, size));
+        size = Math.max(bytes, 2 * size);
+        writer().flushLater();
+      } catch (Http2Exception e) {
+        onError(context(), false, e);
+      }
+    }
   }
 }

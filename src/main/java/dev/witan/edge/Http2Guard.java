@@ -1,8 +1,11 @@
 package dev.witan.edge;
 
-import dev.witan.edge.Frames.Violation;
-import dev.witan.net.Conduit;
 import dev.witan.net.Loop;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.handler.codec.http2.Http2ConnectionEncoder;
+import io.netty.handler.codec.http2.Http2Error;
+import io.netty.handler.codec.http2.Http2Exception;
+import io.netty.handler.codec.http2.Http2Settings;
 import java.io.EOFException;
 import java.time.Duration;
 import java.util.Collection;
@@ -13,11 +16,11 @@ import java.util.Map;
  * Bounds what one HTTP/2 connection costs before any handler sees it. It stops reading from one
  * that floods, probes a silent one, and closes a dead one.
  */
+@SuppressWarnings("FutureReturnValueIgnored") // A channel's failures end in its close.
 final class Http2Guard {
   static final int FLOOD_FRAMES_PER_SECOND = 100;
-
-  /** The frames that we owe a client which asks and does not read. */
-  private static final int MAX_QUEUED_BYTES = 32 << 10;
+  static final String OVER_SHARE =
+      "open calls have reached their limit, and it has more than its share";
 
   private static final Duration SECOND = Duration.ofSeconds(1);
   private static final Duration PAUSE = Duration.ofMillis(10);
@@ -33,53 +36,47 @@ final class Http2Guard {
     END
   }
 
-  private final Conduit conduit;
+  private final ChannelHandlerContext context;
+  private final Http2ConnectionEncoder encoder;
   private final ClientConnection client;
-  private final Crowd crowd;
-  private final Http2Writer writer;
-  private final Collection<Http2Stream> open;
+  private final Collection<Http2Call> open;
+  private final Throttle throttle;
   private final Duration interval;
   private final Duration timeout;
   private final Map<Timer, Loop.Timer> timers = new EnumMap<>(Timer.class);
-  private long stateBytes;
-  private long unreadBytes;
   private long chatter;
   private long heardAt = System.nanoTime();
   private boolean probed;
   private int pauses;
 
   Http2Guard(
-      Conduit conduit,
+      ChannelHandlerContext context,
+      Http2ConnectionEncoder encoder,
       ClientConnection client,
-      Doorway doorway,
-      Http2Writer writer,
-      Collection<Http2Stream> open) {
-    this.conduit = conduit;
+      Collection<Http2Call> open) {
+    this.context = context;
+    this.encoder = encoder;
     this.client = client;
-    this.writer = writer;
     this.open = open;
-    crowd = doorway.crowd();
-    interval = doorway.settings().keepaliveInterval();
-    timeout = doorway.settings().keepaliveTimeout();
+    throttle = new Throttle(client.port.settings().maxConcurrentStreams());
+    interval = client.port.settings().keepaliveInterval();
+    timeout = client.port.settings().keepaliveTimeout();
     if (!interval.isZero()) start(Timer.SILENCE, interval, this::checkSilence);
   }
 
-  void charge(Http2Stream stream, int bytes) throws Violation {
-    addState(stream, bytes);
-    requireShare();
+  void charge(Http2Call call, long bytes) throws Http2Exception {
+    addState(call, bytes);
+    if (client.calls.isOverShare())
+      throw Http2Exception.connectionError(Http2Error.ENHANCE_YOUR_CALM, OVER_SHARE);
   }
 
-  void chargeForStreaming(Http2Stream stream) {
-    addState(stream, Limits.BYTES_PER_STREAMED_CALL - Limits.BYTES_PER_CALL);
+  void chargeForStreaming(Http2Call call) {
+    call.streamed = true;
+    addState(call, Limits.BYTES_PER_STREAMED_CALL - Limits.BYTES_PER_CALL);
   }
 
-  void arrived(Http2Stream stream, int bytes) throws Violation {
-    addUnread(stream, bytes);
-    requireShare();
-  }
-
-  void read(Http2Stream stream, int bytes) {
-    addUnread(stream, -bytes);
+  /** A handler has taken some of a request. */
+  void read() {
     if (pauses > 0) pace();
   }
 
@@ -87,13 +84,13 @@ final class Http2Guard {
    * Ending a call's actors takes tasks, so it counts until those have had their turn. Otherwise a
    * client could begin and end calls faster than the loop is rid of them.
    */
-  void releaseAfterItsTasks(Http2Stream stream) {
-    conduit.loop().execute(() -> release(stream));
+  void releaseAfterItsTasks(Http2Call call) {
+    client.loop().execute(() -> release(call));
   }
 
-  void release(Http2Stream stream) {
-    addState(stream, -stream.stateBytes);
-    addUnread(stream, -stream.unreadBytes);
+  void release(Http2Call call) {
+    client.calls.giveBack(call.stateBytes);
+    call.stateBytes = 0;
   }
 
   /** A frame came that costs us an answer or a look, and carries no call. */
@@ -103,7 +100,7 @@ final class Http2Guard {
 
   /** A frame of an answer left. gRPC's clients ping as often as data comes, to size windows. */
   void content() {
-    if (chatter > 0) chatter--;
+    if (chatter > 0 && --chatter == FLOOD_FRAMES_PER_SECOND) pace();
   }
 
   void heard() {
@@ -113,13 +110,17 @@ final class Http2Guard {
     pace();
   }
 
-  void wrote() {
-    if (client.throttle.isActive() && !timers.containsKey(Timer.THROTTLE)) throttle();
-    pace();
+  /** Asks the client for fewer calls at a time, and lifts that again by itself. */
+  void throttle() {
+    throttle.noteRefusal();
+    if (!timers.containsKey(Timer.THROTTLE)) tellAllowance();
   }
 
   void giveUpAfter(Duration delay) {
-    start(Timer.END, delay, () -> conduit.abort(new EOFException("it did not take our goodbye")));
+    start(
+        Timer.END,
+        delay,
+        () -> client.socket.abort(new EOFException("it did not take our goodbye")));
   }
 
   void stop() {
@@ -127,31 +128,16 @@ final class Http2Guard {
     timers.clear();
   }
 
-  private void requireShare() throws Violation {
-    Frames.require(
-        !crowd.isOverShare(crowd.calls, stateBytes),
-        Frames.ENHANCE_YOUR_CALM,
-        "open calls have reached their limit, and it has more than its share");
-  }
-
-  private void addState(Http2Stream stream, int bytes) {
-    stream.stateBytes += bytes;
-    stateBytes += bytes;
-    crowd.calls.take(bytes);
-  }
-
-  private void addUnread(Http2Stream stream, int bytes) {
-    if (bytes == 0) return;
-    stream.unreadBytes += bytes;
-    unreadBytes += bytes;
-    crowd.unread.take(bytes);
+  private void addState(Http2Call call, long bytes) {
+    call.stateBytes += bytes;
+    client.calls.take(bytes);
   }
 
   /** Decides whether to read. */
   private void pace() {
     boolean flooding = chatter > FLOOD_FRAMES_PER_SECOND;
-    boolean behind = crowd.isOverShare(crowd.unread, unreadBytes);
-    conduit.setReading(!flooding && !behind && writer.queuedBytes() < MAX_QUEUED_BYTES);
+    boolean behind = client.unread.isOverShare();
+    client.socket.setReading(!flooding && !behind);
     // Not only in a flood, or the pings of a quiet hour would add up to one.
     if (chatter > 0 && !timers.containsKey(Timer.FLOOD)) start(Timer.FLOOD, SECOND, this::forgive);
     if (!behind) {
@@ -170,14 +156,17 @@ final class Http2Guard {
     pace();
   }
 
-  private void throttle() {
+  private void tellAllowance() {
+    if (!throttle.isActive()) return;
     // Nothing piles up for a client that does not read.
-    if (writer.queuedBytes() < MAX_QUEUED_BYTES) {
-      long lasting =
-          open.stream().filter(call -> call.answer != null && call.answer.isStreamed()).count();
-      writer.send(Frames.maxConcurrentStreams(client.throttle.next((int) lasting)));
+    if (context.channel().isWritable()) {
+      long lasting = open.stream().filter(call -> call.answer != null && call.streamed).count();
+      var allowance = new Http2Settings().maxConcurrentStreams(throttle.next((int) lasting));
+      // Past the encoder, which would refuse the calls that are on their way.
+      encoder.frameWriter().writeSettings(context, allowance, context.newPromise());
+      context.flush();
     }
-    start(Timer.THROTTLE, Throttle.PERIOD, this::wrote);
+    start(Timer.THROTTLE, Throttle.PERIOD, this::tellAllowance);
   }
 
   private void checkSilence() {
@@ -186,7 +175,8 @@ final class Http2Guard {
       client.evict("it did not answer a ping within --grpc-keepalive-timeout");
     } else if (left.isNegative()) {
       probed = true;
-      writer.send(Frames.ping(0, 0));
+      encoder.writePing(context, false, 0, context.newPromise());
+      context.flush();
       start(Timer.SILENCE, timeout, this::checkSilence);
     } else {
       start(Timer.SILENCE, left, this::checkSilence);
@@ -194,10 +184,11 @@ final class Http2Guard {
   }
 
   private void start(Timer name, Duration delay, Runnable task) {
+    if (!context.channel().isActive()) return;
     Loop.Timer replaced =
         timers.put(
             name,
-            conduit
+            client
                 .loop()
                 .schedule(
                     delay,

@@ -1,226 +1,228 @@
 package dev.witan.edge;
 
-import static java.util.Objects.requireNonNull;
-
-import dev.witan.edge.Frames.Violation;
-import dev.witan.net.Backlog;
-import dev.witan.net.Conduit;
-import java.io.ByteArrayOutputStream;
-import java.io.IOException;
-import java.nio.ByteBuffer;
-import java.util.Collection;
-import java.util.LinkedHashSet;
-import java.util.Set;
-import org.apache.pekko.http.javadsl.model.ContentType;
-import org.apache.pekko.http.javadsl.model.ContentTypes;
-import org.apache.pekko.http.javadsl.model.HttpEntity;
-import org.apache.pekko.http.javadsl.model.HttpHeader;
-import org.apache.pekko.http.javadsl.model.HttpResponse;
-import org.apache.pekko.http.shaded.com.twitter.hpack.Encoder;
+import com.google.common.primitives.Longs;
+import io.netty.channel.ChannelFuture;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelPromise;
+import io.netty.handler.codec.http.HttpResponseStatus;
+import io.netty.handler.codec.http2.DefaultHttp2Headers;
+import io.netty.handler.codec.http2.Http2ConnectionEncoder;
+import io.netty.handler.codec.http2.Http2Headers;
+import io.netty.handler.codec.http2.Http2Stream;
+import io.netty.handler.codec.http2.ReadOnlyHttp2Headers;
+import io.netty.util.AsciiString;
+import java.util.ArrayDeque;
+import java.util.Map;
+import java.util.Queue;
+import java.util.stream.Stream;
 import org.apache.pekko.util.ByteString;
 
-/** Sends the answers of one HTTP/2 connection, a frame of each in turn, within their windows. */
+/**
+ * Pulls the answers of one HTTP/2 connection, in turns, and only as far as the windows and the
+ * socket take them. All that one round of the loop sends shares a flush.
+ */
+@SuppressWarnings("FutureReturnValueIgnored") // A channel's failures end in its close.
 final class Http2Writer {
-  private static final int TABLE_BYTES = 4096;
+  private static final int PIECE_BYTES = 32 << 10;
 
-  /** What becomes of the answers. */
+  // Made once, so that Netty finds them in its table of headers without hashing them anew.
+  private static final Http2Headers GRPC_HEADERS =
+      ReadOnlyHttp2Headers.serverHeaders(
+          false, HttpResponseStatus.OK.codeAsText(), pairs(GrpcEncoding.HEADERS));
+  private static final Http2Headers GRPC_SUCCESS =
+      ReadOnlyHttp2Headers.trailers(false, pairs(GrpcEncoding.SUCCESS));
+
   interface Listener {
-    void sent(Http2Stream stream, int dataBytes);
+    /** A frame of an answer was written. */
+    void sent();
 
-    /** The last frame is on its way, or the body has failed. */
-    void answered(Http2Stream stream, boolean whole);
+    /** The call's last frame has reached the socket, while its request goes on. */
+    void answeredEarly(Http2Call call);
+
+    void failed(Http2Call call);
+
+    void flush();
   }
 
-  private final Conduit conduit;
+  private final ChannelHandlerContext context;
+  private final Http2ConnectionEncoder encoder;
+  private final ClientConnection client;
   private final Listener listener;
+  private final Runnable round = this::round;
 
-  /** Every frame but DATA, in order. Those of headers must leave as they were encoded. */
-  private final Backlog frames = new Backlog();
+  /** Calls whose answer has gone on since it was last looked at. */
+  private final Queue<Http2Call> woken = new ArrayDeque<>();
 
-  private final Set<Http2Stream> ready = new LinkedHashSet<>();
+  /** Calls that have bytes ready, and wait for the connection to take them. */
+  private final Queue<Http2Call> ready = new ArrayDeque<>();
 
-  /** Those that wait for the connection's window. */
-  private final Set<Http2Stream> stalled = new LinkedHashSet<>();
+  private boolean roundDue;
+  private long rounds;
 
-  private final Encoder encoder = new Encoder(TABLE_BYTES);
-  private final ByteArrayOutputStream block = new ByteArrayOutputStream();
-  private int smallestTable = TABLE_BYTES;
-  private long window = Frames.FIRST_WINDOW;
-  private int firstWindow = Frames.FIRST_WINDOW;
+  /** What the connection's window and the socket still take in this round. */
+  private long room;
 
-  Http2Writer(Conduit conduit, Listener listener) {
-    this.conduit = conduit;
+  Http2Writer(
+      ChannelHandlerContext context,
+      Http2ConnectionEncoder encoder,
+      ClientConnection client,
+      Listener listener) {
+    this.context = context;
+    this.encoder = encoder;
+    this.client = client;
     this.listener = listener;
   }
 
-  void send(byte[] frame) {
-    frames.add(frame);
-    conduit.wantWrite();
-  }
-
-  /** The bytes of the frames that no window holds back, and the socket has yet to take. */
-  long queuedBytes() {
-    return frames.bytes();
-  }
-
-  /** The stream may have something to send. */
-  void wake(Http2Stream stream) {
-    if (stream.closed || stream.answer == null || stalled.contains(stream)) return;
-    ready.add(stream);
-    conduit.wantWrite();
-  }
-
-  void forget(Http2Stream stream) {
-    ready.remove(stream);
-    stalled.remove(stream);
-  }
-
-  void credit(int bytes) throws Violation {
-    window += bytes;
-    requireWindow(window);
-    if (!stalled.isEmpty()) conduit.wantWrite();
-  }
-
-  void credit(Http2Stream stream, int bytes) throws Violation {
-    stream.credit += bytes;
-    requireWindow(firstWindow + stream.credit);
-    wake(stream);
-  }
-
-  void settings(ByteBuffer pairs, Collection<Http2Stream> open) throws Violation {
-    int before = firstWindow;
-    while (pairs.hasRemaining()) {
-      short name = pairs.getShort();
-      long value = Integer.toUnsignedLong(pairs.getInt());
-      if (name == Frames.HEADER_TABLE_SIZE) smallestTable = (int) Math.min(smallestTable, value);
-      if (name == Frames.INITIAL_WINDOW_SIZE) {
-        requireWindow(value);
-        firstWindow = (int) value;
-      }
+  void begin(Http2Call call, Response response, boolean headersOnly) {
+    Content content = response.content();
+    Content.Cursor answer = content.open(() -> client.loop().enter(() -> wake(call)));
+    if (call.closed) {
+      answer.close();
+      return;
     }
-    if (firstWindow > before) open.forEach(this::wake);
-    send(Frames.of(Frames.SETTINGS, Frames.ACK, 0, 0).array());
-  }
-
-  /** Writes what fits, and tells whether more is ready. */
-  boolean fill(ByteBuffer room) throws IOException {
-    while (frames.drainTo(room)) {
-      Set<Http2Stream> queue = window > 0 && !stalled.isEmpty() ? stalled : ready;
-      if (queue.isEmpty()) return false;
-      if (room.remaining() <= Frames.HEADER_BYTES) break;
-      Http2Stream stream = queue.iterator().next();
-      queue.remove(stream);
-      if (takeTurn(stream, requireNonNull(stream.answer), room)) ready.add(stream);
-    }
-    return true;
-  }
-
-  /** Returns whether the stream should have another turn. */
-  private boolean takeTurn(Http2Stream stream, Http2Answer answer, ByteBuffer room)
-      throws IOException {
-    answer.refill();
-    if (answer.state == Outflow.State.FAILED) {
-      listener.answered(stream, false);
-      return false;
-    }
-    HttpResponse head = answer.head;
-    if (head != null) {
-      answer.head = null;
-      boolean last = endsAfter(answer, 0);
-      sendHead(stream, head, answer.isGrpc, last);
-      if (last) return false;
-      if (!frames.drainTo(room) || room.remaining() <= Frames.HEADER_BYTES) return true;
-    }
-    if (answer.bytes.nonEmpty()) {
-      long open = Math.min(window, firstWindow + stream.credit);
-      if (open <= 0) {
-        if (window <= 0) stalled.add(stream);
-        return false;
-      }
-      if (sendData(stream, answer, open, room)) return false;
-      if (answer.bytes.nonEmpty() || answer.state == Outflow.State.OPEN) return true;
-    }
-    if (answer.state == Outflow.State.COMPLETE) sendEnd(stream, answer);
-    return false;
-  }
-
-  private static boolean endsAfter(Http2Answer answer, int bytes) {
-    return answer.bytes.length() == bytes
-        && answer.state == Outflow.State.COMPLETE
-        && answer.trailers == null;
-  }
-
-  /** Returns whether that ended the answer. */
-  private boolean sendData(Http2Stream stream, Http2Answer answer, long open, ByteBuffer room) {
-    int fits = Math.min(Frames.MAX_PAYLOAD_BYTES, room.remaining() - Frames.HEADER_BYTES);
-    int length = (int) Math.min(open, Math.min(fits, answer.bytes.length()));
-    boolean last = endsAfter(answer, length);
-    Frames.begin(room, Frames.DATA, last ? Frames.END_STREAM : 0, stream.id, length);
-    ByteString all = answer.bytes;
-    all.take(length).copyToBuffer(room);
-    answer.bytes = all.drop(length);
-    window -= length;
-    stream.credit -= length;
-    listener.sent(stream, length);
-    if (last) listener.answered(stream, true);
-    return last;
-  }
-
-  private void sendHead(Http2Stream stream, HttpResponse head, boolean isGrpc, boolean last)
-      throws IOException {
-    HttpEntity entity = head.entity();
-    ContentType type = entity.getContentType();
-    beginBlock();
-    encode(":status", Integer.toString(head.status().intValue()));
-    if (isGrpc) {
-      encode("content-type", GrpcEncoding.TYPE_NAME);
+    call.answerBegun = true;
+    call.streamed |= content.length() == Content.UNKNOWN_LENGTH;
+    call.owes = content.length() == Content.UNKNOWN_LENGTH || content.length() > Answers.FREE_BYTES;
+    boolean last = headersOnly || content.length() == 0;
+    ChannelFuture written =
+        encoder.writeHeaders(
+            context, call.id(), headersOf(response, call.isGrpc), 0, last, context.newPromise());
+    listener.sent();
+    if (last) {
+      answer.close();
+      ended(call, written);
     } else {
-      if (!type.equals(ContentTypes.NO_CONTENT_TYPE)) encode("content-type", type.toString());
-      if (entity instanceof HttpEntity.Strict strict)
-        encode("content-length", Integer.toString(strict.getData().length()));
+      call.answer = answer;
+      wake(call);
     }
-    endBlock(stream, head.getHeaders(), last);
+    flushLater();
   }
 
-  private void sendEnd(Http2Stream stream, Http2Answer answer) throws IOException {
-    Iterable<HttpHeader> trailers = answer.trailers;
-    if (trailers != null) {
-      beginBlock();
-      endBlock(stream, trailers, true);
-    } else {
-      frames.add(Frames.of(Frames.DATA, Frames.END_STREAM, stream.id, 0).array());
-      listener.answered(stream, true);
+  void wake(Http2Call call) {
+    if (call.answer == null || call.queued) return;
+    call.queued = true;
+    call.blocked = false;
+    woken.add(call);
+    flushLater();
+  }
+
+  /** The connection may take more than it did. */
+  void resume() {
+    if (!ready.isEmpty()) flushLater();
+  }
+
+  void forget(Http2Call call) {
+    if (call.answer != null) call.answer.close();
+    call.answer = null;
+    if (call.queued && !woken.remove(call)) ready.remove(call);
+  }
+
+  void flushLater() {
+    if (roundDue) return;
+    roundDue = true;
+    client.loop().flushLater(round);
+  }
+
+  private void round() {
+    roundDue = false;
+    if (!context.channel().isActive()) return;
+    rounds++;
+    room = room();
+    // Even with no room, since an answer's end needs none.
+    for (int left = woken.size(); left > 0 && !woken.isEmpty(); left--)
+      pull(woken.remove(), ready.isEmpty() ? room : 0);
+    while (room > 0 && !ready.isEmpty()) pull(ready.remove(), room);
+    listener.flush();
+    if (!ready.isEmpty() && room() > 0) flushLater();
+  }
+
+  private long room() {
+    return Math.min(
+        windowOf(encoder.connection().connectionStream()),
+        context.channel().bytesBeforeUnwritable());
+  }
+
+  private void pull(Http2Call call, long allowed) {
+    call.queued = false;
+    Content.Cursor answer = call.answer;
+    if (answer == null) return;
+    // Netty counts against a window only what it has flushed.
+    if (call.round != rounds) call.bytesInRound = 0;
+    call.round = rounds;
+    int window = windowOf(call.stream) - call.bytesInRound;
+    ByteString bytes =
+        answer.take((int) Longs.constrainToRange(Math.min(window, allowed), 0, PIECE_BYTES));
+    call.bytesInRound += bytes.length();
+    room -= bytes.length();
+
+    Content.Next next = answer.next();
+    if (next == Content.Next.END) {
+      end(call, bytes, answer.trailers());
+      return;
+    }
+    if (bytes.nonEmpty()) write(call, bytes, false);
+    if (next == Content.Next.FAILURE) {
+      listener.failed(call);
+    } else if (next == Content.Next.MORE) {
+      call.blocked = window <= bytes.length();
+      call.queued = !call.blocked;
+      if (call.queued) ready.add(call);
     }
   }
 
-  private void beginBlock() throws IOException {
-    block.reset();
-    // This writes only if the size has changed.
-    encoder.setMaxHeaderTableSize(block, smallestTable);
-  }
-
-  private void encode(String name, String value) throws IOException {
-    encoder.encodeHeader(block, name, value, /* sensitive= */ false);
-  }
-
-  private void endBlock(Http2Stream stream, Iterable<HttpHeader> headers, boolean last)
-      throws IOException {
-    for (HttpHeader header : headers) encode(header.lowercaseName(), header.value());
-    byte[] bytes = block.toByteArray();
-    for (int at = 0; at < bytes.length; at += Frames.MAX_PAYLOAD_BYTES) {
-      int length = Math.min(Frames.MAX_PAYLOAD_BYTES, bytes.length - at);
-      int type = at == 0 ? Frames.HEADERS : Frames.CONTINUATION;
-      int flags =
-          (at == 0 && last ? Frames.END_STREAM : 0)
-              | (at + length == bytes.length ? Frames.END_HEADERS : 0);
-      frames.add(Frames.of(type, flags, stream.id, length).put(bytes, at, length).array());
+  private void end(Http2Call call, ByteString bytes, Map<String, String> trailers) {
+    forget(call);
+    if (trailers.isEmpty()) {
+      ended(call, write(call, bytes, true));
+      return;
     }
-    listener.sent(stream, 0);
-    if (last) listener.answered(stream, true);
+    if (bytes.nonEmpty()) write(call, bytes, false);
+    Http2Headers block =
+        trailers.equals(GrpcEncoding.SUCCESS) ? GRPC_SUCCESS : with(trailers, newHeaders());
+    ended(call, encoder.writeHeaders(context, call.id(), block, 0, true, context.newPromise()));
   }
 
-  private static void requireWindow(long bytes) throws Violation {
-    Frames.require(
-        bytes <= Integer.MAX_VALUE, Frames.FLOW_CONTROL_ERROR, "it granted too large a window");
+  private ChannelFuture write(Http2Call call, ByteString bytes, boolean last) {
+    ChannelPromise written = context.newPromise();
+    int length = bytes.length();
+    if (call.owes) written.addListener(done -> client.unsent.sent(call.id(), length));
+    listener.sent();
+    return encoder.writeData(
+        context, call.id(), Buffers.copyOf(bytes, context.alloc()), 0, last, written);
+  }
+
+  private void ended(Http2Call call, ChannelFuture written) {
+    call.answerEnded = true;
+    if (!call.body.hasEnded()) written.addListener(done -> listener.answeredEarly(call));
+  }
+
+  private int windowOf(Http2Stream stream) {
+    return encoder.flowController().windowSize(stream);
+  }
+
+  private static Http2Headers headersOf(Response response, boolean isGrpc) {
+    if (response.headers().equals(GrpcEncoding.HEADERS)) return GRPC_HEADERS;
+    Http2Headers headers =
+        with(response.headers(), newHeaders().status(response.status().codeAsText()));
+    long length = response.content().length();
+    return isGrpc || length == Content.UNKNOWN_LENGTH
+        ? headers
+        : headers.setLong("content-length", length);
+  }
+
+  private static Http2Headers newHeaders() {
+    return new DefaultHttp2Headers(false);
+  }
+
+  private static Http2Headers with(Map<String, String> values, Http2Headers headers) {
+    values.forEach(headers::add);
+    return headers;
+  }
+
+  private static AsciiString[] pairs(Map<String, String> headers) {
+    return headers.entrySet().stream()
+        .flatMap(header -> Stream.of(header.getKey(), header.getValue()))
+        .map(AsciiString::cached)
+        .toArray(AsciiString[]::new);
   }
 }

@@ -1,12 +1,14 @@
 package dev.witan.edge;
 
+import com.google.common.base.Splitter;
 import dev.witan.wire.AnswerSize;
 import dev.witan.wire.Result;
+import dev.witan.wire.RpcException;
 import java.time.Duration;
+import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
-import org.apache.pekko.http.javadsl.model.HttpHeader;
-import org.apache.pekko.http.javadsl.model.HttpRequest;
+import org.apache.pekko.stream.KillSwitches;
 import org.apache.pekko.stream.javadsl.Source;
 
 /** A call that came over a connection, with its metadata and what it holds of the limits. */
@@ -22,36 +24,30 @@ final class HttpCall extends Call {
     TimeUnit.HOURS
   };
 
-  private final HttpRequest request;
+  private final Request request;
   private final Encoding encoding;
-  private final Origin origin;
 
   final RequestHold hold;
 
   private HttpCall(
-      HttpRequest request,
-      Encoding encoding,
-      RequestHold hold,
-      long callersNanos,
-      long limitNanos) {
+      Request request, Encoding encoding, RequestHold hold, long callersNanos, long limitNanos) {
     super(callersNanos, limitNanos);
     this.request = request;
     this.encoding = encoding;
     this.hold = hold;
-    origin = Origin.of(request);
   }
 
   /** A call that starts now, and ends by the earlier of its own timeout and the server's. */
   static Result<HttpCall> start(
-      HttpRequest request, Encoding encoding, RequestHold hold, Duration requestTimeout) {
-    long asked = find(request, "grpc-timeout").map(HttpCall::timeoutNanos).orElse(Long.MAX_VALUE);
+      Request request, Encoding encoding, RequestHold hold, Duration requestTimeout) {
+    long asked = request.header("grpc-timeout").map(HttpCall::timeoutNanos).orElse(Long.MAX_VALUE);
     return asked < 0
         ? Result.failed(EdgeErrors.MALFORMED_TIMEOUT)
         : Result.ok(new HttpCall(request, encoding, hold, asked, requestTimeout.toNanos()));
   }
 
   Optional<String> metadata(String lowercaseName) {
-    return find(request, isGrpc() ? lowercaseName : "grpc-metadata-" + lowercaseName);
+    return request.header(isGrpc() ? lowercaseName : "grpc-metadata-" + lowercaseName);
   }
 
   Encoding encoding() {
@@ -64,8 +60,9 @@ final class HttpCall extends Call {
 
   Optional<String> token() {
     return metadata("token")
-        .or(() -> find(request, "authorization"))
+        .or(() -> request.header("authorization"))
         .or(() -> metadata("authorization"))
+        .or(this::subprotocolToken)
         .map(
             token ->
                 token.regionMatches(true, 0, BEARER, 0, BEARER.length())
@@ -75,11 +72,29 @@ final class HttpCall extends Call {
         .filter(token -> !token.isEmpty());
   }
 
+  /** A browser's WebSocket can send no header of its own, but can offer "Bearer" and a token. */
+  private Optional<String> subprotocolToken() {
+    if (request.kind() != Request.Kind.WEB_SOCKET) return Optional.empty();
+    List<String> offered =
+        Splitter.on(',')
+            .trimResults()
+            .splitToList(request.header("sec-websocket-protocol").orElse(""));
+    int bearer = offered.indexOf(WebSocketConnection.BEARER);
+    return bearer >= 0 && bearer + 1 < offered.size()
+        ? Optional.of(offered.get(bearer + 1))
+        : Optional.empty();
+  }
+
+  @Override
+  Object client() {
+    return connection();
+  }
+
   /**
    * Notes encoded bytes that are on their way to the client, each counting {@code weight} times.
    */
   void owe(long bytes, int weight) {
-    connection().unsent.add(origin.stream(), bytes, weight);
+    connection().unsent.add(request.stream(), bytes, weight);
   }
 
   /** The room that encoding an answer takes. Acknowledgements and renewals need none. */
@@ -93,20 +108,19 @@ final class HttpCall extends Call {
 
   /** Fails the answers once the client has gone. */
   <T> Source<T, ?> whileWanted(Source<T, ?> answers) {
-    return (isGrpc() ? answers : origin.unlessAbandoned(answers)).via(connection().whileOpen());
+    return (isGrpc() ? answers : unlessAbandoned(answers)).via(connection().whileOpen());
   }
 
   ClientConnection connection() {
-    return origin.connection();
+    return request.connection();
   }
 
-  private static Optional<String> find(HttpRequest request, String lowercaseName) {
-    for (HttpHeader header : request.getHeaders()) {
-      if (header.is(lowercaseName)) {
-        return Optional.of(header.value());
-      }
-    }
-    return Optional.empty();
+  /** Until its first answer a JSON call has no response, by cancelling which it could be ended. */
+  private <T> Source<T, ?> unlessAbandoned(Source<T, ?> answers) {
+    return answers.viaMat(
+        KillSwitches.<T>single(),
+        (unused, gate) ->
+            request.abandoned().thenRun(() -> gate.abort(new RpcException(EdgeErrors.CANCELLED))));
   }
 
   /** Reads up to eight digits and a unit. Negative if the text is anything else. */

@@ -1,13 +1,10 @@
 package dev.witan.edge;
 
 import dev.witan.wire.RpcException;
-import java.nio.ByteBuffer;
 import java.util.function.IntConsumer;
-import org.apache.pekko.NotUsed;
 import org.apache.pekko.stream.Attributes;
 import org.apache.pekko.stream.Outlet;
 import org.apache.pekko.stream.SourceShape;
-import org.apache.pekko.stream.javadsl.Source;
 import org.apache.pekko.stream.stage.AsyncCallback;
 import org.apache.pekko.stream.stage.GraphStage;
 import org.apache.pekko.stream.stage.GraphStageLogic;
@@ -17,8 +14,9 @@ import org.apache.pekko.util.ByteStringBuilder;
 import org.jspecify.annotations.Nullable;
 
 /** Bytes on their way from a connection into a stream. Whoever adds them bounds them. */
-final class Inflow extends GraphStage<SourceShape<ByteString>> {
+final class Inflow extends GraphStage<SourceShape<ByteString>> implements RequestBody.Reader {
   private final Outlet<ByteString> out = Outlet.create("inflow");
+  private final IntConsumer arrived;
   private final IntConsumer taken;
 
   /** One array, since many tiny pieces would take far more than their bytes. */
@@ -27,37 +25,33 @@ final class Inflow extends GraphStage<SourceShape<ByteString>> {
   private @Nullable AsyncCallback<Boolean> sleeper;
   private boolean ended;
   private boolean broken;
+  private boolean stopped;
 
-  /** {@code taken} hears, on the stream's thread, how many bytes the stream has read. */
-  Inflow(IntConsumer taken) {
+  /** {@code taken} hears, on any thread, how many bytes the stream has read or will never read. */
+  Inflow(IntConsumer arrived, IntConsumer taken) {
+    this.arrived = arrived;
     this.taken = taken;
   }
 
-  static void append(ByteStringBuilder to, ByteBuffer bytes) {
-    to.putBytes(bytes.array(), bytes.arrayOffset() + bytes.position(), bytes.remaining());
-  }
-
-  synchronized void add(ByteBuffer bytes) {
-    append(waiting, bytes);
+  @Override
+  public synchronized void add(ByteString bytes) {
+    arrived.accept(bytes.length());
+    if (stopped) taken.accept(bytes.length());
+    else waiting.putBytes(bytes.toArrayUnsafe());
     wake();
   }
 
-  synchronized void end() {
+  @Override
+  public synchronized void end() {
     ended = true;
     wake();
   }
 
-  /** The client has gone, or has been answered. A request that arrived whole can still be read. */
-  synchronized void breakOff() {
-    if (ended) return;
+  @Override
+  public synchronized void breakOff() {
     broken = true;
     waiting = new ByteStringBuilder();
     wake();
-  }
-
-  /** To be run once. */
-  Source<ByteString, NotUsed> source() {
-    return Source.fromGraph(this);
   }
 
   @Override
@@ -97,6 +91,16 @@ final class Inflow extends GraphStage<SourceShape<ByteString>> {
       if (bytes.isEmpty()) return;
       taken.accept(bytes.length());
       push(out, bytes);
+    }
+
+    @Override
+    public void postStop() {
+      synchronized (Inflow.this) {
+        stopped = true;
+        sleeper = null;
+        if (waiting.length() > 0) taken.accept(waiting.length());
+        waiting = new ByteStringBuilder();
+      }
     }
   }
 }

@@ -10,18 +10,14 @@ import com.google.protobuf.util.JsonFormat;
 import dev.witan.wire.Result;
 import dev.witan.wire.RpcError;
 import dev.witan.wire.RpcException;
+import io.netty.handler.codec.http.HttpResponseStatus;
 import java.io.UncheckedIOException;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletionStage;
 import org.apache.pekko.NotUsed;
 import org.apache.pekko.actor.typed.ActorSystem;
-import org.apache.pekko.http.javadsl.model.ContentTypes;
-import org.apache.pekko.http.javadsl.model.HttpEntities;
-import org.apache.pekko.http.javadsl.model.HttpEntity;
-import org.apache.pekko.http.javadsl.model.HttpResponse;
-import org.apache.pekko.http.javadsl.model.StatusCode;
-import org.apache.pekko.http.javadsl.model.StatusCodes;
 import org.apache.pekko.stream.javadsl.Flow;
 import org.apache.pekko.stream.javadsl.JsonFraming;
 import org.apache.pekko.stream.javadsl.Sink;
@@ -56,9 +52,13 @@ final class JsonEncoding implements Encoding {
   }
 
   @Override
-  public long expectedBytes(ByteString start, HttpEntity entity) {
-    return Math.min(
-        Math.max(start.length(), entity.getContentLengthOption().orElse(0)), maxBodyBytes);
+  public long expectedBytes(ByteString start, long declaredLength) {
+    // By doubling, so that a body of unknown length takes few turns and few round trips.
+    long expected =
+        declaredLength == Content.UNKNOWN_LENGTH
+            ? 2L * Integer.highestOneBit(start.length())
+            : declaredLength;
+    return Math.min(expected, maxBodyBytes);
   }
 
   @Override
@@ -99,62 +99,63 @@ final class JsonEncoding implements Encoding {
   }
 
   @Override
-  public HttpResponse respond(Message message) {
-    return HttpResponse.create()
-        .withEntity(ContentTypes.APPLICATION_JSON, Pieces.of(print(message).getBytes(UTF_8)));
+  public Response respond(Message message) {
+    return Response.of(
+        HttpResponseStatus.OK, Response.JSON, Pieces.of(print(message).getBytes(UTF_8)));
   }
 
   @Override
-  public HttpResponse respond(RpcError error) {
+  public Response respond(RpcError error) {
     var body = new JsonObject();
     body.addProperty("error", error.message());
     body.addProperty("code", error.code().value());
     body.addProperty("message", error.message());
-    return HttpResponse.create()
-        .withStatus(statusOf(error))
-        .withEntity(ContentTypes.APPLICATION_JSON, body.toString());
+    return Response.json(statusOf(error), body.toString());
   }
 
   @Override
-  public CompletionStage<HttpResponse> respondLater(
+  public CompletionStage<Response> respondLater(
       Source<Result<Message>, ?> answer, Paced.Exit exit) {
     return answer
         .via(
-            exit.<HttpResponse>encoding(
+            exit.<Response>encoding(
                 result -> result.fold(this::respond, this::respond),
-                response -> response.entity().getContentLengthOption().orElse(0)))
+                response -> response.content().length()))
         .runWith(Sink.head(), system);
   }
 
   /** Waits for the first answer, because clients tell a failed renewal by the HTTP status. */
   @Override
-  public CompletionStage<HttpResponse> stream(Source<Result<Message>, ?> answers, Paced.Exit exit) {
+  public CompletionStage<Response> stream(Source<Result<Message>, ?> answers, Paced.Exit exit) {
     return answers
         .prefixAndTail(1)
         .map(split -> respond(split.first(), split.second(), exit))
         .runWith(Sink.head(), system);
   }
 
-  private static HttpResponse respond(
+  private Response respond(
       List<Result<Message>> first, Source<Result<Message>, ?> rest, Paced.Exit exit) {
-    StatusCode status =
+    HttpResponseStatus status =
         first.isEmpty()
-            ? StatusCodes.OK
-            : first.get(0).fold(message -> StatusCodes.OK, JsonEncoding::statusOf);
-    var lines =
-        Source.from(first)
-            .concat(rest)
-            .via(
-                exit.encoding(
-                    answer -> Pieces.of((line(answer) + "\n").getBytes(UTF_8)),
-                    ByteString::length));
-    return HttpResponse.create()
-        .withStatus(status)
-        .withEntity(HttpEntities.createChunked(ContentTypes.APPLICATION_JSON, lines));
+            ? HttpResponseStatus.OK
+            : first.get(0).fold(message -> HttpResponseStatus.OK, JsonEncoding::statusOf);
+    return new Response(
+        status,
+        Map.of("content-type", Response.JSON),
+        lines(Source.from(first).concat(rest), exit, system));
   }
 
-  /** One element of a stream. */
-  static String line(Result<Message> answer) {
+  /** A stream's answers, one on each line. */
+  static Content lines(Source<Result<Message>, ?> answers, Paced.Exit exit, ActorSystem<?> system) {
+    return Content.streamed(
+        answers.via(
+            exit.encoding(
+                answer -> Pieces.of((line(answer) + "\n").getBytes(UTF_8)), ByteString::length)),
+        Map::of,
+        system);
+  }
+
+  private static String line(Result<Message> answer) {
     return answer.fold(
         message -> "{\"result\":" + print(message) + "}",
         error -> "{\"error\":" + streamError(error) + "}");
@@ -163,9 +164,9 @@ final class JsonEncoding implements Encoding {
   private static JsonObject streamError(RpcError error) {
     var fields = new JsonObject();
     fields.addProperty("grpc_code", error.code().value());
-    fields.addProperty("http_code", statusOf(error).intValue());
+    fields.addProperty("http_code", statusOf(error).code());
     fields.addProperty("message", error.message());
-    fields.addProperty("http_status", statusOf(error).reason());
+    fields.addProperty("http_status", statusOf(error).reasonPhrase());
     fields.addProperty("code", error.code().value());
     return fields;
   }
@@ -178,18 +179,18 @@ final class JsonEncoding implements Encoding {
     }
   }
 
-  private static StatusCode statusOf(RpcError error) {
+  private static HttpResponseStatus statusOf(RpcError error) {
     return switch (error.code()) {
-      case INVALID_ARGUMENT, OUT_OF_RANGE, FAILED_PRECONDITION -> StatusCodes.BAD_REQUEST;
-      case UNAUTHENTICATED -> StatusCodes.UNAUTHORIZED;
-      case PERMISSION_DENIED -> StatusCodes.FORBIDDEN;
-      case NOT_FOUND -> StatusCodes.NOT_FOUND;
-      case CANCELLED -> StatusCodes.REQUEST_TIMEOUT;
-      case RESOURCE_EXHAUSTED -> StatusCodes.TOO_MANY_REQUESTS;
-      case UNIMPLEMENTED -> StatusCodes.NOT_IMPLEMENTED;
-      case UNAVAILABLE -> StatusCodes.SERVICE_UNAVAILABLE;
-      case DEADLINE_EXCEEDED -> StatusCodes.GATEWAY_TIMEOUT;
-      default -> StatusCodes.INTERNAL_SERVER_ERROR;
+      case INVALID_ARGUMENT, OUT_OF_RANGE, FAILED_PRECONDITION -> HttpResponseStatus.BAD_REQUEST;
+      case UNAUTHENTICATED -> HttpResponseStatus.UNAUTHORIZED;
+      case PERMISSION_DENIED -> HttpResponseStatus.FORBIDDEN;
+      case NOT_FOUND -> HttpResponseStatus.NOT_FOUND;
+      case CANCELLED -> HttpResponseStatus.REQUEST_TIMEOUT;
+      case RESOURCE_EXHAUSTED -> HttpResponseStatus.TOO_MANY_REQUESTS;
+      case UNIMPLEMENTED -> HttpResponseStatus.NOT_IMPLEMENTED;
+      case UNAVAILABLE -> HttpResponseStatus.SERVICE_UNAVAILABLE;
+      case DEADLINE_EXCEEDED -> HttpResponseStatus.GATEWAY_TIMEOUT;
+      default -> HttpResponseStatus.INTERNAL_SERVER_ERROR;
     };
   }
 }

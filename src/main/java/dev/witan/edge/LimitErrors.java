@@ -37,6 +37,10 @@ final class LimitErrors {
             .formatted(limit));
   }
 
+  static RpcError headers() {
+    return exhausted("the headers are larger than the limit of 64 KiB: send less metadata");
+  }
+
   static RpcError jsonValues(int limit) {
     return exhausted(
         "the JSON request has more than the limit of %d values: send fewer, or use gRPC"

@@ -1,6 +1,5 @@
 package dev.witan.edge;
 
-import com.google.common.primitives.Longs;
 import com.sun.management.UnixOperatingSystemMXBean;
 import java.lang.management.ManagementFactory;
 
@@ -11,7 +10,7 @@ import java.lang.management.ManagementFactory;
  * @param answerBytes for answers, until the client has taken them
  * @param streamBytes for open streams and their watchers
  * @param callBytes for HTTP/2's own state of each open call, be it refused or not yet begun
- * @param unreadBytes for what has arrived over HTTP/2, until a handler reads it
+ * @param unreadBytes for what has arrived on a stream, until its handler reads it
  */
 public record Limits(
     long requestBytes,
@@ -28,32 +27,41 @@ public record Limits(
 
   static final int BYTES_PER_CALL = 4 << 10;
 
-  /** A request of several frames is read by an actor of its own, even if only to drop it. */
+  /** A request that comes in several reads may be read by an actor of its own. */
   static final int BYTES_PER_STREAMED_CALL = 16 << 10;
 
   /** No message in a stream carries a value. */
   static final int STREAM_MESSAGE_BYTES = 32 << 10;
 
-  /** A connection may hold a read and a write, and the state of TLS or of Pekko HTTP. */
-  private static final int BYTES_PER_CONNECTION = 128 << 10;
+  /** An idle connection takes a small part of this, with TLS too. */
+  private static final int HEAP_PER_CONNECTION = 64 << 10;
+
+  /** What the member takes in at once. More would only wait there, and not in turns. */
+  private static final long MAX_REQUEST_BYTES = 32 << 20;
 
   private static final int WATCHERS_PER_CONNECTION = 50_000;
 
   private static final int MAX_CONNECTIONS = 50_000;
+  private static final int RESERVED_FILES = 4096;
 
-  public static Limits of(long heapBytes) {
+  /** With 0 for the connections, the heap decides. */
+  public static Limits of(long heapBytes, int connections) {
+    long wanted =
+        connections > 0 ? connections : Math.min(heapBytes / HEAP_PER_CONNECTION, MAX_CONNECTIONS);
     // The journal stops the member if it cannot open a file.
     long files =
         ManagementFactory.getOperatingSystemMXBean() instanceof UnixOperatingSystemMXBean unix
-            ? unix.getMaxFileDescriptorCount() / 2
-            : MAX_CONNECTIONS;
+            ? Math.max(
+                unix.getMaxFileDescriptorCount() / 2,
+                unix.getMaxFileDescriptorCount() - RESERVED_FILES)
+            : wanted;
     return new Limits(
-        heapBytes / 16,
+        Math.min(heapBytes / 16, MAX_REQUEST_BYTES),
         heapBytes / 6,
         heapBytes / 8,
         heapBytes / 5,
         heapBytes / 64,
-        (int) Longs.min(heapBytes / 8 / BYTES_PER_CONNECTION, files, MAX_CONNECTIONS),
+        (int) Math.min(wanted, files),
         WATCHERS_PER_CONNECTION);
   }
 }

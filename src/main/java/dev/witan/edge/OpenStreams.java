@@ -33,10 +33,14 @@ final class OpenStreams {
    * Room for one stream. It is taken when the stream runs, which one that is dropped never does.
    */
   final class Place {
+    private final ClientConnection connection;
     private final long bytes;
+    private final boolean renewsLeases;
     private volatile boolean taken;
 
-    private Place(long bytes) {
+    private Place(ClientConnection connection, long bytes, boolean renewsLeases) {
+      this.connection = connection;
+      this.renewsLeases = renewsLeases;
       this.bytes = bytes;
     }
 
@@ -46,7 +50,7 @@ final class OpenStreams {
       return requests.viaMat(
           refusal,
           (unused, gate) -> {
-            Optional<RpcError> full = reserve(bytes);
+            Optional<RpcError> full = reserve(connection, bytes, renewsLeases);
             taken = full.isEmpty();
             full.ifPresent(error -> gate.abort(new RpcException(error)));
             return gate;
@@ -54,22 +58,19 @@ final class OpenStreams {
     }
 
     void leave() {
-      if (taken) release(bytes);
+      if (taken) connection.streams.giveBack(bytes);
     }
   }
 
-  Place place(long bytes) {
-    return new Place(bytes);
+  Place place(ClientConnection connection, long bytes, boolean renewsLeases) {
+    return new Place(connection, bytes, renewsLeases);
   }
 
-  Optional<RpcError> reserve(long bytes) {
-    return budget.tryTake(bytes, budget.limit)
+  /** The last eighth is kept for the streams that renew leases. */
+  Optional<RpcError> reserve(ClientConnection connection, long bytes, boolean renewsLeases) {
+    return connection.streams.tryTake(bytes, renewsLeases ? budget.limit : budget.limit / 8 * 7)
         ? Optional.empty()
         : Optional.of(LimitErrors.streams(budget.limit));
-  }
-
-  void release(long bytes) {
-    budget.giveBack(bytes);
   }
 
   <T> Source<T, ?> guard(Source<T, ?> stream, HttpCall call) {

@@ -1,5 +1,7 @@
 package dev.witan.edge;
 
+import java.util.Map;
+import java.util.function.Supplier;
 import org.apache.pekko.stream.Attributes;
 import org.apache.pekko.stream.Inlet;
 import org.apache.pekko.stream.SinkShape;
@@ -11,18 +13,16 @@ import org.apache.pekko.util.ByteString;
 import org.jspecify.annotations.Nullable;
 
 /** Bytes on their way from a stream to a connection. The stream runs a little way ahead. */
-final class Outflow extends GraphStage<SinkShape<ByteString>> {
-  enum State {
+final class Outflow extends GraphStage<SinkShape<ByteString>> implements Content.Cursor {
+  private enum State {
     OPEN,
     COMPLETE,
     FAILED
   }
 
-  /** Unless the state is open, no bytes follow these. */
-  record Taken(ByteString bytes, State state) {}
-
   private final Inlet<ByteString> in = Inlet.create("outflow");
   private final Runnable onNews;
+  private final Supplier<Map<String, String>> trailers;
   private ByteString waiting = ByteString.emptyByteString();
   private State state = State.OPEN;
   private @Nullable AsyncCallback<Boolean> stage;
@@ -31,20 +31,39 @@ final class Outflow extends GraphStage<SinkShape<ByteString>> {
   private boolean cancelled;
 
   /** {@code onNews} is called on the stream's thread, once between two takings. */
-  Outflow(Runnable onNews) {
+  Outflow(Runnable onNews, Supplier<Map<String, String>> trailers) {
     this.onNews = onNews;
+    this.trailers = trailers;
   }
 
-  synchronized Taken take() {
-    var taken = new Taken(waiting, state);
-    waiting = ByteString.emptyByteString();
+  @Override
+  public synchronized ByteString take(int most) {
+    ByteString taken = waiting.take(most);
+    waiting = waiting.drop(most);
+    if (waiting.nonEmpty()) return taken;
     told = false;
     if (paused && stage != null) stage.invoke(true);
     paused = false;
     return taken;
   }
 
-  synchronized void cancel() {
+  @Override
+  public synchronized Content.Next next() {
+    if (waiting.nonEmpty()) return Content.Next.MORE;
+    return switch (state) {
+      case OPEN -> Content.Next.LATER;
+      case COMPLETE -> Content.Next.END;
+      case FAILED -> Content.Next.FAILURE;
+    };
+  }
+
+  @Override
+  public Map<String, String> trailers() {
+    return trailers.get();
+  }
+
+  @Override
+  public synchronized void close() {
     cancelled = true;
     waiting = ByteString.emptyByteString();
     if (stage != null) stage.invoke(true);

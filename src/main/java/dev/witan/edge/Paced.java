@@ -90,7 +90,7 @@ final class Paced<T> extends GraphStage<FlowShape<Result<Message>, T>> {
       Optional<RpcError> tooLarge = answers.checkSize(footprint);
       if (tooLarge.isEmpty()
           && footprint > 0
-          && !answers.hasRoom(footprint, () -> callback.invoke(true))) return;
+          && !answers.hasRoom(call.connection(), footprint, () -> callback.invoke(true))) return;
       T encoded = encode.apply(tooLarge.isEmpty() ? answer : Result.failed(tooLarge.get()));
       call.owe(length.applyAsLong(encoded), WEIGHT);
       held = null;

@@ -1,9 +1,13 @@
 package dev.witan.edge;
 
-import dev.witan.net.Conduit;
-
-/** One version of HTTP, on one connection. */
-interface Protocol extends Conduit.Handler {
+/** One version of HTTP, on one connection. Only the connection's loop calls it. */
+interface Protocol {
   /** Takes no more calls, and ends the connection once those under way are answered. */
   void drain();
+
+  /** The last call. */
+  void closed();
+
+  /** One of its requests found no room. */
+  default void refusedForRoom() {}
 }

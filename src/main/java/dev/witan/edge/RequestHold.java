@@ -1,46 +1,93 @@
 package dev.witan.edge;
 
-import dev.witan.wire.RpcError;
-import java.util.Optional;
+import dev.witan.wire.Result;
+import java.time.Duration;
+import java.util.concurrent.CompletionStage;
+import org.jspecify.annotations.Nullable;
 
-/** What one request has drawn on the budget for requests. */
+/** What one request has drawn on the budgets for requests. */
 final class RequestHold {
   /** For the call's own objects. */
   private static final int OVERHEAD_BYTES = 1024;
 
-  private static final int SMALL_BYTES = 16 << 10;
-
-  private final Budget budget;
+  private final RequestBudgets budgets;
+  private final ClientConnection connection;
+  private Budget.@Nullable Account account;
+  private Budget.@Nullable Claim claim;
   private long held;
   private boolean released;
 
-  RequestHold(Budget budget) {
-    this.budget = budget;
+  RequestHold(RequestBudgets budgets, ClientConnection connection) {
+    this.budgets = budgets;
+    this.connection = connection;
+  }
+
+  synchronized boolean covers(long size) {
+    return held >= size + OVERHEAD_BYTES;
+  }
+
+  /** Raises the hold to a request of this size, if that needs no wait. */
+  synchronized boolean tryRaiseTo(long size) {
+    if (released || covers(size)) return true;
+    // Requests that each held a part while they waited for the rest could wait for ever.
+    giveBack();
+    if (!accountFor(size).tryTake(size + OVERHEAD_BYTES, budgetFor(size).limit)) return false;
+    hold(size);
+    return true;
   }
 
   /**
-   * Raises the hold to a request of this size, or says why not. The last of the budget is kept for
-   * small requests that have arrived whole, which neither large writes nor slow senders can block.
+   * Waits for what {@link #tryRaiseTo} could not take.
+   *
+   * @param bufferedBytes the most of the request that is in memory meanwhile
    */
-  synchronized Optional<RpcError> raiseTo(long size, boolean whole) {
-    long more = size + OVERHEAD_BYTES - held;
-    if (more <= 0 || released) return Optional.empty();
-    long eighth = budget.limit / 8;
-    // A large request is copied on its way, and more of them would only wait longer for the disk.
-    // The largest allowed must fit a quiet member, whatever its heap.
-    long ceiling =
-        size > SMALL_BYTES
-            ? Math.max(3 * eighth, size + eighth)
-            : whole ? budget.limit : 7 * eighth;
-    if (!budget.tryTake(more, ceiling))
-      return Optional.of(LimitErrors.requestsInFlight(budget.limit));
-    held += more;
-    return Optional.empty();
+  synchronized CompletionStage<Result<Boolean>> awaitRoom(
+      long size, long bufferedBytes, Duration timeLeft) {
+    claim =
+        accountFor(size)
+            .claim(
+                size + OVERHEAD_BYTES,
+                budgetFor(size).limit,
+                bufferedBytes + OVERHEAD_BYTES,
+                timeLeft);
+    return claim.granted().thenApply(granted -> granted ? granted(size) : refused());
   }
 
   synchronized void release() {
-    budget.giveBack(held);
-    held = 0;
     released = true;
+    giveBack();
+    if (claim != null) claim.withdraw();
+  }
+
+  private synchronized Result<Boolean> granted(long size) {
+    claim = null;
+    hold(size);
+    if (released) giveBack();
+    return Result.ok(true);
+  }
+
+  private synchronized Result<Boolean> refused() {
+    claim = null;
+    if (!released) connection.refusedForRoom();
+    return Result.failed(LimitErrors.requestsInFlight(budgets.limit()));
+  }
+
+  private void hold(long size) {
+    account = accountFor(size);
+    held = size + OVERHEAD_BYTES;
+  }
+
+  private void giveBack() {
+    if (account != null) account.giveBack(held);
+    account = null;
+    held = 0;
+  }
+
+  private Budget budgetFor(long size) {
+    return size > RequestBudgets.SMALL_BYTES ? budgets.large() : budgets.small();
+  }
+
+  private Budget.Account accountFor(long size) {
+    return size > RequestBudgets.SMALL_BYTES ? connection.largeRequests : connection.smallRequests;
   }
 }

@@ -2,39 +2,33 @@ package dev.witan.edge;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
+import io.netty.handler.codec.http.HttpResponseStatus;
+import io.netty.handler.codec.http.QueryStringDecoder;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import org.apache.pekko.actor.typed.ActorSystem;
-import org.apache.pekko.http.javadsl.model.AttributeKeys;
-import org.apache.pekko.http.javadsl.model.HttpMethods;
-import org.apache.pekko.http.javadsl.model.HttpRequest;
-import org.apache.pekko.http.javadsl.model.HttpResponse;
-import org.apache.pekko.http.javadsl.model.MediaType;
-import org.apache.pekko.http.javadsl.model.StatusCodes;
-import org.apache.pekko.http.javadsl.model.Uri;
-import org.apache.pekko.http.javadsl.model.headers.RawHeader;
-import org.apache.pekko.http.scaladsl.model.Uri.Path;
 
 /** Takes each HTTP request to its row in the table of methods. */
 final class Router {
   /** As in etcd, so that a write just over the limit gets the error that clients recognise. */
   private static final int SLACK_BYTES = 512 * 1024;
 
-  private static final HttpResponse NOT_FOUND =
-      HttpResponse.create().withStatus(StatusCodes.NOT_FOUND).withEntity("404 page not found\n");
-  private final ActorSystem<?> system;
+  private static final Response NOT_FOUND =
+      Response.text(HttpResponseStatus.NOT_FOUND, "404 page not found\n");
+  private static final Response BAD_URL =
+      Response.text(
+          HttpResponseStatus.BAD_REQUEST, "The URL is malformed. Percent-encode its query.\n");
+
   private final Calls calls;
   private final Browsers browsers;
   private final Encoding grpc;
   private final Encoding json;
-
-  /** Keyed by the parsed path, which saves rendering it to text on every call. */
-  private final Map<Path, Method<?>> byName = new HashMap<>();
-
-  private final Map<Path, Method<?>> byRoute = new HashMap<>();
-  private final Map<Path, Page> pages = new HashMap<>();
+  private final Map<String, Method<?>> byName = new HashMap<>();
+  private final Map<String, Method<?>> byRoute = new HashMap<>();
+  private final Map<String, Page> pages = new HashMap<>();
 
   Router(
       ActorSystem<?> system,
@@ -44,19 +38,18 @@ final class Router {
       Browsers browsers,
       int maxRequestBytes) {
     this.browsers = browsers;
-    this.system = system;
     this.calls = calls;
     // A page without a rule is served to nobody.
     for (Page page : pages) {
-      if (Rules.of(page.path()).isPresent()) this.pages.put(path(page.path()), page);
+      if (Rules.of(page.path()).isPresent()) this.pages.put(page.path(), page);
     }
-    grpc = new GrpcEncoding(maxMessageBytes(maxRequestBytes));
+    grpc = new GrpcEncoding(system, maxMessageBytes(maxRequestBytes));
     json = new JsonEncoding(system, maxMessageBytes(maxRequestBytes));
     for (Method<?> method : methods) {
-      byName.put(path("/" + method.name()), method);
+      byName.put("/" + method.name(), method);
       for (String route : method.routes()) {
-        byRoute.put(path(route), method);
-        byRoute.put(path(route.replace("/v3/", "/v3beta/")), method);
+        byRoute.put(route, method);
+        byRoute.put(route.replace("/v3/", "/v3beta/"), method);
       }
     }
   }
@@ -65,66 +58,50 @@ final class Router {
     return maxRequestBytes + SLACK_BYTES;
   }
 
-  CompletionStage<HttpResponse> route(HttpRequest request) {
-    Path path = request.getUri().asScala().path();
-    if (isGrpc(request)) {
-      Method<?> method = byName.get(path);
+  CompletionStage<Response> route(Request request) {
+    if (GrpcEncoding.isGrpc(request)) {
+      Method<?> method = byName.get(request.target());
       return method == null
-          ? answerUnread(request, grpc.respond(EdgeErrors.unknownMethod(path.toString())))
+          ? completedFuture(grpc.respond(EdgeErrors.unknownMethod(request.target())))
           : calls.serve(method, request, grpc);
     }
+    var url = new QueryStringDecoder(request.target());
+    String path;
+    Query query;
+    try {
+      path = url.path();
+      query = new Query(url.parameters());
+    } catch (IllegalArgumentException malformed) {
+      return completedFuture(BAD_URL);
+    }
     // A browser names an origin even for the page's own scripts, under whatever host name.
-    HttpRequest judged =
-        StatusPage.isFile(path.toString()) ? request.removeHeader("origin") : request;
     return browsers
-        .intercept(judged, Origin.of(request).connection().isSecure())
-        .map(answer -> answerUnread(request, answer))
-        .orElseGet(() -> routePlain(path, request))
+        .intercept(request, !StatusPage.isFile(path))
+        .<CompletionStage<Response>>map(CompletableFuture::completedFuture)
+        .orElseGet(() -> routePlain(path, query, request))
         .thenApply(response -> browsers.share(request, response));
   }
 
-  private CompletionStage<HttpResponse> routePlain(Path path, HttpRequest request) {
+  private CompletionStage<Response> routePlain(String path, Query query, Request request) {
     Page page = pages.get(path);
     if (page != null) {
-      if (!request.method().equals(HttpMethods.GET) && !request.method().equals(HttpMethods.HEAD))
-        return answerUnread(request, only("GET"));
-      Bodies.discard(request.entity(), system);
+      if (!request.method().equals("GET") && !request.method().equals("HEAD")) return only("GET");
       Rule rule = Rules.of(page.path()).orElseThrow();
       return rule.kind() == Rule.Kind.OPEN
-          ? page.render().apply(request.getUri().query())
-          : calls.serveGuarded(page, rule, request, json);
+          ? page.render().apply(query)
+          : calls.serveGuarded(() -> page.render().apply(query), rule, request, json);
     }
     Method<?> method = byRoute.get(path);
-    if (method == null) return answerUnread(request, NOT_FOUND);
-    if (request.method().equals(HttpMethods.POST)) return calls.serve(method, request, json);
-    return request
-        .getAttribute(AttributeKeys.webSocketUpgrade)
-        .<CompletionStage<HttpResponse>>map(
-            upgrade -> completedFuture(calls.serveSocket(method, request, upgrade, json)))
-        .orElseGet(() -> answerUnread(request, only("POST")));
+    if (method == null) return completedFuture(NOT_FOUND);
+    if (request.method().equals("POST")) return calls.serve(method, request, json);
+    return request.kind() == Request.Kind.WEB_SOCKET
+        ? completedFuture(calls.serveSocket(method, request, json))
+        : only("POST");
   }
 
-  private static boolean isGrpc(HttpRequest request) {
-    MediaType type = request.entity().getContentType().mediaType();
-    return request.method().equals(HttpMethods.POST)
-        && request.protocol().value().equals("HTTP/2.0")
-        && type.isApplication()
-        && (type.subType().equals("grpc") || type.subType().equals("grpc+proto"));
-  }
-
-  private static HttpResponse only(String method) {
-    return HttpResponse.create()
-        .withStatus(StatusCodes.METHOD_NOT_ALLOWED)
-        .addHeader(RawHeader.create("Allow", method))
-        .withEntity("Use " + method + ".\n");
-  }
-
-  private static Path path(String text) {
-    return Uri.create(text).asScala().path();
-  }
-
-  private CompletionStage<HttpResponse> answerUnread(HttpRequest request, HttpResponse response) {
-    Bodies.discard(request.entity(), system);
-    return completedFuture(response);
+  private static CompletionStage<Response> only(String method) {
+    return completedFuture(
+        Response.text(HttpResponseStatus.METHOD_NOT_ALLOWED, "Use " + method + ".\n")
+            .with(Map.of("allow", method)));
   }
 }

@@ -3,15 +3,12 @@ package dev.witan.edge;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import com.google.common.io.Resources;
+import io.netty.handler.codec.http.HttpResponseStatus;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
-import org.apache.pekko.http.javadsl.model.ContentTypes;
-import org.apache.pekko.http.javadsl.model.HttpResponse;
-import org.apache.pekko.http.javadsl.model.StatusCodes;
-import org.apache.pekko.http.javadsl.model.headers.Location;
-import org.apache.pekko.http.javadsl.model.headers.RawHeader;
 import org.apache.pekko.util.ByteString;
 
 /** The routes under {@code /ui}: files that hold no data, and the feed that does. */
@@ -22,13 +19,17 @@ final class StatusPage {
           + "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
           + "require-trusted-types-for 'script'; trusted-types 'none'";
 
-  private static final HttpResponse GUARDED =
-      HttpResponse.create()
-          .addHeader(RawHeader.create("Content-Security-Policy", POLICY))
-          .addHeader(RawHeader.create("X-Content-Type-Options", "nosniff"))
-          .addHeader(RawHeader.create("Referrer-Policy", "same-origin"))
+  private static final Map<String, String> GUARDS =
+      Map.of(
+          "content-security-policy",
+          POLICY,
+          "x-content-type-options",
+          "nosniff",
+          "referrer-policy",
+          "same-origin",
           // The feed's form may change with any release, so no script may outlive its own.
-          .addHeader(RawHeader.create("Cache-Control", "no-store"));
+          "cache-control",
+          "no-store");
 
   private static final String SCRIPT = "text/javascript; charset=utf-8";
 
@@ -36,11 +37,7 @@ final class StatusPage {
       List.of(
           file("/ui", "index.html", "text/html; charset=utf-8"),
           // The page's links are relative, so that it works behind a proxy that adds a prefix.
-          fixed(
-              "/ui/",
-              HttpResponse.create()
-                  .withStatus(StatusCodes.FOUND)
-                  .addHeader(Location.create("../ui"))),
+          fixed("/ui/", Response.empty(HttpResponseStatus.FOUND).with(Map.of("location", "../ui"))),
           file("style.css", "text/css; charset=utf-8"),
           file("icon.svg", "image/svg+xml"),
           file("app.js", SCRIPT),
@@ -54,11 +51,7 @@ final class StatusPage {
 
   static List<Page> pages(StatusFeed feed) {
     var data =
-        new Page(
-            "/ui/feed",
-            query ->
-                feed.json()
-                    .thenApply(json -> GUARDED.withEntity(ContentTypes.APPLICATION_JSON, json)));
+        new Page("/ui/feed", query -> feed.json().thenApply(json -> guarded(Response.JSON, json)));
     return Stream.concat(FILES.stream(), Stream.of(data)).toList();
   }
 
@@ -75,13 +68,17 @@ final class StatusPage {
       // A host that embeds Witan may have a ui/index.html of its own.
       byte[] bytes =
           Resources.toByteArray(Resources.getResource(StatusPage.class, "/witan-ui/" + name));
-      return fixed(path, GUARDED.withEntity(ContentTypes.parse(type), ByteString.fromArray(bytes)));
+      return fixed(path, guarded(type, ByteString.fromArray(bytes)));
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
   }
 
-  private static Page fixed(String path, HttpResponse response) {
+  private static Response guarded(String type, ByteString bytes) {
+    return Response.of(HttpResponseStatus.OK, type, bytes).with(GUARDS);
+  }
+
+  private static Page fixed(String path, Response response) {
     return new Page(path, query -> completedFuture(response));
   }
 }

@@ -4,16 +4,13 @@ import com.google.common.base.Throwables;
 import com.google.protobuf.Message;
 import dev.witan.wire.Result;
 import dev.witan.wire.RpcException;
+import dev.witan.wire.etcd.LeaseKeepAliveRequest;
 import io.grpc.Status.Code;
+import io.netty.handler.codec.http.HttpResponseStatus;
+import java.util.Map;
 import java.util.concurrent.CompletionStage;
 import org.apache.pekko.actor.typed.ActorSystem;
-import org.apache.pekko.http.javadsl.model.HttpEntity;
-import org.apache.pekko.http.javadsl.model.HttpResponse;
-import org.apache.pekko.http.javadsl.model.ws.TextMessage;
 import org.apache.pekko.japi.pf.PFBuilder;
-import org.apache.pekko.stream.KillSwitches;
-import org.apache.pekko.stream.SharedKillSwitch;
-import org.apache.pekko.stream.javadsl.Flow;
 import org.apache.pekko.stream.javadsl.Source;
 import org.apache.pekko.util.ByteString;
 import org.jspecify.annotations.Nullable;
@@ -33,16 +30,16 @@ final class StreamCalls {
     this.metrics = metrics;
   }
 
-  <Q extends Message> CompletionStage<HttpResponse> run(
-      Method<Q> method, HttpEntity entity, HttpCall call) {
+  <Q extends Message> CompletionStage<Response> run(
+      Method<Q> method, RequestBody request, HttpCall call) {
     Encoding encoding = call.encoding();
     var exit = new Paced.Exit(bounds.answers(), call);
     boolean bidi = method.handler() instanceof Method.BidiStream;
     // Answering HTTP/1.1 before its body has ended would cost the client its connection.
-    if (bidi && entity.isChunked())
+    if (bidi && request.isOpenEnded())
       return encoding.stream(
-          answers(method, decodeAll(Bodies.stream(entity), method, call), call, 0), exit);
-    return read(entity, call)
+          answers(method, decodeAll(request.source(), method, call), call, 0), exit);
+    return read(request, call)
         .thenCompose(
             body -> {
               int length = body.fold(ByteString::length, error -> 0);
@@ -67,37 +64,19 @@ final class StreamCalls {
             });
   }
 
-  /** Each message of the socket is a piece of the body, and each answer is a message. */
-  <Q extends Message>
-      Flow<
-              org.apache.pekko.http.javadsl.model.ws.Message,
-              org.apache.pekko.http.javadsl.model.ws.Message,
-              ?>
-          overSocket(Method<Q> method, HttpCall call) {
-    // A socket has no half-close, and Pekko keeps a closed one until the answers end.
-    SharedKillSwitch whileOpen = KillSwitches.shared("socket");
-    return Flow.of(org.apache.pekko.http.javadsl.model.ws.Message.class)
-        .<ByteString, Object>flatMapConcat(
-            message ->
-                (message.isText()
-                        ? message.asTextMessage().getStreamedText().map(ByteString::fromString)
-                        : message.asBinaryMessage().getStreamedData())
-                    .mapMaterializedValue(unused -> unused))
-        .mapError(Throwable.class, closed -> new RpcException(EdgeErrors.CANCELLED))
-        .watchTermination(
-            (unused, closed) -> closed.whenComplete((done, failure) -> whileOpen.shutdown()))
-        .via(Bodies.drainedAfterCancel())
-        .prefixAndTail(0)
-        .flatMapConcat(body -> answers(method, decodeAll(body.second(), method, call), call, 0))
-        .via(whileOpen.flow())
-        .via(new Paced.Exit(bounds.answers(), call).encoding(JsonEncoding::line, String::length))
-        .map(TextMessage::create);
+  <Q extends Message> Response overSocket(Method<Q> method, RequestBody request, HttpCall call) {
+    Source<Result<Message>, ?> answers =
+        answers(method, decodeAll(request.source(), method, call), call, 0);
+    return new Response(
+        HttpResponseStatus.SWITCHING_PROTOCOLS,
+        Map.of(),
+        JsonEncoding.lines(answers, new Paced.Exit(bounds.answers(), call), system));
   }
 
-  private CompletionStage<Result<ByteString>> read(HttpEntity entity, HttpCall call) {
+  private CompletionStage<Result<ByteString>> read(RequestBody request, HttpCall call) {
     return call.needsLeader()
-        ? StreamedBody.readUnless(bounds.streams().lossOfLeader(), entity, call, system)
-        : StreamedBody.read(entity, call, system);
+        ? BodyCollector.readUnless(bounds.streams().lossOfLeader(), request, call, system)
+        : BodyCollector.read(request, call);
   }
 
   private <Q extends Message> Source<Q, ?> decodeAll(
@@ -116,7 +95,13 @@ final class StreamCalls {
 
   private <Q extends Message> Source<Result<Message>, ?> answers(
       Method<Q> method, Source<Q, ?> requests, HttpCall call, long heldBytes) {
-    OpenStreams.Place place = bounds.streams().place(Limits.BYTES_PER_STREAM + heldBytes);
+    OpenStreams.Place place =
+        bounds
+            .streams()
+            .place(
+                call.connection(),
+                Limits.BYTES_PER_STREAM + heldBytes,
+                method.prototype() instanceof LeaseKeepAliveRequest);
     Source<Q, ?> admitted =
         place
             .before(requests)

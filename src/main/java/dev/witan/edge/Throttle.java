@@ -11,7 +11,7 @@ final class Throttle {
   static final Duration PERIOD = Duration.ofMillis(250);
 
   private final int most;
-  private volatile boolean refused;
+  private boolean refused;
   private int calls;
 
   Throttle(int most) {
@@ -19,7 +19,6 @@ final class Throttle {
     calls = most;
   }
 
-  /** Any thread may call this. */
   void noteRefusal() {
     refused = true;
   }

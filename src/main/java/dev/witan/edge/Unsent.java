@@ -22,10 +22,10 @@ final class Unsent {
     long since;
   }
 
-  private final Budget budget;
+  private final Budget.Account budget;
   private final Map<Integer, Debt> open = new HashMap<>();
 
-  Unsent(Budget budget) {
+  Unsent(Budget.Account budget) {
     this.budget = budget;
   }
 

@@ -20,7 +20,7 @@ record WatchSponsor(HttpCall call, Gatekeeper gate, OpenStreams streams, Answers
   public Optional<RpcError> reserve(WatchCreateRequest request) {
     Optional<RpcError> crowded = call.connection().addWatcher();
     if (crowded.isPresent()) return crowded;
-    Optional<RpcError> full = streams.reserve(cost(request));
+    Optional<RpcError> full = streams.reserve(call.connection(), cost(request), false);
     if (full.isPresent()) call.connection().removeWatcher();
     return full;
   }
@@ -28,12 +28,12 @@ record WatchSponsor(HttpCall call, Gatekeeper gate, OpenStreams streams, Answers
   @Override
   public void release(WatchCreateRequest request) {
     call.connection().removeWatcher();
-    streams.release(cost(request));
+    call.connection().streams.giveBack(cost(request));
   }
 
   @Override
   public boolean hasRoom(Runnable wake) {
-    return answers.hasRoom(0, wake);
+    return answers.hasRoom(call.connection(), 0, wake);
   }
 
   /** Only etcd's Go client sends this metadata. */

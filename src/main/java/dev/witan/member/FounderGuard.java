@@ -196,6 +196,12 @@ public final class FounderGuard implements Transport {
     }
 
     @Override
+    public void arriving(Envelope sender) {
+      Listener next = listener;
+      if (next != null) next.arriving(sender);
+    }
+
+    @Override
     public void quiet(Link link) {
       if (guarded != null) link.send(QUERY, Lane.CONTROL);
     }

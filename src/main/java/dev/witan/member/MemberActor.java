@@ -111,6 +111,7 @@ final class MemberActor extends AbstractBehavior<Command> {
         .onMessage(Internal.FromJournal.class, this::onJournal)
         .onMessage(Internal.FromApplier.class, this::onApplied)
         .onMessage(Internal.Tick.class, tick -> onTick())
+        .onMessage(Internal.Arriving.class, this::onArriving)
         .onMessage(Internal.Connected.class, this::onConnected)
         .onMessage(Internal.PeerGone.class, this::onPeerGone)
         .onMessage(Internal.SnapshotOffered.class, this::onSnapshotOffered)
@@ -218,6 +219,12 @@ final class MemberActor extends AbstractBehavior<Command> {
     shared.watches.tick(now, shared.quota.ceiling());
     if (replica.raft().clusterId() == 0 && now >= patientUntil)
       chronicle.awaitFounders(replica.unreachedVoters(), now);
+    return flushSoon();
+  }
+
+  private Behavior<Command> onArriving(Internal.Arriving arriving) {
+    replica.advance(Shared.now());
+    replica.raft().arriving(arriving.sender());
     return flushSoon();
   }
 

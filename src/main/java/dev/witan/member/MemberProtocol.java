@@ -51,6 +51,8 @@ public interface MemberProtocol {
     record FromPeer(List<Envelope> envelopes, Link link, CompletableFuture<?> taken)
         implements Command {}
 
+    record Arriving(Envelope sender) implements Command {}
+
     record Connected(long peer) implements Command {}
 
     record PeerGone(long peer) implements Command {}

@@ -32,6 +32,11 @@ record PeerListener(ActorRef<Command> member, Resources resources) implements Tr
   }
 
   @Override
+  public void arriving(Envelope sender) {
+    member.tell(new Internal.Arriving(sender));
+  }
+
+  @Override
   public void connected(long peer) {
     member.tell(new Internal.Connected(peer));
   }

@@ -24,6 +24,9 @@ import java.util.function.Predicate;
  * anew.
  */
 final class Proposals {
+  /** To the leader and back, at 4 Mbit/s. */
+  private static final long SLOW_LINK_BYTES_PER_MILLI = 250;
+
   private record Write(ByteString command, Call<Message> call) {}
 
   private record Stamped(long term, Proposal proposal, Write write) {}
@@ -63,7 +66,7 @@ final class Proposals {
     long term = raft.term();
     var outgoing = new ArrayList<Proposal>();
     if (stamped.isEmpty()) progressAt = now;
-    if (resendDue || now - progressAt >= tuning.electionMillis() / 2) {
+    if (resendDue || isOverdue(now)) {
       for (Stamped pending : stamped) {
         if (pending.term() == term) outgoing.add(pending.proposal());
       }
@@ -134,6 +137,17 @@ final class Proposals {
 
   private static boolean isReached(Stamped pending, long term, long ownSequence) {
     return pending.term() < term || pending.proposal().getSequence() <= ownSequence;
+  }
+
+  /** On a slow link, copies of a large write that is still on its way would hold up the next. */
+  private boolean isOverdue(long now) {
+    long late = now - progressAt - tuning.electionMillis() / 2;
+    if (late < 0) return false;
+    long bytes =
+        Math.max(
+            stamped.element().proposal().getSerializedSize(),
+            stamped.getLast().proposal().getSerializedSize());
+    return late >= bytes / SLOW_LINK_BYTES_PER_MILLI;
   }
 
   private void keepLastBatch(List<Proposal> proposals) {

@@ -1,104 +1,47 @@
 package dev.witan.net;
 
-import com.google.common.util.concurrent.Uninterruptibles;
-import java.io.IOException;
-import java.io.UncheckedIOException;
-import java.nio.ByteBuffer;
-import java.nio.channels.ClosedChannelException;
-import java.nio.channels.SelectableChannel;
-import java.nio.channels.SelectionKey;
-import java.nio.channels.Selector;
+import io.netty.channel.EventLoop;
 import java.time.Duration;
 import java.util.ArrayDeque;
-import java.util.Comparator;
-import java.util.List;
-import java.util.NavigableSet;
 import java.util.Queue;
-import java.util.TreeSet;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.Executor;
+import java.util.concurrent.Future;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.concurrent.atomic.AtomicLong;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * One thread that serves sockets, timers and tasks. Actors run here as tasks, so a message passes
- * between a socket and an actor without waking another thread. Nothing that runs here may block.
+ * Runs tasks on one of Netty's event loops. Actors run here, so a message passes between a socket
+ * and an actor without waking another thread. Nothing that runs here may block.
+ *
+ * <p>Netty 4.2 lets tasks keep its sockets waiting for a second, which is an election timeout. So
+ * tasks are given to it in short rounds.
  */
-public final class Loop implements Executor, AutoCloseable {
-  /** The most that one read or one write holds. */
-  public static final int BUFFER_BYTES = 64 << 10;
+public final class Loop implements Executor {
+  /** A task that is due later. */
+  public interface Timer {
+    /** Any thread may call this. */
+    void cancel();
+  }
 
   private static final Logger log = LoggerFactory.getLogger(Loop.class);
+  private static final long ROUND_NANOS = 2_000_000;
 
-  /** How long tasks may keep the sockets waiting. */
-  private static final long TASK_NANOS = 2_000_000;
+  final EventLoop events;
 
-  /** What stands behind a registered channel. */
-  interface Ready extends Runnable {
-    void loopEnded();
-  }
-
-  /** A task that is due later. */
-  public final class Timer {
-    private final long due;
-    private final long number = timersMade.incrementAndGet();
-    private final Runnable task;
-    private volatile boolean cancelled;
-
-    private Timer(Duration delay, Runnable task) {
-      due = now() + delay.toNanos();
-      this.task = task;
-    }
-
-    /** Any thread may call this. */
-    public void cancel() {
-      cancelled = true;
-      if (!ended) enter(() -> timers.remove(this));
-    }
-  }
-
-  final ByteBuffer reads = ByteBuffer.allocate(BUFFER_BYTES);
-  final ByteBuffer writes = ByteBuffer.allocateDirect(BUFFER_BYTES);
-
-  private final long origin = System.nanoTime();
-  private final Selector selector;
-  private final Thread thread;
-  private final Executor turns;
   private final Queue<Runnable> tasks = new ConcurrentLinkedQueue<>();
-  private final Queue<Runnable> ready = new ArrayDeque<>();
   private final Queue<Runnable> flushes = new ArrayDeque<>();
-  private final AtomicLong timersMade = new AtomicLong();
-  private final NavigableSet<Timer> timers =
-      new TreeSet<>(
-          Comparator.<Timer>comparingLong(timer -> timer.due)
-              .thenComparingLong(timer -> timer.number));
-  private final AtomicBoolean asleep = new AtomicBoolean();
+  private final AtomicBoolean roundDue = new AtomicBoolean();
   private final AtomicBoolean runningLeftovers = new AtomicBoolean();
-  private volatile boolean closing;
+  private final Runnable round = this::round;
+  private long busyNanos;
   private volatile boolean ended;
 
-  private Loop(String name, Executor turns) throws IOException {
-    this.turns = turns;
-    selector = Selector.open();
-    thread = new Thread(this::run, name);
-    thread.setDaemon(true);
-  }
-
-  /**
-   * Starts the thread.
-   *
-   * @param turns runs each round of work on the thread that calls it, and may make it wait first
-   */
-  public static Loop start(String name, Executor turns) {
-    try {
-      var loop = new Loop(name, turns);
-      loop.thread.start();
-      return loop;
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
+  Loop(EventLoop events) {
+    this.events = events;
   }
 
   /** After the loop's end the caller runs the task, so that nobody waits for it in vain. */
@@ -106,100 +49,76 @@ public final class Loop implements Executor, AutoCloseable {
   public void execute(Runnable task) {
     tasks.add(task);
     if (ended) runLeftovers();
-    else if (asleep.get() && asleep.getAndSet(false)) selector.wakeup();
+    else startRound();
   }
 
   /** Runs the task at once if this is the loop's thread, and queues it if not. */
   public void enter(Runnable task) {
-    if (Thread.currentThread() == thread) task.run();
+    if (events.inEventLoop()) task.run();
     else execute(task);
   }
 
   /** Any thread may call this. A timer that the loop does not live to see is dropped. */
   public Timer schedule(Duration delay, Runnable task) {
-    var timer = new Timer(delay, task);
-    enter(
-        () -> {
-          if (!timer.cancelled && !ended) timers.add(timer);
-        });
-    return timer;
-  }
-
-  /** Resets the connections that are left, and waits for the thread to end. */
-  @Override
-  public void close() {
-    closing = true;
-    selector.wakeup();
-    if (Thread.currentThread() != thread) Uninterruptibles.joinUninterruptibly(thread);
-  }
-
-  SelectionKey register(SelectableChannel channel, int interest, Ready owner) throws IOException {
-    if (closing) throw new ClosedChannelException();
-    channel.configureBlocking(false);
-    return channel.register(selector, interest, owner);
-  }
-
-  /** Writing waits for the end of the round, so that all that the round sends shares one write. */
-  void flushLater(Runnable flush) {
-    flushes.add(flush);
-  }
-
-  private void run() {
-    Runnable round = this::round;
-    while (!closing) {
-      try {
-        select();
-        turns.execute(round);
-      } catch (IOException e) {
-        log.error("Cannot wait for the sockets", e);
-        break;
-      }
-    }
-    closing = true;
-    for (SelectionKey key : List.copyOf(selector.keys()))
-      attempt(((Ready) key.attachment())::loopEnded);
     try {
-      selector.close();
-    } catch (IOException e) {
-      log.debug("Cannot close a selector", e);
+      Future<?> due = events.schedule(() -> attempt(task), delay.toNanos(), TimeUnit.NANOSECONDS);
+      return () -> {
+        // Cancelling gives the loop a task.
+        if (!events.isShuttingDown()) due.cancel(false);
+      };
+    } catch (RejectedExecutionException stopped) {
+      return () -> {};
     }
+  }
+
+  /**
+   * Runs the flush at the end of the round, so that all that the round sends shares one write. Only
+   * the loop's thread may call this.
+   */
+  public void flushLater(Runnable flush) {
+    flushes.add(flush);
+    startRound();
+  }
+
+  public boolean isClosing() {
+    return events.isShuttingDown();
+  }
+
+  /** To be called once Netty's thread has ended. */
+  void end() {
     ended = true;
     runLeftovers();
   }
 
-  private void select() throws IOException {
-    // An interrupt that a task left behind would end every wait at once, for good.
-    Thread.interrupted();
-    // Set before the look at the queue, so that a task which that misses wakes the selector.
-    asleep.set(true);
-    long nanos = timers.isEmpty() ? Long.MAX_VALUE : timers.first().due - now();
-    if (nanos <= 0 || closing || !tasks.isEmpty() || !flushes.isEmpty()) {
-      asleep.set(false);
-      selector.selectNow(this::noteReady);
-    } else {
-      selector.select(this::noteReady, nanos / 1_000_000 + 1);
-      asleep.set(false);
+  private void startRound() {
+    if (roundDue.get() || roundDue.getAndSet(true)) return;
+    try {
+      events.execute(round);
+    } catch (RejectedExecutionException stopped) {
+      // The tasks are run as leftovers.
     }
-  }
-
-  private void noteReady(SelectionKey key) {
-    ready.add((Ready) key.attachment());
   }
 
   private void round() {
-    for (Runnable socket; (socket = ready.poll()) != null; ) attempt(socket);
-    long began = now();
-    while (!timers.isEmpty() && timers.first().due <= began) {
-      Timer timer = timers.first();
-      timers.remove(timer);
-      if (!timer.cancelled) attempt(timer.task);
-    }
+    long began = System.nanoTime() - busyNanos;
     for (Runnable task; (task = tasks.poll()) != null; ) {
       attempt(task);
-      if (now() - began > TASK_NANOS) break;
+      if (System.nanoTime() - began > ROUND_NANOS) break;
     }
-    // A socket that has more to write queues itself again, for the next round.
+    // A connection that has more to write queues itself again, for the next round.
     for (int left = flushes.size(); left > 0; left--) attempt(flushes.remove());
+    // An interrupt that a task left behind would close the next channel that is used.
+    Thread.interrupted();
+
+    busyNanos = System.nanoTime() - began;
+    if (busyNanos > ROUND_NANOS) {
+      busyNanos = 0;
+      // Netty looks at its sockets before it runs a timer.
+      schedule(Duration.ZERO, round);
+      return;
+    }
+    roundDue.set(false);
+    if (!tasks.isEmpty() || !flushes.isEmpty()) startRound();
   }
 
   /** Still one at a time and never one within another, which tasks count on. */
@@ -208,10 +127,6 @@ public final class Loop implements Executor, AutoCloseable {
       for (Runnable task; (task = tasks.poll()) != null; ) attempt(task);
       runningLeftovers.set(false);
     }
-  }
-
-  private long now() {
-    return System.nanoTime() - origin;
   }
 
   private static void attempt(Runnable task) {

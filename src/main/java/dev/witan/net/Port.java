@@ -3,59 +3,81 @@ package dev.witan.net;
 import static java.util.Objects.requireNonNullElse;
 
 import com.google.common.base.Throwables;
+import io.netty.bootstrap.ServerBootstrap;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelFactory;
+import io.netty.channel.ChannelFuture;
+import io.netty.channel.ChannelInitializer;
+import io.netty.channel.ChannelOption;
+import io.netty.channel.ServerChannel;
+import java.io.FileNotFoundException;
 import java.io.IOException;
-import java.net.InetSocketAddress;
-import java.net.StandardSocketOptions;
+import java.net.BindException;
+import java.net.ConnectException;
+import java.net.SocketAddress;
+import java.net.UnixDomainSocketAddress;
 import java.net.UnknownHostException;
-import java.nio.channels.SelectionKey;
-import java.nio.channels.ServerSocketChannel;
 import java.nio.channels.SocketChannel;
+import java.nio.file.Files;
+import java.nio.file.LinkOption;
+import java.nio.file.Path;
+import java.nio.file.attribute.BasicFileAttributes;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.BiConsumer;
-import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
+import java.util.function.Consumer;
 
-/** A port that listens, on a loop. */
+/** A TCP port or a Unix socket that listens. */
 public final class Port {
-  private static final Logger log = LoggerFactory.getLogger(Port.class);
   private static final int BACKLOG = 1024;
-  private static final int ACCEPTS_PER_ROUND = 64;
-  private static final Duration REST = Duration.ofSeconds(1);
 
   private final Loop loop;
-  private final ServerSocketChannel channel;
-  private final InetSocketAddress address;
-  private final BiConsumer<SocketChannel, InetSocketAddress> accept;
-  private final CompletableFuture<Void> closed = new CompletableFuture<>();
-  private @Nullable SelectionKey key;
+  private final Channel channel;
+  private final SocketAddress address;
 
-  private Port(
-      Loop loop, ServerSocketChannel channel, BiConsumer<SocketChannel, InetSocketAddress> accept)
-      throws IOException {
+  private Port(Loop loop, Channel channel) {
     this.loop = loop;
     this.channel = channel;
-    this.accept = accept;
-    address = (InetSocketAddress) channel.getLocalAddress();
+    address = channel.localAddress();
   }
 
-  /** {@code accept} gets each connection and its remote address, on the loop's thread. */
-  public static Port open(
-      Loop loop, InetSocketAddress address, BiConsumer<SocketChannel, InetSocketAddress> accept)
+  /** Blocks until it listens. {@code accept} gets each connection on that connection's loop. */
+  public static Port open(Loops loops, SocketAddress address, Consumer<Socket> accept)
       throws IOException {
-    ServerSocketChannel channel = ServerSocketChannel.open();
+    Loop loop = loops.next();
+    var server =
+        new ServerBootstrap()
+            .group(loop.events, loops.group)
+            .channelFactory((ChannelFactory<ServerChannel>) () -> Channels.listenerFor(address))
+            .option(ChannelOption.SO_BACKLOG, BACKLOG)
+            .childHandler(
+                new ChannelInitializer<>() {
+                  @Override
+                  protected void initChannel(Channel accepted) {
+                    accept.accept(Socket.on(accepted, loops.of(accepted)));
+                  }
+                });
+    if (address instanceof UnixDomainSocketAddress unix) deleteIfStale(unix);
+    // A killed member's connections linger in TIME_WAIT, and must not delay its restart.
+    else server.option(ChannelOption.SO_REUSEADDR, true);
+
+    ChannelFuture bound = server.bind(Channels.adapt(address)).awaitUninterruptibly();
+    if (bound.isSuccess()) return new Port(loop, bound.channel());
+    throw bound.cause() instanceof IOException failure ? failure : new IOException(bound.cause());
+  }
+
+  /** A killed member leaves its socket's file behind. */
+  private static void deleteIfStale(UnixDomainSocketAddress address) throws IOException {
+    Path file = address.getPath();
+    if (!Files.exists(file, LinkOption.NOFOLLOW_LINKS)) return;
+    if (!Files.readAttributes(file, BasicFileAttributes.class, LinkOption.NOFOLLOW_LINKS).isOther())
+      throw new BindException(file + " exists, and is no socket");
     try {
-      // A killed member's connections linger in TIME_WAIT, and must not delay its restart.
-      channel.setOption(StandardSocketOptions.SO_REUSEADDR, true);
-      channel.socket().bind(address, BACKLOG);
-      var port = new Port(loop, channel, accept);
-      loop.execute(port::listen);
-      return port;
-    } catch (IOException e) {
-      channel.close();
-      throw e;
+      SocketChannel.open(address).close();
+    } catch (ConnectException nobodyListens) {
+      Files.delete(file);
+      return;
     }
+    throw new BindException("Address already in use");
   }
 
   /** Cause and remedy, for a URL of this flag that did not resolve or open. */
@@ -64,7 +86,7 @@ public final class Port {
     String cause = requireNonNullElse(root.getMessage(), root.getClass().getSimpleName());
     if (failure instanceof UnknownHostException)
       return "the host name does not resolve. Give %s an address of this machine.".formatted(flag);
-    // The JDK tells these apart by the system's message alone.
+    // These are told apart by the system's message alone.
     if (cause.contains("in use"))
       return "the port is in use. Stop the program that holds it, or give %s another port."
           .formatted(flag);
@@ -72,71 +94,30 @@ public final class Port {
       return "that is not an address of this machine. Give %s one that is, or 0.0.0.0 for all of them."
           .formatted(flag);
     if (cause.contains("Permission denied"))
-      return "this user is not permitted to open the port. Give %s a port above 1023."
+      return "this user is not permitted to open it. Give %s a port above 1023, or a socket in a folder that it may write to."
           .formatted(flag);
+    if (root instanceof FileNotFoundException || cause.contains("No such file"))
+      return "the socket's folder does not exist. Create it, or give %s another.".formatted(flag);
     return "%s. Give %s another address.".formatted(cause, flag);
   }
 
-  public InetSocketAddress address() {
+  public SocketAddress address() {
     return address;
   }
 
   /** Completes once the port refuses connections. */
   public CompletableFuture<Void> close() {
+    var closed = new CompletableFuture<Void>();
     loop.execute(
         () -> {
-          release();
+          if (loop.isClosing()) {
+            closed.complete(null);
+            return;
+          }
+          var unused = channel.close();
           // The JDK keeps a registered channel open until its selector next looks.
-          if (key == null) closed.complete(null);
-          else loop.schedule(Duration.ZERO, () -> closed.complete(null));
+          loop.schedule(Duration.ZERO, () -> closed.complete(null));
         });
     return closed;
-  }
-
-  private void listen() {
-    try {
-      key = loop.register(channel, SelectionKey.OP_ACCEPT, new Events());
-    } catch (IOException loopEnded) {
-      release();
-    }
-  }
-
-  private final class Events implements Loop.Ready {
-    @Override
-    public void run() {
-      try {
-        for (int i = 0; i < ACCEPTS_PER_ROUND && channel.isOpen(); i++) {
-          SocketChannel accepted = channel.accept();
-          if (accepted == null) return;
-          accept.accept(accepted, (InetSocketAddress) accepted.getRemoteAddress());
-        }
-      } catch (IOException e) {
-        log.warn(
-            "Cannot accept a connection on {}: {}. Check the limit on open files.",
-            address,
-            e.getMessage());
-        // The connection still waits, and would wake the loop without end.
-        setInterest(0);
-        loop.schedule(REST, () -> setInterest(SelectionKey.OP_ACCEPT));
-      }
-    }
-
-    @Override
-    public void loopEnded() {
-      release();
-      closed.complete(null);
-    }
-  }
-
-  private void setInterest(int interest) {
-    if (key != null && key.isValid()) key.interestOps(interest);
-  }
-
-  private void release() {
-    try {
-      channel.close();
-    } catch (IOException e) {
-      log.debug("Cannot close a port", e);
-    }
   }
 }

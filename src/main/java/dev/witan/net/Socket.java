@@ -1,229 +1,269 @@
 package dev.witan.net;
 
-import static java.util.Objects.requireNonNull;
-
+import com.google.common.primitives.Longs;
+import io.netty.bootstrap.Bootstrap;
+import io.netty.buffer.Unpooled;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelDuplexHandler;
+import io.netty.channel.ChannelException;
+import io.netty.channel.ChannelFactory;
+import io.netty.channel.ChannelHandler;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelInboundHandlerAdapter;
+import io.netty.channel.ChannelInitializer;
+import io.netty.channel.ChannelOption;
+import io.netty.channel.ChannelPromise;
+import io.netty.channel.socket.ChannelInputShutdownEvent;
+import io.netty.channel.socket.DuplexChannel;
+import io.netty.channel.socket.SocketChannel;
+import io.netty.handler.codec.DecoderException;
+import io.netty.resolver.NoopAddressResolverGroup;
+import io.netty.util.ReferenceCountUtil;
 import java.io.EOFException;
 import java.io.IOException;
 import java.net.InetSocketAddress;
-import java.net.StandardSocketOptions;
-import java.nio.ByteBuffer;
-import java.nio.channels.SelectionKey;
-import java.nio.channels.SocketChannel;
-import java.nio.channels.UnsupportedAddressTypeException;
+import java.net.SocketAddress;
 import java.time.Duration;
-import java.util.function.Function;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** A TCP connection on a loop. It holds no buffer but what the kernel has yet to take. */
-public final class Socket implements Conduit {
+/**
+ * The first handler of every connection. It lets the protocol pause reading, closes without
+ * destroying what the other end has yet to read, and remembers why the connection ended. Only the
+ * loop's thread may call it.
+ */
+@SuppressWarnings("FutureReturnValueIgnored") // A channel's failures end in its close.
+public final class Socket extends ChannelDuplexHandler {
   private static final Logger log = LoggerFactory.getLogger(Socket.class);
+  private static final int KEEP_ALIVE_PROBES = 3;
+  private static final String LAST = "faults";
 
-  private interface Step {
-    void run() throws IOException;
-  }
-
+  private final Channel channel;
   private final Loop loop;
+  private Duration linger = Duration.ofMillis(500);
+  private long maxBacklog = Long.MAX_VALUE;
+  private @Nullable Throwable reason;
+  private boolean wanted = true;
+  private boolean closing;
 
-  private final Runnable queueFlush = this::queueFlush;
-  private @Nullable Handler handler;
-  private @Nullable SocketChannel channel;
-  private @Nullable SelectionKey key;
-  private @Nullable ByteBuffer untaken;
-  private @Nullable Duration linger;
-  private Loop.@Nullable Timer lingering;
-  private boolean connected;
-  private boolean reading = true;
-  private boolean flushQueued;
-  private boolean inputEnded;
-  private boolean closed;
-
-  private Socket(Loop loop) {
+  private Socket(Channel channel, Loop loop) {
+    this.channel = channel;
     this.loop = loop;
   }
 
-  /** Any thread may call this. The protocol is made on the loop's. */
-  public static void adopt(Loop loop, SocketChannel accepted, Function<Conduit, Handler> protocol) {
-    var socket = new Socket(loop);
-    socket.channel = accepted;
-    loop.execute(() -> socket.start(protocol, () -> {}));
+  static Socket on(Channel channel, Loop loop) {
+    var socket = new Socket(channel, loop);
+    // So that a busy connection cannot keep the others waiting.
+    channel.config().setOption(ChannelOption.MAX_MESSAGES_PER_READ, 2);
+    channel.pipeline().addLast(socket).addLast(LAST, socket.new Faults());
+    return socket;
   }
 
-  /** Likewise. The protocol begins at once, so it is what times the attempt. */
-  public static void dial(Loop loop, InetSocketAddress to, Function<Conduit, Handler> protocol) {
-    var socket = new Socket(loop);
-    loop.execute(() -> socket.start(protocol, () -> socket.connect(to)));
+  /**
+   * Connects, with no time limit of its own. {@code begin} adds the protocol, and {@code failed} is
+   * called in its place if there is no socket to be had.
+   */
+  public static void dial(
+      Loop loop, SocketAddress address, Consumer<Socket> begin, Consumer<Throwable> failed) {
+    loop.execute(
+        () -> {
+          if (loop.isClosing()) {
+            failed.accept(new EOFException("the connection was stopped"));
+            return;
+          }
+          try {
+            connect(loop, Channels.diallerFor(address), address, begin);
+          } catch (ChannelException e) {
+            failed.accept(e);
+          }
+        });
   }
 
-  /** Turns away a connection that no loop has. */
-  public static void reset(SocketChannel channel) {
-    release(channel, true);
+  private static void connect(
+      Loop loop, Channel channel, SocketAddress address, Consumer<Socket> begin) {
+    new Bootstrap()
+        .group(loop.events)
+        .channelFactory((ChannelFactory<Channel>) () -> channel)
+        .resolver(NoopAddressResolverGroup.INSTANCE)
+        .option(ChannelOption.CONNECT_TIMEOUT_MILLIS, 0)
+        .handler(
+            new ChannelInitializer<>() {
+              @Override
+              protected void initChannel(Channel registered) {
+                begin.accept(on(registered, loop));
+              }
+            })
+        .connect(Channels.adapt(address))
+        .addListener(
+            connected -> {
+              Socket socket = channel.pipeline().get(Socket.class);
+              if (!connected.isSuccess() && socket != null) socket.abort(connected.cause());
+            });
   }
 
-  @Override
+  public Channel channel() {
+    return channel;
+  }
+
   public Loop loop() {
     return loop;
   }
 
-  @Override
-  public void wantWrite() {
-    loop.enter(queueFlush);
+  /** The other end's address, for the log. */
+  public String remote() {
+    return channel.remoteAddress() instanceof InetSocketAddress address
+        ? address.getAddress().getHostAddress()
+        : "a Unix socket";
   }
 
-  @Override
-  public void setReading(boolean wanted) {
-    reading = wanted;
-    updateInterest();
+  /** Adds handlers after those that it has. What they leave unhandled resets the connection. */
+  public void add(ChannelHandler... handlers) {
+    for (ChannelHandler handler : handlers) channel.pipeline().addBefore(LAST, null, handler);
   }
 
-  @Override
-  public void finish(Duration wait) {
-    if (linger != null) return;
+  /** The action runs as a task of its own, since a handler may be in the middle of something. */
+  public void onClosed(Consumer<Throwable> action) {
+    channel.closeFuture().addListener(closed -> loop.execute(() -> action.accept(reason())));
+  }
+
+  public void setReading(boolean reading) {
+    wanted = reading;
+    updateReading();
+  }
+
+  /** Stops reading while this many bytes wait for an end that asks and does not read. */
+  public void limitBacklog(long bytes) {
+    maxBacklog = bytes;
+  }
+
+  /** Has the kernel probe a connection that has been silent for the interval. */
+  public void keepAlive(Duration interval, Duration timeout) {
+    Channels.keepAlive(
+        channel,
+        seconds(interval),
+        seconds(timeout.dividedBy(KEEP_ALIVE_PROBES)),
+        KEEP_ALIVE_PROBES);
+  }
+
+  /** How long a close waits for the other end to take what was written, and again to hang up. */
+  public void setLinger(Duration wait) {
     linger = wait;
-    queueFlush();
+  }
+
+  /** Closes in order, as any handler's close does, and gives the reason. */
+  public void fail(Throwable why) {
+    if (reason == null) reason = why;
+    channel.close();
+  }
+
+  /** Resets the connection, as an orderly close would wait for ever on one that is not read. */
+  public void abort(Throwable why) {
+    if (reason == null) reason = why;
+    if (!channel.isOpen()) return;
+    try {
+      if (channel instanceof SocketChannel tcp) tcp.config().setSoLinger(0);
+    } catch (ChannelException closedAlready) {
+      log.debug("Cannot reset a connection", closedAlready);
+    }
+    closeNow();
+  }
+
+  /** Netty's decoders ask for more by themselves, whatever the channel's setting. */
+  @Override
+  public void read(ChannelHandlerContext context) {
+    if (channel.config().isAutoRead()) context.read();
   }
 
   @Override
-  public void abort(Throwable reason) {
-    close(reason, true);
+  public void channelRead(ChannelHandlerContext context, Object bytes) {
+    if (closing) ReferenceCountUtil.release(bytes);
+    else context.fireChannelRead(bytes);
   }
 
-  private void start(Function<Conduit, Handler> protocol, Step connect) {
-    handler = protocol.apply(this);
-    attempt(
-        () -> {
-          connect.run();
-          SocketChannel open = requireNonNull(channel);
-          open.setOption(StandardSocketOptions.TCP_NODELAY, true);
-          key = loop.register(open, 0, new Events());
-          connected = open.isConnected();
-          updateInterest();
-          queueFlush();
-        });
+  @Override
+  public void channelReadComplete(ChannelHandlerContext context) {
+    context.fireChannelReadComplete();
+    updateReading();
   }
 
-  private void connect(InetSocketAddress to) throws IOException {
-    SocketChannel open = SocketChannel.open();
-    channel = open;
-    open.configureBlocking(false);
-    try {
-      open.connect(to);
-    } catch (UnsupportedAddressTypeException e) {
-      throw new IOException("this machine cannot reach an address of that kind", e);
+  @Override
+  public void channelWritabilityChanged(ChannelHandlerContext context) {
+    updateReading();
+    context.fireChannelWritabilityChanged();
+  }
+
+  @Override
+  public void userEventTriggered(ChannelHandlerContext context, Object event) {
+    if (event instanceof ChannelInputShutdownEvent && ((DuplexChannel) channel).isOutputShutdown())
+      closeNow();
+    else context.fireUserEventTriggered(event);
+  }
+
+  /** With input unread, closing at once would make the kernel send a reset. */
+  @Override
+  public void close(ChannelHandlerContext context, ChannelPromise promise) {
+    if (!channel.isActive()) {
+      context.close(promise);
+      return;
+    }
+    channel.closeFuture().addListener(closed -> promise.trySuccess());
+    if (closing) return;
+    closing = true;
+    updateReading();
+    Loop.Timer unread = afterLinger(() -> abort(new EOFException("it did not take our goodbye")));
+    context
+        .writeAndFlush(Unpooled.EMPTY_BUFFER)
+        .addListener(
+            written -> {
+              unread.cancel();
+              endOutput();
+            });
+  }
+
+  private void endOutput() {
+    var duplex = (DuplexChannel) channel;
+    if (!channel.isActive() || duplex.isInputShutdown()) {
+      closeNow();
+    } else {
+      duplex.shutdownOutput();
+      afterLinger(this::closeNow);
     }
   }
 
-  private final class Events implements Loop.Ready {
+  private Loop.Timer afterLinger(Runnable task) {
+    Loop.Timer timer = loop.schedule(linger, task);
+    channel.closeFuture().addListener(closed -> timer.cancel());
+    return timer;
+  }
+
+  private void closeNow() {
+    ChannelHandlerContext first = channel.pipeline().context(this);
+    if (first != null) first.close();
+  }
+
+  private void updateReading() {
+    boolean reading = closing || (wanted && channel.bytesBeforeWritable() <= maxBacklog);
+    if (reading != channel.config().isAutoRead()) channel.config().setAutoRead(reading);
+  }
+
+  private Throwable reason() {
+    return reason != null ? reason : new EOFException("the connection was closed");
+  }
+
+  private static int seconds(Duration duration) {
+    return (int) Longs.constrainToRange(duration.toSeconds(), 1, Short.MAX_VALUE);
+  }
+
+  private final class Faults extends ChannelInboundHandlerAdapter {
     @Override
-    public void run() {
-      attempt(Socket.this::serve);
-    }
-
-    @Override
-    public void loopEnded() {
-      abort(new EOFException("the connection was stopped"));
-    }
-  }
-
-  private void serve() throws IOException {
-    SelectionKey selected = requireNonNull(key);
-    int ready = selected.readyOps();
-    if (!connected) connected = requireNonNull(channel).finishConnect();
-    if ((ready & (SelectionKey.OP_CONNECT | SelectionKey.OP_WRITE)) != 0) queueFlush();
-    if ((ready & SelectionKey.OP_READ) != 0 && isReading()) read();
-    updateInterest();
-  }
-
-  /** One read a round, so that a busy connection cannot keep the others waiting. */
-  private void read() throws IOException {
-    ByteBuffer bytes = loop.reads.clear();
-    int count = requireNonNull(channel).read(bytes);
-    if (count < 0) inputEnded = true;
-    if (lingering != null) {
-      if (inputEnded) closeInOrder();
-    } else if (inputEnded) {
-      requireNonNull(handler).inputEnded();
-    } else if (count > 0) {
-      requireNonNull(handler).received(bytes.flip());
-    }
-  }
-
-  private void queueFlush() {
-    if (flushQueued || closed) return;
-    flushQueued = true;
-    loop.flushLater(() -> attempt(this::flush));
-  }
-
-  private void flush() throws IOException {
-    flushQueued = false;
-    if (!connected || lingering != null) return;
-    SocketChannel open = requireNonNull(channel);
-    if (untaken != null) {
-      open.write(untaken);
-      if (untaken.hasRemaining()) return;
-      untaken = null;
-    }
-    ByteBuffer bytes = loop.writes.clear();
-    boolean more = requireNonNull(handler).fill(bytes);
-    if (closed) return;
-    if (bytes.flip().hasRemaining()) open.write(bytes);
-    if (bytes.hasRemaining()) untaken = ByteBuffer.allocate(bytes.remaining()).put(bytes).flip();
-    else if (more) queueFlush();
-    else if (linger != null) endOutput(open, linger);
-    updateInterest();
-  }
-
-  private void endOutput(SocketChannel open, Duration wait) throws IOException {
-    open.shutdownOutput();
-    if (inputEnded) closeInOrder();
-    else lingering = loop.schedule(wait, this::closeInOrder);
-  }
-
-  private boolean isReading() {
-    return !inputEnded && (reading || lingering != null);
-  }
-
-  private void updateInterest() {
-    if (key == null || closed) return;
-    key.interestOps(
-        connected
-            ? (isReading() ? SelectionKey.OP_READ : 0)
-                | (untaken != null ? SelectionKey.OP_WRITE : 0)
-            : SelectionKey.OP_CONNECT);
-  }
-
-  private void attempt(Step step) {
-    if (closed) return;
-    try {
-      step.run();
-    } catch (IOException e) {
-      abort(e);
-    } catch (Throwable bug) {
-      abort(bug);
-      throw bug;
-    }
-  }
-
-  private void closeInOrder() {
-    close(new EOFException("the connection was closed"), false);
-  }
-
-  private void close(Throwable reason, boolean reset) {
-    if (closed) return;
-    closed = true;
-    untaken = null;
-    if (lingering != null) lingering.cancel();
-    if (channel != null) release(channel, reset);
-    // Later, since the handler may be in the middle of something.
-    loop.execute(() -> requireNonNull(handler).closed(reason));
-  }
-
-  private static void release(SocketChannel channel, boolean reset) {
-    try (channel) {
-      if (reset) channel.setOption(StandardSocketOptions.SO_LINGER, 0);
-    } catch (IOException closedAlready) {
-      log.debug("Cannot close a connection", closedAlready);
+    public void exceptionCaught(ChannelHandlerContext context, Throwable thrown) {
+      Throwable cause = thrown.getCause();
+      // Decoders wrap whatever bad input makes them throw.
+      if (!(thrown instanceof IOException || thrown instanceof DecoderException))
+        log.error("A connection failed on an internal fault", thrown);
+      abort(thrown instanceof DecoderException && cause != null ? cause : thrown);
     }
   }
 }

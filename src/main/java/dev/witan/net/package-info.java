@@ -1,2 +1,2 @@
-/** Sockets that never block, and the threads that serve them. Internal. */
+/** Netty's event loops, ports and channels, as clients and peers both use them. Internal. */
 package dev.witan.net;

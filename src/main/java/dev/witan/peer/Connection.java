@@ -3,7 +3,7 @@ package dev.witan.peer;
 import dev.witan.peer.Transport.Lane;
 import dev.witan.wire.peer.Envelope;
 import java.io.IOException;
-import java.net.InetSocketAddress;
+import java.net.SocketAddress;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
@@ -22,9 +22,12 @@ final class Connection implements Transport.Link {
 
     /** Incomplete results hold back reading. Throwing closes the connection. */
     CompletionStage<?> received(List<Frame> frames, Connection connection) throws IOException;
+
+    /** Bytes came that end no frame. */
+    default void arriving() {}
   }
 
-  final InetSocketAddress remote;
+  final SocketAddress remote;
   final int maxFrameBytes;
   final Outbox outbox = new Outbox();
 
@@ -40,7 +43,7 @@ final class Connection implements Transport.Link {
   private volatile Runnable beginClosing = () -> {};
   private volatile boolean closing;
 
-  Connection(InetSocketAddress remote, int maxFrameBytes) {
+  Connection(SocketAddress remote, int maxFrameBytes) {
     this.remote = remote;
     this.maxFrameBytes = maxFrameBytes;
   }

@@ -55,7 +55,7 @@ record Frame(Type type, MessageLite body) {
   }
 
   /** The result shares nothing with {@code bytes}, so keeping an entry keeps no read buffer. */
-  static Frame parse(Type type, byte[] bytes, int offset, int length) throws IOException {
+  static Frame parse(Type type, ByteBuffer bytes) throws IOException {
     MessageLite prototype =
         switch (type) {
           case ENVELOPE -> Envelope.getDefaultInstance();
@@ -64,7 +64,7 @@ record Frame(Type type, MessageLite body) {
           case REFUSED -> StringValue.getDefaultInstance();
           case KEEP_ALIVE, END, ACKNOWLEDGED -> Empty.getDefaultInstance();
         };
-    return new Frame(type, prototype.getParserForType().parseFrom(bytes, offset, length));
+    return new Frame(type, prototype.getParserForType().parseFrom(bytes));
   }
 
   int size() {

@@ -1,26 +1,29 @@
 package dev.witan.peer;
 
-import com.google.common.net.HostAndPort;
-import dev.witan.net.Conduit;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.witan.net.Address;
 import dev.witan.net.Loop;
+import dev.witan.net.Resolver;
 import dev.witan.net.Socket;
 import dev.witan.peer.Connection.Receiver;
 import dev.witan.tls.Tls;
 import java.io.IOException;
-import java.net.InetSocketAddress;
+import java.net.SocketAddress;
 import java.net.URI;
-import java.nio.channels.SocketChannel;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.Executor;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.function.BiConsumer;
 import java.util.function.BiFunction;
+import java.util.function.Consumer;
 import java.util.function.Function;
 
 /** Opens connections, dialled or accepted, and knows them all, so that it can close them. */
@@ -50,26 +53,19 @@ final class Network {
     this.blocking = blocking;
   }
 
-  Connection accept(
-      URI port,
-      SocketChannel channel,
-      InetSocketAddress remote,
-      Map<Preamble, Receiver> receivers) {
-    Connection connection = open(remote);
-    var protocol = framing(connection, Preamble.WELCOME, receivers);
-    Socket.adopt(
-        loop,
-        channel,
-        Resolver.isTls(port)
-            ? tls.accept(remote, blocking, List.of(), name -> {}, protocol)
-            : protocol);
+  Connection accept(URI port, Socket socket, Map<Preamble, Receiver> receivers) {
+    Connection connection =
+        open(requireNonNullElse(socket.channel().remoteAddress(), socket.channel().localAddress()));
+    String remote = socket.remote();
+    if (Address.isTls(port)) tls.accept(socket, blocking, List.of(), name -> {});
+    socket.add(new Framing(socket, connection, Preamble.WELCOME, receivers, silence));
     connection.onClosed(
         reason -> {
           if (reason instanceof Preamble.UnexpectedTls)
             tls.log()
                 .warn(
                     "A peer from %s speaks TLS to %s, which does not. Use https:// at both ends."
-                        .formatted(connection.remote.getAddress().getHostAddress(), port));
+                        .formatted(remote, port));
         });
     return connection;
   }
@@ -83,11 +79,11 @@ final class Network {
       List<URI> urls,
       Preamble kind,
       Receiver receiver,
-      BiConsumer<InetSocketAddress, Throwable> failed) {
-    BiFunction<URI, InetSocketAddress, CompletionStage<Connection>> attempt =
+      BiConsumer<SocketAddress, Throwable> failed) {
+    BiFunction<URI, SocketAddress, CompletionStage<Connection>> attempt =
         (url, address) ->
-            connect(url, address, kind, receiver)
-                .opened
+            securing(url)
+                .thenCompose(secure -> connect(address, secure, kind, receiver).opened)
                 .whenComplete(
                     (connection, error) -> {
                       if (error != null) failed.accept(address, error);
@@ -95,7 +91,7 @@ final class Network {
     return firstOf(
         urls,
         url ->
-            resolve(url)
+            aside(() -> resolver.addressesOf(url))
                 .thenCompose(found -> firstOf(found, address -> attempt.apply(url, address))));
   }
 
@@ -107,50 +103,59 @@ final class Network {
     return result;
   }
 
-  private CompletionStage<List<InetSocketAddress>> resolve(URI url) {
-    var addresses = new CompletableFuture<List<InetSocketAddress>>();
+  private <T> CompletionStage<T> aside(Callable<T> work) {
+    var result = new CompletableFuture<T>();
     try {
       blocking.execute(
           () -> {
             try {
-              addresses.complete(resolver.addressesOf(url));
-            } catch (IOException | RuntimeException e) {
-              addresses.completeExceptionally(e);
+              result.complete(work.call());
+            } catch (Exception e) {
+              result.completeExceptionally(e);
             }
           });
     } catch (RejectedExecutionException e) {
-      addresses.completeExceptionally(e);
+      result.completeExceptionally(e);
     }
-    return addresses;
+    return result;
   }
 
-  private Connection connect(URI url, InetSocketAddress address, Preamble kind, Receiver receiver) {
-    String host = HostAndPort.fromString(url.getAuthority()).getHost();
+  /** What puts TLS on a socket to the URL, if that asks for it. */
+  private CompletionStage<Consumer<Socket>> securing(URI url) {
+    if (Address.isTls(url))
+      return aside(
+          () ->
+              tls.dial(
+                  Address.of(url).host(), url.toString().replaceFirst("^\\w+://", ""), blocking));
     // Not refused, since a cluster moves to TLS one member at a time.
-    if (!Resolver.isTls(url) && tls.checksCertificates())
+    if (tls.checksCertificates())
       tls.log()
           .warn(
               "The peer at %s is dialled without TLS, so its certificate is not checked. Give it an https:// URL with 'etcdctl member update'."
                   .formatted(url));
+    return CompletableFuture.completedFuture(socket -> {});
+  }
+
+  private Connection connect(
+      SocketAddress address, Consumer<Socket> secure, Preamble kind, Receiver receiver) {
     Connection connection = open(address);
-    var protocol = framing(connection, kind, Map.of(Preamble.WELCOME, receiver));
     Socket.dial(
         loop,
         address,
-        Resolver.isTls(url) ? tls.dial(host, address.getPort(), blocking, protocol) : protocol);
+        socket -> {
+          secure.accept(socket);
+          socket.add(
+              new Framing(socket, connection, kind, Map.of(Preamble.WELCOME, receiver), silence));
+        },
+        connection::ended);
     return connection;
   }
 
-  private Connection open(InetSocketAddress remote) {
+  private Connection open(SocketAddress remote) {
     var connection = new Connection(remote, maxFrameBytes);
     if (!remember(connection)) connection.close();
     connection.onClosed(reason -> forget(connection));
     return connection;
-  }
-
-  private Function<Conduit, Conduit.Handler> framing(
-      Connection connection, Preamble ours, Map<Preamble, Receiver> receivers) {
-    return conduit -> new Framing(conduit, connection, ours, receivers, silence);
   }
 
   private synchronized boolean remember(Connection connection) {

@@ -1,12 +1,12 @@
 package dev.witan.peer;
 
 import com.google.common.base.Throwables;
-import dev.witan.peer.Connection.Receiver;
 import dev.witan.peer.Transport.Lane;
 import dev.witan.peer.Transport.Listener;
 import dev.witan.wire.peer.Envelope;
+import java.io.FileNotFoundException;
 import java.net.ConnectException;
-import java.net.InetSocketAddress;
+import java.net.SocketAddress;
 import java.net.SocketTimeoutException;
 import java.net.URI;
 import java.time.Duration;
@@ -30,7 +30,6 @@ final class Peer {
   private final List<URI> urls;
   private final Network network;
   private final Listener listener;
-  private final Receiver receiver;
 
   private volatile @Nullable Connection current;
   private volatile boolean stopped;
@@ -39,12 +38,11 @@ final class Peer {
   private boolean everConnected;
   private int shortLivedConnections;
 
-  Peer(long id, List<URI> urls, Network network, Listener listener, Receiver receiver) {
+  Peer(long id, List<URI> urls, Network network, Listener listener) {
     this.id = id;
     this.urls = urls;
     this.network = network;
     this.listener = listener;
-    this.receiver = receiver;
   }
 
   List<URI> urls() {
@@ -80,7 +78,11 @@ final class Peer {
     if (stopped) return;
     var errors = new ConcurrentLinkedQueue<Throwable>();
     Stages.onOutcome(
-        network.dial(urls, Preamble.ENVELOPES, receiver, (address, error) -> errors.add(error)),
+        network.dial(
+            urls,
+            Preamble.ENVELOPES,
+            new EnvelopeReceiver(listener),
+            (address, error) -> errors.add(error)),
         Connection::close,
         last -> {
           if (stopped || errors.isEmpty() || errors.stream().anyMatch(Peer::isSilence)) return;
@@ -99,11 +101,11 @@ final class Peer {
    * {@code hungUp} is the address that just closed our connection. Only a refusal there tells of a
    * death: the peer may never have listened on its name's other addresses.
    */
-  private void dial(int failures, @Nullable InetSocketAddress hungUp) {
+  private void dial(int failures, @Nullable SocketAddress hungUp) {
     if (stopped) return;
-    var errors = new ConcurrentHashMap<InetSocketAddress, Throwable>();
+    var errors = new ConcurrentHashMap<SocketAddress, Throwable>();
     Stages.onOutcome(
-        network.dial(urls, Preamble.ENVELOPES, receiver, errors::put),
+        network.dial(urls, Preamble.ENVELOPES, new EnvelopeReceiver(listener), errors::put),
         this::connected,
         last -> {
           Throwable error = hungUp == null ? null : errors.get(hungUp);
@@ -150,9 +152,15 @@ final class Peer {
     return Throwables.getRootCause(error) instanceof SocketTimeoutException;
   }
 
-  /** The JDK has one exception for a refusal and for the kernel's time-out. */
+  /**
+   * There is one exception for a refusal and for the kernel's time-out. A Unix socket that is
+   * closed has no file.
+   */
   private static boolean isRefusal(Throwable error) {
-    return Throwables.getRootCause(error) instanceof ConnectException
-        && Stages.describe(error).contains("refused");
+    Throwable root = Throwables.getRootCause(error);
+    String text = Stages.describe(error);
+    return (root instanceof ConnectException && text.contains("refused"))
+        || root instanceof FileNotFoundException
+        || text.contains("No such file");
   }
 }

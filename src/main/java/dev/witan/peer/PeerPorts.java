@@ -1,40 +1,38 @@
 package dev.witan.peer;
 
-import dev.witan.net.Loop;
+import dev.witan.net.Loops;
 import dev.witan.net.Port;
+import dev.witan.net.Resolver;
+import dev.witan.net.Socket;
 import java.io.IOException;
-import java.net.InetSocketAddress;
 import java.net.MalformedURLException;
+import java.net.SocketAddress;
 import java.net.URI;
-import java.nio.channels.SocketChannel;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.BiConsumer;
 
 /** The ports on which a member listens for its peers. */
 final class PeerPorts {
-  interface Acceptor {
-    void accept(URI port, SocketChannel channel, InetSocketAddress remote);
-  }
-
   private final List<Port> bindings = new ArrayList<>();
 
   private PeerPorts() {}
 
   /** Blocks until it has opened all of the ports, or none. */
-  static PeerPorts open(Loop loop, List<URI> urls, Resolver resolver, Acceptor acceptor)
+  static PeerPorts open(
+      Loops loops, List<URI> urls, Resolver resolver, BiConsumer<URI, Socket> acceptor)
       throws PeerPortException {
     var ports = new PeerPorts();
     // One address under two schemes is bound twice, and so refused as in use.
     Set<List<Object>> seen = new HashSet<>();
     for (URI url : urls) {
       try {
-        InetSocketAddress address = resolver.addressesOf(url).get(0);
+        SocketAddress address = resolver.addressesOf(url).get(0);
         if (seen.add(List.of(address, url.getScheme())))
-          ports.bindings.add(
-              Port.open(loop, address, (channel, remote) -> acceptor.accept(url, channel, remote)));
+          ports.bindings.add(Port.open(loops, address, socket -> acceptor.accept(url, socket)));
       } catch (IOException e) {
         ports.close().join();
         throw new PeerPortException("Cannot listen for peers on " + url + ": " + explain(e));
@@ -50,7 +48,7 @@ final class PeerPorts {
         : Port.explain(failure, "--listen-peer-urls");
   }
 
-  List<InetSocketAddress> addresses() {
+  List<SocketAddress> addresses() {
     return bindings.stream().map(Port::address).toList();
   }
 

@@ -2,7 +2,8 @@ package dev.witan.peer;
 
 import static com.google.common.base.Preconditions.checkState;
 
-import dev.witan.net.Loop;
+import dev.witan.net.Loops;
+import dev.witan.net.Resolver;
 import dev.witan.net.Socket;
 import dev.witan.peer.Connection.Receiver;
 import dev.witan.peer.Transport.Lane;
@@ -11,11 +12,9 @@ import dev.witan.peer.Transport.SnapshotBody;
 import dev.witan.tls.Tls;
 import dev.witan.wire.peer.Envelope;
 import java.io.IOException;
-import java.net.InetSocketAddress;
+import java.net.SocketAddress;
 import java.net.URI;
-import java.nio.channels.SocketChannel;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -27,7 +26,6 @@ import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -62,13 +60,14 @@ public final class TcpTransport implements Transport {
   /**
    * Blocks until the ports are open. Connections are turned away until {@link #start}.
    *
+   * @param loops has one loop, which serves every connection
    * @param silenceTimeout how long a connection, or an attempt at one, may hear nothing
    * @param maxFrameBytes the size of the largest envelope, sent or received
    * @param blocking resolves names, and runs handshakes and snapshots, each on a thread of its own
    * @param tls for the URLs that begin with https
    */
   public static TcpTransport bind(
-      Loop loop,
+      Loops loops,
       List<URI> listenUrls,
       Duration silenceTimeout,
       int maxFrameBytes,
@@ -77,11 +76,11 @@ public final class TcpTransport implements Transport {
       throws PeerPortException {
     Duration stall = silenceTimeout.multipliedBy(SILENCES_PER_STALL);
     return new TcpTransport(
-        loop, listenUrls, silenceTimeout, stall, maxFrameBytes, blocking, tls, Resolver.SYSTEM);
+        loops, listenUrls, silenceTimeout, stall, maxFrameBytes, blocking, tls, Resolver.SYSTEM);
   }
 
   TcpTransport(
-      Loop loop,
+      Loops loops,
       List<URI> listenUrls,
       Duration silence,
       Duration stall,
@@ -90,14 +89,14 @@ public final class TcpTransport implements Transport {
       Tls tls,
       Resolver resolver)
       throws PeerPortException {
-    this.network = new Network(loop, silence, maxFrameBytes, resolver, blocking, tls);
+    this.network = new Network(loops.next(), silence, maxFrameBytes, resolver, blocking, tls);
     this.blocking = blocking;
     this.stall = stall;
-    this.ports = PeerPorts.open(loop, listenUrls, resolver, this::accept);
+    this.ports = PeerPorts.open(loops, listenUrls, resolver, this::accept);
     var unused = dialled.completeOnTimeout(false, REDIAL.toMillis(), TimeUnit.MILLISECONDS);
   }
 
-  List<InetSocketAddress> addresses() {
+  List<SocketAddress> addresses() {
     return ports.addresses();
   }
 
@@ -133,28 +132,22 @@ public final class TcpTransport implements Transport {
     wanted.forEach(
         (id, urls) -> {
           if (peers.containsKey(id)) return;
-          var peer = new Peer(id, urls, network, member, envelopesTo(member));
+          var peer = new Peer(id, urls, network, member);
           peers.put(id, peer);
           peer.start();
         });
   }
 
-  private void accept(URI port, SocketChannel channel, InetSocketAddress remote) {
+  private void accept(URI port, Socket socket) {
     dialled.complete(true);
     Listener member = listener;
     if (member == null || !acceptPlaces.tryAcquire()) {
-      Socket.reset(channel);
+      socket.abort(new IOException("there is no place for it"));
       return;
     }
     var snapshot = new IncomingSnapshot(member, snapshotPlaces, blocking, stall);
-    var sender = new AtomicLong();
+    var envelopes = new EnvelopeReceiver(member);
     var spoke = new AtomicBoolean();
-    Receiver envelopes =
-        (frames, connection) -> {
-          spoke.set(true);
-          sender.set(frames.get(0).envelope().getFrom());
-          return envelopesTo(member).received(frames, connection);
-        };
     Receiver snapshots =
         (frames, connection) -> {
           spoke.set(true);
@@ -162,29 +155,18 @@ public final class TcpTransport implements Transport {
         };
     Connection accepted =
         network.accept(
-            port,
-            channel,
-            remote,
-            Map.of(Preamble.ENVELOPES, envelopes, Preamble.SNAPSHOT, snapshots));
+            port, socket, Map.of(Preamble.ENVELOPES, envelopes, Preamble.SNAPSHOT, snapshots));
     Runnable tellIfQuiet =
         () -> {
-          if (!spoke.get()) member.quiet(accepted);
+          if (!spoke.get() && !envelopes.hasHeard()) member.quiet(accepted);
         };
     var unused = accepted.opened.thenRun(() -> network.schedule(QUIET, tellIfQuiet));
     accepted.onClosed(
         reason -> {
           acceptPlaces.release();
-          Peer peer = peers.get(sender.get());
+          Peer peer = peers.get(envelopes.sender());
           if (peer != null) peer.theirsEnded(reason);
         });
-  }
-
-  private static Receiver envelopesTo(Listener member) {
-    return (frames, connection) -> {
-      List<Envelope> envelopes = new ArrayList<>(frames.size());
-      for (Frame frame : frames) envelopes.add(frame.envelope());
-      return member.received(envelopes, connection);
-    };
   }
 
   @Override

@@ -37,6 +37,13 @@ public interface Transport {
      */
     CompletionStage<?> received(List<Envelope> envelopes, Link link);
 
+    /**
+     * Part of a long envelope has come, behind which heartbeats may be waiting.
+     *
+     * @param sender the envelope before it on that connection, without its body
+     */
+    void arriving(Envelope sender);
+
     /** Somebody has dialled us and sent nothing, as a follower does to all but its leader. */
     default void quiet(Link link) {}
 

@@ -18,6 +18,7 @@ final class Follower implements Role {
   private final Node node;
   private long leader;
   private long heardAt;
+  private long answeredAt;
 
   Follower(Node node) {
     this.node = node;
@@ -66,6 +67,16 @@ final class Follower implements Role {
     return node.timer.fires(node.now) ? Candidate.canvass(node) : this;
   }
 
+  /**
+   * The leader's heartbeats wait behind a long envelope, whose bytes stand in for them. The answer
+   * keeps its quorum, and confirms no read.
+   */
+  void leaderIsSending(Envelope sender) {
+    heardAt = node.now;
+    node.timer.heardLeader(node.now);
+    if (node.now - answeredAt >= node.tuning.heartbeatMillis()) answerHeartbeat(sender, 0);
+  }
+
   private void onHeartbeat(Envelope envelope) {
     Heartbeat heartbeat = envelope.getHeartbeat();
     if (heartbeat.getCommit() > node.log.lastIndex()) {
@@ -73,7 +84,12 @@ final class Follower implements Role {
       return;
     }
     node.commitThrough(heartbeat.getCommit());
-    var reply = HeartbeatReply.newBuilder().setReadRound(heartbeat.getReadRound());
+    answerHeartbeat(envelope, heartbeat.getReadRound());
+  }
+
+  private void answerHeartbeat(Envelope envelope, long readRound) {
+    answeredAt = node.now;
+    var reply = HeartbeatReply.newBuilder().setReadRound(readRound);
     if (!node.applierStalled) reply.setApplied(node.applied);
     Optional<Profile> published =
         Configurations.find(node.configuration(), node.id()).map(Peer::getProfile);

@@ -133,6 +133,16 @@ public final class Raft {
     return admission;
   }
 
+  /** Part of a long envelope has come from the sender of this one. */
+  public void arriving(Envelope sender) {
+    if (role instanceof Follower follower
+        && leader() != 0
+        && sender.getFrom() == leader()
+        && sender.getTerm() == node.term()
+        && Gate.judge(node, leader(), sender) instanceof Admission.Admitted)
+      follower.leaderIsSending(sender);
+  }
+
   /**
    * Whether a snapshot under this envelope comes from our leader, and is worth storing. Behind a
    * stalled applier, one whole store after another would wait on the heap.

@@ -101,6 +101,11 @@ final class FaultyTransport implements Transport {
     }
 
     @Override
+    public void arriving(Envelope sender) {
+      routeFrom(sender.getFrom()).carry(() -> tell(listener -> listener.arriving(sender)));
+    }
+
+    @Override
     public void quiet(Link link) {
       tell(listener -> listener.quiet(link));
     }

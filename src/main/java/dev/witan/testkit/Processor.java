@@ -1,40 +1,45 @@
 package dev.witan.testkit;
 
-import java.util.concurrent.Executor;
-import java.util.concurrent.Semaphore;
+import dev.witan.net.Loop;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
 
-/** Lets the threads of one member work, so that they can be frozen as a process can. */
-final class Processor implements Executor {
-  private static final int ALL = Integer.MAX_VALUE;
+/** Holds up the event loops of one member, so that it can be frozen as a process can. */
+final class Processor {
+  private final List<Loop> loops = new ArrayList<>();
+  private volatile CompletableFuture<Void> resumed = CompletableFuture.allOf();
 
-  /** Each thread holds one while it works. Fair, so that busy ones cannot put off a pause. */
-  private final Semaphore turns = new Semaphore(ALL, true);
-
-  private volatile boolean paused;
-
-  /** Runs the work on the calling thread, once the member is not paused. */
-  @Override
-  public void execute(Runnable work) {
-    turns.acquireUninterruptibly();
-    try {
-      work.run();
-    } finally {
-      turns.release();
-    }
+  synchronized void add(Loop loop) {
+    loops.removeIf(Loop::isClosing);
+    loops.add(loop);
+    if (isPaused()) freeze(loop);
   }
 
   /** Returns once the member neither sends nor answers. */
   synchronized void pause() {
-    if (!paused) turns.acquireUninterruptibly(ALL);
-    paused = true;
+    if (isPaused()) return;
+    resumed = new CompletableFuture<>();
+    loops.forEach(this::freeze);
   }
 
   synchronized void resume() {
-    if (paused) turns.release(ALL);
-    paused = false;
+    resumed.complete(null);
   }
 
   boolean isPaused() {
-    return paused;
+    return !resumed.isDone();
+  }
+
+  private void freeze(Loop loop) {
+    CompletableFuture<Void> until = resumed;
+    var frozen = new CompletableFuture<Void>();
+    loop.execute(
+        () -> {
+          frozen.complete(null);
+          // After its end, a loop runs tasks on the caller's thread.
+          if (!loop.isClosing()) until.join();
+        });
+    frozen.join();
   }
 }

@@ -19,6 +19,7 @@ import dev.witan.api.StateMachine;
 import dev.witan.api.WitanException;
 import dev.witan.member.Member;
 import dev.witan.member.MemberStatus;
+import dev.witan.net.Loop;
 import dev.witan.peer.PeerPortException;
 import dev.witan.peer.Transport;
 import dev.witan.store.MachineCatalog;
@@ -29,7 +30,6 @@ import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
-import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
@@ -366,8 +366,8 @@ public final class TestMember {
     }
 
     @Override
-    public Executor turns() {
-      return processor;
+    public void started(Loop loop) {
+      processor.add(loop);
     }
 
     @Override

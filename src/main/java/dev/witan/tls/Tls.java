@@ -1,8 +1,10 @@
 package dev.witan.tls;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.google.common.base.CharMatcher;
 import com.google.common.base.Throwables;
-import dev.witan.net.Conduit;
-import java.net.InetSocketAddress;
+import dev.witan.net.Socket;
 import java.net.http.HttpClient;
 import java.security.GeneralSecurityException;
 import java.security.cert.CertificateException;
@@ -11,17 +13,16 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.Executor;
 import java.util.function.Consumer;
-import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import javax.net.ssl.KeyManager;
+import javax.net.ssl.SNIHostName;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.SSLEngine;
 import javax.net.ssl.SSLException;
 import javax.net.ssl.SSLHandshakeException;
 import javax.net.ssl.SSLParameters;
 import javax.net.ssl.SSLPeerUnverifiedException;
-import javax.net.ssl.SSLSession;
 import javax.net.ssl.TrustManager;
 
 /**
@@ -38,61 +39,65 @@ public record Tls(
     Protocols protocols,
     TlsLog log) {
   /**
-   * Puts TLS under the protocol of a socket that was accepted.
+   * Puts TLS on a socket that was accepted, ahead of its protocol.
    *
    * @param handshakes takes the work that is too slow for a loop
    * @param applications for ALPN, the preferred first
    * @param onName gets the common name of a verified client certificate, before any byte passes
    */
-  public Function<Conduit, Conduit.Handler> accept(
-      InetSocketAddress remote,
-      Executor handshakes,
-      List<String> applications,
-      Consumer<String> onName,
-      Function<Conduit, Conduit.Handler> protocol) {
-    var side =
-        new TlsLayer.Side() {
-          @Override
-          public SSLEngine engine() {
-            return acceptingEngine(applications);
-          }
-
-          @Override
-          public void verify(SSLSession session) throws SSLException {
-            if (trust.needsClientCertificates()) onName.accept(verifiedName(session));
-          }
-
-          @Override
-          public Throwable failed(Throwable failure) {
-            return report("from " + remote.getAddress().getHostAddress(), failure);
-          }
-        };
-    return socket -> TlsLayer.over(socket, handshakes, side, protocol);
+  public void accept(
+      Socket socket, Executor handshakes, List<String> applications, Consumer<String> onName) {
+    var handshake =
+        new TlsHandshake(
+            socket,
+            "a %s from %s".formatted(party, socket.remote()),
+            log,
+            engine -> {
+              if (trust.needsClientCertificates()) onName.accept(verifiedName(engine));
+            });
+    socket.add(
+        new EngineChooser(name -> acceptingEngine(name, applications), handshake, handshakes),
+        handshake);
   }
 
-  /** The same for a socket to a host, which its certificate must name. */
-  public Function<Conduit, Conduit.Handler> dial(
-      String host, int port, Executor handshakes, Function<Conduit, Conduit.Handler> protocol) {
-    var side =
-        new TlsLayer.Side() {
-          @Override
-          public SSLEngine engine() {
-            SSLEngine engine = engineForAnyName(host, port);
-            SSLParameters parameters = engine.getSSLParameters();
-            parameters.setEndpointIdentificationAlgorithm("HTTPS");
-            engine.setSSLParameters(parameters);
-            return engine;
-          }
+  /**
+   * Gives what puts TLS on one socket to a host, which its certificate must name. It reads files,
+   * so no loop may call it.
+   *
+   * @param where the host and port, for the log
+   */
+  public Consumer<Socket> dial(String host, String where, Executor handshakes) {
+    SSLEngine engine = engineForAnyName(host, -1);
+    SSLParameters parameters = engine.getSSLParameters();
+    parameters.setEndpointIdentificationAlgorithm("HTTPS");
+    engine.setSSLParameters(parameters);
+    return socket -> {
+      var handshake =
+          new TlsHandshake(
+              socket, "a %s at %s".formatted(party, where), log, checkedByTheHandshake -> {});
+      socket.add(handshake.handlerFor(engine, handshakes), handshake);
+    };
+  }
 
-          @Override
-          public void verify(SSLSession checkedByTheHandshake) {}
+  /**
+   * The JDK ends a handshake whose client sends a name that DNS would not allow, such as one with
+   * an underscore. BoringSSL takes any name, but no client certificate with a key of Ed25519 or
+   * P-521.
+   */
+  private SSLEngine acceptingEngine(Optional<String> name, List<String> applications) {
+    return (Boolean.getBoolean("witan.boring") || name.filter(Tls::isRefusedByTheJdk).isPresent())
+            && BoringSsl.loads()
+        ? BoringSsl.acceptingEngine(serving.orElseThrow().get(), trust, protocols, applications)
+        : acceptingEngine(applications);
+  }
 
-          @Override
-          public Throwable failed(Throwable failure) {
-            return report("at " + host + ":" + port, failure);
-          }
-        };
-    return socket -> TlsLayer.over(socket, handshakes, side, protocol);
+  private static boolean isRefusedByTheJdk(String name) {
+    try {
+      var unused = new SNIHostName(name.getBytes(UTF_8));
+      return !CharMatcher.ascii().matchesAllOf(name);
+    } catch (IllegalArgumentException e) {
+      return true;
+    }
   }
 
   /** For one accepted connection. It has a context of its own, so no session can be resumed. */
@@ -138,32 +143,29 @@ public record Tls(
     return trust.needsClientCertificates();
   }
 
-  /** Checked again here, because a resumed session skips the handshake's check. */
-  private String verifiedName(SSLSession session) throws SSLException {
+  private String verifiedName(SSLEngine engine) throws SSLException {
     try {
       X509Certificate[] chain =
-          Stream.of(session.getPeerCertificates())
+          Stream.of(engine.getSession().getPeerCertificates())
               .map(X509Certificate.class::cast)
               .toArray(X509Certificate[]::new);
-      trust.checkClientTrusted(chain, chain[0].getPublicKey().getAlgorithm());
+      // A resumed session skips the handshake's check.
+      if (!trust.hasAdmitted(engine))
+        trust.checkClientTrusted(chain, chain[0].getPublicKey().getAlgorithm());
       return Trust.commonName(chain[0]);
     } catch (SSLPeerUnverifiedException | CertificateException e) {
       throw new SSLHandshakeException(e.getMessage());
     }
   }
 
-  private SSLException report(String where, Throwable failure) {
-    String message = "TLS with a %s %s failed: %s".formatted(party, where, explain(failure));
-    log.warn(message);
-    return new SSLException(message);
-  }
-
-  private static String explain(Throwable failure) {
+  static String explain(Throwable failure) {
     String cause = String.valueOf(Throwables.getRootCause(failure).getMessage());
-    if (cause.contains("Empty client certificate chain"))
+    if (cause.contains("Empty client certificate chain")
+        || cause.contains("NOT_RETURN_A_CERTIFICATE"))
       return "it showed no certificate. Give it one from a trusted authority.";
-    if (cause.contains("nrecognized")) return "it does not speak TLS. Use https:// at both ends.";
-    if (cause.contains("fatal alert"))
+    if (cause.contains("nrecognized") || cause.contains("not an SSL/TLS record"))
+      return "it does not speak TLS. Use https:// at both ends.";
+    if (cause.contains("fatal alert") || cause.contains("_ALERT_"))
       return "it refused our certificate or settings (%s). Its own log says why.".formatted(cause);
     return cause;
   }

@@ -1,6 +1,7 @@
 package dev.witan.tls;
 
 import com.google.common.base.Throwables;
+import com.google.common.collect.MapMaker;
 import java.io.IOException;
 import java.net.Socket;
 import java.security.GeneralSecurityException;
@@ -11,6 +12,7 @@ import java.security.cert.CertificateException;
 import java.security.cert.PKIXReason;
 import java.security.cert.X509Certificate;
 import java.time.Instant;
+import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -45,6 +47,8 @@ public final class Trust extends X509ExtendedTrustManager {
 
   private final Issuers issuers;
   private final Set<String> allowedNames;
+  private final Set<SSLEngine> admitted =
+      Collections.newSetFromMap(new MapMaker().weakKeys().makeMap());
 
   /** The names are those that the other end's certificate may have, or empty for any. */
   public Trust(Issuers issuers, Set<String> allowedNames) {
@@ -76,6 +80,12 @@ public final class Trust extends X509ExtendedTrustManager {
   public void checkClientTrusted(X509Certificate[] chain, String authType, SSLEngine engine)
       throws CertificateException {
     checkClientTrusted(chain, authType);
+    admitted.add(engine);
+  }
+
+  /** Whether the engine's handshake showed a client's certificate that passed. It says so once. */
+  boolean hasAdmitted(SSLEngine engine) {
+    return admitted.remove(engine);
   }
 
   @Override

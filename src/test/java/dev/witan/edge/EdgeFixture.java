@@ -29,6 +29,7 @@ import io.grpc.StatusRuntimeException;
 import io.grpc.protobuf.ProtoUtils;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import io.prometheus.metrics.model.snapshots.GaugeSnapshot;
+import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.time.InstantSource;
 import java.util.List;
@@ -56,7 +57,7 @@ abstract class EdgeFixture {
   final AtomicInteger bulkTasks = new AtomicInteger();
   volatile boolean bulkIsFull;
   Tokens tokens = new SimpleTokens(Duration.ofMinutes(5), InstantSource.system());
-  Limits limits = Limits.of(1L << 30);
+  Limits limits = Limits.of(1L << 30, 0);
   Tls tls = NoTls.withOwnLog();
   CallOptions callOptions = CallOptions.DEFAULT;
   Edge edge;
@@ -66,7 +67,7 @@ abstract class EdgeFixture {
 
   @BeforeAll
   static void startSystem() {
-    loops = new Loops("edge", 2, Runnable::run);
+    loops = new Loops("edge", 2);
     kit =
         ActorTestKit.create(
             Edge.config().withFallback(ConfigFactory.parseString("pekko.loglevel = INFO")));
@@ -91,7 +92,7 @@ abstract class EdgeFixture {
 
   private void open(Settings settings) throws Exception {
     edge = bind(settings, "http://127.0.0.1:" + Ports.free());
-    port = edge.addresses().get(0).getPort();
+    port = portOf(edge);
     rpc = new Rpc(port);
     channel =
         Grpc.newChannelBuilderForAddress("127.0.0.1", port, InsecureChannelCredentials.create())
@@ -130,6 +131,10 @@ abstract class EdgeFixture {
             kit.system().executionContext(),
             task -> new Thread(task).start()),
         new Edge.Security(tls, tokens, limits));
+  }
+
+  static int portOf(Edge edge) {
+    return ((InetSocketAddress) edge.addresses().get(0)).getPort();
   }
 
   private void runBulk(Runnable task) {

@@ -60,7 +60,7 @@ class EdgePortTest extends EdgeFixture {
   @Test
   void aFailedBindLeavesNoPortOpen() throws Exception {
     Edge other = bind("http://127.0.0.1:" + Ports.free());
-    String free = "http://127.0.0.1:" + other.addresses().get(0).getPort();
+    String free = "http://127.0.0.1:" + portOf(other);
     other.close(Duration.ZERO).toCompletableFuture().get(20, SECONDS);
 
     assertThatThrownBy(() -> bind(free, "http://127.0.0.1:" + port))
@@ -90,7 +90,7 @@ class EdgePortTest extends EdgeFixture {
     assertThat(underWay.get(20, SECONDS).getHeader().getRevision()).isEqualTo(2);
     closed.get(20, SECONDS);
     edge = bind("http://127.0.0.1:" + port);
-    assertThat(edge.addresses().get(0).getPort()).isEqualTo(port);
+    assertThat(portOf(edge)).isEqualTo(port);
   }
 
   @Test

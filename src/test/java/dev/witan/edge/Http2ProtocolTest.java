@@ -20,12 +20,10 @@ import static dev.witan.support.Http2.frame;
 import static dev.witan.support.Http2.message;
 import static dev.witan.support.Waits.eventually;
 import static dev.witan.support.Waits.get;
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.primitives.Ints;
-import com.google.common.reflect.Reflection;
 import dev.witan.support.Authority;
 import dev.witan.support.Http2;
 import dev.witan.support.Http2.Frame;
@@ -103,11 +101,15 @@ class Http2ProtocolTest extends EdgeFixture {
 
   @Test
   void bytesMeanTheSameWhereverTheyAreCut() throws IOException {
-    byte[] all = concat(Http2.PREFACE, ornatePut(1), frame(PING, 0, 0, new byte[8]));
-    List<String> whole = framesIn(all, all.length);
-    assertThat(whole).hasSize(7);
-
-    for (int size = 1; size < all.length; size++) assertThat(framesIn(all, size)).isEqualTo(whole);
+    int length = ornatePut(1).length;
+    for (int size = 2; size < length; size++) {
+      connect();
+      int stream = client.nextStream();
+      byte[] all = ornatePut(stream);
+      for (int at = 0; at < all.length; at += size)
+        client.send(Arrays.copyOfRange(all, at, Math.min(all.length, at + size)));
+      assertSucceeds(stream);
+    }
   }
 
   @Test
@@ -121,15 +123,15 @@ class Http2ProtocolTest extends EdgeFixture {
   @Test
   void anAnswerKeepsToBothWindowsAsTheyChange() throws Exception {
     put(LARGE);
-    client.set(Frames.INITIAL_WINDOW_SIZE, 100);
+    client.set(Http2.INITIAL_WINDOW_SIZE, 100);
     int stream = client.call("KV/Range", GET);
     assertGetsExactly(100);
 
-    client.set(Frames.INITIAL_WINDOW_SIZE, 40);
+    client.set(Http2.INITIAL_WINDOW_SIZE, 40);
     client.grant(stream, 70);
     assertGetsExactly(10);
 
-    client.set(Frames.INITIAL_WINDOW_SIZE, 1 << 20);
+    client.set(Http2.INITIAL_WINDOW_SIZE, 1 << 20);
     assertGetsExactly(FIRST_WINDOW - 110);
 
     client.grant(0, 5);
@@ -169,7 +171,7 @@ class Http2ProtocolTest extends EdgeFixture {
   void aClientMayDoWithoutATableOfHeaders() throws IOException {
     assertSucceeds(client.call("KV/Put", SMALL));
 
-    client.set(Frames.HEADER_TABLE_SIZE, 0);
+    client.set(Http2.HEADER_TABLE_SIZE, 0);
 
     for (int i = 0; i < 2; i++) assertSucceeds(client.call("KV/Put", SMALL));
   }
@@ -208,52 +210,88 @@ class Http2ProtocolTest extends EdgeFixture {
 
   @Test
   void aMalformedRequestCostsOnlyItsOwnStream() throws IOException {
-    assertReset(request("GET", "version", END), Frames.PROTOCOL_ERROR);
-    assertReset(request("BREW", "/version", END), Frames.PROTOCOL_ERROR);
-    assertReset(request("GET", "/".repeat(20_000), END), Frames.PROTOCOL_ERROR);
+    assertReset(request("GET", "version", END), Http2.PROTOCOL_ERROR);
+    assertReset(request("BREW", "/version", END), Http2.PROTOCOL_ERROR);
+    assertReset(request("GET", "/".repeat(20_000), END), Http2.PROTOCOL_ERROR);
     assertThat(next(request("GET", "/".repeat(2048), END), HEADERS).headers())
         .containsEntry(":status", "404");
     int headWithBody = request("HEAD", "/version", 0);
     client.send(DATA, END, headWithBody, new byte[1]);
-    assertReset(headWithBody, Frames.PROTOCOL_ERROR);
+    assertReset(headWithBody, Http2.PROTOCOL_ERROR);
     int watch = client.call("Watch/Watch", WATCH);
     client.send(DATA, 0, watch, new byte[1]);
-    assertReset(watch, Frames.STREAM_CLOSED);
+    assertReset(watch, Http2.STREAM_CLOSED);
 
     assertSucceeds(client.call("KV/Put", SMALL));
   }
 
   @Test
   void aBrokenFrameEndsTheConnectionWithItsReason() throws IOException {
-    assertGoAway(frame(DATA, 0, 9, NOTHING), Frames.PROTOCOL_ERROR);
-    assertGoAway(frame(HEADERS, END_HEADERS, 2, NOTHING), Frames.PROTOCOL_ERROR);
-    assertGoAway(frame(CONTINUATION, END_HEADERS, 1, NOTHING), Frames.PROTOCOL_ERROR);
+    assertGoAway(frame(DATA, 0, 9, NOTHING), Http2.PROTOCOL_ERROR);
+    assertGoAway(frame(HEADERS, END_HEADERS, 2, NOTHING), Http2.PROTOCOL_ERROR);
+    assertGoAway(frame(CONTINUATION, END_HEADERS, 1, NOTHING), Http2.PROTOCOL_ERROR);
     assertGoAway(
         concat(frame(HEADERS, 0, 1, NOTHING), frame(PING, 0, 0, new byte[8])),
-        Frames.PROTOCOL_ERROR);
-    assertGoAway(frame(WINDOW_UPDATE, 0, 0, new byte[4]), Frames.PROTOCOL_ERROR);
+        Http2.PROTOCOL_ERROR);
+    assertGoAway(frame(WINDOW_UPDATE, 0, 0, new byte[4]), Http2.PROTOCOL_ERROR);
     assertGoAway(
-        frame(WINDOW_UPDATE, 0, 0, Ints.toByteArray(Integer.MAX_VALUE)), Frames.FLOW_CONTROL_ERROR);
-    assertGoAway(frame(SETTINGS, 0, 0, new byte[5]), Frames.FRAME_SIZE_ERROR);
+        frame(WINDOW_UPDATE, 0, 0, Ints.toByteArray(Integer.MAX_VALUE)), Http2.FLOW_CONTROL_ERROR);
+    assertGoAway(frame(SETTINGS, 0, 0, new byte[5]), Http2.FRAME_SIZE_ERROR);
     byte[] unknownIndex = {(byte) 0xc0};
-    assertGoAway(frame(HEADERS, END_HEADERS, 1, unknownIndex), Frames.COMPRESSION_ERROR);
+    assertGoAway(frame(HEADERS, END_HEADERS, 1, unknownIndex), Http2.COMPRESSION_ERROR);
   }
 
   @Test
   void aNameThatUnpacksToNothingEndsTheConnection() throws IOException {
     byte[] onlyPadding = {0, (byte) 0x81, (byte) 0xff, 0};
 
-    assertGoAway(frame(HEADERS, END_HEADERS, 1, onlyPadding), Frames.COMPRESSION_ERROR);
+    assertGoAway(frame(HEADERS, END_HEADERS, 1, onlyPadding), Http2.COMPRESSION_ERROR);
   }
 
   @Test
-  void headersThatUnpackPastTheLimitEndTheConnection() throws IOException {
-    String[] header = {"x", "y".repeat(3999)};
-    byte[] first = client.block(header);
+  void metadataOf64KibIsTakenAndMoreCostsOnlyItsOwnStream() throws IOException {
+    int watch = client.open("Watch/Watch");
+    client.send(DATA, 0, watch, message(WATCH));
+    next(watch, DATA);
+
+    int large = client.open("KV/Put", "x", "~".repeat(64 << 10));
+    client.send(DATA, END, large, message(SMALL));
+    assertSucceeds(large);
+    for (int size : new int[] {69 << 10, 900 << 10})
+      assertThat(client.end(client.open("KV/Put", "x", "~".repeat(size))))
+          .containsEntry("grpc-message", LimitErrors.headers().message());
+
+    client.call("KV/Put", SMALL);
+    next(watch, DATA);
+  }
+
+  @Test
+  void headersThatUnpackPastTheLimitCostOnlyTheirOwnStream() throws IOException {
+    String[] header = {"x", "y".repeat(3000)};
+    byte[] block = concat(client.callBlock("KV/Put"), client.block(header));
     byte[] again = client.block(header);
-    byte[] eight = concat(first, again, again, again, again, again, again, again);
-    assertGoAway(frame(HEADERS, END_HEADERS, 1, concat(eight, again)), Frames.ENHANCE_YOUR_CALM);
-    log.await("unpack past the limit of " + Heads.MAX_DECODED_BYTES);
+    for (int i = 0; i < 5000; i++) block = concat(block, again);
+    int stream = client.nextStream();
+    client.sendHeaders(0, stream, block);
+
+    assertThat(client.end(stream)).containsEntry(":status", "431");
+    assertSucceeds(client.call("KV/Put", SMALL));
+  }
+
+  @Test
+  void aLargeRequestIsGrantedAllOfItsWindowAtItsFirstBytes() throws IOException {
+    int stream = client.open("KV/Put");
+    client.send(DATA, 0, stream, message(MAX_MESSAGE_BYTES, new byte[1]));
+
+    assertThat(FIRST_WINDOW + next(stream, WINDOW_UPDATE).payload().getInt())
+        .isGreaterThan(MAX_MESSAGE_BYTES);
+  }
+
+  @Test
+  void aClientMayCancelAnyNumberOfCalls() throws IOException {
+    for (int i = 0; i < 1000; i++) client.reset(client.open("KV/Put"));
+
+    assertSucceeds(client.call("KV/Put", SMALL));
   }
 
   @Test
@@ -261,7 +299,7 @@ class Http2ProtocolTest extends EdgeFixture {
     int grpc = client.open("KV/Nonsense");
     client.send(DATA, 0, grpc, new byte[1]);
     assertThat(client.end(grpc)).containsEntry("grpc-status", "12");
-    assertReset(grpc, Frames.NO_ERROR);
+    assertReset(grpc, Http2.NO_ERROR);
 
     int plain = request("POST", "/nonsense", 0);
     client.send(DATA, 0, plain, new byte[1]);
@@ -312,9 +350,9 @@ class Http2ProtocolTest extends EdgeFixture {
 
     Frame goAway = next(0, GO_AWAY);
     assertThat(goAway.payload().getInt(0)).isEqualTo(unbegun);
-    assertThat(goAway.errorCode()).isEqualTo(Frames.NO_ERROR);
-    assertReset(unbegun, Frames.REFUSED_STREAM);
-    assertReset(client.call("KV/Put", SMALL), Frames.REFUSED_STREAM);
+    assertThat(goAway.errorCode()).isEqualTo(Http2.NO_ERROR);
+    assertReset(unbegun, Http2.REFUSED_STREAM);
+    assertReset(client.call("KV/Put", SMALL), Http2.REFUSED_STREAM);
     member.gate.complete(null);
     assertSucceeds(underWay);
     client.awaitClose();
@@ -366,7 +404,7 @@ class Http2ProtocolTest extends EdgeFixture {
 
   @Test
   void pagesThatAreNotReadCountAmongTheOpenCalls() throws Exception {
-    client.set(Frames.INITIAL_WINDOW_SIZE, 0);
+    client.set(Http2.INITIAL_WINDOW_SIZE, 0);
     int stream = request("GET", "/metrics", 0);
     client.sync();
     long before = Math.round(taken("calls") * limits.callBytes());
@@ -436,26 +474,6 @@ class Http2ProtocolTest extends EdgeFixture {
 
   private static byte[] padded(int padding, byte[] content) {
     return concat(new byte[] {(byte) padding}, content, new byte[padding]);
-  }
-
-  /** What a reader tells its listener, when it gets the bytes in pieces of this size. */
-  private static List<String> framesIn(byte[] all, int size) throws IOException {
-    var told = new ArrayList<String>();
-    var reader =
-        new FrameReader(
-            Reflection.newProxy(
-                FrameReader.Listener.class,
-                (proxy, method, given) -> {
-                  var call = new StringBuilder(method.getName());
-                  for (Object each : given == null ? new Object[0] : given)
-                    call.append(' ')
-                        .append(each instanceof ByteBuffer bytes ? ISO_8859_1.decode(bytes) : each);
-                  told.add(call.toString());
-                  return null;
-                }));
-    for (int at = 0; at < all.length; at += size)
-      reader.read(ByteBuffer.wrap(all, at, Math.min(size, all.length - at)));
-    return told;
   }
 
   private void limitCalls(long bytes) throws Exception {

@@ -187,15 +187,13 @@ class LimitsTest extends EdgeFixture {
     Http2 first = connect();
     first.send(
         Arrays.copyOf(
-            Http2.frame(
-                Http2.DATA, 0, first.open("KV/Put"), new byte[Frames.MAX_PAYLOAD_BYTES + 1]),
-            100));
+            Http2.frame(Http2.DATA, 0, first.open("KV/Put"), new byte[Http2.MAX_FRAME + 1]), 100));
     first.awaitClose();
 
     Http2 second = connect();
     second.send(Http2.HEADERS, 0, 3, new byte[0]);
-    for (int i = 0; i < 2; i++)
-      second.send(Http2.CONTINUATION, 0, 3, new byte[FrameReader.MAX_HEADER_BYTES / 2]);
+    for (int sent = 0; sent <= Http2Codec.MAX_PACKED_HEADER_BYTES; sent += Http2.MAX_FRAME)
+      second.send(Http2.CONTINUATION, 0, 3, new byte[Http2.MAX_FRAME]);
     second.awaitClose();
   }
 

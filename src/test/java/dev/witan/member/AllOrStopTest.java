@@ -2,7 +2,7 @@ package dev.witan.member;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.witan.net.Loop;
+import dev.witan.net.Loops;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -27,7 +27,7 @@ class AllOrStopTest {
                   return Behaviors.same();
                 })
             .build();
-    try (Loop loop = Loop.start("actors", Runnable::run)) {
+    try (var loop = new Loops("actors", 1)) {
       var setup =
           BootstrapSetup.create(
               Optional.empty(), Optional.empty(), Optional.of(ExecutionContext.fromExecutor(loop)));

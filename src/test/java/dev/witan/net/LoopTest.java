@@ -10,7 +10,6 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.TimeoutException;
-import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
@@ -19,19 +18,13 @@ import org.junit.platform.commons.util.ExceptionUtils;
 class LoopTest {
   @RegisterExtension final LogLines log = new LogLines();
 
-  private final AtomicInteger rounds = new AtomicInteger();
   private final List<String> events = new CopyOnWriteArrayList<>();
-  private final Loop loop =
-      Loop.start(
-          "test",
-          round -> {
-            rounds.incrementAndGet();
-            round.run();
-          });
+  private final Loops loops = new Loops("test", 1);
+  private final Loop loop = loops.next();
 
   @AfterEach
   void close() {
-    loop.close();
+    loops.close();
   }
 
   @Test
@@ -78,20 +71,20 @@ class LoopTest {
   }
 
   @Test
-  void anInterruptDoesNotMakeTheLoopSpin() {
-    var spun = new CompletableFuture<Integer>();
+  void anInterruptDoesNotOutliveItsRound() {
+    var interrupted = new CompletableFuture<Boolean>();
     loop.execute(
         () -> {
           Thread.currentThread().interrupt();
-          loop.schedule(Duration.ofMillis(100), () -> spun.complete(rounds.get()));
+          loop.schedule(Duration.ZERO, () -> interrupted.complete(Thread.interrupted()));
         });
 
-    assertThat(get(spun)).isLessThan(10);
+    assertThat(get(interrupted)).isFalse();
   }
 
   @Test
   void afterTheEndTasksStillRunOneAfterAnother() {
-    loop.close();
+    loops.close();
 
     loop.execute(
         () -> {

@@ -11,11 +11,16 @@ import dev.witan.support.Ports;
 import dev.witan.support.Talker;
 import java.io.EOFException;
 import java.io.IOException;
-import java.net.BindException;
 import java.net.ConnectException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.net.SocketAddress;
 import java.net.SocketException;
+import java.net.StandardProtocolFamily;
+import java.net.UnixDomainSocketAddress;
+import java.nio.channels.ServerSocketChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.Random;
@@ -24,6 +29,7 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.platform.commons.util.ExceptionUtils;
 
 /** Sockets, and the ports that accept them. */
@@ -33,81 +39,83 @@ class SocketTest {
 
   @RegisterExtension final LogLines log = new LogLines();
 
-  private final Loop loop = Loop.start("test", Runnable::run);
+  private final Loops loops = new Loops("test", 1);
   private final Talker server = new Talker();
   private Port port;
   private java.net.Socket client;
 
   @BeforeEach
   void connect() throws IOException {
-    port = listen(new InetSocketAddress(InetAddress.getLoopbackAddress(), Ports.free()));
-    client = Http2.connect(port.address().getPort());
-    server.act(begun -> {});
+    int number = Ports.free();
+    port =
+        Port.open(
+            loops, new InetSocketAddress(InetAddress.getLoopbackAddress(), number), server::on);
+    client = Http2.connect(number);
+    server.act(socket -> socket.setLinger(FOR_EVER));
   }
 
   @AfterEach
   void close() throws IOException {
     client.close();
-    loop.close();
+    loops.close();
   }
 
   @Test
-  void aProtocolIsAskedOnlyForWhatTheOtherEndTakesAndFinishesAfterAllOfIt() throws IOException {
+  void aCloseLosesNothingThoughInputIsUnread() throws IOException {
     byte[] much = new byte[24 << 20];
     new Random(1).nextBytes(much);
+    server.act(socket -> socket.setReading(false));
+    client.getOutputStream().write(HELLO);
     server.say(much);
-    server.act(conduit -> conduit.finish(FOR_EVER));
-    // Each of these is a round, in which it could write once more.
-    for (int i = 0; i < 500; i++) server.act(Conduit::wantWrite);
-    assertThat(server.bytesTaken).hasValueLessThan(much.length);
+    server.hangUp();
 
     assertThat(Arrays.mismatch(client.getInputStream().readAllBytes(), much)).isNegative();
-
     assertThat(server.closed).isNotDone();
     client.close();
     assertThat(get(server.closed)).isInstanceOf(EOFException.class);
+    assertThat(server.heard).isEmpty();
   }
 
   @Test
-  void aFinishedConnectionHearsNoMoreAndLingersOnlySoLong() throws IOException {
-    server.act(conduit -> conduit.finish(Duration.ofMillis(50)));
+  void aClosedConnectionHearsNoMoreAndLingersOnlySoLong() throws IOException {
+    server.act(socket -> socket.setLinger(Duration.ofMillis(50)));
+    server.hangUp();
     assertThat(client.getInputStream().read()).isNegative();
     client.getOutputStream().write(HELLO);
-
     get(server.closed);
     assertThat(server.heard).isEmpty();
   }
 
   @Test
-  void nothingIsReadUntilTheProtocolWantsIt() throws IOException {
-    server.act(conduit -> conduit.setReading(false));
+  void nothingIsReadUntilTheProtocolWantsItWhateverADecoderAsksFor() throws IOException {
+    server.act(socket -> socket.setReading(false));
+    server.act(socket -> socket.channel().read());
     client.getOutputStream().write(HELLO);
     server.say(HELLO);
     assertThat(client.getInputStream().readNBytes(HELLO.length)).isEqualTo(HELLO);
     assertThat(server.heard).isEmpty();
 
-    server.act(conduit -> conduit.setReading(true));
-
+    server.act(socket -> socket.setReading(true));
     server.awaitHearing("hello");
   }
 
   @Test
-  void anEndThatSendsNoMoreCanStillBeAnswered() throws IOException {
-    client.shutdownOutput();
-    get(server.inputEnded);
+  void anEndThatDoesNotReadIsNotReadUntilItDoes() throws IOException {
+    byte[] much = new byte[24 << 20];
+    server.act(socket -> socket.limitBacklog(1 << 10));
+    server.say(much);
+    client.getOutputStream().write(HELLO);
+    client.getInputStream().skipNBytes(1 << 20);
+    assertThat(server.heard).isEmpty();
 
-    server.say(HELLO);
-    server.act(conduit -> conduit.finish(FOR_EVER));
-
-    assertThat(client.getInputStream().readAllBytes()).isEqualTo(HELLO);
-    get(server.closed);
+    client.getInputStream().skipNBytes(much.length - (1 << 20));
+    server.awaitHearing("hello");
   }
 
   @Test
   void whateverAProtocolThrowsResetsItsConnection() throws IOException {
     var fault = new TimeoutException();
     server.onBytes = () -> ExceptionUtils.throwAsUncheckedException(fault);
-
     client.getOutputStream().write(HELLO);
 
     assertThat(get(server.closed)).isSameAs(fault);
@@ -116,24 +124,11 @@ class SocketTest {
   }
 
   @Test
-  void whatIsSaidWhileDiallingArrives() {
-    var caller = new Talker();
-    Socket.dial(loop, port.address(), caller::on);
-
-    caller.say(HELLO);
-
-    server.awaitHearing("hello");
-  }
-
-  @Test
   void aClosedPortRefusesAtOnceKeepsItsConnectionsAndCanBeOpenedAgain() throws IOException {
-    assertThatThrownBy(() -> listen(port.address())).isInstanceOf(BindException.class);
-
+    assertThatThrownBy(() -> listen(port.address())).hasMessageContaining("in use");
     get(port.close());
 
-    var caller = new Talker();
-    Socket.dial(loop, port.address(), caller::on);
-    assertThat(get(caller.closed))
+    assertThat(get(dial(port.address()).closed))
         .isInstanceOf(ConnectException.class)
         .hasMessageContaining("refused");
     client.getOutputStream().write(HELLO);
@@ -142,25 +137,45 @@ class SocketTest {
   }
 
   @Test
+  void aUnixSocketReplacesOnlyAStaleSocketAndIsDeletedAtItsClose(@TempDir Path folder)
+      throws IOException {
+    var address = UnixDomainSocketAddress.of(folder.resolve("localhost:2379"));
+    Files.writeString(address.getPath(), "precious");
+    assertThatThrownBy(() -> listen(address)).hasMessageContaining("is no socket");
+    assertThat(address.getPath()).hasContent("precious");
+    Files.delete(address.getPath());
+    try (var other = ServerSocketChannel.open(StandardProtocolFamily.UNIX)) {
+      other.bind(address);
+      assertThatThrownBy(() -> listen(address)).hasMessageContaining("in use");
+    }
+
+    var listener = new Talker();
+    Port unix = Port.open(loops, address, listener::on);
+    Talker caller = dial(address);
+    listener.say(HELLO);
+    caller.awaitHearing("hello");
+
+    get(unix.close());
+    assertThat(address.getPath()).doesNotExist();
+  }
+
+  @Test
   void theEndOfALoopEndsItsConnectionsItsPortsAndLateDials() {
-    loop.close();
+    loops.close();
 
     assertThat(server.closed).isDone();
     assertThat(port.close()).isDone();
-    var late = new Talker();
-    var reason = new EOFException("it gave up as it began");
-    Socket.dial(
-        loop,
-        port.address(),
-        conduit -> {
-          conduit.abort(reason);
-          return late;
-        });
-    assertThat(late.closed).isCompletedWithValue(reason);
+    assertThat(dial(port.address()).closed).isDone();
     assertThat(log.warnings()).isEmpty();
   }
 
-  private Port listen(InetSocketAddress address) throws IOException {
-    return Port.open(loop, address, (channel, remote) -> Socket.adopt(loop, channel, server::on));
+  private Port listen(SocketAddress address) throws IOException {
+    return Port.open(loops, address, socket -> {});
+  }
+
+  private Talker dial(SocketAddress address) {
+    var caller = new Talker();
+    Socket.dial(loops.next(), address, caller::on, caller.closed::complete);
+    return caller;
   }
 }

@@ -9,12 +9,13 @@ import com.google.common.io.BaseEncoding;
 import com.google.protobuf.ByteString;
 import dev.witan.peer.Transport.Lane;
 import dev.witan.support.Mangler;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.Unpooled;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Random;
@@ -53,13 +54,14 @@ class FramingTest {
       while (!outbox.isEmpty()) wire.writeBytes(outbox.take());
 
       List<Frame> received = new ArrayList<>();
+      ByteBuf gathered = Unpooled.buffer();
       for (var rest = ByteBuffer.wrap(wire.toByteArray()); rest.hasRemaining(); ) {
         int size = 1 + random.nextInt(1 << random.nextInt(13));
         byte[] read = new byte[Math.min(rest.remaining(), size)];
         rest.get(read);
-        received.addAll(decoder.decode(read, 0, read.length));
+        received.addAll(decoder.decode(gathered.writeBytes(read)));
         // Shows up in any frame that still points into the read.
-        Arrays.fill(read, (byte) 0);
+        gathered.setZero(0, gathered.readerIndex());
       }
       assertThat(received).as("seed %d", seed).isEqualTo(sent);
     }
@@ -67,10 +69,10 @@ class FramingTest {
 
   @Test
   void aLengthPastTheLimitIsRefusedFromTheHeaderAlone() throws IOException {
-    assertThat(decoder.decode(header(1 << 20), 0, Frame.HEADER_BYTES)).isEmpty();
+    assertThat(decoder.decode(Unpooled.wrappedBuffer(header(1 << 20)))).isEmpty();
     for (int length : new int[] {(1 << 20) + 1, Integer.MAX_VALUE, -1}) {
       assertThatThrownBy(
-              () -> new FrameDecoder(1 << 20).decode(header(length), 0, Frame.HEADER_BYTES))
+              () -> new FrameDecoder(1 << 20).decode(Unpooled.wrappedBuffer(header(length))))
           .isInstanceOf(ProtocolException.class)
           .hasMessageContaining("exceeds the limit");
     }
@@ -86,7 +88,7 @@ class FramingTest {
     byte[] write = outbox.take();
 
     assertThat(write.length).isBetween(Outbox.WRITE_BYTES, Outbox.WRITE_BYTES + bulk.size());
-    assertThat(decoder.decode(write, 0, write.length)).startsWith(control, bulk);
+    assertThat(decoder.decode(Unpooled.wrappedBuffer(write))).startsWith(control, bulk);
   }
 
   @Test
@@ -116,8 +118,9 @@ class FramingTest {
         bytes -> {
           var fresh = new FrameDecoder(1 << 20);
           try {
-            fresh.decode(bytes, 0, bytes.length / 3);
-            fresh.decode(bytes, bytes.length / 3, bytes.length);
+            ByteBuf gathered = Unpooled.wrappedBuffer(bytes);
+            fresh.decode(gathered.writerIndex(bytes.length / 3));
+            fresh.decode(gathered.writerIndex(bytes.length));
             outcomes.add("decoded");
           } catch (IOException refused) {
             outcomes.add(refused.getClass().getSimpleName());

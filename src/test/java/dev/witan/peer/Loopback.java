@@ -10,7 +10,8 @@ import ch.qos.logback.core.AppenderBase;
 import com.google.common.primitives.Bytes;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.UnknownFieldSet;
-import dev.witan.net.Loop;
+import dev.witan.net.Loops;
+import dev.witan.net.Resolver;
 import dev.witan.support.NoTls;
 import dev.witan.tls.Tls;
 import dev.witan.wire.peer.Envelope;
@@ -53,7 +54,7 @@ final class Loopback implements BeforeEachCallback, AfterEachCallback {
 
   final ExecutorService blocking = Executors.newCachedThreadPool();
   final Queue<String> warnings = new ConcurrentLinkedQueue<>();
-  Loop loop;
+  Loops loop;
   Resolver resolver = Resolver.SYSTEM;
   Tls tls = NoTls.TLS;
   Duration silence = PATIENT;
@@ -79,6 +80,7 @@ final class Loopback implements BeforeEachCallback, AfterEachCallback {
   static final class Node implements Transport.Listener {
     final TcpTransport transport;
     final BlockingQueue<Envelope> inbox = new LinkedBlockingQueue<>();
+    final BlockingQueue<Envelope> arrivals = new LinkedBlockingQueue<>();
     final BlockingQueue<String> events = new LinkedBlockingQueue<>();
     volatile BiFunction<List<Envelope>, Transport.Link, CompletionStage<?>> onRead =
         (envelopes, link) -> Connection.Receiver.READY;
@@ -89,7 +91,7 @@ final class Loopback implements BeforeEachCallback, AfterEachCallback {
     }
 
     InetSocketAddress address() {
-      return transport.addresses().get(0);
+      return (InetSocketAddress) transport.addresses().get(0);
     }
 
     URI url() {
@@ -116,6 +118,11 @@ final class Loopback implements BeforeEachCallback, AfterEachCallback {
     }
 
     @Override
+    public void arriving(Envelope sender) {
+      arrivals.add(sender);
+    }
+
+    @Override
     public void connected(long peer) {
       events.add("connected " + peer);
     }
@@ -133,7 +140,7 @@ final class Loopback implements BeforeEachCallback, AfterEachCallback {
 
   @Override
   public void beforeEach(ExtensionContext context) {
-    loop = Loop.start("peers", Runnable::run);
+    loop = new Loops("peers", 1);
     if (!ROOT.isWarnEnabled()) ROOT.setLevel(Level.WARN);
     appender.start();
     ROOT.addAppender(appender);

@@ -7,6 +7,7 @@ import static dev.witan.peer.Loopback.next;
 import static dev.witan.peer.Loopback.url;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.witan.net.Resolver;
 import dev.witan.peer.Loopback.Node;
 import dev.witan.peer.Transport.Lane;
 import dev.witan.support.Ports;

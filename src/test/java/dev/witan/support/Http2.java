@@ -5,8 +5,15 @@ import static java.nio.charset.StandardCharsets.US_ASCII;
 import com.google.common.primitives.Bytes;
 import com.google.common.primitives.Ints;
 import com.google.protobuf.Message;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufUtil;
+import io.netty.buffer.Unpooled;
+import io.netty.handler.codec.http2.DefaultHttp2Headers;
+import io.netty.handler.codec.http2.DefaultHttp2HeadersDecoder;
+import io.netty.handler.codec.http2.DefaultHttp2HeadersEncoder;
+import io.netty.handler.codec.http2.Http2Exception;
+import io.netty.handler.codec.http2.Http2HeadersEncoder;
 import java.io.BufferedInputStream;
-import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.DataInputStream;
 import java.io.IOException;
@@ -17,13 +24,12 @@ import java.net.Socket;
 import java.net.SocketException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalInt;
 import java.util.function.Predicate;
-import org.apache.pekko.http.shaded.com.twitter.hpack.Decoder;
-import org.apache.pekko.http.shaded.com.twitter.hpack.Encoder;
 
 /** A loopback connection that sends the frames it is told to, and grants no window by itself. */
 public final class Http2 implements AutoCloseable {
@@ -48,6 +54,18 @@ public final class Http2 implements AutoCloseable {
   public static final int PADDED = 8;
   public static final int HAS_PRIORITY = 0x20;
 
+  public static final int HEADER_TABLE_SIZE = 1;
+  public static final int INITIAL_WINDOW_SIZE = 4;
+
+  public static final int NO_ERROR = 0;
+  public static final int PROTOCOL_ERROR = 1;
+  public static final int FLOW_CONTROL_ERROR = 3;
+  public static final int STREAM_CLOSED = 5;
+  public static final int FRAME_SIZE_ERROR = 6;
+  public static final int REFUSED_STREAM = 7;
+  public static final int COMPRESSION_ERROR = 9;
+  public static final int ENHANCE_YOUR_CALM = 11;
+
   public record Frame(
       int type, int flags, int stream, ByteBuffer payload, Map<String, String> headers) {
     public OptionalInt maxConcurrentStreams() {
@@ -69,8 +87,10 @@ public final class Http2 implements AutoCloseable {
 
   private final Socket socket;
   private final DataInputStream in;
-  private final Encoder encoder = new Encoder(4096);
-  private final Decoder decoder = new Decoder(1 << 16, 4096);
+  private final DefaultHttp2HeadersEncoder encoder =
+      new DefaultHttp2HeadersEncoder(Http2HeadersEncoder.NEVER_SENSITIVE, true);
+  private final DefaultHttp2HeadersDecoder decoder =
+      new DefaultHttp2HeadersDecoder(false, 1L << 16);
   private int lastStream = 1;
 
   public Http2(int port) throws IOException {
@@ -128,8 +148,20 @@ public final class Http2 implements AutoCloseable {
   /** Sends the headers of a call such as {@code KV/Put}, and returns its stream. */
   public int open(String method, String... metadata) throws IOException {
     int stream = nextStream();
-    send(HEADERS, END_HEADERS, stream, Bytes.concat(callBlock(method), block(metadata)));
+    sendHeaders(0, stream, Bytes.concat(callBlock(method), block(metadata)));
     return stream;
+  }
+
+  /** In as many frames as the block needs. */
+  public void sendHeaders(int flags, int stream, byte[] block) throws IOException {
+    for (int at = 0; at < block.length; at += MAX_FRAME) {
+      int end = Math.min(block.length, at + MAX_FRAME);
+      send(
+          at == 0 ? HEADERS : CONTINUATION,
+          (at == 0 ? flags : 0) | (end == block.length ? END_HEADERS : 0),
+          stream,
+          Arrays.copyOfRange(block, at, end));
+    }
   }
 
   public int nextStream() {
@@ -139,10 +171,15 @@ public final class Http2 implements AutoCloseable {
 
   /** Encodes names and values in turn. Blocks must be sent in the order of their making. */
   public byte[] block(String... headers) throws IOException {
-    var block = new ByteArrayOutputStream();
-    for (int i = 0; i < headers.length; i += 2)
-      encoder.encodeHeader(block, headers[i], headers[i + 1], false);
-    return block.toByteArray();
+    var all = new DefaultHttp2Headers(false);
+    for (int i = 0; i < headers.length; i += 2) all.add(headers[i], headers[i + 1]);
+    ByteBuf block = Unpooled.buffer();
+    try {
+      encoder.encodeHeaders(1, all, block);
+    } catch (Http2Exception e) {
+      throw new IOException(e);
+    }
+    return ByteBufUtil.getBytes(block);
   }
 
   public byte[] requestBlock(String method, String authority, String path) throws IOException {
@@ -157,7 +194,11 @@ public final class Http2 implements AutoCloseable {
 
   /** A new size of the header table holds at once, so no answer may be under way. */
   public void set(int name, int value) throws IOException {
-    if (name == 1) decoder.setMaxHeaderTableSize(value);
+    try {
+      if (name == HEADER_TABLE_SIZE) decoder.maxHeaderTableSize(value);
+    } catch (Http2Exception e) {
+      throw new IOException(e);
+    }
     send(SETTINGS, 0, 0, ByteBuffer.allocate(6).putShort((short) name).putInt(value).array());
   }
 
@@ -204,10 +245,13 @@ public final class Http2 implements AutoCloseable {
         throw new AssertionError("Headers are broken off by " + last);
       block.write(last.payload().array());
     }
-    decoder.decode(
-        new ByteArrayInputStream(block.toByteArray()),
-        (name, value, parsed, sensitive) -> first.headers().put(name, value));
-    decoder.endHeaderBlock();
+    try {
+      for (var header :
+          decoder.decodeHeaders(first.stream(), Unpooled.wrappedBuffer(block.toByteArray())))
+        first.headers().put(header.getKey().toString(), header.getValue().toString());
+    } catch (Http2Exception e) {
+      throw new IOException(e);
+    }
     return first;
   }
 

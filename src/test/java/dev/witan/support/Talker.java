@@ -2,40 +2,45 @@ package dev.witan.support;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
-import dev.witan.net.Backlog;
-import dev.witan.net.Conduit;
-import java.nio.ByteBuffer;
+import dev.witan.net.Socket;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.Unpooled;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.SimpleChannelInboundHandler;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 
 /** A protocol for one connection, which notes what it hears and says what it is told to. */
-public final class Talker implements Conduit.Handler {
-  public final AtomicLong bytesTaken = new AtomicLong();
-  public final CompletableFuture<Void> inputEnded = new CompletableFuture<>();
+public final class Talker extends SimpleChannelInboundHandler<ByteBuf> {
   public final CompletableFuture<Throwable> closed = new CompletableFuture<>();
   public volatile String heard = "";
   public volatile Runnable onBytes = () -> {};
 
-  private final CompletableFuture<Conduit> conduit = new CompletableFuture<>();
-  private final Backlog unsent = new Backlog();
+  private final CompletableFuture<Socket> socket = new CompletableFuture<>();
 
-  public Conduit.Handler on(Conduit given) {
-    conduit.complete(given);
-    return this;
+  public void on(Socket given) {
+    given.add(this);
+    given.onClosed(closed::complete);
+    socket.complete(given);
   }
 
   /** Waits until the action has run on the connection's loop. */
-  public void act(Consumer<Conduit> action) {
-    Conduit known = Waits.get(conduit);
+  public void act(Consumer<Socket> action) {
+    Socket known = Waits.get(socket);
     Waits.get(CompletableFuture.runAsync(() -> action.accept(known), known.loop()));
   }
 
   public void say(byte[] bytes) {
     act(
         known -> {
-          unsent.add(bytes);
-          known.wantWrite();
+          var unused = known.channel().writeAndFlush(Unpooled.wrappedBuffer(bytes));
+        });
+  }
+
+  public void hangUp() {
+    act(
+        known -> {
+          var unused = known.channel().close();
         });
   }
 
@@ -44,27 +49,9 @@ public final class Talker implements Conduit.Handler {
   }
 
   @Override
-  public void received(ByteBuffer bytes) {
+  protected void channelRead0(ChannelHandlerContext context, ByteBuf bytes) {
     String before = heard;
-    heard = before + ISO_8859_1.decode(bytes);
+    heard = before + bytes.toString(ISO_8859_1);
     onBytes.run();
-  }
-
-  @Override
-  public boolean fill(ByteBuffer room) {
-    int before = room.position();
-    boolean all = unsent.drainTo(room);
-    bytesTaken.addAndGet(room.position() - before);
-    return !all;
-  }
-
-  @Override
-  public void inputEnded() {
-    inputEnded.complete(null);
-  }
-
-  @Override
-  public void closed(Throwable reason) {
-    closed.complete(reason);
   }
 }

@@ -1,0 +1,79 @@
+package dev.witan.edge;
+
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
+import dev.witan.api.SecuritySettings;
+import dev.witan.net.Socket;
+import dev.witan.tls.Tls;
+import io.netty.handler.codec.http.HttpResponseStatus;
+import java.util.List;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.Executor;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** What the connections of one port share, and how each is let in. */
+record ClientPort(
+    Executor handshakes,
+    Edge.Security security,
+    boolean secure,
+    ConnectionLimits limits,
+    Calls.Bounds bounds,
+    SecuritySettings settings,
+    Router router) {
+  private static final Logger log = LoggerFactory.getLogger(ClientPort.class);
+  private static final List<String> APPLICATIONS = List.of("h2", "http/1.1");
+  private static final List<String> FOR_PROBES = List.of("http/1.1");
+
+  /** Answers, and frames that we owe a client which asks and does not read. */
+  private static final int MAX_BACKLOG_BYTES = 256 << 10;
+
+  private static final Response FAULT =
+      Response.text(
+          HttpResponseStatus.INTERNAL_SERVER_ERROR,
+          "The call failed on an internal fault. The member's log has the details.\n");
+
+  void accept(Socket socket) {
+    boolean full = !limits.tryEnter();
+    var client = new ClientConnection(this, socket, full);
+    Tls tls = security.tls();
+    if (full) {
+      tls.log().warn("Refusing connections, but for probes: " + fullness());
+      limits.enterForProbe(client);
+    }
+    bounds.answers().track(client);
+    socket.onClosed(reason -> client.closed());
+    socket.limitBacklog(MAX_BACKLOG_BYTES);
+    // HTTP/1.1 has no pings, so the kernel is given the same times for its own probes.
+    if (!settings.keepaliveInterval().isZero())
+      socket.keepAlive(settings.keepaliveInterval(), settings.keepaliveTimeout());
+    if (secure) tls.accept(socket, handshakes, full ? FOR_PROBES : APPLICATIONS, client::verified);
+    socket.add(new ProtocolDetector(client));
+  }
+
+  /** Never fails, since that would cost the connection its other calls. */
+  CompletionStage<Response> serve(Request request) {
+    try {
+      if (request.connection().isForProbesOnly() && !Health.isProbe(request.target()))
+        return completedFuture(
+            Response.text(
+                HttpResponseStatus.SERVICE_UNAVAILABLE,
+                "Too many connections: " + fullness() + "\n"));
+      return router.route(request).exceptionally(ClientPort::explain);
+    } catch (RuntimeException e) {
+      return completedFuture(explain(e));
+    } finally {
+      request.body().discardUnlessRead();
+    }
+  }
+
+  private String fullness() {
+    return "there are %d, which is the limit. Close some, or raise --max-client-connections, the heap or the limit on open files."
+        .formatted(security.limits().connections());
+  }
+
+  private static Response explain(Throwable failure) {
+    log.error("A call failed on an internal fault", failure);
+    return FAULT;
+  }
+}
