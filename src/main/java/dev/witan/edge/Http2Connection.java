@@ -111,12 +111,16 @@ final class Http2Connection extends Http2ConnectionHandler implements Protocol {
   public void drain() {
     if (draining || broken) return;
     draining = true;
-    goAway(
-        context(),
-        connection().remote().lastStreamCreated(),
-        NO_ERROR.code(),
-        Unpooled.EMPTY_BUFFER,
-        context().newPromise());
+    // Past Netty's own state, in which the data of a call that crossed this frame would be an error
+    // of the whole connection.
+    encoder()
+        .frameWriter()
+        .writeGoAway(
+            context(),
+            connection().remote().lastStreamCreated(),
+            NO_ERROR.code(),
+            Unpooled.EMPTY_BUFFER,
+            context().newPromise());
     // Such a call may never begin, and its client will make it again elsewhere.
     for (Http2Call call : List.copyOf(open.values())) {
       if (call.headers != null) reset(call, REFUSED_STREAM);
@@ -148,7 +152,9 @@ final class Http2Connection extends Http2ConnectionHandler implements Protocol {
     if (!outbound && failed.channel().isActive())
       client.warnOfClosing(reasonOf(known == null ? cause : known));
     closeAll();
-    super.onConnectionError(failed, outbound, cause, known);
+    // A second GOAWAY may not name a later stream than the first did.
+    if (draining) failed.close();
+    else super.onConnectionError(failed, outbound, cause, known);
     guard().giveUpAfter(GOODBYE);
   }
 
