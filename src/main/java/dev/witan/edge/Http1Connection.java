@@ -5,6 +5,7 @@ import static io.netty.handler.codec.http.HttpHeaderNames.HOST;
 import static io.netty.handler.codec.http.HttpHeaderNames.UPGRADE;
 import static io.netty.handler.codec.http.HttpHeaderValues.WEBSOCKET;
 
+import com.google.common.base.Ascii;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
@@ -54,6 +55,8 @@ final class Http1Connection extends ChannelInboundHandlerAdapter implements Prot
 
   /** What a client sends to a proxy, and a server must take too. */
   private static final Pattern WHOLE_URL = Pattern.compile("(?i)https?://([^/?]*)(.*)");
+
+  private static final Pattern INITIAL = Pattern.compile("\\b[a-z]");
 
   /** One request and its answer. */
   private static final class Exchange {
@@ -246,12 +249,22 @@ final class Http1Connection extends ChannelInboundHandlerAdapter implements Prot
 
   private DefaultHttpResponse headOf(Exchange exchange, Response response) {
     var head = new DefaultHttpResponse(HttpVersion.HTTP_1_1, response.status());
-    response.headers().forEach(head.headers()::set);
+    // Scripts that search the headers expect them as etcd spells them.
+    response
+        .headers()
+        .forEach(
+            (name, value) ->
+                head.headers()
+                    .set(
+                        INITIAL
+                            .matcher(name)
+                            .replaceAll(letter -> Ascii.toUpperCase(letter.group())),
+                        value));
     boolean old = exchange.head.protocolVersion().equals(HttpVersion.HTTP_1_0);
     long length = response.content().length();
-    if (length != Content.UNKNOWN_LENGTH) HttpUtil.setContentLength(head, length);
+    if (length != Content.UNKNOWN_LENGTH) head.headers().set("Content-Length", length);
     else if (old) exchange.keepsAlive = false;
-    else HttpUtil.setTransferEncodingChunked(head, true);
+    else head.headers().set("Transfer-Encoding", "chunked");
     exchange.keepsAlive &= !draining;
     if (!exchange.keepsAlive) head.headers().set("Connection", "close");
     else if (old) head.headers().set("Connection", "keep-alive");

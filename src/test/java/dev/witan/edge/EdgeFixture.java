@@ -33,6 +33,7 @@ import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.time.InstantSource;
 import java.util.List;
+import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.RejectedExecutionException;
@@ -56,6 +57,10 @@ abstract class EdgeFixture {
   final InMemoryMember member = new InMemoryMember();
   final AtomicInteger bulkTasks = new AtomicInteger();
   volatile boolean bulkIsFull;
+
+  /** If set, it takes the slow work, for the test to run. */
+  volatile Queue<Runnable> heldBulk;
+
   Tokens tokens = new SimpleTokens(Duration.ofMinutes(5), InstantSource.system());
   Limits limits = Limits.of(1L << 30, 0);
   Tls tls = NoTls.withOwnLog();
@@ -138,9 +143,10 @@ abstract class EdgeFixture {
   }
 
   private void runBulk(Runnable task) {
-    if (bulkIsFull) {
+    if (bulkIsFull || (heldBulk != null && !heldBulk.offer(task))) {
       throw new RejectedExecutionException();
     }
+    if (heldBulk != null) return;
     bulkTasks.incrementAndGet();
     kit.system().executionContext().execute(task);
   }
