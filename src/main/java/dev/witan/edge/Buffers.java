@@ -1,11 +1,11 @@
 package dev.witan.edge;
 
 import io.netty.buffer.ByteBuf;
-import io.netty.buffer.ByteBufAllocator;
 import io.netty.buffer.ByteBufUtil;
+import io.netty.buffer.Unpooled;
 import org.apache.pekko.util.ByteString;
 
-/** Copies between Netty's pooled buffers and the bytes that streams carry. */
+/** Converts between Netty's buffers and the bytes that streams carry. */
 final class Buffers {
   private Buffers() {}
 
@@ -13,9 +13,7 @@ final class Buffers {
     return ByteString.fromArrayUnsafe(ByteBufUtil.getBytes(buffer));
   }
 
-  static ByteBuf copyOf(ByteString bytes, ByteBufAllocator allocator) {
-    ByteBuf buffer = allocator.ioBuffer(bytes.length());
-    bytes.copyToBuffer(buffer.internalNioBuffer(0, bytes.length()));
-    return buffer.writerIndex(bytes.length());
+  static ByteBuf of(ByteString bytes) {
+    return Unpooled.wrappedBuffer(bytes.toArrayUnsafe());
   }
 }

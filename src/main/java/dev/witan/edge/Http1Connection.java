@@ -229,7 +229,9 @@ final class Http1Connection extends ChannelInboundHandlerAdapter implements Prot
     if (over) {
       response.content().open(() -> {}).close();
     } else if (response.status().equals(HttpResponseStatus.SWITCHING_PROTOCOLS)) {
-      over = true;
+      // Whatever came before our answer to the upgrade is no frame.
+      current = null;
+      closed();
       channel.pipeline().remove(this);
       WebSocketConnection.begin(client, exchange.head, exchange.body, window, response);
       if (inputEnded) client.socket.abort(new EOFException("the client has gone"));
@@ -241,7 +243,7 @@ final class Http1Connection extends ChannelInboundHandlerAdapter implements Prot
               client,
               response.content(),
               PIECE_BYTES,
-              bytes -> List.of(new DefaultHttpContent(Buffers.copyOf(bytes, channel.alloc()))),
+              bytes -> List.of(new DefaultHttpContent(Buffers.of(bytes))),
               () -> end(exchange));
       exchange.answer.pullLater();
     }

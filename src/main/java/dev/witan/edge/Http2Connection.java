@@ -70,7 +70,7 @@ final class Http2Connection extends Http2ConnectionHandler implements Protocol {
         new Http2Connection(
             client, Http2Codec.create(), client.port.settings().maxConcurrentStreams());
     client.speak(connection);
-    client.socket.add(connection);
+    client.socket.add(new WriteBatcher(), connection);
   }
 
   @Override

@@ -187,8 +187,7 @@ final class Http2Writer {
     int length = bytes.length();
     if (call.owes) written.addListener(done -> client.unsent.sent(call.id(), length));
     listener.sent();
-    return encoder.writeData(
-        context, call.id(), Buffers.copyOf(bytes, context.alloc()), 0, last, written);
+    return encoder.writeData(context, call.id(), Buffers.of(bytes), 0, last, written);
   }
 
   private void ended(Http2Call call, ChannelFuture written) {

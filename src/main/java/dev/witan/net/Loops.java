@@ -1,5 +1,6 @@
 package dev.witan.net;
 
+import io.netty.channel.nio.NioEventLoopGroup;
 import com.google.common.collect.MoreCollectors;
 import com.google.common.collect.Streams;
 import io.netty.channel.Channel;
@@ -18,8 +19,13 @@ public final class Loops implements Executor, AutoCloseable {
   private final List<Loop> loops;
   private final AtomicInteger taken = new AtomicInteger();
 
-  public Loops(String name, int count) {
-    group = Channels.newGroup(count, new DefaultThreadFactory(name, true));
+  /**
+ * They use the JDK's transport. With its epoll, Netty 4.2.21 can never finish a large write to a
+ * client that has ended its own output.
+ */
+@SuppressWarnings("deprecation") // Netty 4.1 lacks what replaces the group.
+public Loops(String name, int count) {
+    group = new NioEventLoopGroup(count, new DefaultThreadFactory(name, true));
     loops = Streams.stream(group).map(events -> new Loop((EventLoop) events)).toList();
   }
 

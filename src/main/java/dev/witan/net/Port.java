@@ -1,5 +1,7 @@
 package dev.witan.net;
 
+import io.netty.channel.socket.nio.NioServerSocketChannel;
+import io.netty.channel.socket.nio.NioServerDomainSocketChannel;
 import static java.util.Objects.requireNonNullElse;
 
 import com.google.common.base.Throwables;
@@ -44,10 +46,10 @@ public final class Port {
   public static Port open(Loops loops, SocketAddress address, Consumer<Socket> accept)
       throws IOException {
     Loop loop = loops.next();
-    var server =
-        new ServerBootstrap()
+    ChannelFactory<ServerChannel> listeners = address instanceof UnixDomainSocketAddress ? NioServerDomainSocketChannel::new : NioServerSocketChannel::new;
+var server = new ServerBootstrap()
             .group(loop.events, loops.group)
-            .channelFactory((ChannelFactory<ServerChannel>) () -> Channels.listenerFor(address))
+            .channelFactory(listeners)
             .option(ChannelOption.SO_BACKLOG, BACKLOG)
             .childHandler(
                 new ChannelInitializer<>() {
@@ -60,7 +62,7 @@ public final class Port {
     // A killed member's connections linger in TIME_WAIT, and must not delay its restart.
     else server.option(ChannelOption.SO_REUSEADDR, true);
 
-    ChannelFuture bound = server.bind(Channels.adapt(address)).awaitUninterruptibly();
+    ChannelFuture bound = server.bind(address).awaitUninterruptibly();
     if (bound.isSuccess()) return new Port(loop, bound.channel());
     throw bound.cause() instanceof IOException failure ? failure : new IOException(bound.cause());
   }
@@ -96,7 +98,7 @@ public final class Port {
     if (cause.contains("Permission denied"))
       return "this user is not permitted to open it. Give %s a port above 1023, or a socket in a folder that it may write to."
           .formatted(flag);
-    if (root instanceof FileNotFoundException || cause.contains("No such file"))
+    if ( cause.contains("No such file"))
       return "the socket's folder does not exist. Create it, or give %s another.".formatted(flag);
     return "%s. Give %s another address.".formatted(cause, flag);
   }

@@ -1,8 +1,15 @@
 package dev.witan.net;
 
+import java.net.UnixDomainSocketAddress;
+import jdk.net.ExtendedSocketOptions;
+import io.netty.channel.socket.nio.NioSocketChannel;
+import io.netty.channel.socket.nio.NioDomainSocketChannel;
+import io.netty.channel.socket.nio.NioChannelOption;
+import io.netty.channel.ChannelConfig;
 import com.google.common.primitives.Longs;
 import io.netty.bootstrap.Bootstrap;
 import io.netty.buffer.Unpooled;
+import io.netty.channel.AdaptiveRecvByteBufAllocator;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelDuplexHandler;
 import io.netty.channel.ChannelException;
@@ -38,6 +45,8 @@ import org.slf4j.LoggerFactory;
 public final class Socket extends ChannelDuplexHandler {
   private static final Logger log = LoggerFactory.getLogger(Socket.class);
   private static final int KEEP_ALIVE_PROBES = 3;
+  private static final int MIN_READ_BYTES = 16 << 10;
+  private static final int MAX_READ_BYTES = 64 << 10;
   private static final String LAST = "faults";
 
   private final Channel channel;
@@ -55,8 +64,13 @@ public final class Socket extends ChannelDuplexHandler {
 
   static Socket on(Channel channel, Loop loop) {
     var socket = new Socket(channel, loop);
-    // So that a busy connection cannot keep the others waiting.
-    channel.config().setOption(ChannelOption.MAX_MESSAGES_PER_READ, 2);
+    channel
+        .config()
+        .setAllocator(Allocator.INSTANCE)
+        .setRecvByteBufAllocator(
+            // One read a round, so that a busy connection cannot keep the others waiting.
+            new AdaptiveRecvByteBufAllocator(MIN_READ_BYTES, MIN_READ_BYTES, MAX_READ_BYTES)
+                .maxMessagesPerRead(1));
     channel.pipeline().addLast(socket).addLast(LAST, socket.new Faults());
     return socket;
   }
@@ -74,7 +88,8 @@ public final class Socket extends ChannelDuplexHandler {
             return;
           }
           try {
-            connect(loop, Channels.diallerFor(address), address, begin);
+            Channel channel = address instanceof UnixDomainSocketAddress ? new NioDomainSocketChannel() : new NioSocketChannel();
+connect(loop, channel, address, begin);
           } catch (ChannelException e) {
             failed.accept(e);
           }
@@ -95,7 +110,7 @@ public final class Socket extends ChannelDuplexHandler {
                 begin.accept(on(registered, loop));
               }
             })
-        .connect(Channels.adapt(address))
+        .connect(address)
         .addListener(
             connected -> {
               Socket socket = channel.pipeline().get(Socket.class);
@@ -140,12 +155,13 @@ public final class Socket extends ChannelDuplexHandler {
 
   /** Has the kernel probe a connection that has been silent for the interval. */
   public void keepAlive(Duration interval, Duration timeout) {
-    Channels.keepAlive(
-        channel,
-        seconds(interval),
-        seconds(timeout.dividedBy(KEEP_ALIVE_PROBES)),
-        KEEP_ALIVE_PROBES);
-  }
+    // A channel ignores the options that its kind or its system lacks.
+ChannelConfig options = channel.config();
+options.setOption(ChannelOption.SO_KEEPALIVE, true);
+options.setOption(NioChannelOption.of(ExtendedSocketOptions.TCP_KEEPIDLE), seconds(interval));
+options.setOption(NioChannelOption.of(ExtendedSocketOptions.TCP_KEEPINTERVAL), seconds(timeout.dividedBy(KEEP_ALIVE_PROBES)));
+options.setOption(NioChannelOption.of(ExtendedSocketOptions.TCP_KEEPCOUNT), KEEP_ALIVE_PROBES);
+}
 
   /** How long a close waits for the other end to take what was written, and again to hang up. */
   public void setLinger(Duration wait) {
@@ -173,7 +189,7 @@ public final class Socket extends ChannelDuplexHandler {
   /** Netty's decoders ask for more by themselves, whatever the channel's setting. */
   @Override
   public void read(ChannelHandlerContext context) {
-    if (channel.config().isAutoRead()) context.read();
+    if (channel.config().isAutoRead() ) context.read();
   }
 
   @Override

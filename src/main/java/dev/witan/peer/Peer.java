@@ -160,7 +160,7 @@ final class Peer {
     Throwable root = Throwables.getRootCause(error);
     String text = Stages.describe(error);
     return (root instanceof ConnectException && text.contains("refused"))
-        || root instanceof FileNotFoundException
+        
         || text.contains("No such file");
   }
 }

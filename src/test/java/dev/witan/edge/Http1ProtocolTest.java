@@ -115,6 +115,20 @@ class Http1ProtocolTest extends EdgeFixture {
   }
 
   @Test
+  void aClientThatHasEndedItsOutputGetsAllOfALargeAnswer() throws Exception {
+    for (int i = 0; i < 80; i++) put(putOf("a" + i, "x".repeat(90_000)));
+    try (Socket client = Http2.connect(port)) {
+      Http2.post(client, "/v3/kv/range", "{'key':'YQ==','range_end':'Yg=='}");
+      client.shutdownOutput();
+
+      assertThat(
+              new String(client.getInputStream().readAllBytes(), UTF_8)
+                  .endsWith("\"count\":\"80\"}"))
+          .isTrue();
+    }
+  }
+
+  @Test
   void headersThatNeverEndCountAmongTheOpenCalls() throws Exception {
     limits = new Limits(AMPLE, AMPLE, AMPLE, 100_000, AMPLE, 9, 9);
     reopen(settings());
