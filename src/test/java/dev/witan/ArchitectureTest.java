@@ -38,11 +38,11 @@ class ArchitectureTest {
 
   @ParameterizedTest
   @CsvSource({
-    "api, api",
+    "api, api net",
     "wire, wire",
     "net, net",
     "tls, tls net",
-    "client, client api wire tls",
+    "client, client api wire net tls",
     "bench, bench api wire client",
     "raft, raft wire",
     "health, health raft",
@@ -51,7 +51,7 @@ class ArchitectureTest {
     "backup, backup api wire raft store journal",
     "peer, peer wire net tls raft",
     "member, member api wire raft store journal peer",
-    "bootstrap, bootstrap api wire tls raft peer member",
+    "bootstrap, bootstrap api wire net tls raft peer member",
     "edge, edge api wire net tls raft store member health"
   })
   void aPackageUsesOnlyThoseItMay(String user, String allowed) {

@@ -32,7 +32,8 @@ public final class ClientSettings {
   }
 
   /**
-   * Each endpoint is a member's client URL, such as {@code https://witan-0:2379}.
+   * Each endpoint is a member's client URL, such as {@code https://witan-0:2379} or {@code
+   * unix:///run/witan.sock}.
    *
    * @throws InvalidSettingException if there is none, or one is not a URL
    */

@@ -3,6 +3,7 @@ package dev.witan.api;
 import com.google.common.net.HostAndPort;
 import com.google.common.net.InetAddresses;
 import com.typesafe.config.Config;
+import dev.witan.net.Address;
 import java.net.URI;
 import java.nio.file.Path;
 import java.util.List;
@@ -164,9 +165,11 @@ public final class DiscoverySettings {
     String host =
         setting.isUnset()
             ? Urls.reachable(listenPeerUrls).stream()
-                .map(URI::getHost)
+                .flatMap(url -> Urls.tcp(url).stream())
+                .map(Address.Tcp::host)
                 .findFirst()
-                .orElseGet(Urls::ownAddress)
+                // Peers that use only Unix sockets share a machine.
+                .orElseGet(() -> listenPeerUrls.isEmpty() ? Urls.ownAddress() : "localhost")
             : setting.text();
     String bare = host.replaceAll("^\\[(.*)]$", "$1");
     boolean usable =

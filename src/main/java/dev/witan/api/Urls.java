@@ -2,10 +2,13 @@ package dev.witan.api;
 
 import com.google.common.base.Ascii;
 import com.google.common.base.Splitter;
+import com.google.common.base.Utf8;
 import com.google.common.collect.ImmutableMap;
 import com.google.common.net.HostAndPort;
+import dev.witan.net.Address;
 import java.net.Inet4Address;
 import java.net.InetAddress;
+import java.net.MalformedURLException;
 import java.net.NetworkInterface;
 import java.net.SocketException;
 import java.net.URI;
@@ -17,13 +20,17 @@ import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.function.Supplier;
 
 /** Reads the settings that hold URLs into one spelling, so that equal URLs compare equal. */
 final class Urls {
-  private static final Set<String> WILDCARDS = Set.of("0.0.0.0", "[::]");
+  private static final Set<String> WILDCARDS = Set.of("0.0.0.0", "::");
+
+  /** The JDK's limit on Linux. Netty's native transport may cut a longer name short. */
+  private static final int MAX_SOCKET_BYTES = 106;
 
   private Urls() {}
 
@@ -63,30 +70,74 @@ final class Urls {
     return reachable(listening, Urls::ownAddress);
   }
 
-  /** The same schemes and ports, at another host. */
+  /** The same schemes and ports, at another host. Unix sockets stay as they are. */
   static List<URI> at(String host, List<URI> urls) {
     return urls.stream().map(url -> withHost(url, host)).distinct().toList();
   }
 
   static List<URI> reachable(List<URI> listening, Supplier<String> ownAddress) {
     return listening.stream()
-        .map(url -> WILDCARDS.contains(url.getHost()) ? withHost(url, ownAddress.get()) : url)
+        .map(
+            url ->
+                tcp(url).filter(at -> WILDCARDS.contains(at.host())).isPresent()
+                    ? withHost(url, ownAddress.get())
+                    : url)
         .distinct()
         .toList();
   }
 
+  /** Empty for a Unix socket. The URL is one that {@link #parse} gave. */
+  static Optional<Address.Tcp> tcp(URI url) {
+    try {
+      return Address.of(url) instanceof Address.Tcp tcp ? Optional.of(tcp) : Optional.empty();
+    } catch (MalformedURLException e) {
+      throw new IllegalArgumentException(e);
+    }
+  }
+
   static URI parse(String text, Function<String, RuntimeException> complaint) {
     String lower = Ascii.toLowerCase(text);
-    if (lower.startsWith("unix:") || lower.startsWith("unixs:")) {
-      throw complaint.apply("Unix sockets are not supported. Use http://localhost:port.");
-    }
-    if (!lower.startsWith("http://") && !lower.startsWith("https://")) {
+    if (lower.startsWith("unix:") || lower.startsWith("unixs:")) return parseUnix(text, complaint);
+    if (lower.startsWith("http://") || lower.startsWith("https://"))
+      return parseTcp(text, complaint);
+    throw complaint.apply(
+        "a URL must begin with http:// or https://, or with unix:// or unixs:// for a Unix socket. Write it as http://host:port.");
+  }
+
+  /** As in etcd, the file is all that follows the scheme, and the two slashes may be left out. */
+  private static URI parseUnix(String text, Function<String, RuntimeException> complaint) {
+    int colon = text.indexOf(':');
+    String scheme = Ascii.toLowerCase(text.substring(0, colon));
+    String file = text.substring(colon + 1).replaceFirst("^//", "").replaceAll("/+", "/");
+    String remedy = "Write it as %s:///path/to/socket".formatted(scheme);
+    if (file.isEmpty() || file.endsWith("/"))
+      throw complaint.apply("%s names no file. %s.".formatted(text, remedy));
+    if (file.matches("[^/]*@.*|.*[?#].*"))
+      throw complaint.apply("%s has more than a file's path. %s.".formatted(text, remedy));
+    // URI.equals takes what precedes the first slash for a host, and so ignores its letter case.
+    if (file.matches("[^/]*[A-Z].*")) file = "./" + file;
+    try {
+      var url = new URI(scheme + "://" + file);
+      int bytes = Utf8.encodedLength(((Address.Unix) Address.of(url)).file().toString());
+      if (bytes > MAX_SOCKET_BYTES)
+        throw complaint.apply(
+            "the path in %s has %d bytes. Give a Unix socket one of at most %d."
+                .formatted(text, bytes, MAX_SOCKET_BYTES));
+      return url;
+    } catch (URISyntaxException | MalformedURLException e) {
       throw complaint.apply(
-          "a URL must begin with http:// or https://. Write it as http://host:port.");
+          "%s is not a URL. %s, with %%20 for a space and commas between URLs."
+              .formatted(text, remedy));
     }
+  }
+
+  private static URI parseTcp(String text, Function<String, RuntimeException> complaint) {
+    String lower = Ascii.toLowerCase(text);
+    // URI knows no host with an underscore, so it checks one that has a letter in that place.
+    String masked = lower.replace('_', 'x');
     URI url;
     try {
-      url = new URI(lower).parseServerAuthority();
+      url = new URI(masked).parseServerAuthority();
     } catch (URISyntaxException e) {
       throw complaint.apply(
           "%s is not a URL (%s). Write it as http://host:port, with commas between URLs."
@@ -98,15 +149,22 @@ final class Urls {
     if (url.getPort() < 1 || url.getPort() > 65535) {
       throw complaint.apply(text + " needs a port. End it with one from :1 to :65535.");
     }
-    URI plain = withHost(url, url.getHost());
-    if (!url.equals(plain) && !url.equals(plain.resolve("/"))) {
+    int start = masked.indexOf(url.getHost(), masked.indexOf("//"));
+    String host = lower.substring(start, start + url.getHost().length());
+    URI plain = of(url.getScheme(), host, url.getPort());
+    URI bare = of(url.getScheme(), url.getHost(), url.getPort());
+    if (!url.equals(bare) && !url.equals(bare.resolve("/"))) {
       throw complaint.apply(text + " has more than a host and a port. Write it as " + plain + ".");
     }
     return plain;
   }
 
   private static URI withHost(URI url, String host) {
-    return URI.create(url.getScheme() + "://" + HostAndPort.fromParts(host, url.getPort()));
+    return tcp(url).map(at -> of(url.getScheme(), host, at.port())).orElse(url);
+  }
+
+  private static URI of(String scheme, String host, int port) {
+    return URI.create(scheme + "://" + HostAndPort.fromParts(host, port));
   }
 
   /** The lowest-numbered interface is the machine's own; bridges and tunnels come later. */

@@ -6,9 +6,11 @@ import static java.util.stream.Collectors.joining;
 
 import com.google.common.net.InetAddresses;
 import dev.witan.bootstrap.Canvass.Findings;
+import dev.witan.net.Address;
 import dev.witan.wire.log.Configuration;
 import dev.witan.wire.log.Peer;
 import dev.witan.wire.peer.Report;
+import java.net.MalformedURLException;
 import java.net.URI;
 import java.time.Duration;
 import java.util.Collections;
@@ -105,13 +107,20 @@ final class Application {
   }
 
   private static boolean isLocal(Report process) {
-    return process.getPeerUrlsList().stream()
-        .map(url -> URI.create(url).getHost())
-        .allMatch(
-            host ->
-                InetAddresses.isUriInetAddress(host)
-                    ? InetAddresses.forUriString(host).isLoopbackAddress()
-                    : "localhost".equals(host));
+    return process.getPeerUrlsList().stream().map(URI::create).allMatch(Application::isLocal);
+  }
+
+  private static boolean isLocal(URI url) {
+    try {
+      if (!(Address.of(url) instanceof Address.Tcp tcp)) return true;
+      // A zone would have its interface looked up, which may be another machine's.
+      String host = tcp.host().replaceFirst("%.*", "");
+      return InetAddresses.isInetAddress(host)
+          ? InetAddresses.forString(host).isLoopbackAddress()
+          : host.equals("localhost");
+    } catch (MalformedURLException e) {
+      return false;
+    }
   }
 
   private static Optional<Peer> find(Configuration cluster, Predicate<Peer> which) {

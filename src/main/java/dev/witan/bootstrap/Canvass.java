@@ -1,6 +1,7 @@
 package dev.witan.bootstrap;
 
 import dev.witan.api.Settings;
+import dev.witan.net.Address;
 import dev.witan.peer.Transport;
 import dev.witan.raft.Configurations;
 import dev.witan.tls.Tls;
@@ -105,7 +106,7 @@ final class Canvass {
     if (own.contains(url) || ownForClients.contains(url))
       return Findings.hopeless(url, "it is this member's own URL. Name another member.");
     // Either protocol at the other's port gets a warning into a log, so the likelier goes first.
-    boolean likelyPeer = own.stream().anyMatch(peerUrl -> peerUrl.getPort() == url.getPort());
+    boolean likelyPeer = own.stream().anyMatch(peerUrl -> ending(peerUrl).equals(ending(url)));
     Findings early = likelyPeer ? atPeer(url, question).join() : Findings.NONE;
     if (!early.reports().isEmpty()) return early;
     try {
@@ -119,6 +120,11 @@ final class Canvass {
           ? Findings.of(asPeer.misses().get(0).alsoAsClientUrl(e))
           : asPeer;
     }
+  }
+
+  /** The port, or the name of a socket's file that ends in none. */
+  private static String ending(URI url) {
+    return url.toString().replaceFirst(".*[:/]", "");
   }
 
   private Findings atListed(URI url, ClientPorts.Listing listing, Envelope question) {
@@ -152,7 +158,7 @@ final class Canvass {
 
   private CompletableFuture<Findings> atPeer(URI url, Envelope question) {
     // Or else whoever answers at a client URL could lead a member with TLS to peers without it.
-    if (own.stream().noneMatch(peerUrl -> peerUrl.getScheme().equals(url.getScheme())))
+    if (own.stream().noneMatch(peerUrl -> Address.isTls(peerUrl) == Address.isTls(url)))
       return CompletableFuture.completedFuture(
           Findings.hopeless(
               url,

@@ -3,6 +3,7 @@ package dev.witan.bootstrap;
 import com.google.common.base.Throwables;
 import dev.witan.tls.Tls;
 import java.io.EOFException;
+import java.io.FileNotFoundException;
 import java.net.ConnectException;
 import java.net.ProtocolException;
 import java.net.SocketException;
@@ -77,7 +78,12 @@ record Miss(URI url, String why, Duration patience) {
   private static boolean isAbsent(Throwable failure) {
     return Throwables.getCausalChain(failure).stream()
         .anyMatch(
-            cause -> cause instanceof ConnectException || cause instanceof UnknownHostException);
+            cause ->
+                cause instanceof ConnectException
+                    || cause instanceof UnknownHostException
+                    // A Unix socket's file is missing. The JDK tells that by the message alone.
+                    || cause instanceof FileNotFoundException
+                    || String.valueOf(cause.getMessage()).contains("No such file"));
   }
 
   private static Miss absent(URI url, Throwable root) {

@@ -13,6 +13,7 @@ import com.typesafe.config.ConfigValueFactory;
 import dev.witan.api.DiscoverySettings;
 import dev.witan.api.Settings;
 import dev.witan.bootstrap.Meeting.Card;
+import dev.witan.net.Address;
 import dev.witan.tls.Tls;
 import java.io.IOException;
 import java.lang.reflect.InvocationTargetException;
@@ -56,8 +57,7 @@ final class Venue {
     this.card = card;
     this.loader = loader;
     discovery = settings.discovery().orElseThrow();
-    boolean https =
-        settings.listenPeerUrls().stream().anyMatch(url -> url.getScheme().equals("https"));
+    boolean https = settings.listenPeerUrls().stream().anyMatch(Address::isTls);
     tls = https ? Optional.of(peerTls) : Optional.empty();
     String token = Hashing.sha256().hashString(settings.initialClusterToken(), UTF_8).toString();
     name = "witan-meeting-" + token.substring(0, 16);

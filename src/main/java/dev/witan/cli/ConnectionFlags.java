@@ -96,9 +96,15 @@ record ConnectionFlags(ParseResult arguments, Terminal terminal) {
             .trimResults()
             .omitEmptyStrings()
             .splitToStream(endpoints.text())
-            .map(url -> url.contains("://") ? url : (tls ? "https://" : "http://") + url)
+            .map(url -> withScheme(url, tls))
             .collect(joining(","));
     return new Given(urls, endpoints.origin());
+  }
+
+  /** As in etcdctl, the flags decide on TLS for a bare host:port, and for unix: too. */
+  private static String withScheme(String url, boolean tls) {
+    if (url.matches("(?i)unixs?:.*")) return tls ? url.replaceFirst("(?i)^unix:", "unixs:") : url;
+    return url.contains("://") ? url : (tls ? "https://" : "http://") + url;
   }
 
   private ClientSettings withUser(ClientSettings settings) {

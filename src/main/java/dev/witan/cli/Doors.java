@@ -7,6 +7,7 @@ import com.google.common.collect.Maps;
 import dev.witan.client.Connection;
 import dev.witan.client.Connections;
 import dev.witan.client.Rpc;
+import dev.witan.net.Address;
 import dev.witan.wire.Result;
 import dev.witan.wire.RpcError;
 import dev.witan.wire.etcd.MemberListRequest;
@@ -54,16 +55,16 @@ final class Doors {
   /** Blocks while it tries the URLs of those members that have yet to answer. */
   void knock(Roster roster) {
     // A user who asked for TLS must not have the password sent without it.
-    boolean plain =
-        connections.settings().endpoints().stream().anyMatch(url -> url.getScheme().equals("http"));
+    boolean plain = !connections.settings().endpoints().stream().allMatch(Address::isTls);
     knock(
         roster.members().stream()
             .filter(member -> of(member.getId()).isEmpty())
             .flatMap(member -> member.getClientUrlsList().stream())
-            .filter(url -> url.startsWith("https://") || (plain && url.startsWith("http://")))
             .filter(url -> !tried.contains(url))
             .distinct()
-            .map(url -> connections.to(URI.create(url)))
+            .map(URI::create)
+            .filter(url -> plain || Address.isTls(url))
+            .map(connections::to)
             .toList());
   }
 

@@ -9,6 +9,7 @@ import dev.witan.client.Connection;
 import dev.witan.client.Connections;
 import dev.witan.client.Failover;
 import dev.witan.client.Rpc;
+import dev.witan.net.Address;
 import dev.witan.wire.etcd.StatusRequest;
 import dev.witan.wire.v1.AddRequest;
 import dev.witan.wire.v1.ClusterMember;
@@ -161,7 +162,7 @@ record MemberCommands(
     String name = newcomer.name();
     boolean tls =
         Stream.concat(newcomer.peerUrls().stream(), newcomer.clientUrls().stream())
-            .anyMatch(url -> url.getScheme().equals("https"));
+            .anyMatch(Address::isTls);
     return """
         Added %s (%s). Start it on an empty --data-dir%s:
 

@@ -35,7 +35,7 @@ final class MemberFlags {
                 option(
                     "--client-urls",
                     "URLS",
-                    "For the printed command. Default: port 2379 of that host"),
+                    "For the printed command. Default: the peer URL with :2379"),
                 toggle("--learner", "Give it no vote until it is promoted."))
             .examples("witan member add m4 --peer-urls http://10.0.0.4:2380"));
   }

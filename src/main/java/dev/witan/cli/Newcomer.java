@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.joining;
 
 import com.google.common.base.Splitter;
 import dev.witan.api.MemberInfo;
+import dev.witan.net.Address;
 import java.net.URI;
 import java.util.List;
 import java.util.stream.Stream;
@@ -14,7 +15,7 @@ import picocli.CommandLine.ParseResult;
 record Newcomer(String name, List<URI> peerUrls, List<URI> clientUrls) {
   private static final String CLIENT_PORT = "2379";
 
-  /** Unless it is told otherwise, it serves clients with the scheme of the given endpoint. */
+  /** Unless it is told otherwise, it serves clients with TLS if the given endpoint does. */
   static Newcomer of(ParseResult arguments, URI endpoint) {
     String name = Usage.operands(arguments).get(0).strip();
     if (name.isEmpty() || name.contains(",") || name.contains("="))
@@ -24,10 +25,19 @@ record Newcomer(String name, List<URI> peerUrls, List<URI> clientUrls) {
       throw new UsageException(
           "--peer-urls is missing. Give the URL at which the others will reach it, such as http://10.0.0.4:2380.");
     List<URI> clientUrls = urls(arguments, "--client-urls");
-    String usual =
-        "%s://%s:%s".formatted(endpoint.getScheme(), peerUrls.get(0).getHost(), CLIENT_PORT);
     return new Newcomer(
-        name, peerUrls, clientUrls.isEmpty() ? List.of(URI.create(usual)) : clientUrls);
+        name,
+        peerUrls,
+        clientUrls.isEmpty()
+            ? List.of(beside(peerUrls.get(0), Address.isTls(endpoint)))
+            : clientUrls);
+  }
+
+  /** The usual client URL at a peer URL's host, or in the folder of its Unix socket. */
+  private static URI beside(URI peerUrl, boolean tls) {
+    String scheme = (peerUrl.getScheme().startsWith("unix") ? "unix" : "http") + (tls ? "s" : "");
+    String place = peerUrl.getRawSchemeSpecificPart().replaceFirst(":\\d+$", "");
+    return URI.create("%s:%s:%s".formatted(scheme, place, CLIENT_PORT));
   }
 
   /** The roster is the one that lists it. */

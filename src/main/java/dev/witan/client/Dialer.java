@@ -2,6 +2,7 @@ package dev.witan.client;
 
 import com.google.common.util.concurrent.ThreadFactoryBuilder;
 import dev.witan.api.ClientSettings;
+import dev.witan.net.Address;
 import dev.witan.tls.Credentials;
 import dev.witan.tls.PemFile;
 import dev.witan.tls.Reloading;
@@ -13,11 +14,15 @@ import io.grpc.InsecureChannelCredentials;
 import io.grpc.ManagedChannel;
 import io.grpc.TlsChannelCredentials;
 import io.grpc.netty.shaded.io.grpc.netty.NettyChannelBuilder;
+import io.grpc.netty.shaded.io.netty.channel.ChannelOption;
 import io.grpc.netty.shaded.io.netty.channel.EventLoopGroup;
 import io.grpc.netty.shaded.io.netty.channel.MultiThreadIoEventLoopGroup;
 import io.grpc.netty.shaded.io.netty.channel.nio.NioIoHandler;
+import io.grpc.netty.shaded.io.netty.channel.socket.nio.NioDomainSocketChannel;
 import io.grpc.netty.shaded.io.netty.channel.socket.nio.NioSocketChannel;
+import java.net.MalformedURLException;
 import java.net.URI;
+import java.net.UnixDomainSocketAddress;
 import java.util.List;
 import java.util.Optional;
 import java.util.Queue;
@@ -74,13 +79,21 @@ final class Dialer {
     lookups.shutdownNow();
   }
 
+  @SuppressWarnings("deprecation") // What replaces it is a registry that the whole JVM shares.
   private ManagedChannel channel(URI url) {
-    return NettyChannelBuilder.forAddress(
-            url.getHost().replaceAll("[\\[\\]]", ""),
-            url.getPort(),
-            url.getScheme().equals("https") ? tls() : InsecureChannelCredentials.create())
+    Address address = addressOf(url);
+    var builder =
+        NettyChannelBuilder.forTarget(
+            UrlResolver.TARGET, Address.isTls(url) ? tls() : InsecureChannelCredentials.create());
+    if (address instanceof Address.Unix)
+      builder
+          .channelType(NioDomainSocketChannel.class, UnixDomainSocketAddress.class)
+          // Or Netty warns at each connection that a Unix socket has no such option.
+          .withOption(ChannelOption.SO_KEEPALIVE, null);
+    else builder.channelType(NioSocketChannel.class);
+    return builder
+        .nameResolverFactory(new UrlResolver(url, authority(url, address), lookups))
         .eventLoopGroup(loop)
-        .channelType(NioSocketChannel.class)
         .directExecutor()
         .offloadExecutor(lookups)
         .proxyDetector(target -> null)
@@ -89,6 +102,24 @@ final class Dialer {
         .keepAliveTime(PING_SECONDS, TimeUnit.SECONDS)
         .keepAliveTimeout(PONG_SECONDS, TimeUnit.SECONDS)
         .build();
+  }
+
+  private static Address addressOf(URI url) {
+    try {
+      return Address.of(url);
+    } catch (MalformedURLException e) {
+      throw new IllegalArgumentException(url + ": " + e.getMessage(), e);
+    }
+  }
+
+  /** What calls name as their host, and what the member's certificate must name. */
+  private static String authority(URI url, Address address) {
+    if (address instanceof Address.Unix)
+      return Address.isTls(url) && !address.host().isEmpty() ? address.host() : "localhost";
+    // gRPC cannot part a name with an underscore from its port, and would check both as the name.
+    return Address.isTls(url) && address.host().contains("_")
+        ? address.host()
+        : url.getRawAuthority();
   }
 
   private ChannelCredentials tls() {

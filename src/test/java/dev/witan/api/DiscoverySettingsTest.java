@@ -34,6 +34,8 @@ class DiscoverySettingsTest {
           """
           discovery-address = 10.0.0.7 | 10.0.0.7 | http://10.0.0.7:2380 | http://10.0.0.7:2380
           discovery-address = "fd00::7" | fd00::7 | http://[fd00::7]:2380 | http://[fd00::7]:2380
+          listen-peer-urls = "http://a_b:1" | a_b | http://a_b:1 | http://a_b:1
+          listen-peer-urls = "unix:///A" | localhost | unix:///A | unix:///A
           listen-peer-urls = "http://10.0.0.7:1" | 10.0.0.7 | http://10.0.0.7:1 | http://10.0.0.7:1
           discovery-address = 10.0.0.7, listen-peer-urls = "http://0.0.0.0:1" | 10.0.0.7 | http://0.0.0.0:1 | http://10.0.0.7:1
           discovery-address = 10.0.0.7, initial-advertise-peer-urls = "https://a.b:1" | 10.0.0.7 | https://10.0.0.7:1 | https://a.b:1

@@ -129,7 +129,7 @@ class SettingsTest {
           """
           name | a=b | cannot be empty or hold
           listen-client-urls | ftp://a:1 | must begin with http:// or https://
-          listen-client-urls | unix://a:1 | Unix sockets
+          listen-client-urls | unix:// | names no file
           listen-client-urls | localhost:2379 | must begin with http://
           listen-client-urls | http://a | needs a port
           listen-client-urls | http://a:65536 | needs a port

@@ -61,6 +61,16 @@ class ApplicationTest {
         .isInstanceOf(Verdict.Apply.class);
   }
 
+  @Test
+  void aUnixSocketIsOfferedOnlyToALeaderOnThisMachine() {
+    Report local = BLANK.toBuilder().setPeerUrls(0, "unix:///run/cy").build();
+
+    assertThat(judge(local, leaderOf(member(1, "ada", 11, "http://a_b:1"))).toString())
+        .contains("GiveUp", "cannot dial");
+    assertThat(judge(local, leaderOf(member(1, "ada", 11, "unix://ada:1"))))
+        .isInstanceOf(Verdict.Apply.class);
+  }
+
   private static Verdict after(int seconds, Findings findings) {
     return Application.judge(BLANK, findings, Duration.ofSeconds(seconds));
   }
