@@ -29,7 +29,7 @@ import java.util.function.Supplier;
 final class Urls {
   private static final Set<String> WILDCARDS = Set.of("0.0.0.0", "::");
 
-  /** The JDK's limit on Linux. Netty's native transport may cut a longer name short. */
+  /** The JDK's limit on Linux. */
   private static final int MAX_SOCKET_BYTES = 106;
 
   private Urls() {}

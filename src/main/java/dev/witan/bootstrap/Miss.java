@@ -3,7 +3,6 @@ package dev.witan.bootstrap;
 import com.google.common.base.Throwables;
 import dev.witan.tls.Tls;
 import java.io.EOFException;
-import java.io.FileNotFoundException;
 import java.net.ConnectException;
 import java.net.ProtocolException;
 import java.net.SocketException;
@@ -82,7 +81,7 @@ record Miss(URI url, String why, Duration patience) {
                 cause instanceof ConnectException
                     || cause instanceof UnknownHostException
                     // A Unix socket's file is missing. The JDK tells that by the message alone.
-                    || cause instanceof FileNotFoundException
+
                     || String.valueOf(cause.getMessage()).contains("No such file"));
   }
 

@@ -1,11 +1,11 @@
 package dev.witan.net;
 
-import io.netty.channel.nio.NioEventLoopGroup;
 import com.google.common.collect.MoreCollectors;
 import com.google.common.collect.Streams;
 import io.netty.channel.Channel;
 import io.netty.channel.EventLoop;
 import io.netty.channel.EventLoopGroup;
+import io.netty.channel.nio.NioEventLoopGroup;
 import io.netty.util.concurrent.DefaultThreadFactory;
 import java.util.List;
 import java.util.concurrent.Executor;
@@ -20,11 +20,11 @@ public final class Loops implements Executor, AutoCloseable {
   private final AtomicInteger taken = new AtomicInteger();
 
   /**
- * They use the JDK's transport. With its epoll, Netty 4.2.21 can never finish a large write to a
- * client that has ended its own output.
- */
-@SuppressWarnings("deprecation") // Netty 4.1 lacks what replaces the group.
-public Loops(String name, int count) {
+   * They use the JDK's transport. With its epoll, Netty 4.2.21 can never finish a large write to a
+   * client that has ended its own output.
+   */
+  @SuppressWarnings("deprecation") // Netty 4.1 lacks what replaces the group.
+  public Loops(String name, int count) {
     group = new NioEventLoopGroup(count, new DefaultThreadFactory(name, true));
     loops = Streams.stream(group).map(events -> new Loop((EventLoop) events)).toList();
   }

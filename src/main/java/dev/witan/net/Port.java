@@ -1,7 +1,5 @@
 package dev.witan.net;
 
-import io.netty.channel.socket.nio.NioServerSocketChannel;
-import io.netty.channel.socket.nio.NioServerDomainSocketChannel;
 import static java.util.Objects.requireNonNullElse;
 
 import com.google.common.base.Throwables;
@@ -12,7 +10,8 @@ import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelInitializer;
 import io.netty.channel.ChannelOption;
 import io.netty.channel.ServerChannel;
-import java.io.FileNotFoundException;
+import io.netty.channel.socket.nio.NioServerDomainSocketChannel;
+import io.netty.channel.socket.nio.NioServerSocketChannel;
 import java.io.IOException;
 import java.net.BindException;
 import java.net.ConnectException;
@@ -46,8 +45,12 @@ public final class Port {
   public static Port open(Loops loops, SocketAddress address, Consumer<Socket> accept)
       throws IOException {
     Loop loop = loops.next();
-    ChannelFactory<ServerChannel> listeners = address instanceof UnixDomainSocketAddress ? NioServerDomainSocketChannel::new : NioServerSocketChannel::new;
-var server = new ServerBootstrap()
+    ChannelFactory<ServerChannel> listeners =
+        address instanceof UnixDomainSocketAddress
+            ? NioServerDomainSocketChannel::new
+            : NioServerSocketChannel::new;
+    var server =
+        new ServerBootstrap()
             .group(loop.events, loops.group)
             .channelFactory(listeners)
             .option(ChannelOption.SO_BACKLOG, BACKLOG)
@@ -98,7 +101,7 @@ var server = new ServerBootstrap()
     if (cause.contains("Permission denied"))
       return "this user is not permitted to open it. Give %s a port above 1023, or a socket in a folder that it may write to."
           .formatted(flag);
-    if ( cause.contains("No such file"))
+    if (cause.contains("No such file"))
       return "the socket's folder does not exist. Create it, or give %s another.".formatted(flag);
     return "%s. Give %s another address.".formatted(cause, flag);
   }

@@ -1,16 +1,11 @@
 package dev.witan.net;
 
-import java.net.UnixDomainSocketAddress;
-import jdk.net.ExtendedSocketOptions;
-import io.netty.channel.socket.nio.NioSocketChannel;
-import io.netty.channel.socket.nio.NioDomainSocketChannel;
-import io.netty.channel.socket.nio.NioChannelOption;
-import io.netty.channel.ChannelConfig;
 import com.google.common.primitives.Longs;
 import io.netty.bootstrap.Bootstrap;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.AdaptiveRecvByteBufAllocator;
 import io.netty.channel.Channel;
+import io.netty.channel.ChannelConfig;
 import io.netty.channel.ChannelDuplexHandler;
 import io.netty.channel.ChannelException;
 import io.netty.channel.ChannelFactory;
@@ -23,6 +18,9 @@ import io.netty.channel.ChannelPromise;
 import io.netty.channel.socket.ChannelInputShutdownEvent;
 import io.netty.channel.socket.DuplexChannel;
 import io.netty.channel.socket.SocketChannel;
+import io.netty.channel.socket.nio.NioChannelOption;
+import io.netty.channel.socket.nio.NioDomainSocketChannel;
+import io.netty.channel.socket.nio.NioSocketChannel;
 import io.netty.handler.codec.DecoderException;
 import io.netty.resolver.NoopAddressResolverGroup;
 import io.netty.util.ReferenceCountUtil;
@@ -30,8 +28,10 @@ import java.io.EOFException;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.SocketAddress;
+import java.net.UnixDomainSocketAddress;
 import java.time.Duration;
 import java.util.function.Consumer;
+import jdk.net.ExtendedSocketOptions;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -88,8 +88,11 @@ public final class Socket extends ChannelDuplexHandler {
             return;
           }
           try {
-            Channel channel = address instanceof UnixDomainSocketAddress ? new NioDomainSocketChannel() : new NioSocketChannel();
-connect(loop, channel, address, begin);
+            Channel channel =
+                address instanceof UnixDomainSocketAddress
+                    ? new NioDomainSocketChannel()
+                    : new NioSocketChannel();
+            connect(loop, channel, address, begin);
           } catch (ChannelException e) {
             failed.accept(e);
           }
@@ -156,12 +159,14 @@ connect(loop, channel, address, begin);
   /** Has the kernel probe a connection that has been silent for the interval. */
   public void keepAlive(Duration interval, Duration timeout) {
     // A channel ignores the options that its kind or its system lacks.
-ChannelConfig options = channel.config();
-options.setOption(ChannelOption.SO_KEEPALIVE, true);
-options.setOption(NioChannelOption.of(ExtendedSocketOptions.TCP_KEEPIDLE), seconds(interval));
-options.setOption(NioChannelOption.of(ExtendedSocketOptions.TCP_KEEPINTERVAL), seconds(timeout.dividedBy(KEEP_ALIVE_PROBES)));
-options.setOption(NioChannelOption.of(ExtendedSocketOptions.TCP_KEEPCOUNT), KEEP_ALIVE_PROBES);
-}
+    ChannelConfig options = channel.config();
+    options.setOption(ChannelOption.SO_KEEPALIVE, true);
+    options.setOption(NioChannelOption.of(ExtendedSocketOptions.TCP_KEEPIDLE), seconds(interval));
+    options.setOption(
+        NioChannelOption.of(ExtendedSocketOptions.TCP_KEEPINTERVAL),
+        seconds(timeout.dividedBy(KEEP_ALIVE_PROBES)));
+    options.setOption(NioChannelOption.of(ExtendedSocketOptions.TCP_KEEPCOUNT), KEEP_ALIVE_PROBES);
+  }
 
   /** How long a close waits for the other end to take what was written, and again to hang up. */
   public void setLinger(Duration wait) {
@@ -189,7 +194,7 @@ options.setOption(NioChannelOption.of(ExtendedSocketOptions.TCP_KEEPCOUNT), KEEP
   /** Netty's decoders ask for more by themselves, whatever the channel's setting. */
   @Override
   public void read(ChannelHandlerContext context) {
-    if (channel.config().isAutoRead() ) context.read();
+    if (channel.config().isAutoRead()) context.read();
   }
 
   @Override

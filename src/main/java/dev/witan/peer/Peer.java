@@ -4,7 +4,6 @@ import com.google.common.base.Throwables;
 import dev.witan.peer.Transport.Lane;
 import dev.witan.peer.Transport.Listener;
 import dev.witan.wire.peer.Envelope;
-import java.io.FileNotFoundException;
 import java.net.ConnectException;
 import java.net.SocketAddress;
 import java.net.SocketTimeoutException;
@@ -160,7 +159,6 @@ final class Peer {
     Throwable root = Throwables.getRootCause(error);
     String text = Stages.describe(error);
     return (root instanceof ConnectException && text.contains("refused"))
-        
         || text.contains("No such file");
   }
 }
