@@ -11,6 +11,7 @@
     <maven.compiler.release>17</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <node>1</node>
+    <netty.version>4.2.21.Final</netty.version>
     <pekko.version>1.2.1</pekko.version>
     <pekko-http.version>1.3.0</pekko-http.version>
     <pekko-management.version>1.1.1</pekko-management.version>
@@ -31,6 +32,14 @@
         <groupId>org.apache.pekko</groupId>
         <artifactId>pekko-http-core_2.13</artifactId>
         <version>${pekko-http.version}</version>
+      </dependency>
+      <!-- Netty's modules must match too. Witan runs on 4.1 and on 4.2. -->
+      <dependency>
+        <groupId>io.netty</groupId>
+        <artifactId>netty-bom</artifactId>
+        <version>${netty.version}</version>
+        <type>pom</type>
+        <scope>import</scope>
       </dependency>
       <dependency>
         <groupId>com.google.protobuf</groupId>
@@ -98,6 +107,11 @@
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
         <version>3.5.4</version>
+        <configuration>
+          <systemPropertyVariables>
+            <chosen.netty>${netty.version}</chosen.netty>
+          </systemPropertyVariables>
+        </configuration>
       </plugin>
       <plugin>
         <groupId>org.codehaus.mojo</groupId>
