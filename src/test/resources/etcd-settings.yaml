@@ -11,7 +11,9 @@ listen-peer-urls: https://127.0.0.1:7001
 heartbeat-interval: 50
 max-wals: 9
 proxy: off
-tls-max-version: TLS1.3
+tls-max-version: TLS1.2
+client-crl-file: /pki/clients.crl
+peer-crl-file: /pki/peers.crl
 enable-pprof: true
 log-outputs: [stderr]
 auto-compaction-retention: "2"
@@ -31,9 +33,11 @@ client-transport-security: &tls
   trusted-ca-file: /pki/ca.crt
   client-cert-auth: True
   allowed-cn: []
+  allowed-hostname: [shop_store, 10.0.0.1]
 peer-transport-security:
   <<: *tls
   cert-file: /pki/peer.crt
   key-file: /pki/peer.key
   client-cert-file: /pki/dial.crt
   allowed-cn: [north, south]
+  allowed-hostname:

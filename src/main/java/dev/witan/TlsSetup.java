@@ -5,10 +5,13 @@ import dev.witan.api.SecuritySettings;
 import dev.witan.api.Settings;
 import dev.witan.api.TlsSettings;
 import dev.witan.member.MemberLog;
+import dev.witan.net.Address;
 import dev.witan.tls.Credentials;
 import dev.witan.tls.PemFile;
 import dev.witan.tls.Protocols;
 import dev.witan.tls.Reloading;
+import dev.witan.tls.Restriction;
+import dev.witan.tls.RevocationList;
 import dev.witan.tls.Tls;
 import dev.witan.tls.TlsException;
 import dev.witan.tls.TlsLog;
@@ -16,14 +19,17 @@ import dev.witan.tls.Trust;
 import io.prometheus.metrics.core.metrics.GaugeWithCallback;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.net.InetAddress;
+import java.net.MalformedURLException;
 import java.net.URI;
 import java.net.UnknownHostException;
 import java.nio.file.Path;
 import java.security.cert.X509Certificate;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -68,7 +74,7 @@ final class TlsSetup {
     boolean peersUnchecked = settings.security().peerTls().trustedCaFile().isEmpty();
     List<URI> plain =
         Stream.concat(settings.listenClientUrls().stream(), settings.listenPeerUrls().stream())
-            .filter(url -> !isTls(url) && !isLoopback(url))
+            .filter(url -> !Address.isTls(url) && !isLoopback(url))
             .toList();
     if (!plain.isEmpty()) {
       memberLog.warn(
@@ -83,9 +89,9 @@ final class TlsSetup {
 
   private void warnIfUnused(String party, TlsSettings given, List<URI> listening) {
     if ((given.hasCertificate() || given.trustedCaFile().isPresent())
-        && listening.stream().noneMatch(TlsSetup::isTls))
+        && listening.stream().noneMatch(Address::isTls))
       memberLog.warn(
-          "No URL on which this member listens for %ss begins with https://, so none of them is asked for TLS."
+          "No URL on which this member listens for %ss begins with https:// or unixs://, so none of them is asked for TLS."
               .formatted(party));
   }
 
@@ -126,15 +132,18 @@ final class TlsSetup {
     if (madeUp) {
       var credentials =
           Credentials.selfSigned(
-              Stream.concat(listening.stream(), advertised.stream()).map(URI::getHost).toList());
+              Stream.concat(listening.stream(), advertised.stream())
+                  .map(url -> address(url).host())
+                  .toList());
       serving = Optional.of(() -> credentials);
     }
-    boolean listensWithTls = listening.stream().anyMatch(TlsSetup::isTls);
+    boolean listensWithTls = listening.stream().anyMatch(Address::isTls);
     if (listensWithTls && serving.isEmpty())
       throw new TlsException(
-          "Cannot listen for %ss on https without a certificate. Set %scert-file and %2$skey-file, or %2$sauto-tls."
+          "Cannot listen for %ss with TLS without a certificate. Set %scert-file and %2$skey-file, or %2$sauto-tls."
               .formatted(party, prefix));
-    boolean checks = given.clientCertAuth() || !given.allowedCommonNames().isEmpty();
+    List<Restriction> names = allowedNames("--" + party, given);
+    boolean checks = given.clientCertAuth() || !names.isEmpty() || given.crlFile().isPresent();
     if (checks && given.trustedCaFile().isEmpty())
       throw new TlsException(
           "Cannot check %ss' certificates without a CA. Set %strusted-ca-file."
@@ -144,16 +153,44 @@ final class TlsSetup {
           "No CA in --peer-trusted-ca-file can vouch for what --peer-auto-tls makes up. Set --peer-cert-file and --peer-key-file, or leave the CA out.");
     Optional<Supplier<Credentials>> dialling =
         pair(prefix + "client-", given.clientCertFile(), given.clientKeyFile());
+    var revocations = new ArrayList<Restriction>();
+    if (given.crlFile().isPresent())
+      revocations.add(new RevocationList("--" + party + "-crl-file", given.crlFile().get(), log));
+    List<Restriction> all = Stream.concat(revocations.stream(), names.stream()).toList();
     return new Tls(
         party,
         serving,
         dialling.isPresent() ? dialling : serving,
         new Trust(
             issuers(prefix + "trusted-ca-file", given.trustedCaFile(), madeUp),
-            given.allowedCommonNames()),
-        Protocols.of(settings.security().onlyTls13(), settings.security().cipherSuites()),
+            all,
+            // Whoever answers at a peer's URL is a peer too, but the client port that a joiner
+            // dials is no client.
+            party.equals("peer") ? all : revocations),
+        protocols(settings.security()),
         // Of its own, so that strangers on one port cannot crowd out the other warnings.
         new TlsLog(memberLog::info, memberLog::warn));
+  }
+
+  private static List<Restriction> allowedNames(String prefix, TlsSettings given)
+      throws TlsException {
+    String byName = prefix + "-cert-allowed-cn";
+    String byHost = prefix + "-cert-allowed-hostname";
+    Set<String> names = given.allowedCommonNames();
+    Set<String> hosts = given.allowedHostnames();
+    if (!names.isEmpty() && !hosts.isEmpty())
+      throw new TlsException(
+          "%s and %s exclude each other. Set only one.".formatted(byName, byHost));
+    if (!names.isEmpty()) return List.of(Restriction.commonNames(byName, names));
+    return hosts.isEmpty() ? List.of() : List.of(Restriction.hostNames(byHost, hosts));
+  }
+
+  private static Protocols protocols(SecuritySettings security) throws TlsException {
+    if (security.onlyTls12() && security.onlyTls13())
+      throw new TlsException(
+          "--tls-min-version is TLS1.3, which is above the TLS1.2 of --tls-max-version. Leave either out.");
+    var protocols = Protocols.of(security.onlyTls13(), security.cipherSuites());
+    return security.onlyTls12() ? protocols.withoutTls13() : protocols;
   }
 
   private Trust.Issuers issuers(String flag, Optional<Path> file, boolean madeUp)
@@ -194,13 +231,18 @@ final class TlsSetup {
     return credentials;
   }
 
-  private static boolean isTls(URI url) {
-    return url.getScheme().equals("https");
+  private static Address address(URI url) {
+    try {
+      return Address.of(url);
+    } catch (MalformedURLException e) {
+      throw new IllegalStateException("The settings let a bad URL through: " + url, e);
+    }
   }
 
   private static boolean isLoopback(URI url) {
     try {
-      return InetAddress.getByName(url.getHost()).isLoopbackAddress();
+      return !(address(url) instanceof Address.Tcp tcp)
+          || InetAddress.getByName(tcp.host()).isLoopbackAddress();
     } catch (UnknownHostException e) {
       return false;
     }

@@ -41,6 +41,17 @@ class TlsSetupTest {
       client-cert-auth=true | Set --trusted-ca-file
       peer-client-cert-auth=true trusted-ca-file=$ca.crt | Set --peer-trusted-ca-file
       peer-cert-allowed-cn=a | Set --peer-trusted-ca-file
+      peer-cert-allowed-hostname=a | Set --peer-trusted-ca-file
+      peer-crl-file=$ca.crt | Set --peer-trusted-ca-file
+      client-cert-allowed-cn=a | Set --trusted-ca-file
+      client-cert-allowed-hostname=a | Set --trusted-ca-file
+      client-crl-file=$ca.crt | Set --trusted-ca-file
+      client-crl-file=$ca.crt trusted-ca-file=$ca.crt | holds no whole revocation list
+      client-cert-allowed-cn=a client-cert-allowed-hostname=a | --client-cert-allowed-hostname exclude each other
+      peer-cert-allowed-cn=a peer-cert-allowed-hostname=a | --peer-cert-allowed-hostname exclude each other
+      tls-min-version=TLS1.3 tls-max-version=TLS1.2 | above the TLS1.2 of --tls-max-version
+      tls-max-version=TLS1.2 cipher-suites=TLS_AES_128_GCM_SHA256 | names no suite of TLS 1.2
+      listen-client-urls=unixs://store:1 | Set --cert-file and --key-file, or --auto-tls
       peer-auto-tls=true peer-trusted-ca-file=$ca.crt | leave the CA out
       trusted-ca-file=$own.key | holds no certificate
       cipher-suites=TLS_RSA_WITH_RC4_128_SHA | unknown or too weak
@@ -58,6 +69,8 @@ class TlsSetupTest {
           """
       listen-client-urls=http://127.0.0.1:1,http://[::1]:1 |
       listen-client-urls=https://192.0.2.1:1 auto-tls=true |
+      listen-client-urls=unix://192.0.2.1:1 listen-peer-urls=unix:///run/peer.sock |
+      listen-client-urls=unixs://store:1 auto-tls=true |
       listen-peer-urls=https://192.0.2.1:1 peer-cert-file=$own.crt peer-key-file=$own.key peer-trusted-ca-file=$ca.crt |
       listen-client-urls=http://192.0.2.1:1 listen-peer-urls=http://192.0.2.1:2 | without TLS on http://192.0.2.1:1, http://192.0.2.1:2
       listen-peer-urls=https://192.0.2.1:1 peer-auto-tls=true | certificates are not checked
@@ -69,6 +82,18 @@ class TlsSetupTest {
 
     if (warning == null) assertThat(log.warnings()).isEmpty();
     else assertThat(log.warnings()).singleElement().asString().contains(warning);
+  }
+
+  @Test
+  void aMadeUpCertificateNamesEveryKindOfHost() throws Exception {
+    TlsSetup setup =
+        setup(
+            "auto-tls=true listen-client-urls=https://[::1]:1,unixs://till:1 advertise-client-urls=https://shop_store:1");
+
+    assertThat(
+            setup.clients.serving().orElseThrow().get().chain().get(0).getSubjectAlternativeNames())
+        .map(name -> String.valueOf(name.get(1)))
+        .containsExactly("0:0:0:0:0:0:0:1", "till", "shop_store");
   }
 
   @Test

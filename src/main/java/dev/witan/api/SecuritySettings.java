@@ -19,6 +19,7 @@ public final class SecuritySettings {
   private final TlsSettings peerTls;
   private final List<String> cipherSuites;
   private final boolean onlyTls13;
+  private final boolean onlyTls12;
   private final Optional<JwtSettings> jwt;
   private final Duration authTokenTtl;
   private final int bcryptCost;
@@ -35,6 +36,8 @@ public final class SecuritySettings {
     peerTls = new TlsSettings(config, true);
     cipherSuites = setting.apply("cipher-suites").items();
     onlyTls13 = setting.apply("tls-min-version").oneOf("tls1.2", "tls1.3").equals("tls1.3");
+    Setting newest = setting.apply("tls-max-version");
+    onlyTls12 = !newest.isUnset() && newest.oneOf("tls1.2", "tls1.3").equals("tls1.2");
     jwt = JwtSettings.read(setting.apply("auth-token"));
     authTokenTtl = setting.apply("auth-token-ttl").positiveDuration(ChronoUnit.SECONDS);
     bcryptCost = (int) setting.apply("bcrypt-cost").number(4, 31);
@@ -65,6 +68,10 @@ public final class SecuritySettings {
 
   public boolean onlyTls13() {
     return onlyTls13;
+  }
+
+  public boolean onlyTls12() {
+    return onlyTls12;
   }
 
   /** Empty for simple tokens. */

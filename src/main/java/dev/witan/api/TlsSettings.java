@@ -17,7 +17,9 @@ public final class TlsSettings {
   private final Optional<Path> trustedCaFile;
   private final boolean clientCertAuth;
   private final boolean autoTls;
+  private final Optional<Path> crlFile;
   private final Set<String> allowedCommonNames;
+  private final Set<String> allowedHostnames;
 
   TlsSettings(Config config, boolean peers) {
     Function<String, Setting> own = name -> new Setting(config, peers ? "peer-" + name : name);
@@ -28,7 +30,10 @@ public final class TlsSettings {
     trustedCaFile = own.apply("trusted-ca-file").path();
     clientCertAuth = own.apply("client-cert-auth").isOn();
     autoTls = own.apply("auto-tls").isOn();
-    allowedCommonNames = peers ? Set.copyOf(own.apply("cert-allowed-cn").items()) : Set.of();
+    String party = peers ? "peer-" : "client-";
+    crlFile = new Setting(config, party + "crl-file").path();
+    allowedCommonNames = Set.copyOf(new Setting(config, party + "cert-allowed-cn").items());
+    allowedHostnames = Set.copyOf(new Setting(config, party + "cert-allowed-hostname").items());
   }
 
   public Optional<Path> certFile() {
@@ -68,5 +73,15 @@ public final class TlsSettings {
   /** Empty if any is allowed. */
   public Set<String> allowedCommonNames() {
     return allowedCommonNames;
+  }
+
+  /** The hosts for one of which a certificate must be valid. Empty if any is allowed. */
+  public Set<String> allowedHostnames() {
+    return allowedHostnames;
+  }
+
+  /** The file that lists the revoked certificates. */
+  public Optional<Path> crlFile() {
+    return crlFile;
   }
 }

@@ -44,22 +44,6 @@ record EtcdFlag(String key, boolean bare, Treatment treatment) {
               each("feature-gates", new Gates()),
               each("experimental-set-member-localaddr?", OWN_ADDRESS),
               refused(
-                  "client-crl-file peer-crl-file",
-                  List.of(),
-                  "revocation lists are not read, so a revoked certificate would get in. Replace the CA that issued it, then leave this out."),
-              refused(
-                  "client-cert-allowed-hostname client-cert-allowed-cn",
-                  List.of(),
-                  "any client with a certificate from the CA would get in. Give those clients a CA of their own, or turn on users and roles, then leave this out."),
-              refused(
-                  "peer-cert-allowed-hostname",
-                  List.of(),
-                  "any peer with a certificate from the CA would get in. Use --peer-cert-allowed-cn, or a CA for peers alone."),
-              refused(
-                  "tls-max-version",
-                  List.of("TLS1.3"),
-                  "TLS 1.3 is always offered, and --cipher-suites does not restrict it. Leave this out."),
-              refused(
                   "wal-dir",
                   List.of(),
                   "the log would not be on that disk, since all data is kept in --data-dir. Put that directory there, and leave this out."),

@@ -1,6 +1,5 @@
 package dev.witan.tls;
 
-import com.google.common.net.InetAddresses;
 import java.io.IOException;
 import java.math.BigInteger;
 import java.security.GeneralSecurityException;
@@ -15,6 +14,7 @@ import java.util.Date;
 import java.util.List;
 import javax.net.ssl.KeyManager;
 import javax.net.ssl.KeyManagerFactory;
+import org.bouncycastle.asn1.DEROctetString;
 import org.bouncycastle.asn1.x500.X500Name;
 import org.bouncycastle.asn1.x509.Extension;
 import org.bouncycastle.asn1.x509.GeneralName;
@@ -47,11 +47,13 @@ public record Credentials(List<X509Certificate> chain, List<KeyManager> managers
             .distinct()
             .map(
                 host ->
-                    InetAddresses.isUriInetAddress(host)
-                        ? new GeneralName(
-                            GeneralName.iPAddress,
-                            InetAddresses.forUriString(host).getHostAddress())
-                        : new GeneralName(GeneralName.dNSName, host))
+                    HostNames.address(host)
+                        .map(
+                            address ->
+                                new GeneralName(
+                                    GeneralName.iPAddress,
+                                    new DEROctetString(address.getAddress())))
+                        .orElseGet(() -> new GeneralName(GeneralName.dNSName, host)))
             .toArray(GeneralName[]::new);
     try {
       var generator = KeyPairGenerator.getInstance("EC");

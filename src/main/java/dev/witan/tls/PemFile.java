@@ -6,6 +6,7 @@ import static java.util.stream.Collectors.joining;
 import com.google.protobuf.ByteString;
 import java.io.IOException;
 import java.io.StringReader;
+import java.math.BigInteger;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.PrivateKey;
@@ -13,11 +14,16 @@ import java.security.PublicKey;
 import java.security.cert.CertificateException;
 import java.security.cert.X509Certificate;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.bouncycastle.asn1.ASN1InputStream;
 import org.bouncycastle.asn1.pkcs.PrivateKeyInfo;
+import org.bouncycastle.asn1.x509.CertificateList;
 import org.bouncycastle.asn1.x509.SubjectPublicKeyInfo;
+import org.bouncycastle.cert.X509CRLHolder;
 import org.bouncycastle.cert.X509CertificateHolder;
 import org.bouncycastle.cert.jcajce.JcaX509CertificateConverter;
 import org.bouncycastle.openssl.PEMEncryptedKeyPair;
@@ -28,17 +34,24 @@ import org.bouncycastle.pkcs.PKCS8EncryptedPrivateKeyInfo;
 
 /** A file as it was at one moment, and the flag that named it. No message quotes its content. */
 public record PemFile(String flag, Path path, ByteString content) {
-  private static final int MAX_BYTES = 1 << 20;
+  static final int MAX_MEBIBYTES = 1;
+  private static final Pattern REVOCATIONS = Pattern.compile("X509 CRL");
   private static final Pattern BEGINNING = Pattern.compile("(?m)^(?=-----BEGIN)");
   private static final Pattern LABEL = Pattern.compile("-----BEGIN ([^-\\n]+)-----\\n");
-  private static final Pattern WANTED =
+  private static final Pattern KEYS_AND_CERTIFICATES =
       Pattern.compile("(X509 )?CERTIFICATE|(RSA |EC |ENCRYPTED )?PRIVATE KEY|(RSA )?PUBLIC KEY");
 
   public static PemFile read(String flag, Path path) throws TlsException {
+    return read(flag, path, MAX_MEBIBYTES);
+  }
+
+  static PemFile read(String flag, Path path, int maxMebibytes) throws TlsException {
+    int maxBytes = maxMebibytes << 20;
     try (var in = Files.newInputStream(path)) {
-      var file = new PemFile(flag, path, ByteString.copyFrom(in.readNBytes(MAX_BYTES + 1)));
-      if (file.content.size() > MAX_BYTES)
-        throw file.unusable("it is larger than 1 MiB. Name a PEM file.");
+      var file = new PemFile(flag, path, ByteString.copyFrom(in.readNBytes(maxBytes + 1)));
+      if (file.content.size() > maxBytes)
+        throw file.unusable(
+            "it is larger than %d MiB. Name a PEM file within that size.".formatted(maxMebibytes));
       return file;
     } catch (IOException e) {
       throw new PemFile(flag, path, ByteString.EMPTY)
@@ -100,6 +113,38 @@ public record PemFile(String flag, Path path, ByteString content) {
     throw unusable("it holds no public key. Make one with 'openssl pkey -pubout'.");
   }
 
+  /** Of all its revocation lists. These alone may be DER too, which is all that etcd 3.6 reads. */
+  Set<BigInteger> revokedSerials() throws TlsException {
+    var serials = new HashSet<BigInteger>();
+    try {
+      List<CertificateList> lists = revocationLists();
+      if (lists.isEmpty()) throw noRevocationList();
+      for (CertificateList list : lists) {
+        for (var entry : list.getRevokedCertificates())
+          serials.add(entry.getUserCertificate().getValue());
+      }
+    } catch (IOException | RuntimeException e) {
+      throw noRevocationList();
+    }
+    return serials;
+  }
+
+  private List<CertificateList> revocationLists() throws TlsException, IOException {
+    var lists = new ArrayList<CertificateList>();
+    for (Object block : blocks(REVOCATIONS)) lists.add(((X509CRLHolder) block).toASN1Structure());
+    if (!lists.isEmpty()) return lists;
+    try (var der = new ASN1InputStream(content.toByteArray())) {
+      for (Object next = der.readObject(); next != null; next = der.readObject())
+        lists.add(CertificateList.getInstance(next));
+    }
+    return lists;
+  }
+
+  private TlsException noRevocationList() {
+    return unusable(
+        "it holds no whole revocation list. Name a file in DER, or in PEM with a BEGIN X509 CRL line.");
+  }
+
   public TlsException unusable(String causeAndRemedy) {
     return new TlsException("Cannot use %s %s: %s".formatted(flag, path, causeAndRemedy));
   }
@@ -110,6 +155,10 @@ public record PemFile(String flag, Path path, ByteString content) {
   }
 
   private List<Object> blocks() throws TlsException {
+    return blocks(KEYS_AND_CERTIFICATES);
+  }
+
+  private List<Object> blocks(Pattern wanted) throws TlsException {
     // Editors add a byte order mark, YAML leaves indentation, and cat joins unfinished lines.
     String text =
         content
@@ -125,7 +174,7 @@ public record PemFile(String flag, Path path, ByteString content) {
       if (!block.startsWith("-----BEGIN")) continue;
       Matcher label = LABEL.matcher(block);
       if (!label.lookingAt()) throw damaged();
-      if (WANTED.matcher(label.group(1)).matches()) blocks.add(parse(block));
+      if (wanted.matcher(label.group(1)).matches()) blocks.add(parse(block));
     }
     return blocks;
   }

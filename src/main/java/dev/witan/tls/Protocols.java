@@ -24,4 +24,11 @@ public record Protocols(List<String> versions, List<String> suites) {
     return new Protocols(
         onlyTls13 ? List.of("TLSv1.3") : List.of("TLSv1.3", "TLSv1.2"), List.copyOf(suites));
   }
+
+  public Protocols withoutTls13() throws TlsException {
+    if (suites.stream().noneMatch(suite -> suite.contains("_WITH_")))
+      throw new TlsException(
+          "--cipher-suites names no suite of TLS 1.2, and --tls-max-version allows no other version. Name one, or leave either out.");
+    return new Protocols(List.of("TLSv1.2"), suites);
+  }
 }

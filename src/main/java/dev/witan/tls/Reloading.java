@@ -14,12 +14,19 @@ public final class Reloading<T> implements Supplier<T> {
     T parse(List<PemFile> files) throws TlsException;
   }
 
+  private final int maxMebibytes;
   private final Parser<T> parser;
   private final TlsLog log;
   private List<PemFile> seen;
   private T value;
 
   public Reloading(List<PemFile> files, Parser<T> parser, TlsLog log) throws TlsException {
+    this(files, PemFile.MAX_MEBIBYTES, parser, log);
+  }
+
+  Reloading(List<PemFile> files, int maxMebibytes, Parser<T> parser, TlsLog log)
+      throws TlsException {
+    this.maxMebibytes = maxMebibytes;
     this.parser = parser;
     this.log = log;
     seen = files;
@@ -30,7 +37,7 @@ public final class Reloading<T> implements Supplier<T> {
   public synchronized T get() {
     try {
       var files = new ArrayList<PemFile>();
-      for (PemFile file : seen) files.add(PemFile.read(file.flag(), file.path()));
+      for (PemFile file : seen) files.add(PemFile.read(file.flag(), file.path(), maxMebibytes));
       if (files.equals(seen)) return value;
       seen = files;
       value = parser.parse(files);

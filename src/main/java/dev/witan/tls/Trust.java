@@ -1,5 +1,7 @@
 package dev.witan.tls;
 
+import static java.util.Objects.requireNonNullElse;
+
 import com.google.common.base.Throwables;
 import com.google.common.collect.MapMaker;
 import java.io.IOException;
@@ -12,6 +14,7 @@ import java.security.cert.CertificateException;
 import java.security.cert.PKIXReason;
 import java.security.cert.X509Certificate;
 import java.time.Instant;
+import java.util.Collection;
 import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
@@ -46,14 +49,21 @@ public final class Trust extends X509ExtendedTrustManager {
   }
 
   private final Issuers issuers;
-  private final Set<String> allowedNames;
+  private final Collection<Restriction> onClients;
+  private final Collection<Restriction> onServers;
   private final Set<SSLEngine> admitted =
       Collections.newSetFromMap(new MapMaker().weakKeys().makeMap());
 
-  /** The names are those that the other end's certificate may have, or empty for any. */
-  public Trust(Issuers issuers, Set<String> allowedNames) {
+  /** The restrictions hold whichever end has dialled. */
+  public Trust(Issuers issuers, Collection<Restriction> restrictions) {
+    this(issuers, restrictions, restrictions);
+  }
+
+  public Trust(
+      Issuers issuers, Collection<Restriction> onClients, Collection<Restriction> onServers) {
     this.issuers = issuers;
-    this.allowedNames = allowedNames;
+    this.onClients = onClients;
+    this.onServers = onServers;
   }
 
   /** The last one, as in etcd, or empty. */
@@ -73,7 +83,7 @@ public final class Trust extends X509ExtendedTrustManager {
   @Override
   public void checkClientTrusted(X509Certificate[] chain, String authType)
       throws CertificateException {
-    check(chain, jdk -> jdk.checkClientTrusted(chain, authType));
+    check(chain, onClients, jdk -> jdk.checkClientTrusted(chain, authType));
   }
 
   @Override
@@ -91,7 +101,7 @@ public final class Trust extends X509ExtendedTrustManager {
   @Override
   public void checkServerTrusted(X509Certificate[] chain, String authType, SSLEngine engine)
       throws CertificateException {
-    check(chain, jdk -> jdk.checkServerTrusted(chain, authType, engine));
+    check(chain, onServers, jdk -> checkServer(jdk, chain, authType, engine));
   }
 
   @Override
@@ -131,7 +141,26 @@ public final class Trust extends X509ExtendedTrustManager {
         : Optional.empty();
   }
 
-  private void check(X509Certificate[] chain, Check check) throws CertificateException {
+  /** Stands in for the JDK only where it will not compare a name because of an underscore. */
+  private static void checkServer(
+      X509ExtendedTrustManager jdk, X509Certificate[] chain, String authType, SSLEngine engine)
+      throws CertificateException {
+    try {
+      jdk.checkServerTrusted(chain, authType, engine);
+    } catch (CertificateException e) {
+      // gRPC leaves the port on a name that java.net.URI does not take for a host.
+      String host = requireNonNullElse(engine.getPeerHost(), "").replaceFirst(":\\d+$", "");
+      if (!host.contains("_") || !(e.getCause() instanceof IllegalArgumentException)) throw e;
+      // The JDK comes to the name last, but does not promise to.
+      jdk.checkServerTrusted(chain, authType);
+      if (!HostNames.isValidFor(chain[0], host))
+        throw new CertificateException(
+            "No subject alternative DNS name matching %s found.".formatted(host));
+    }
+  }
+
+  private void check(X509Certificate[] chain, Collection<Restriction> restrictions, Check check)
+      throws CertificateException {
     X509Certificate leaf = chain[0];
     if (issuers instanceof Anyone) return;
     // The JDK does not look at the dates of a certificate that is itself listed as trusted.
@@ -143,9 +172,10 @@ public final class Trust extends X509ExtendedTrustManager {
     } catch (CertificateException e) {
       throw explain(chain, e);
     }
-    // At both ends, because whoever answers at a peer's URL is sent the data.
-    if (!allowedNames.isEmpty() && !allowedNames.contains(commonName(leaf)))
-      throw refusal(leaf, "has a common name that --peer-cert-allowed-cn does not list");
+    for (Restriction restriction : restrictions) {
+      Optional<String> objection = restriction.objection(List.of(chain));
+      if (objection.isPresent()) throw refusal(leaf, objection.get());
+    }
   }
 
   private CertificateException explain(X509Certificate[] chain, CertificateException failure) {

@@ -10,6 +10,7 @@ import dev.witan.support.Authority;
 import dev.witan.support.NoTls;
 import dev.witan.tls.Credentials;
 import dev.witan.tls.Protocols;
+import dev.witan.tls.Restriction;
 import dev.witan.tls.Tls;
 import dev.witan.tls.TlsException;
 import dev.witan.tls.Trust;
@@ -34,7 +35,7 @@ class TlsMeetingTest {
   private static final Trust TRUST =
       new Trust(
           new Trust.Listed("--peer-trusted-ca-file", () -> List.of(OURS.certificate())),
-          Set.of("peer"));
+          List.of(Restriction.commonNames("--peer-cert-allowed-cn", Set.of("peer"))));
 
   @RegisterExtension final Attendees attendees = new Attendees();
 

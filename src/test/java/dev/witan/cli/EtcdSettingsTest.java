@@ -49,6 +49,12 @@ class EtcdSettingsTest {
     assertThat(peers.trustedCaFile()).contains(Path.of("/pki/ca.crt"));
     assertThat(peers.clientCertAuth()).isTrue();
     assertThat(peers.allowedCommonNames()).containsExactlyInAnyOrder("north", "south");
+    assertThat(peers.allowedHostnames()).isEmpty();
+    assertThat(clients.allowedCommonNames()).isEmpty();
+    assertThat(clients.allowedHostnames()).containsExactlyInAnyOrder("shop_store", "10.0.0.1");
+    assertThat(clients.crlFile()).contains(Path.of("/pki/clients.crl"));
+    assertThat(peers.crlFile()).contains(Path.of("/pki/peers.crl"));
+    assertThat(settings.security().onlyTls12()).isTrue();
   }
 
   @Test
@@ -169,8 +175,6 @@ class EtcdSettingsTest {
           grpc-keepalive-timeout: 20                    | counts nanoseconds, so 20 is under a millisecond
           peer-transport-security:;  ca-file: a         | FILE, line 2: peer-transport-security has no key ca-file
           peer-transport-security:;  auto-tls: maybe    | for peer-transport-security.auto-tls (FILE, line 2)
-          client-transport-security:;  allowed-cn: [a]  | allowed-cn (FILE, line 2): any client with a certificate
-          peer-transport-security:;  allowed-hostname: a | Use --peer-cert-allowed-cn
           discovery-config:;  token: a                  | discovery-config (FILE, line 1): etcd's discovery is not
           """)
   void aMistakeInAFileGetsItsLineCauseAndRemedy(String lines, String message) throws IOException {
@@ -222,7 +226,7 @@ class EtcdSettingsTest {
             "--max-snapshots=1",
             "--enable-grpc-gateway=True",
             "--proxy=off",
-            "--peer-crl-file=",
+            "--wal-dir=",
             "--pre-vote",
             "--feature-gates=InitialCorruptCheck=true, SetMemberLocalAddr=false");
 
@@ -241,9 +245,9 @@ class EtcdSettingsTest {
       delimiter = '|',
       textBlock =
           """
-          --client-crl-file=a.crl                       | a revoked certificate would get in
+          --wal-dir=wal                                 | the log would not be on that disk
           --enable-grpc-gateway=false                   | cannot be turned off
-          --tls-max-version=TLS1.2                      | TLS 1.3 is always offered
+          --tls-max-version=TLS1.1                      | Use one of: tls1.2, tls1.3
           --discovery-srv=example.com                   | would found a cluster alone
           --discovery=https://example.com/abc           | etcd's discovery service is not supported
           --feature-gates=SetMemberLocalAddr=true       | SetMemberLocalAddr in --feature-gates: the system

@@ -15,6 +15,7 @@ import dev.witan.support.LogLines;
 import dev.witan.support.TlsClient;
 import dev.witan.tls.Credentials;
 import dev.witan.tls.Protocols;
+import dev.witan.tls.Restriction;
 import dev.witan.tls.Tls;
 import dev.witan.tls.TlsLog;
 import dev.witan.tls.Trust;
@@ -204,7 +205,9 @@ class TlsPeersTest {
             "peer",
             Optional.of(() -> server),
             Optional.of(() -> client),
-            new Trust(new Trust.Listed("--ca", () -> List.of(CA.certificate())), Set.of("peer")),
+            new Trust(
+                new Trust.Listed("--ca", () -> List.of(CA.certificate())),
+                List.of(Restriction.commonNames("--peer-cert-allowed-cn", Set.of("peer")))),
             Protocols.of(false, List.of()),
             new TlsLog(logger::info, logger::warn));
     return net.node(URI.create("https://127.0.0.1:0"));

@@ -10,9 +10,15 @@ import java.nio.file.Path;
 import java.security.KeyPair;
 import java.security.cert.X509Certificate;
 import java.time.Duration;
+import java.util.Date;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
+import org.bouncycastle.asn1.x509.CRLReason;
+import org.bouncycastle.cert.X509CRLHolder;
+import org.bouncycastle.cert.jcajce.JcaX509v2CRLBuilder;
+import org.bouncycastle.operator.OperatorCreationException;
+import org.bouncycastle.operator.jcajce.JcaContentSignerBuilder;
 
 /**
  * A certificate authority for one test. By default its certificates have EC keys, and last a day.
@@ -107,6 +113,17 @@ public final class Authority {
 
   public Issued expired(String commonName) {
     return issue(commonName, Use.BOTH, Duration.ofDays(-1), List.of("127.0.0.1"));
+  }
+
+  /** A revocation list. */
+  @SuppressWarnings("JavaUtilDate") // The library takes nothing else.
+  public X509CRLHolder revoke(Issued... revoked) throws OperatorCreationException {
+    var now = new Date();
+    var list = new JcaX509v2CRLBuilder(certificate(), now);
+    for (Issued each : revoked)
+      list.addCRLEntry(each.chain().get(0).getSerialNumber(), now, CRLReason.keyCompromise);
+    return list.build(
+        new JcaContentSignerBuilder("SHA256withECDSA").build(own.keys().getPrivate()));
   }
 
   public X509Certificate certificate() {
