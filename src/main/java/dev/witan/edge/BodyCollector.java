@@ -93,7 +93,8 @@ final class BodyCollector implements RequestBody.Reader {
   private boolean takeRoom() {
     if (received.isEmpty()) return true;
     long size = call.encoding().expectedBytes(received, body.declaredLength());
-    if (call.hold.tryRaiseTo(size)) {
+    boolean whole = received.length() >= size;
+    if (call.hold.tryRaiseTo(size, whole)) {
       body.window.widen(size);
       return true;
     }
@@ -101,7 +102,7 @@ final class BodyCollector implements RequestBody.Reader {
     int buffered = received.length() - withheld + RequestBody.FIRST_WINDOW;
     var unused =
         call.hold
-            .awaitRoom(size, Math.min(size, buffered), call.timeLeft())
+            .awaitRoom(size, whole, Math.min(size, buffered), call.timeLeft())
             .thenAccept(this::waited);
     return false;
   }

@@ -126,10 +126,10 @@ final class Calls {
         request -> {
           // A compressed body shows its size only now.
           long size = Math.max(body.length(), request.getSerializedSize());
-          return call.hold.tryRaiseTo(size)
+          return call.hold.tryRaiseTo(size, true)
               ? Stages.ok(request)
               : call.hold
-                  .awaitRoom(size, size, call.timeLeft())
+                  .awaitRoom(size, true, size, call.timeLeft())
                   .thenApply(room -> room.map(granted -> request));
         });
   }

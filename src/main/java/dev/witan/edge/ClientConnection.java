@@ -122,8 +122,7 @@ final class ClientConnection {
     if (charge == chargedBytes) return;
     calls.take(charge - chargedBytes);
     chargedBytes = charge;
-    if (charge > 0 && calls.isOverShare())
-      evict("open calls have reached their limit, and it has more than its share");
+    if (charge > 0 && calls.isOverShare()) evict(Http2Guard.OVER_SHARE);
   }
 
   /** Completes when the calls under way have been answered and the connection has ended. */

@@ -6,7 +6,6 @@ import static io.netty.handler.codec.http.HttpHeaderNames.UPGRADE;
 import static io.netty.handler.codec.http.HttpHeaderValues.WEBSOCKET;
 
 import com.google.common.base.Ascii;
-import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
@@ -76,6 +75,7 @@ final class Http1Connection extends ChannelInboundHandlerAdapter implements Prot
   private final ClientConnection client;
   private final Channel channel;
   private final Http1Window window;
+  private final Http1Feeder feeder;
 
   /** What a client has sent ahead of its turn. */
   private final Queue<HttpObject> pipelined = new ArrayDeque<>();
@@ -90,6 +90,7 @@ final class Http1Connection extends ChannelInboundHandlerAdapter implements Prot
     this.client = client;
     channel = client.socket.channel();
     window = new Http1Window(client.socket);
+    feeder = new Http1Feeder(client, pipelined::isEmpty);
   }
 
   static void begin(ClientConnection client) {
@@ -100,7 +101,7 @@ final class Http1Connection extends ChannelInboundHandlerAdapter implements Prot
     // A client may end its output and still wait for the answer.
     connection.channel.config().setOption(ChannelOption.ALLOW_HALF_CLOSURE, true);
     client.socket.add(
-        connection.new Meter(),
+        connection.feeder,
         new HttpServerCodec(MAX_LINE_CHARS, Request.MAX_HEADER_BYTES, PIECE_BYTES),
         connection);
   }
@@ -157,8 +158,9 @@ final class Http1Connection extends ChannelInboundHandlerAdapter implements Prot
         ReferenceCountUtil.release(part);
       }
     }
+    feeder.feed();
     window.hold(!pipelined.isEmpty());
-    if (!inputEnded || over) return;
+    if (!inputEnded || over || !feeder.isEmpty()) return;
     if (current == null || current.answerEnded) close();
     else if (!current.requestEnded) current.body.breakOff();
   }
@@ -234,6 +236,7 @@ final class Http1Connection extends ChannelInboundHandlerAdapter implements Prot
       closed();
       channel.pipeline().remove(this);
       WebSocketConnection.begin(client, exchange.head, exchange.body, window, response);
+      window.hold(false);
       if (inputEnded) client.socket.abort(new EOFException("the client has gone"));
     } else {
       channel.write(headOf(exchange, response));
@@ -321,15 +324,5 @@ final class Http1Connection extends ChannelInboundHandlerAdapter implements Prot
     return Response.text(
         HttpResponseStatus.BAD_REQUEST,
         "The request is not valid HTTP/1.1. If you meant to use TLS, this port does not.\n");
-  }
-
-  /** Counts the bytes that Netty gathers for headers, or for a WebSocket's frame. */
-  private final class Meter extends ChannelInboundHandlerAdapter {
-    @Override
-    public void channelRead(ChannelHandlerContext context, Object bytes) {
-      client.received(((ByteBuf) bytes).readableBytes());
-      context.fireChannelRead(bytes);
-      client.chargeForPartial();
-    }
   }
 }

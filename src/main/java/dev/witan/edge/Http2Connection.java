@@ -8,7 +8,9 @@ import static java.util.Objects.requireNonNull;
 
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
+import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelPromise;
 import io.netty.handler.codec.http.HttpResponseStatus;
 import io.netty.handler.codec.http2.DefaultHttp2Headers;
 import io.netty.handler.codec.http2.Http2ConnectionHandler;
@@ -36,6 +38,7 @@ final class Http2Connection extends Http2ConnectionHandler implements Protocol {
   /** Memory is bounded for each stream and by {@link Http2Guard}, not by this window. */
   private static final int CONNECTION_WINDOW = 1 << 30;
 
+  private static final int BYTES_PER_RESET = 1 << 10;
   private static final Duration GOODBYE = Duration.ofSeconds(1);
 
   private final ClientConnection client;
@@ -98,6 +101,7 @@ final class Http2Connection extends Http2ConnectionHandler implements Protocol {
     }
     arrived.clear();
     client.chargeForPartial();
+    if (!broken && client.calls.isOverShare()) onError(read, false, Http2Guard.overShare());
     guard().heard();
   }
 
@@ -139,6 +143,17 @@ final class Http2Connection extends Http2ConnectionHandler implements Protocol {
   @Override
   public void refusedForRoom() {
     guard().throttle();
+  }
+
+  /**
+   * Netty keeps a stream until its reset is written, which a client that does not read puts off.
+   */
+  @Override
+  public ChannelFuture resetStream(
+      ChannelHandlerContext to, int id, long error, ChannelPromise promise) {
+    client.calls.take(BYTES_PER_RESET);
+    return super.resetStream(to, id, error, promise.unvoid())
+        .addListener(written -> client.calls.giveBack(BYTES_PER_RESET));
   }
 
   @Override

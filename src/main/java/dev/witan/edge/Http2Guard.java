@@ -66,8 +66,11 @@ final class Http2Guard {
 
   void charge(Http2Call call, long bytes) throws Http2Exception {
     addState(call, bytes);
-    if (client.calls.isOverShare())
-      throw Http2Exception.connectionError(Http2Error.ENHANCE_YOUR_CALM, OVER_SHARE);
+    if (client.calls.isOverShare()) throw overShare();
+  }
+
+  static Http2Exception overShare() {
+    return Http2Exception.connectionError(Http2Error.ENHANCE_YOUR_CALM, OVER_SHARE);
   }
 
   void chargeForStreaming(Http2Call call) {

@@ -26,12 +26,16 @@ final class RequestHold {
     return held >= size + OVERHEAD_BYTES;
   }
 
-  /** Raises the hold to a request of this size, if that needs no wait. */
-  synchronized boolean tryRaiseTo(long size) {
+  /**
+   * Raises the hold to a request of this size, if that needs no wait.
+   *
+   * @param whole whether all of it has arrived
+   */
+  synchronized boolean tryRaiseTo(long size, boolean whole) {
     if (released || covers(size)) return true;
     // Requests that each held a part while they waited for the rest could wait for ever.
     giveBack();
-    if (!accountFor(size).tryTake(size + OVERHEAD_BYTES, budgetFor(size).limit)) return false;
+    if (!accountFor(size).tryTake(size + OVERHEAD_BYTES, ceiling(size, whole))) return false;
     hold(size);
     return true;
   }
@@ -42,12 +46,12 @@ final class RequestHold {
    * @param bufferedBytes the most of the request that is in memory meanwhile
    */
   synchronized CompletionStage<Result<Boolean>> awaitRoom(
-      long size, long bufferedBytes, Duration timeLeft) {
+      long size, boolean whole, long bufferedBytes, Duration timeLeft) {
     claim =
         accountFor(size)
             .claim(
                 size + OVERHEAD_BYTES,
-                budgetFor(size).limit,
+                ceiling(size, whole),
                 bufferedBytes + OVERHEAD_BYTES,
                 timeLeft);
     return claim.granted().thenApply(granted -> granted ? granted(size) : refused());
@@ -83,8 +87,10 @@ final class RequestHold {
     held = 0;
   }
 
-  private Budget budgetFor(long size) {
-    return size > RequestBudgets.SMALL_BYTES ? budgets.large() : budgets.small();
+  /** The last of the room for small requests is kept from those whose senders may stall. */
+  private long ceiling(long size, boolean whole) {
+    if (size > RequestBudgets.SMALL_BYTES) return budgets.large().limit;
+    return whole ? budgets.small().limit : budgets.small().limit / 4 * 3;
   }
 
   private Budget.Account accountFor(long size) {

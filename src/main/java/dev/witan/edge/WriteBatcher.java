@@ -14,6 +14,7 @@ import org.jspecify.annotations.Nullable;
  */
 @SuppressWarnings("FutureReturnValueIgnored") // A channel's failures end in its close.
 final class WriteBatcher extends ChannelOutboundHandlerAdapter {
+  private static final int FIRST_BYTES = 256;
   private static final int BATCH_BYTES = 16 << 10;
 
   private @Nullable ByteBuf batch;
@@ -22,12 +23,13 @@ final class WriteBatcher extends ChannelOutboundHandlerAdapter {
   @Override
   public void write(ChannelHandlerContext context, Object message, ChannelPromise promise) {
     var bytes = (ByteBuf) message;
-    if (batch != null && batch.writableBytes() < bytes.readableBytes()) passOn(context);
+    if (batch != null && batch.maxWritableBytes() < bytes.readableBytes()) passOn(context);
     if (bytes.readableBytes() >= BATCH_BYTES) {
       context.write(bytes, promise);
       return;
     }
-    if (batch == null) batch = context.alloc().directBuffer(BATCH_BYTES);
+    // It grows as needed, since the channel counts only the bytes of a buffer that it queues.
+    if (batch == null) batch = context.alloc().heapBuffer(FIRST_BYTES, BATCH_BYTES);
     batch.writeBytes(bytes);
     bytes.release();
     promises.add(promise);

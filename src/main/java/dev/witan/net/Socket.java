@@ -30,6 +30,7 @@ import java.net.InetSocketAddress;
 import java.net.SocketAddress;
 import java.net.UnixDomainSocketAddress;
 import java.time.Duration;
+import java.util.concurrent.Executor;
 import java.util.function.Consumer;
 import jdk.net.ExtendedSocketOptions;
 import org.jspecify.annotations.Nullable;
@@ -55,6 +56,7 @@ public final class Socket extends ChannelDuplexHandler {
   private long maxBacklog = Long.MAX_VALUE;
   private @Nullable Throwable reason;
   private boolean wanted = true;
+  private int asideTasks;
   private boolean closing;
 
   private Socket(Channel channel, Loop loop) {
@@ -149,6 +151,19 @@ public final class Socket extends ChannelDuplexHandler {
   public void setReading(boolean reading) {
     wanted = reading;
     updateReading();
+  }
+
+  /** Runs slow work on the executor, and reads nothing meanwhile, since input would pile up. */
+  public void runAside(Runnable task, Executor executor) {
+    executor.execute(
+        () -> {
+          try {
+            task.run();
+          } finally {
+            loop.execute(() -> countAside(-1));
+          }
+        });
+    countAside(1);
   }
 
   /** Stops reading while this many bytes wait for an end that asks and does not read. */
@@ -264,8 +279,14 @@ public final class Socket extends ChannelDuplexHandler {
     if (first != null) first.close();
   }
 
+  private void countAside(int change) {
+    asideTasks += change;
+    if (channel.isOpen()) updateReading();
+  }
+
   private void updateReading() {
-    boolean reading = closing || (wanted && channel.bytesBeforeWritable() <= maxBacklog);
+    boolean reading =
+        closing || (wanted && asideTasks == 0 && channel.bytesBeforeWritable() <= maxBacklog);
     if (reading != channel.config().isAutoRead()) channel.config().setAutoRead(reading);
   }
 

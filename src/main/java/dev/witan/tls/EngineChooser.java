@@ -1,5 +1,6 @@
 package dev.witan.tls;
 
+import dev.witan.net.Socket;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.handler.ssl.AbstractSniHandler;
 import io.netty.handler.ssl.SslHandler;
@@ -22,6 +23,7 @@ final class EngineChooser extends AbstractSniHandler<SSLEngine> {
   private static final int MAX_HELLO_BYTES = 32 << 10;
 
   private final Function<Optional<String>, SSLEngine> engines;
+  private final Socket socket;
   private final TlsHandshake handshake;
   private final Executor handshakes;
 
@@ -29,8 +31,12 @@ final class EngineChooser extends AbstractSniHandler<SSLEngine> {
    * @param engines is given the name by which the client knows the member
    */
   EngineChooser(
-      Function<Optional<String>, SSLEngine> engines, TlsHandshake handshake, Executor handshakes) {
+      Socket socket,
+      Function<Optional<String>, SSLEngine> engines,
+      TlsHandshake handshake,
+      Executor handshakes) {
     super(MAX_HELLO_BYTES, 0);
+    this.socket = socket;
     this.engines = engines;
     this.handshake = handshake;
     this.handshakes = handshakes;
@@ -40,7 +46,7 @@ final class EngineChooser extends AbstractSniHandler<SSLEngine> {
   protected Future<SSLEngine> lookup(ChannelHandlerContext context, @Nullable String name) {
     Promise<SSLEngine> made = context.executor().newPromise();
     try {
-      handshakes.execute(
+      socket.runAside(
           () -> {
             try {
               if (!context.channel().isActive()) throw new IOException("the client has gone");
@@ -48,7 +54,8 @@ final class EngineChooser extends AbstractSniHandler<SSLEngine> {
             } catch (IOException | RuntimeException e) {
               made.tryFailure(e);
             }
-          });
+          },
+          handshakes);
     } catch (RejectedExecutionException busy) {
       made.tryFailure(new IOException("too many handshakes are waiting", busy));
     }

@@ -5,7 +5,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.google.common.base.CharMatcher;
 import com.google.common.base.Throwables;
 import dev.witan.net.Socket;
-import java.net.http.HttpClient;
 import java.security.GeneralSecurityException;
 import java.security.cert.CertificateException;
 import java.security.cert.X509Certificate;
@@ -56,7 +55,8 @@ public record Tls(
               if (trust.needsClientCertificates()) onName.accept(verifiedName(engine));
             });
     socket.add(
-        new EngineChooser(name -> acceptingEngine(name, applications), handshake, handshakes),
+        new EngineChooser(
+            socket, name -> acceptingEngine(name, applications), handshake, handshakes),
         handshake);
   }
 
@@ -85,8 +85,7 @@ public record Tls(
    * P-521.
    */
   private SSLEngine acceptingEngine(Optional<String> name, List<String> applications) {
-    return (Boolean.getBoolean("witan.boring") || name.filter(Tls::isRefusedByTheJdk).isPresent())
-            && BoringSsl.loads()
+    return name.filter(Tls::isRefusedByTheJdk).isPresent() && BoringSsl.loads()
         ? BoringSsl.acceptingEngine(serving.orElseThrow().get(), trust, protocols, applications)
         : acceptingEngine(applications);
   }
@@ -117,13 +116,6 @@ public record Tls(
     engine.setUseClientMode(true);
     engine.setSSLParameters(parameters());
     return engine;
-  }
-
-  /**
-   * Lets an HTTP client dial with the certificates of this moment. It checks hosts' names itself.
-   */
-  public HttpClient.Builder configure(HttpClient.Builder client) {
-    return client.sslContext(context(dialling)).sslParameters(parameters());
   }
 
   /** For a client of another program, which shows no certificate. */

@@ -89,7 +89,7 @@ final class TlsHandshake extends ChannelInboundHandlerAdapter {
       return;
     }
     try {
-      handshakes.execute(task);
+      socket.runAside(task, handshakes);
     } catch (RejectedExecutionException busy) {
       socket.abort(busy);
     }

@@ -52,6 +52,24 @@ class FairnessTest extends EdgeFixture {
   }
 
   @Test
+  void smallWritesThatNeverEndHoldUpNoneThatHasArrivedWhole() throws Exception {
+    limit(new Limits(1 << 20, AMPLE, AMPLE, AMPLE, AMPLE, 99, 9));
+    for (int stalled = 0; stalled < 30; stalled++) {
+      Http2 flood = connect();
+      for (int i = 0; i < 40; i++)
+        flood.send(
+            Http2.DATA,
+            0,
+            flood.open("KV/Put"),
+            Http2.message(stalled < 15 ? 16_000 : 2, new byte[1]));
+      flood.sync();
+    }
+
+    assertThat(taken("requests")).isBetween(0.4, 0.5);
+    assertThat(json().post("/v3/lease/keepalive", "{'ID':7}").status()).isEqualTo(200);
+  }
+
+  @Test
   void answersThatAreNeverReadDropNoneOfAnothers() throws Exception {
     limit(new Limits(AMPLE, 2 << 20, AMPLE, AMPLE, AMPLE, 9, 9));
     put(LARGE);

@@ -90,7 +90,12 @@ class Http1ProtocolTest extends EdgeFixture {
     String put = PUT + "Content-Length: 14\r\n\r\n" + BODY;
 
     String answers =
-        json().raw(put.repeat(3) + "HEAD /version HTTP/1.1\r\n\r\nGET /none HTTP/1.1\r\n" + CLOSE);
+        json()
+            .raw(
+                put.repeat(3)
+                    + "HEAD /version HTTP/1.1\r\n\r\n".repeat(500)
+                    + "GET /none HTTP/1.1\r\n"
+                    + CLOSE);
 
     assertThat(answers)
         .containsSubsequence(

@@ -403,6 +403,20 @@ class Http2ProtocolTest extends EdgeFixture {
   }
 
   @Test
+  void streamsWhoseResetsAreYetToBeWrittenCountAmongTheOpenCalls() throws Exception {
+    limits = new Limits(AMPLE, AMPLE, AMPLE, 100_000, AMPLE, 9, 9);
+    reopen(settings().with("max-concurrent-streams", 1));
+    connect();
+    byte[] burst = NOTHING;
+    for (int i = 0; i < 500; i++)
+      burst =
+          concat(
+              burst, frame(HEADERS, END_HEADERS, client.nextStream(), client.callBlock("KV/Put")));
+
+    assertGoAway(burst, Http2.ENHANCE_YOUR_CALM);
+  }
+
+  @Test
   void pagesThatAreNotReadCountAmongTheOpenCalls() throws Exception {
     client.set(Http2.INITIAL_WINDOW_SIZE, 0);
     int stream = request("GET", "/metrics", 0);

@@ -24,6 +24,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.Random;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeoutException;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
@@ -96,6 +97,19 @@ class SocketTest {
     assertThat(server.heard).isEmpty();
 
     server.act(socket -> socket.setReading(true));
+    server.awaitHearing("hello");
+  }
+
+  @Test
+  void nothingIsReadWhileWorkRunsAside() throws IOException {
+    var waiting = new CompletableFuture<Runnable>();
+    server.act(socket -> socket.runAside(() -> {}, waiting::complete));
+    client.getOutputStream().write(HELLO);
+    server.say(HELLO);
+    assertThat(client.getInputStream().readNBytes(HELLO.length)).isEqualTo(HELLO);
+    assertThat(server.heard).isEmpty();
+
+    get(waiting).run();
     server.awaitHearing("hello");
   }
 

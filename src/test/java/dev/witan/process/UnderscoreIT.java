@@ -2,21 +2,32 @@ package dev.witan.process;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.witan.support.Authority;
 import dev.witan.support.Ports;
 import dev.witan.support.Program;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
-import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Names as Compose gives them. Only a JVM of its own can be given a hosts file. */
 class UnderscoreIT {
   @TempDir Path temp;
 
-  @Test
-  void membersJoinAndServeTheCommandsByNamesWithUnderscores() throws IOException {
+  private final List<String> serverFlags = new ArrayList<>();
+  private String scheme = "http";
+
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void membersJoinAndServeTheCommandsByNamesWithUnderscores(boolean tls) throws IOException {
+    if (tls) useTls();
+    String flags =
+        "--command-timeout=30s" + (tls ? " --cacert=ca.crt --cert=own.crt --key=own.key" : "");
     Files.writeString(temp.resolve("hosts"), "127.0.0.1 localhost shop_store_1 shop_store_2\n");
     String first = url("shop_store_1");
     String second = url("shop_store_2");
@@ -26,16 +37,31 @@ class UnderscoreIT {
       joiner.awaitThat(
           "it votes", () -> !founder.isAlive() || joiner.err().contains("This member is a voter"));
 
-      Program.run(witan("put k v --command-timeout=30s --endpoints=" + second)).orFail();
-      assertThat(Program.run(witan("status --command-timeout=30s --endpoints=" + first)).orFail())
+      Program.run(witan("put k v " + flags + " --endpoints=" + second)).orFail();
+      assertThat(Program.run(witan("status " + flags + " --endpoints=" + first)).orFail())
           .contains(first, second);
     }
   }
 
+  private void useTls() {
+    scheme = "https";
+    Authority authority = Authority.root("ca");
+    var issued =
+        authority.issue(
+            "member",
+            Authority.Use.BOTH,
+            Duration.ofDays(1),
+            List.of("shop_store_1", "shop_store_2"));
+    for (String prefix : List.of("", "peer-"))
+      authority
+          .settings(temp, prefix, issued)
+          .forEach((flag, file) -> serverFlags.add("--" + flag + "=" + file));
+  }
+
   private ProcessBuilder server(String name, String clientUrl, String more) {
     return witan(
-        "server --name=%s --listen-client-urls=%s --listen-peer-urls=%s %s"
-            .formatted(name, clientUrl, url(name), more));
+        "server --name=%s --listen-client-urls=%s --listen-peer-urls=%s %s %s"
+            .formatted(name, clientUrl, url(name), String.join(" ", serverFlags), more));
   }
 
   private ProcessBuilder witan(String line) {
@@ -44,7 +70,7 @@ class UnderscoreIT {
     return command;
   }
 
-  private static String url(String host) {
-    return "http://" + host + ":" + Ports.free();
+  private String url(String host) {
+    return scheme + "://" + host + ":" + Ports.free();
   }
 }
