@@ -19,6 +19,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.SortedSet;
 import java.util.TreeMap;
+import java.util.concurrent.CountDownLatch;
 import org.apache.pekko.actor.AbstractActor;
 import org.apache.pekko.actor.ActorSystem;
 import org.apache.pekko.actor.Props;
@@ -29,6 +30,7 @@ import org.apache.pekko.cluster.MemberStatus;
 import org.apache.pekko.remote.UniqueAddress;
 import org.apache.pekko.remote.artery.QuarantinedEvent;
 import org.apache.pekko.remote.artery.ThisActorSystemQuarantinedEvent;
+import org.slf4j.LoggerFactory;
 
 /** One actor system's time in the meeting, until it must be replaced. One thread drives it. */
 final class Sitting implements AutoCloseable {
@@ -42,6 +44,7 @@ final class Sitting implements AutoCloseable {
   /** For joining, and for another cluster to give way. A busy machine must not use it up. */
   private static final Duration PATIENCE = Duration.ofSeconds(15);
 
+  private static final Duration WIND_DOWN = Duration.ofSeconds(10);
   private static final Duration FAREWELL = Duration.ofMillis(300);
 
   private final Usher usher;
@@ -237,9 +240,18 @@ final class Sitting implements AutoCloseable {
     terminate(system);
   }
 
+  /**
+   * Over TLS, Pekko's remoting has been seen never to finish, and a stop must not wait for that.
+   */
   private static void terminate(ActorSystem system) {
     system.terminate();
-    system.getWhenTerminated().toCompletableFuture().join();
+    var ended = new CountDownLatch(1);
+    var unused = system.getWhenTerminated().thenRun(ended::countDown);
+    if (!Uninterruptibles.awaitUninterruptibly(ended, WIND_DOWN))
+      LoggerFactory.getLogger(Sitting.class)
+          .warn(
+              "Discovery has not stopped in {} s, and is left behind. If its ports stay in use, restart the process.",
+              WIND_DOWN.toSeconds());
   }
 
   /** Notes since when each of some things has been so, without a break. */
