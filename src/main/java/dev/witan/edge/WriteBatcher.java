@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
  */
 @SuppressWarnings("FutureReturnValueIgnored") // A channel's failures end in its close.
 final class WriteBatcher extends ChannelOutboundHandlerAdapter {
-  private static final int FIRST_BYTES = 256;
+
   private static final int BATCH_BYTES = 16 << 10;
 
   private @Nullable ByteBuf batch;
@@ -28,8 +28,9 @@ final class WriteBatcher extends ChannelOutboundHandlerAdapter {
       context.write(bytes, promise);
       return;
     }
-    // It grows as needed, since the channel counts only the bytes of a buffer that it queues.
-    if (batch == null) batch = context.alloc().heapBuffer(FIRST_BYTES, BATCH_BYTES);
+    // On the heap, so that the channel queues a copy of just its bytes, which are all that it
+    // counts.
+    if (batch == null) batch = context.alloc().heapBuffer(BATCH_BYTES, BATCH_BYTES);
     batch.writeBytes(bytes);
     bytes.release();
     promises.add(promise);

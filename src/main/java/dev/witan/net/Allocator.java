@@ -6,11 +6,13 @@ import io.netty.buffer.ByteBufAllocator;
 import io.netty.buffer.UnpooledHeapByteBuf;
 
 /**
- * Pools the buffers of sockets, and leaves the rest to the collector. Those are mostly the nine
- * bytes of a frame's header, for which a pool costs more than it saves.
+ * Netty's pool, but for the smallest buffers. Those are mostly the nine bytes of a frame's header,
+ * which cost less to collect than to pool.
  */
 final class Allocator extends AbstractByteBufAllocator {
   static final Allocator INSTANCE = new Allocator();
+
+  private static final int MAX_UNPOOLED_BYTES = 1 << 10;
 
   private Allocator() {
     super(false);
@@ -18,7 +20,9 @@ final class Allocator extends AbstractByteBufAllocator {
 
   @Override
   protected ByteBuf newHeapBuffer(int capacity, int maxCapacity) {
-    return new UnpooledHeapByteBuf(this, capacity, maxCapacity);
+    return capacity <= MAX_UNPOOLED_BYTES
+        ? new UnpooledHeapByteBuf(this, capacity, maxCapacity)
+        : ByteBufAllocator.DEFAULT.heapBuffer(capacity, maxCapacity);
   }
 
   @Override
