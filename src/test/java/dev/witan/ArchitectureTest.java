@@ -66,6 +66,18 @@ class ArchitectureTest {
   }
 
   @Test
+  void nothingSelectsOrDrivesTlsByHandNorUsesPekkosInternals() {
+    noClasses()
+        .that()
+        .resideOutsideOfPackage("dev.witan.wire..")
+        .should()
+        .dependOnClassesThat()
+        .haveNameMatching(
+            "java\\.nio\\.channels\\.Select.*|javax\\.net\\.ssl\\.SSLEngineResult.*|org\\.apache\\.pekko\\.(.*\\.)?(impl|internal|shaded)\\..*")
+        .check(PRODUCT);
+  }
+
+  @Test
   void nothingRestsOnTheTestKitNorTheKitOnATestFramework() {
     noClasses()
         .that()
