@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
 import com.fasterxml.jackson.annotation.JsonTypeInfo;
+import dev.witan.support.ClassArchive;
 import dev.witan.support.Program;
 import java.io.ByteArrayOutputStream;
 import java.io.File;
@@ -69,7 +70,7 @@ record Image(List<String> entryPoint) {
     var command = new ArrayList<String>();
     command.add(JAVA);
     command.addAll(THRIFT);
-    command.addAll(ClassArchive.options(Path.of(temp)).join());
+    command.addAll(ClassArchive.options());
     command.addAll(List.of("-Djava.io.tmpdir=" + temp, "-Djdk.net.hosts.file=" + hosts));
     command.addAll(entryPoint);
     command.addAll(container.arguments(environment));

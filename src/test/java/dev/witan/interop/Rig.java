@@ -47,8 +47,7 @@ final class Rig implements AutoCloseable {
 
   /** The version is the lowest that the API server accepts, such as VersionTLS13. */
   void start(String tlsVersion) throws IOException, GeneralSecurityException {
-    // It is made while the API server starts.
-    var unused = ClassArchive.options(directory);
+
     var etcd = new Etcd(directory);
     closer.register(etcd::close);
     server =

@@ -63,7 +63,7 @@ class ToolsIT {
   }
 
   @Test
-  void promtoolFindsNothingWrongWithAnyMembersMetrics() {
+  void promtoolFaultsOnlyNamesThatEtcdsDashboardsNeed() {
     for (ProcessCluster.Member member : cluster.members()) {
       member.json().post("/v3/kv/put", "{'key':'bQ=='}");
       member.json().post("/witan/v1/members/promote", "{'member_id':5}");
@@ -71,7 +71,13 @@ class ToolsIT {
 
       assertThat(page)
           .contains("etcd_network_peer_sent_bytes_total{", "witan_membership_outcomes_total{");
-      succeed(Program.start(new ProcessBuilder("promtool", "check", "metrics"), page));
+      Program.Outcome check =
+          Program.start(new ProcessBuilder("promtool", "check", "metrics"), page).awaitExit();
+      assertThat((check.out() + check.err()).lines())
+          .containsExactly(
+              "etcd_debugging_mvcc_db_compaction_pause_duration_milliseconds use base unit \"seconds\" instead of \"milliseconds\"",
+              "etcd_debugging_mvcc_db_compaction_total_duration_milliseconds use base unit \"seconds\" instead of \"milliseconds\"",
+              "etcd_debugging_mvcc_watcher_total non-counter metrics should not have \"_total\" suffix");
     }
   }
 

@@ -21,9 +21,9 @@ import org.awaitility.core.ConditionTimeoutException;
 
 /** A child process whose output is kept. It dies when closed, or else with the test's JVM. */
 public final class Program implements AutoCloseable {
-  /** How long anything may take on a busy machine. */
   public static final Path JAR = Path.of("target", "witan.jar").toAbsolutePath();
 
+  /** How long anything may take on a busy machine. */
   public static final Duration PATIENCE = Duration.ofSeconds(60);
 
   private static final Set<Process> running = ConcurrentHashMap.newKeySet();
@@ -90,10 +90,16 @@ public final class Program implements AutoCloseable {
   }
 
   public static ProcessBuilder witan(Path jar, Path directory, List<String> arguments) {
+    return java(jar.equals(JAR) ? ClassArchive.options() : List.of(), jar, directory, arguments);
+  }
+
+  static ProcessBuilder java(
+      List<String> options, Path jar, Path directory, List<String> arguments) {
     var command = new ArrayList<String>();
     command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
     command.addAll(List.of("-Xmx384m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"));
     if (Runtime.version().feature() >= 23) command.add("--sun-misc-unsafe-memory-access=allow");
+    command.addAll(options);
     command.add("-Djava.io.tmpdir=" + directory);
     command.addAll(List.of("-jar", jar.toString()));
     command.addAll(arguments);
