@@ -152,6 +152,11 @@
       <version>1.8</version>
     </dependency>
     <dependency>
+      <groupId>org.rocksdb</groupId>
+      <artifactId>rocksdbjni</artifactId>
+      <version>11.8.1</version>
+    </dependency>
+    <dependency>
       <groupId>org.iq80.leveldb</groupId>
       <artifactId>leveldb</artifactId>
       <version>0.12</version>
@@ -359,6 +364,17 @@
                     <exclude>META-INF/versions/*/OSGI-INF/**</exclude>
                     <exclude>META-INF/DEPENDENCIES</exclude>
                     <exclude>google/protobuf/**/*.proto</exclude>
+                  </excludes>
+                </filter>
+                <filter>
+                  <!-- Leaves Linux, with glibc or musl, and macOS, on x86-64 and arm64. -->
+                  <artifact>org.rocksdb:rocksdbjni</artifact>
+                  <excludes>
+                    <exclude>librocksdbjni-linux32*</exclude>
+                    <exclude>librocksdbjni-linux-ppc64le*</exclude>
+                    <exclude>librocksdbjni-linux-riscv64*</exclude>
+                    <exclude>librocksdbjni-linux-s390x*</exclude>
+                    <exclude>librocksdbjni-win64*</exclude>
                   </excludes>
                 </filter>
               </filters>

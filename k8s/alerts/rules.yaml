@@ -81,16 +81,29 @@ spec:
             summary: "{{ $labels.instance }} uses {{ $value | humanizePercentage }} of its quota."
             description: >-
               Delete keys, shorten --auto-compaction-retention if it is set, or raise
-              --quota-backend-bytes together with the heap.
+              --quota-backend-bytes.
+
+        - alert: WitanIndexNearlyFull
+          expr: >-
+            witan_store_index_used_bytes{job="witan"}
+              / ignoring (share) witan_heap_share_bytes{job="witan", share="index"} > 0.8
+          for: 5m
+          labels:
+            severity: warning
+          annotations:
+            summary: "The keys of {{ $labels.instance }} take {{ $value | humanizePercentage }} of their share of the heap."
+            description: >-
+              Delete keys, shorten --auto-compaction-retention if it is set, or raise -Xmx on
+              every member.
 
         - alert: WitanOutOfSpace
           expr: max by (job, namespace) (witan_alarm_raised{job="witan", alarm="NOSPACE"}) == 1
           labels:
             severity: critical
           annotations:
-            summary: The quota is used up, so the cluster refuses puts.
+            summary: The quota or the index's share of the heap is used up, so the cluster refuses puts.
             description: >-
-              Delete keys and compact, or raise --quota-backend-bytes together with the heap.
+              Delete keys and compact, or raise the limit that `witan status` names.
               Then run `etcdctl alarm disarm`.
 
         - alert: WitanCorrupt

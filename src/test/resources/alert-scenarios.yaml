@@ -84,6 +84,20 @@ tests:
         exp_samples: [{ labels: '{alertname="WitanQuotaNearlyUsed"}', value: 1 }]
       - { eval_time: 21m, expr: *firing }
 
+  - name: one member's keys near their share of the heap, and a larger heap makes room
+    interval: 1m
+    input_series:
+      - *scraped
+      - { series: 'witan_heap_share_bytes{job="witan",instance="m1",share="index"}', values: 1000x19 2000x9 }
+      - { series: 'witan_heap_share_bytes{job="witan",instance="m1",share="answers"}', values: 100x30 }
+      - { series: 'witan_store_index_used_bytes{job="witan",instance="m1"}', values: 790x9 850x20 }
+    promql_expr_test:
+      - { eval_time: 9m, expr: *firing }
+      - eval_time: 16m
+        expr: *firing
+        exp_samples: [{ labels: '{alertname="WitanIndexNearlyFull"}', value: 1 }]
+      - { eval_time: 21m, expr: *firing }
+
   - name: one member's applier stalls for minutes, and another's for seconds
     interval: 1m
     input_series:

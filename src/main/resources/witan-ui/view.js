@@ -24,13 +24,13 @@ function pageLink(member) {
   return url ? html("a", { href: `${url}/ui` }, member.name) : html("span", {}, member.name);
 }
 
-function quota({ counted, quota }) {
+function quota({ counted, quota, heapBound }) {
   if (!quota) return "–";
   const percent = Math.floor((100 * counted) / quota);
   const bar = svg("rect", { width: `${percent}%`, height: "100%" });
   return [
     svg("svg", { class: `meter ${percent < 80 ? "lead" : "warn"}`, "aria-hidden": true }, bar),
-    html("small", {}, `${percent}%: ${bytes(counted)} of ${bytes(quota)}`),
+    html("small", {}, `${percent}%: ${bytes(counted)} of ${bytes(quota)}${heapBound ? " of heap" : ""}`),
   ];
 }
 

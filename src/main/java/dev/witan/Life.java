@@ -13,10 +13,12 @@ import dev.witan.edge.DirectCalls;
 import dev.witan.edge.Edge;
 import dev.witan.edge.Limits;
 import dev.witan.edge.Tokens;
+import dev.witan.engine.StoreFiles;
 import dev.witan.journal.DataDirectory;
 import dev.witan.journal.DataDirectory.Standing;
 import dev.witan.journal.StorageException;
 import dev.witan.member.DeepStack;
+import dev.witan.member.Ending;
 import dev.witan.member.FounderGuard;
 import dev.witan.member.Member;
 import dev.witan.member.MemberException;
@@ -24,6 +26,7 @@ import dev.witan.member.MemberLog;
 import dev.witan.member.MemberStatus;
 import dev.witan.member.Resources;
 import dev.witan.member.Seat;
+import dev.witan.memory.HeapShares;
 import dev.witan.net.Loop;
 import dev.witan.net.Loops;
 import dev.witan.peer.PeerPortException;
@@ -124,10 +127,17 @@ final class Life {
     closers.push(directory::close);
     closers.push(() -> dispose(directory));
 
+    HeapShares heap = surroundings.heap();
+
     var threads = new Threads(surroundings, closers);
     ExecutorService blocking = threads.unbounded("blocking");
     int halfTheCores = Math.max(1, Runtime.getRuntime().availableProcessors() / 2);
     ExecutorService bulk = threads.bounded("bulk", halfTheCores + 1, MAX_WAITING_SCANS);
+    ExecutorService reads =
+        threads.bounded("read", Math.max(4, 2 * halfTheCores), MAX_WAITING_SCANS);
+    var files = new StoreFiles(directory, heap);
+    // Ahead of those threads, whose long work in the engine only this cuts short.
+    closers.push(files::close);
     ExecutorService queries = threads.bounded("query", halfTheCores + 1, MAX_WAITING_SCANS);
     ExecutorService passwords = threads.bounded("bcrypt", halfTheCores, MAX_WAITING_LOGINS);
     ExecutorService handshakes = threads.bounded("tls", halfTheCores, MAX_WAITING_HANDSHAKES);
@@ -164,6 +174,8 @@ final class Life {
             new Resources(
                 settings,
                 directory,
+                files,
+                heap,
                 passage.transport(),
                 blocking,
                 raftLoop::schedule,
@@ -181,12 +193,9 @@ final class Life {
             clients,
             member,
             settings,
-            new Edge.Executors(clientLoops, bulk, queries, passwords, handshakes, blocking),
+            new Edge.Executors(clientLoops, bulk, reads, queries, passwords, handshakes, blocking),
             new Edge.Security(
-                tls.clients,
-                tokens,
-                Limits.of(
-                    Runtime.getRuntime().maxMemory(), settings.security().maxClientConnections())));
+                tls.clients, tokens, Limits.of(heap, settings.security().maxClientConnections())));
 
     directCalls = edge.directCalls();
     log.info(introduction(member.status(), directory));
@@ -214,6 +223,7 @@ final class Life {
 
   /** Whether another life may follow before any call to this one could be served. */
   boolean isProvisional() {
+    if (member.ending().equals(Optional.of(Ending.RELOAD))) return true;
     return makings.pilot().isPresent() ? !served : member.status().isBlank();
   }
 

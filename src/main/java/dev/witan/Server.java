@@ -13,6 +13,7 @@ import dev.witan.member.Ending;
 import dev.witan.member.Member;
 import dev.witan.member.MemberLog;
 import dev.witan.member.Seat;
+import dev.witan.memory.HeapShares;
 import dev.witan.net.Loop;
 import dev.witan.peer.PeerPortException;
 import dev.witan.peer.Transport;
@@ -46,6 +47,11 @@ public final class Server implements AutoCloseable {
     /** False if no running member can have this one on record, so it need not wait for any. */
     default boolean mayBeOnRecord() {
       return true;
+    }
+
+    /** Less than the JVM's, if members share it. */
+    default HeapShares heap() {
+      return HeapShares.ofThisJvm();
     }
 
     /** Is told of each event loop on which the member works, so that it can make that wait. */
@@ -165,7 +171,26 @@ public final class Server implements AutoCloseable {
 
   private void closeOnceEnded() {
     // Closing waits for the actor system, so none of its threads can do it.
-    var unused = member().ended().thenRun(() -> new Thread(this::close, "witan-close").start());
+    var unused =
+        member()
+            .ended()
+            .thenAccept(
+                ending ->
+                    new Thread(
+                            ending.equals(Ending.RELOAD) ? this::reload : this::close,
+                            "witan-close")
+                        .start());
+  }
+
+  private void reload() {
+    try {
+      proceed(Optional.empty());
+      if (!exited.isDone()) closeOnceEnded();
+    } catch (StartupException e) {
+      exit(new Exit(true, requireNonNull(e.getMessage())));
+    } catch (RuntimeException e) {
+      failOn("Restarting failed", e);
+    }
   }
 
   private void noteReadiness(Life begun) {
@@ -185,15 +210,19 @@ public final class Server implements AutoCloseable {
     } catch (StartupException e) {
       exit(new Exit(true, requireNonNull(e.getMessage())));
     } catch (RuntimeException e) {
-      LoggerFactory.getLogger("dev.witan").error("Looking for the cluster failed", e);
-      synchronized (this) {
-        life.close();
-      }
-      exit(
-          new Exit(
-              true,
-              "The member stopped on an internal fault, logged above. Start the member again, and report the fault."));
+      failOn("Looking for the cluster failed", e);
     }
+  }
+
+  private void failOn(String what, RuntimeException fault) {
+    LoggerFactory.getLogger("dev.witan").error(what, fault);
+    synchronized (this) {
+      life.close();
+    }
+    exit(
+        new Exit(
+            true,
+            "The member stopped on an internal fault, logged above. Start the member again, and report the fault."));
   }
 
   private synchronized void proceed(Optional<Verdict> verdict) throws StartupException {

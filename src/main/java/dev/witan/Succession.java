@@ -59,6 +59,12 @@ final class Succession {
 
   private Next afterEnding() throws StartupException {
     Ending ending = life.member().ended().toCompletableFuture().join();
+    if (ending.equals(Ending.RELOAD)) {
+      log.info(ending.message());
+      life.close();
+      life.member().forgetStore();
+      return new Begun(Life.open(makings, new Seat.Recorded()));
+    }
     MemberStatus status = life.member().status();
     if (status.isRemoved()) return afterLoss(true);
     if (!ending.disowned()) {

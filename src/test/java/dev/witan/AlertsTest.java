@@ -47,9 +47,21 @@ class AlertsTest {
       List<String> samples =
           served.stream().filter(line -> line.matches(metric + "[{ ].*")).toList();
       assertThat(samples).as(metric).isNotEmpty();
-      for (String label : Sets.difference(alert.labels(), LABELS_OF_PROMETHEUS))
+      for (String label :
+          Sets.difference(alert.labels(), Sets.union(LABELS_OF_PROMETHEUS, alert.ignoredLabels())))
         assertThat(samples).as(label).allMatch(line -> line.matches(".*[{,]" + label + "=.*"));
     }
+    for (String label : alert.ignoredLabels())
+      assertThat(served)
+          .as(label)
+          .anyMatch(
+              line ->
+                  alert
+                          .yaml()
+                          .contains(
+                              line.replaceFirst(
+                                  "^(\\w+)\\{(" + label + "=.*)}.*", "$1{job=\"witan\", $2}"))
+                      && line.contains(label + "="));
   }
 
   @ParameterizedTest

@@ -46,13 +46,15 @@ class ArchitectureTest {
     "bench, bench api wire client",
     "raft, raft wire",
     "health, health raft",
+    "memory, memory",
     "store, store wire api",
+    "engine, engine memory wire store journal",
     "journal, journal wire raft",
-    "backup, backup api wire raft store journal",
+    "backup, backup api wire raft store journal engine",
     "peer, peer wire net tls raft",
-    "member, member api wire raft store journal peer",
+    "member, member api wire memory raft store journal engine peer",
     "bootstrap, bootstrap api wire net tls raft peer member",
-    "edge, edge api wire net tls raft store member health"
+    "edge, edge api wire net tls memory raft store member health"
   })
   void aPackageUsesOnlyThoseItMay(String user, String allowed) {
     String[] packages =

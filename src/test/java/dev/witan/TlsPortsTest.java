@@ -148,7 +148,9 @@ class TlsPortsTest {
 
     assertThat(post("/v3/kv/put", "{\"key\":\"YQ==\",\"value\":\"" + value + "\"}"))
         .startsWith("HTTP/1.1 200");
-    assertThat(post("/v3/kv/range", "{\"key\":\"YQ==\"}").contains(value + "\"}]")).isTrue();
+    String answer = post("/v3/kv/range", "{\"key\":\"YQ==\"}");
+    assertThat(answer.endsWith("\r\n0\r\n\r\n")).as("the last chunk").isTrue();
+    assertThat(answer.replaceAll("\r\n\\p{XDigit}+\r\n", "").contains(value + "\"}]")).isTrue();
   }
 
   @Test

@@ -9,6 +9,7 @@ import com.google.common.hash.Hashing;
 import com.google.common.hash.HashingOutputStream;
 import com.google.protobuf.ByteString;
 import dev.witan.store.Backup;
+import dev.witan.store.OpenView;
 import dev.witan.store.StoreView;
 import java.io.IOException;
 import java.nio.channels.Channels;
@@ -21,6 +22,7 @@ import java.nio.file.Path;
  */
 public final class BackupDraft implements AutoCloseable {
   static final String SUFFIX = ".part";
+  static final String SCRATCH_SUFFIX = ".work";
   private static final String REMEDY = "Check that its folder exists, is writable and has room.";
 
   private final Path target;
@@ -51,8 +53,13 @@ public final class BackupDraft implements AutoCloseable {
     }
   }
 
-  public void write(StoreView view, Progress progress) throws BackupException {
-    try {
+  /** A path beside the draft that nothing has. */
+  public Path scratch() {
+    return draft.resolveSibling(draft.getFileName() + SCRATCH_SUFFIX);
+  }
+
+  public void write(StoreView store, Progress progress) throws BackupException {
+    try (OpenView view = Backup.open(store).orElseThrow()) {
       var content =
           new HashingOutputStream(
               Hashing.sha256(), progress.watching("Saving", 0, Channels.newOutputStream(file)));

@@ -8,8 +8,24 @@ import java.nio.file.Path;
 public final class BackupException extends Exception {
   private static final long serialVersionUID = 1;
 
+  /** Carries one through code that would take an I/O failure for its own. */
+  static final class Unchecked extends RuntimeException {
+    private static final long serialVersionUID = 1;
+
+    final BackupException failure;
+
+    private Unchecked(BackupException failure) {
+      super(failure);
+      this.failure = failure;
+    }
+  }
+
   BackupException(String message) {
     super(message);
+  }
+
+  Unchecked unchecked() {
+    return new Unchecked(this);
   }
 
   static BackupException cannot(String action, Path path, IOException cause, String remedy) {

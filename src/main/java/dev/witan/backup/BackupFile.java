@@ -1,13 +1,14 @@
 package dev.witan.backup;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
+import static java.util.Objects.requireNonNull;
 
 import com.google.common.hash.HashCode;
 import dev.witan.store.Backup;
-import dev.witan.store.Store;
-import dev.witan.store.StoreLoader;
+import dev.witan.store.StoreRecords;
 import java.io.BufferedInputStream;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.channels.Channels;
 import java.nio.channels.FileChannel;
 import java.nio.file.FileSystemException;
@@ -15,40 +16,43 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.function.Consumer;
+import java.util.zip.CRC32C;
 
 /**
- * A backup that was verified and read whole.
+ * A backup that was verified and read from end to end.
  *
- * @param writer "Witan" or "etcd"
  * @param warnings what its reader should know, as sentences
  */
 public record BackupFile(
-    Path path, String writer, long bytes, HashCode checksum, Store store, List<String> warnings) {
+    Path path,
+    Writer writer,
+    long bytes,
+    HashCode checksum,
+    Contents contents,
+    List<String> warnings) {
   private static final int HEAD_BYTES = 32;
 
-  /** Passes through the reader, which knows no limit. */
-  private static final class HeapFull extends RuntimeException {
-    private static final long serialVersionUID = 1;
+  public enum Writer {
+    WITAN,
+    ETCD;
+
+    @Override
+    public String toString() {
+      return this == WITAN ? "Witan" : "etcd";
+    }
   }
 
   /**
    * Tells the two kinds apart by their content.
    *
    * @param mayLackSeal lets a database pass that was copied from etcd's directory
-   * @param heapBytes what the store and the collector may take
    */
-  public static BackupFile read(Path path, boolean mayLackSeal, long heapBytes, Progress progress)
+  public static BackupFile read(Path path, boolean mayLackSeal, Progress progress)
       throws BackupException {
     if (!Files.isRegularFile(path))
       throw new BackupException("There is no file %s. Give the path of a backup.".formatted(path));
     try (FileChannel file = FileChannel.open(path)) {
       long size = file.size();
-      Consumer<StoreLoader> watch =
-          loader -> {
-            if (loader.bytes() > heapBytes / 3 * 2) throw new HeapFull();
-            progress.at("Reading", loader.bytes(), 0);
-          };
       byte[] head = Channels.newInputStream(file).readNBytes(HEAD_BYTES);
       boolean ours = new String(head, US_ASCII).startsWith(Backup.MARK);
       if (!ours && !Bolt.recognizes(file))
@@ -59,9 +63,10 @@ public record BackupFile(
       if (ours) {
         if (!seal.present())
           throw new IOException("it lacks the checksum at its end, so it is cut short or altered");
-        var in = new BufferedInputStream(Channels.newInputStream(file.position(0)));
+        var counter = new Contents.Counter(true);
+        readOurs(file, watched("Reading", counter, progress));
         return new BackupFile(
-            path, "Witan", size, seal.digest(), Backup.readContent(in, watch), List.of());
+            path, Writer.WITAN, size, seal.digest(), counter.contents(), List.of());
       }
       if (!seal.present() && !mayLackSeal)
         throw new BackupException(
@@ -69,20 +74,68 @@ public record BackupFile(
                 .formatted(path));
       var bolt = new Bolt(file);
       var etcd = new EtcdStore(bolt);
-      Store store = etcd.load(watch);
+      var counter = new Contents.Counter(etcd.isCompactionFinished());
+      etcd.copyTo(watched("Reading", counter, progress));
       var warnings = new ArrayList<>(etcd.warnings());
       if (bolt.hasTornMeta())
         warnings.add(
             "One of the file's two meta pages is damaged, so the data may lack its last commit.");
-      return new BackupFile(path, "etcd", size, seal.digest(), store, List.copyOf(warnings));
-    } catch (HeapFull e) {
-      throw new BackupException(
-          "%s does not fit a heap of %d MiB. Raise it with -Xmx, in JAVA_OPTS or a pod's JDK_JAVA_OPTIONS. Each member needs a heap of three times its data."
-              .formatted(path, heapBytes >> 20));
+      return new BackupFile(
+          path, Writer.ETCD, size, seal.digest(), counter.contents(), List.copyOf(warnings));
+    } catch (BackupException.Unchecked e) {
+      throw e.failure;
     } catch (FileSystemException e) {
       throw BackupException.cannot("open", path, e, "Let this user read it.");
     } catch (IOException e) {
       throw BackupException.cannot("use", path, e, "Copy it again, or take another backup.");
     }
+  }
+
+  /**
+   * Reads it again, and fails at the end unless the records are the same.
+   *
+   * @throws IOException only if the sink does
+   * @throws BackupException.Unchecked if the file fails
+   */
+  void copyTo(StoreRecords.Sink sink, Progress progress) throws IOException {
+    var again = new CRC32C();
+    StoreRecords.Sink checked =
+        watched(
+            "Writing",
+            record -> {
+              again.update(record.toByteArray());
+              try {
+                sink.accept(record);
+              } catch (IOException e) {
+                throw new UncheckedIOException(e);
+              }
+            },
+            progress);
+    try (FileChannel file = FileChannel.open(path)) {
+      if (writer == Writer.WITAN) readOurs(file, checked);
+      else new EtcdStore(new Bolt(file)).copyTo(checked);
+      if ((int) again.getValue() != contents.checksum())
+        throw new IOException("it has changed since it was checked");
+    } catch (UncheckedIOException e) {
+      throw requireNonNull(e.getCause());
+    } catch (IOException e) {
+      throw BackupException.cannot("use", path, e, "Leave it alone, and restore again.")
+          .unchecked();
+    }
+  }
+
+  private static void readOurs(FileChannel file, StoreRecords.Sink sink) throws IOException {
+    Backup.readContent(
+        new BufferedInputStream(Channels.newInputStream(file.position(0)), 1 << 16), sink);
+  }
+
+  private static StoreRecords.Sink watched(
+      String stage, StoreRecords.Sink sink, Progress progress) {
+    long[] bytes = {0};
+    return record -> {
+      sink.accept(record);
+      bytes[0] += record.getSerializedSize();
+      progress.at(stage, bytes[0], 0);
+    };
   }
 }

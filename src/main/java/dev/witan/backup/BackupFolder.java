@@ -1,5 +1,7 @@
 package dev.witan.backup;
 
+import com.google.common.io.MoreFiles;
+import com.google.common.io.RecursiveDeleteOption;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -19,7 +21,10 @@ public record BackupFolder(Path path) {
       DateTimeFormatter.ofPattern("'witan-'uuuuMMdd'T'HHmmss'Z.backup'", Locale.ROOT)
           .withZone(ZoneOffset.UTC);
   private static final String WHOLE = "witan-\\d{8}T\\d{6}Z\\.backup";
-  private static final String DRAFT = WHOLE + "\\.\\d+" + Pattern.quote(BackupDraft.SUFFIX);
+  private static final String DRAFT =
+      "%s\\.\\d+%s(%s)?"
+          .formatted(
+              WHOLE, Pattern.quote(BackupDraft.SUFFIX), Pattern.quote(BackupDraft.SCRATCH_SUFFIX));
 
   public Path fileFor(Instant time) {
     return path.resolve(NAME.format(time));
@@ -47,7 +52,9 @@ public record BackupFolder(Path path) {
             .toList();
     for (Path file : doomed) {
       try {
-        Files.deleteIfExists(file);
+        if (file.toString().endsWith(BackupDraft.SCRATCH_SUFFIX))
+          MoreFiles.deleteRecursively(file, RecursiveDeleteOption.ALLOW_INSECURE);
+        else Files.deleteIfExists(file);
       } catch (IOException e) {
         throw BackupException.cannot(
             "delete", file, e, "The new backup is saved. Delete the old one by hand.");

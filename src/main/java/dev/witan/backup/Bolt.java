@@ -6,8 +6,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
+import java.util.BitSet;
 import java.util.Comparator;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -67,7 +67,7 @@ final class Bolt {
     walk(
         page(meta.root()),
         0,
-        new HashSet<>(),
+        new BitSet(),
         (name, bucket) -> buckets.put(UTF_8.decode(name).toString(), bucket));
   }
 
@@ -96,12 +96,11 @@ final class Bolt {
             ? part(bucket, BUCKET_HEADER_BYTES, bucket.limit() - BUCKET_HEADER_BYTES)
             : page(root),
         0,
-        new HashSet<>(),
+        new BitSet(),
         visitor);
   }
 
-  private void walk(ByteBuffer page, int depth, Set<Long> seen, Visitor visitor)
-      throws IOException {
+  private void walk(ByteBuffer page, int depth, BitSet seen, Visitor visitor) throws IOException {
     ByteBuffer header = part(page, 0, HEADER_BYTES).order(LITTLE_ENDIAN);
     int kind = header.getShort(8);
     if (kind != LEAF && kind != BRANCH)
@@ -111,8 +110,11 @@ final class Bolt {
       ByteBuffer element = part(page, at, ELEMENT_BYTES).order(LITTLE_ENDIAN);
       if (kind == BRANCH) {
         long child = element.getLong(8);
-        if (depth == MAX_DEPTH || !seen.add(child)) throw new IOException("its pages form no tree");
-        walk(page(child), depth + 1, seen, visitor);
+        ByteBuffer below = page(child);
+        if (depth == MAX_DEPTH || seen.get(Math.toIntExact(child)))
+          throw new IOException("its pages form no tree");
+        seen.set((int) child);
+        walk(below, depth + 1, seen, visitor);
       } else {
         // Flags, then where the key lies from here, and the sizes of it and of the value after it.
         long key = at + element.getInt(4);

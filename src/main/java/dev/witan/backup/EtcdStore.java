@@ -3,8 +3,8 @@ package dev.witan.backup;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import com.google.protobuf.ByteString;
-import dev.witan.store.Store;
-import dev.witan.store.StoreLoader;
+import dev.witan.memory.HeapShares;
+import dev.witan.store.StoreRecords;
 import dev.witan.wire.etcd.AlarmMember;
 import dev.witan.wire.etcd.KeyValue;
 import dev.witan.wire.etcd.Permission;
@@ -23,9 +23,10 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
-import java.util.function.Consumer;
 
-/** Turns the database of etcd 3.4 to 3.6 into a store. Its members are left behind. */
+/**
+ * Turns the database of etcd 3.4 to 3.6 into the records of a store. Its members are left behind.
+ */
 final class EtcdStore {
   @FunctionalInterface
   private interface Changes {
@@ -54,7 +55,7 @@ final class EtcdStore {
   private final Map<Long, Lease> leases = new TreeMap<>();
 
   /** The live keys whose lease is gone, with their revisions. They never expire in etcd either. */
-  private final Map<ByteString, Long> orphans = new HashMap<>();
+  private final KeyRevisions orphans = new KeyRevisions(HeapShares.ofThisJvm());
 
   private final List<String> warnings = new ArrayList<>();
   private long revision = 1;
@@ -71,10 +72,15 @@ final class EtcdStore {
     }
   }
 
-  Store load(Consumer<StoreLoader> afterEach) throws IOException {
+  boolean isCompactionFinished() throws IOException {
+    return number(meta, "scheduledCompactRev", -1) <= number(meta, "finishedCompactRev", -1);
+  }
+
+  /** To be called once. */
+  void copyTo(StoreRecords.Sink sink) throws IOException {
     file.forEach("lease", (id, value) -> addLease(StoredLease.parseFrom(value)));
     forEachChange(this::noteIfOrphan);
-    if (!orphans.isEmpty())
+    if (orphans.size() > 0)
       warnings.add(
           "Keys that name a lease which is gone are kept without one: %d."
               .formatted(orphans.size()));
@@ -87,18 +93,21 @@ final class EtcdStore {
             .setCompactRevision(compacted)
             .setAccess(access());
     file.forEach("alarm", (alarm, nothing) -> start.addAlarms(AlarmMember.parseFrom(alarm)));
-    var loader = new StoreLoader(start.build());
-    leases.values().forEach(loader::addLease);
+    sink.accept(StoreRecord.newBuilder().setStart(start).build());
+    for (Lease lease : leases.values())
+      sink.accept(StoreRecord.newBuilder().setLease(lease).build());
     forEachChange(
         change -> {
-          boolean orphan = orphans.getOrDefault(change.getKey(), 0L) == change.getModRevision();
-          loader.addChange(orphan ? change.toBuilder().clearLease().build() : change);
-          afterEach.accept(loader);
+          boolean orphan = orphans.has(change.getKey(), change.getModRevision());
+          sink.accept(
+              StoreRecord.newBuilder()
+                  .setChange(orphan ? change.toBuilder().clearLease().build() : change)
+                  .build());
         });
-    return loader.finish();
+    sink.accept(StoreRecords.END);
   }
 
-  /** After {@link #load}: what could not be kept as it was. */
+  /** After {@link #copyTo}: what could not be kept as it was. */
   List<String> warnings() {
     return List.copyOf(warnings);
   }

@@ -2,17 +2,13 @@ package dev.witan.backup;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.witan.journal.RestoredDirectory;
+import dev.witan.engine.StoreFiles;
 import dev.witan.journal.StorageException;
 import dev.witan.raft.Configurations;
-import dev.witan.store.Store;
-import dev.witan.store.StoreView;
-import dev.witan.wire.etcd.AlarmMember;
-import dev.witan.wire.etcd.AlarmRequest;
 import dev.witan.wire.log.Position;
 import dev.witan.wire.log.Restoration;
 import dev.witan.wire.log.SnapshotMeta;
-import dev.witan.wire.store.Command;
+import dev.witan.wire.store.StoreRecord;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -34,34 +30,25 @@ public record Restore(Revision revision, String token, Map<String, List<String>>
 
   public record Kept() implements Revision {}
 
-  /** Changes the backup's store, and returns it as it was written. */
-  public StoreView write(BackupFile backup, Path directory, Progress progress)
-      throws StorageException {
-    Store store = backup.store();
+  /** Returns the revision that was written. */
+  public long write(BackupFile backup, Path directory, Progress progress)
+      throws BackupException, StorageException {
     // They are about members that the new cluster does not have.
-    for (AlarmMember alarm : store.view().alarms()) {
-      var disarm =
-          AlarmRequest.newBuilder()
-              .setAction(AlarmRequest.AlarmAction.DEACTIVATE)
-              .setMemberID(alarm.getMemberID())
-              .setAlarmValue(alarm.getAlarmValue());
-      var unused = store.apply(Command.newBuilder().setAlarm(disarm).build());
-    }
-    if (!(revision instanceof Kept)) {
-      long bump = revision instanceof Bumped bumped ? bumped.by() : 0;
-      var unused = store.apply(Command.newBuilder().setBumpRevision(bump).build());
-    }
+    StoreRecord.Start.Builder start = backup.contents().start().toBuilder().clearAlarms();
+    if (revision instanceof Bumped bumped) start.setRevision(start.getRevision() + bumped.by());
+    // A member leaves out what this hides as it loads the store.
+    if (!(revision instanceof Kept)) start.setCompactRevision(start.getRevision());
     boolean byClock = revision instanceof ByClock;
-    StoreView view = store.view();
-    // With the state's hash in it, releases that read one file differently do not found together.
+    // With the records' checksum in it, releases that read one file differently do not found
+    // together.
     long digest =
         Configurations.digest(
             "%s,%x,%x,%x,%b,%s"
                 .formatted(
                     backup.checksum(),
-                    view.revision(),
-                    view.compactRevision(),
-                    view.hash(),
+                    start.getRevision(),
+                    start.getCompactRevision(),
+                    backup.contents().checksum(),
                     byClock,
                     token)
                 .getBytes(UTF_8));
@@ -73,8 +60,16 @@ public record Restore(Revision revision, String token, Map<String, List<String>>
             .setPosition(Position.newBuilder().setIndex(1))
             .setRestoration(restoration)
             .build();
-    RestoredDirectory.create(
-        directory, meta, out -> view.writeTo(progress.watching("Writing", 0, out)));
-    return view;
+    StoreRecord first = StoreRecord.newBuilder().setStart(start).build();
+    try {
+      StoreFiles.restore(
+          directory,
+          meta,
+          sink ->
+              backup.copyTo(record -> sink.accept(record.hasStart() ? first : record), progress));
+    } catch (BackupException.Unchecked e) {
+      throw e.failure;
+    }
+    return start.getRevision();
   }
 }

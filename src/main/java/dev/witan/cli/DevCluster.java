@@ -7,7 +7,6 @@ import static java.util.stream.Collectors.joining;
 import com.google.common.base.Splitter;
 import dev.witan.api.Settings;
 import dev.witan.api.TlsSettings;
-import dev.witan.member.Quota;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -80,9 +79,7 @@ record DevCluster(List<Integer> clientPorts, List<Integer> peerPorts) {
         IntStream.range(0, size)
             .mapToObj(i -> name(i) + "=" + url(peers, peerPorts.get(i)))
             .toList();
-    // The members share one heap.
-    long share = Quota.heldBy(Runtime.getRuntime().maxMemory() / size);
-    if (shared.quotaBackendBytes() > share) shared = shared.with("quota-backend-bytes", share);
+
     var members = new ArrayList<Settings>();
     for (int i = 0; i < size; i++) {
       members.add(

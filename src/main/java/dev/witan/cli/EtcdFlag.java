@@ -22,7 +22,7 @@ import picocli.CommandLine.Model.OptionSpec;
  */
 record EtcdFlag(String key, boolean bare, Treatment treatment) {
   private static final Treatment NO_BACKEND =
-      new Ignored("the store is in memory, with no bbolt file to tune or defragment.");
+      new Ignored("there is no bbolt file to tune or defragment.");
   private static final Treatment CHECKS_AT_START =
       new Ignored("every member compares its hash with the others' as it starts.");
   private static final Treatment CHECKS_BY_TIME =

@@ -5,6 +5,8 @@ import static java.util.Objects.requireNonNull;
 import dev.witan.Server;
 import dev.witan.StartupException;
 import dev.witan.api.Settings;
+import dev.witan.memory.HeapShares;
+import dev.witan.store.MachineCatalog;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -33,12 +35,19 @@ final class Members {
 
   private int serve(List<Settings> settings, Runnable onReady) {
     Signals.onStop(() -> over.complete(true));
+    var sharing =
+        new Server.Surroundings() {
+          @Override
+          public HeapShares heap() {
+            return new HeapShares(HeapShares.ofThisJvm().heapBytes() / settings.size());
+          }
+        };
     var servers = new ArrayList<Server>();
     try {
       for (Settings member : settings) {
         if (over.isDone()) break;
         MDC.put(Logging.MEMBER, member.name());
-        Server server = Server.start(member);
+        Server server = Server.start(member, MachineCatalog.EMPTY, sharing);
         servers.add(server);
         server.exited().thenAccept(exit -> onExit(member.name(), exit));
       }

@@ -3,19 +3,12 @@ package dev.witan.cli;
 import com.google.gson.JsonObject;
 import dev.witan.backup.BackupFile;
 import dev.witan.member.MemberLog;
-import dev.witan.store.KeyRange;
-import dev.witan.store.StoreView;
-import dev.witan.wire.etcd.RangeRequest;
+import dev.witan.wire.store.StoreRecord;
 
 /** What a backup holds, for people and for programs. */
-record SnapshotReport(BackupFile backup, StoreView view, long keys) {
-  /** To be made before a restore changes the store. */
-  static SnapshotReport of(BackupFile backup) {
-    StoreView view = backup.store().view();
-    return new SnapshotReport(backup, view, countKeys(view));
-  }
-
+record SnapshotReport(BackupFile backup) {
   String text() {
+    StoreRecord.Start start = backup.contents().start();
     return """
         File       %s
         Saved by   %s
@@ -30,35 +23,29 @@ record SnapshotReport(BackupFile backup, StoreView view, long keys) {
             backup.writer(),
             Words.bytes(backup.bytes()),
             backup.checksum(),
-            view.revision(),
-            view.compactRevision() > 0 ? ", with history from " + view.compactRevision() : "",
-            keys(),
-            view.leaseCount(),
-            view.access().userNames().size(),
-            view.access().isEnabled() ? "on" : "off");
+            start.getRevision(),
+            start.getCompactRevision() > 0
+                ? ", with history from " + start.getCompactRevision()
+                : "",
+            backup.contents().keys(),
+            backup.contents().leases(),
+            start.getAccess().getUsersCount(),
+            start.getAccess().getEnabled() ? "on" : "off");
   }
 
   JsonObject json() {
+    StoreRecord.Start start = backup.contents().start();
     var json = new JsonObject();
     json.addProperty("file", backup.path().toString());
-    json.addProperty("saved_by", backup.writer());
+    json.addProperty("saved_by", backup.writer().toString());
     json.addProperty("bytes", backup.bytes());
     json.addProperty("checksum", backup.checksum().toString());
-    json.addProperty("revision", view.revision());
-    json.addProperty("compact_revision", Math.max(0, view.compactRevision()));
-    json.addProperty("keys", keys());
-    json.addProperty("leases", view.leaseCount());
-    json.addProperty("users", view.access().userNames().size());
-    json.addProperty("auth", view.access().isEnabled());
+    json.addProperty("revision", start.getRevision());
+    json.addProperty("compact_revision", Math.max(0, start.getCompactRevision()));
+    json.addProperty("keys", backup.contents().keys());
+    json.addProperty("leases", backup.contents().leases());
+    json.addProperty("users", start.getAccess().getUsersCount());
+    json.addProperty("auth", start.getAccess().getEnabled());
     return json;
-  }
-
-  private static long countKeys(StoreView view) {
-    var all =
-        RangeRequest.newBuilder()
-            .setKey(KeyRange.OPEN_END)
-            .setRangeEnd(KeyRange.OPEN_END)
-            .setCountOnly(true);
-    return view.range(all.build()).orThrow().getCount();
   }
 }

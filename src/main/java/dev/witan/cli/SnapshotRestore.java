@@ -82,9 +82,9 @@ final class SnapshotRestore {
         terminal,
         work -> {
           RestoredDirectory.requireEmpty(settings.dataDir());
-          SnapshotReport report = SnapshotReport.of(work.read(arguments));
-          requireBehindClock(restore.revision(), report.backup().store().view().revision());
-          long revision = restore.write(report.backup(), settings.dataDir(), work).revision();
+          SnapshotReport report = new SnapshotReport(work.read(arguments));
+          requireBehindClock(restore.revision(), report.backup().contents().start().getRevision());
+          long revision = restore.write(report.backup(), settings.dataDir(), work);
           JsonObject result = report.json();
           result.addProperty("data_dir", settings.dataDir().toString());
           result.addProperty("restored_revision", revision);

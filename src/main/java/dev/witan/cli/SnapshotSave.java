@@ -102,12 +102,16 @@ record SnapshotSave(Terminal terminal, SnapshotWork work, Path file) {
       throws BackupException, StorageException, MemberException {
     try (var draft = new BackupDraft(file)) {
       terminal.progress("Reading " + directory);
-      StoppedMember member = StoppedMember.read(directory);
-      if (member.unconfirmed() > 0)
-        terminal.note(
-            "The backup includes entries that this member did not yet know to be committed: %d."
-                .formatted(member.unconfirmed()));
-      draft.write(member.view(), work);
+      StoppedMember.read(
+          directory,
+          draft.scratch(),
+          (view, unconfirmed) -> {
+            if (unconfirmed > 0)
+              terminal.note(
+                  "The backup includes entries that this member did not yet know to be committed: %d."
+                      .formatted(unconfirmed));
+            draft.write(view, work);
+          });
       return new Saved(directory.toString(), draft.publish(work));
     }
   }

@@ -26,7 +26,7 @@ final class SnapshotStatus {
     return SnapshotWork.run(
         terminal,
         work -> {
-          SnapshotReport report = SnapshotReport.of(work.read(arguments));
+          SnapshotReport report = new SnapshotReport(work.read(arguments));
           terminal.result(json ? report.json().toString() : report.text());
         });
   }

@@ -72,10 +72,9 @@ final class SnapshotWork implements Progress {
         BackupFile.read(
             Files.isDirectory(given) ? new BackupFolder(given).newest() : given,
             Syntax.isOn(arguments, "--skip-hash-check"),
-            Runtime.getRuntime().maxMemory(),
             this);
     backup.warnings().forEach(terminal::note);
-    if (Alarms.isRaised(backup.store().view().alarms(), AlarmType.CORRUPT))
+    if (Alarms.isRaised(backup.contents().start().getAlarmsList(), AlarmType.CORRUPT))
       terminal.note(
           "The cluster had a CORRUPT alarm when this backup was taken. Prefer an earlier one, or one of a member that was sound.");
     return backup;

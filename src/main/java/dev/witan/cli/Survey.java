@@ -76,7 +76,8 @@ record Survey(
         status.getRaftAppliedIndex(),
         more.getStalledMillis(),
         more.getCountedBytes(),
-        status.getDbSizeQuota(),
+        more.getLimitBytes() > 0 ? more.getLimitBytes() : status.getDbSizeQuota(),
+        more.getHeapBound(),
         status.hasWitanStatus()
             ? Optional.of(Set.copyOf(more.getUnheardList()))
             : Optional.empty());

@@ -17,6 +17,16 @@ final class WatchCursor {
   private final WatchPlace place;
   private boolean started;
 
+  /**
+   * The latest revision with events, how many of them were passed on, and how many this stream has
+   * brought.
+   */
+  private long revision;
+
+  private long passedOn;
+  private long brought;
+
+  /** In fragments, a huge revision is never whole on the heap. */
   private WatchCursor(Keys keys, long fromRevision) {
     place =
         new WatchPlace(
@@ -24,6 +34,7 @@ final class WatchCursor {
                 .setKey(KvWire.bytes(keys.first()))
                 .setRangeEnd(KvWire.bytes(keys.end()))
                 .setStartRevision(fromRevision)
+                .setFragment(true)
                 .build());
   }
 
@@ -51,7 +62,9 @@ final class WatchCursor {
       events.add(new Watches.Started(place.next()));
       started = true;
     }
+    if (response.getCreated()) brought = 0;
     for (Event event : response.getEventsList()) {
+      if (!isNew(event)) continue;
       KeyValue entry = KvWire.entry(event.getKv());
       events.add(
           event.getType() == Event.EventType.DELETE
@@ -59,5 +72,17 @@ final class WatchCursor {
               : new Watches.Written(entry));
     }
     return events;
+  }
+
+  /** A stream that broke between fragments resumes at the start of their revision. */
+  private boolean isNew(Event event) {
+    if (event.getKv().getModRevision() != revision) {
+      revision = event.getKv().getModRevision();
+      passedOn = 0;
+      brought = 0;
+    }
+    if (++brought <= passedOn) return false;
+    passedOn = brought;
+    return true;
   }
 }

@@ -52,8 +52,11 @@ final class WatchPlace {
     }
     int events = response.getEventsCount();
     long after = response.getHeader().getRevision() + 1;
-    // A response holds whole revisions.
-    if (events > 0) next = response.getEvents(events - 1).getKv().getModRevision() + 1;
+    // A response holds whole revisions, unless it is a fragment.
+    if (events > 0)
+      next =
+          response.getEvents(events - 1).getKv().getModRevision()
+              + (response.getFragment() ? 0 : 1);
     else if (!response.getCreated()) next = Math.max(next, after);
     else if (next == 0) next = after;
   }

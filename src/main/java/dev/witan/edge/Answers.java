@@ -1,5 +1,7 @@
 package dev.witan.edge;
 
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
 import dev.witan.wire.Result;
 import dev.witan.wire.RpcError;
 import java.time.Duration;
@@ -22,6 +24,10 @@ final class Answers {
   static final int FREE_BYTES = 512;
 
   private static final int SMALL_BYTES = 64 << 10;
+
+  /** Times the limit. Such an answer, as a list of leases, follows the size of the index. */
+  private static final int LARGEST_WHOLE = 3;
+
   private static final Duration OVERDUE = Duration.ofSeconds(2);
   private static final Duration RETRY = Duration.ofMillis(50);
   private static final int ROUNDS_PER_WAKING = 20;
@@ -51,20 +57,43 @@ final class Answers {
     connections.remove(connection);
   }
 
-  /** Why an answer that takes this much to encode can never be given. */
+  /** So that the largest answer can have its turn beside others. */
+  long clamp(long footprint) {
+    return Math.min(footprint, budget.limit / 2);
+  }
+
+  /** Why an answer that is not in the store, and takes this much to encode, can never be given. */
   Optional<RpcError> checkSize(long footprint) {
-    long largest = Math.min(forLarge(), Integer.MAX_VALUE - SMALL_BYTES);
+    long largest = Math.min(LARGEST_WHOLE * budget.limit, Integer.MAX_VALUE - SMALL_BYTES);
     return footprint > largest
         ? Optional.of(LimitErrors.answerTooLarge(footprint, largest))
         : Optional.empty();
   }
 
-  /** Takes room in which to encode an answer, to be given back to the connection's account. */
+  /**
+   * Takes room in which to encode an answer, if there is some now. It is to be given back to the
+   * connection's account.
+   */
+  boolean tryReserve(HttpCall call, long footprint) {
+    return call.connection().answers.tryTake(footprint, ceilingFor(footprint));
+  }
+
+  /**
+   * Likewise, or else waits for a while. For an answer that is in the store, and so holds nothing
+   * meanwhile.
+   */
+  CompletionStage<Boolean> awaitTurn(HttpCall call, long footprint) {
+    if (tryReserve(call, footprint)) return completedFuture(true);
+    Budget.Claim claim =
+        call.connection().answers.claim(footprint, ceilingFor(footprint), 0, Budget.PATIENCE);
+    makeRoomSoon(footprint);
+    return claim.granted();
+  }
+
+  /** Likewise, for an answer that is on the heap, of which only so many may wait. */
   CompletionStage<Result<Boolean>> reserve(HttpCall call, long footprint) {
-    Optional<RpcError> tooLarge = checkSize(footprint);
-    if (tooLarge.isPresent()) return Stages.failed(tooLarge.get());
     Budget.Account account = call.connection().answers;
-    long ceiling = footprint > SMALL_BYTES ? forLarge() : budget.limit;
+    long ceiling = ceilingFor(footprint);
     if (account.tryTake(footprint, ceiling)) return Stages.ok(true);
     // The call has been carried out, so its answer is worth waiting for past its timeout.
     Budget.Claim claim = account.claim(footprint, ceiling, footprint, Budget.PATIENCE);
@@ -86,6 +115,10 @@ final class Answers {
     waiting.add(wake);
     makeRoomSoon(footprint);
     return false;
+  }
+
+  private long ceilingFor(long footprint) {
+    return footprint > SMALL_BYTES ? forLarge() : budget.limit;
   }
 
   private long forStreams() {

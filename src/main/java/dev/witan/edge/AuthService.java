@@ -232,7 +232,7 @@ final class AuthService {
   }
 
   private static <Q extends Message> Method<Q> method(
-      String route, Q prototype, Method.Unary<Q> handler) {
+      String route, Q prototype, BiFunction<Q, Call, CompletionStage<Result<Message>>> handler) {
     String name =
         SERVICE.getMethods().stream()
             .filter(method -> method.getInputType().equals(prototype.getDescriptorForType()))

@@ -1,9 +1,13 @@
 package dev.witan.edge;
 
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
 import com.google.common.hash.Hashing;
 import com.google.common.hash.HashingOutputStream;
 import com.google.protobuf.ByteString;
 import dev.witan.store.Backup;
+import dev.witan.store.OpenView;
+import dev.witan.store.StoreErrors;
 import dev.witan.store.StoreView;
 import dev.witan.wire.RpcError;
 import dev.witan.wire.RpcException;
@@ -12,11 +16,15 @@ import io.grpc.Status.Code;
 import java.io.BufferedOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
+import java.util.concurrent.CancellationException;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Executor;
+import java.util.concurrent.Future;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.function.Supplier;
 import org.apache.pekko.stream.OverflowStrategy;
 import org.apache.pekko.stream.QueueOfferResult;
 import org.apache.pekko.stream.javadsl.Source;
@@ -43,12 +51,13 @@ final class Backups {
     this.blocking = blocking;
   }
 
-  Source<SnapshotResponse, ?> stream(StoreView view) {
+  /** The view is opened only once the stream runs, which one that is dropped never does. */
+  Source<SnapshotResponse, ?> stream(Supplier<StoreView> latest) {
     return Source.<SnapshotResponse>queue(8, OverflowStrategy.backpressure())
         .mapMaterializedValue(
             queue -> {
               if (running.tryAcquire()) {
-                blocking.execute(() -> send(view, queue));
+                blocking.execute(() -> send(latest, queue));
               } else {
                 queue.fail(new RpcException(BUSY));
               }
@@ -56,9 +65,16 @@ final class Backups {
             });
   }
 
-  private void send(StoreView view, SourceQueueWithComplete<SnapshotResponse> queue) {
-    try {
-      var blobs = new Blobs(queue, Backup.writeContent(view, OutputStream.nullOutputStream()));
+  private static OpenView open(Supplier<StoreView> latest) {
+    // A compaction may overtake one view, but hardly the next as well.
+    return Backup.open(latest.get())
+        .or(() -> Backup.open(latest.get()))
+        .orElseThrow(() -> new RpcException(StoreErrors.STORE_CLOSED));
+  }
+
+  private void send(Supplier<StoreView> latest, SourceQueueWithComplete<SnapshotResponse> queue) {
+    try (OpenView view = open(latest)) {
+      var blobs = new Blobs(queue, view);
       var content =
           new HashingOutputStream(Hashing.sha256(), new BufferedOutputStream(blobs, BLOB_BYTES));
       Backup.writeContent(view, content);
@@ -77,11 +93,16 @@ final class Backups {
 
   private static final class Blobs extends OutputStream {
     private final SourceQueueWithComplete<SnapshotResponse> queue;
+    private final OpenView view;
+    private volatile Future<?> awaited = completedFuture(true);
     private long remaining;
 
-    Blobs(SourceQueueWithComplete<SnapshotResponse> queue, long size) {
+    Blobs(SourceQueueWithComplete<SnapshotResponse> queue, OpenView view) {
       this.queue = queue;
-      remaining = size;
+      this.view = view;
+      // The thread has the view in hand for as long as it waits for the client.
+      view.whenEnded(() -> awaited.cancel(false));
+      remaining = Backup.contentBytes(view);
     }
 
     @Override
@@ -105,12 +126,20 @@ final class Backups {
               .setBlob(blob)
               .setVersion(MaintenanceService.ETCD_VERSION)
               .build();
+      var taken = new CompletableFuture<Boolean>();
+      awaited = taken;
+      view.requireOpen();
+      var unused =
+          queue
+              .offer(response)
+              .whenComplete(
+                  (result, failure) -> taken.complete(QueueOfferResult.enqueued().equals(result)));
       try {
-        if (!queue
-            .offer(response)
-            .toCompletableFuture()
-            .get(STALL_SECONDS, TimeUnit.SECONDS)
-            .equals(QueueOfferResult.enqueued())) throw new IOException("The client has gone");
+        if (!taken.get(STALL_SECONDS, TimeUnit.SECONDS))
+          throw new IOException("The client has gone");
+      } catch (CancellationException ended) {
+        view.requireOpen();
+        throw ended;
       } catch (ExecutionException | InterruptedException | TimeoutException e) {
         throw new IOException(e);
       }

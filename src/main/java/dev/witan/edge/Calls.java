@@ -4,10 +4,7 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import com.google.protobuf.Message;
 import dev.witan.member.LocalMember;
-import dev.witan.wire.AnswerSize;
 import dev.witan.wire.Result;
-import dev.witan.wire.RpcError;
-import io.grpc.Status.Code;
 import java.time.Duration;
 import java.util.concurrent.CompletionStage;
 import java.util.function.Supplier;
@@ -17,13 +14,15 @@ import org.apache.pekko.util.ByteString;
 /** Runs a call from its headers to its answer, whatever its encoding. */
 final class Calls {
   /** What stands between a client and the member. */
-  record Bounds(Gatekeeper gate, RequestBudgets requests, Answers answers, OpenStreams streams) {}
-
-  /** Encoding more than this would keep other calls off the dispatcher. */
-  private static final int MAX_INLINE_RESPONSE_BYTES = 64 * 1024;
+  record Bounds(
+      Gatekeeper gate,
+      RequestBudgets requests,
+      Answers answers,
+      AnswerReader reader,
+      OpenStreams streams) {}
 
   private final LocalMember member;
-  private final Bulk bulk;
+  private final UnaryAnswers unaryAnswers;
   private final Duration requestTimeout;
   private final Bounds bounds;
   private final CallMetrics metrics;
@@ -38,10 +37,11 @@ final class Calls {
       Traffic traffic) {
 
     this.member = member;
-    this.bulk = bulk;
+
     this.requestTimeout = requestTimeout;
     this.bounds = bounds;
     metrics = new CallMetrics(member.metrics(), traffic);
+    unaryAnswers = new UnaryAnswers(bounds.answers(), bounds.reader(), bulk, metrics);
     streams = new StreamCalls(system, bounds, metrics);
   }
 
@@ -114,7 +114,7 @@ final class Calls {
             Stages.then(BodyCollector.read(body, call), bytes -> decode(bytes, method, call)),
             request -> bounds.gate().admit(method, request, call, call.timeLeft()));
     return Stages.then(admitted, request -> unary.handle(request, call))
-        .thenCompose(result -> respond(method, result, call));
+        .thenCompose(result -> unaryAnswers.respond(method, result, call));
   }
 
   private <Q extends Message> CompletionStage<Result<Q>> decode(
@@ -132,50 +132,5 @@ final class Calls {
                   .awaitRoom(size, true, size, call.timeLeft())
                   .thenApply(room -> room.map(granted -> request));
         });
-  }
-
-  private CompletionStage<Response> respond(
-      Method<?> method, Result<Message> result, HttpCall call) {
-    if (result instanceof Result.Failed<Message> failed)
-      return refuse(method, call.asCallerSees(failed.error()), call);
-    Message response = result.orThrow();
-    long footprint = call.footprint(AnswerSize.of(response));
-    if (footprint == 0) return send(method, response, 0, call);
-    // An answer that waits must not keep other requests out.
-    call.hold.release();
-    return bounds
-        .answers()
-        .reserve(call, footprint)
-        .thenCompose(
-            room ->
-                room.fold(
-                    granted -> send(method, response, footprint, call),
-                    refusal -> refuse(method, refusal, call)));
-  }
-
-  private CompletionStage<Response> send(
-      Method<?> method, Message response, long reserved, HttpCall call) {
-    metrics.of(method).ended(Code.OK, call.elapsedNanos());
-    if (response.getSerializedSize() <= MAX_INLINE_RESPONSE_BYTES)
-      return completedFuture(encode(response, reserved, call));
-    Supplier<Response> encoding = () -> encode(response, reserved, call);
-    // The call may have written, so it is too late to refuse it as overload.
-    return bulk.submit(call, encoding, encoding);
-  }
-
-  private Response encode(Message response, long reserved, HttpCall call) {
-    try {
-      Response encoded = call.encoding().respond(response);
-      metrics.sentBytes.inc(response.getSerializedSize());
-      if (reserved > 0) call.owe(encoded.content().length(), 1);
-      return encoded;
-    } finally {
-      if (reserved > 0) call.connection().answers.giveBack(reserved);
-    }
-  }
-
-  private CompletionStage<Response> refuse(Method<?> method, RpcError error, HttpCall call) {
-    metrics.of(method).ended(error.code(), call.elapsedNanos());
-    return completedFuture(call.encoding().respond(error));
   }
 }

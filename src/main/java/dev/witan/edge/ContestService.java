@@ -35,6 +35,7 @@ import io.grpc.Status.Code;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletionStage;
+import java.util.function.BiFunction;
 import org.apache.pekko.stream.javadsl.Source;
 
 /** etcd's Lock and Election services. */
@@ -50,12 +51,19 @@ final class ContestService {
 
   private final LocalMember member;
   private final KvService kv;
+  private final AnswerReader reader;
   private final LeaseService leases;
   private final int maxRequestBytes;
 
-  ContestService(LocalMember member, KvService kv, LeaseService leases, Settings settings) {
+  ContestService(
+      LocalMember member,
+      KvService kv,
+      AnswerReader reader,
+      LeaseService leases,
+      Settings settings) {
     this.member = member;
     this.kv = kv;
+    this.reader = reader;
     this.leases = leases;
     maxRequestBytes = settings.maxRequestBytes();
   }
@@ -86,13 +94,13 @@ final class ContestService {
   }
 
   private static <Q extends Message> Method<Q> unary(
-      String name, Q prototype, Method.Unary<Q> handler) {
+      String name, Q prototype, BiFunction<Q, Call, CompletionStage<Result<Message>>> handler) {
     return Method.unary(
         name,
         prototype,
         (request, call) ->
             handler
-                .handle(request, call)
+                .apply(request, call)
                 .thenApply(
                     result -> result.fold(Result::ok, error -> Result.failed(asEtcdSends(error)))));
   }
@@ -145,7 +153,10 @@ final class ContestService {
   }
 
   private CompletionStage<Result<Message>> unlock(UnlockRequest request, Call call) {
-    return kv.deleteRange(DeleteRangeRequest.newBuilder().setKey(request.getKey()).build(), call)
+    return reader
+        .whole(
+            kv.deleteRange(DeleteRangeRequest.newBuilder().setKey(request.getKey()).build(), call),
+            call)
         .thenApply(
             done ->
                 done.map(
@@ -187,13 +198,18 @@ final class ContestService {
 
   private CompletionStage<Result<TxnResponse>> ifLeader(
       LeaderKey leader, RequestOp.Builder action, Call call) {
-    return kv.txn(
-            Contest.ifCreatedAt(leader.getKey(), leader.getRev()).addSuccess(action).build(), call)
+    return reader
+        .whole(
+            kv.txn(
+                Contest.ifCreatedAt(leader.getKey(), leader.getRev()).addSuccess(action).build(),
+                call),
+            call)
         .thenApply(done -> done.map(TxnResponse.class::cast));
   }
 
   private CompletionStage<Result<Message>> leader(LeaderRequest request, Call call) {
-    return kv.range(contest(request.getName(), call).winnerAt(0), call)
+    return reader
+        .whole(kv.range(contest(request.getName(), call).winnerAt(0), call), call)
         .thenApply(
             read ->
                 read.map(RangeResponse.class::cast)
@@ -216,7 +232,8 @@ final class ContestService {
   }
 
   private Contest contest(ByteString name, Call call) {
-    return new Contest(call.permit(), name, call.stepTimeout());
+    return new Contest(
+        call.permit(), name, call.stepTimeout(), answer -> reader.whole(answer, call));
   }
 
   private ResponseHeader header(long revision) {

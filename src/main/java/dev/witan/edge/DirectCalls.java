@@ -23,9 +23,11 @@ import org.apache.pekko.stream.javadsl.Source;
  */
 public final class DirectCalls {
   private final Permit permit;
+  private final AnswerReader reader;
   private final Map<String, Method<?>> methods;
 
-  DirectCalls(LocalMember member, List<Method<?>> methods) {
+  DirectCalls(LocalMember member, List<Method<?>> methods, AnswerReader reader) {
+    this.reader = reader;
     permit = new Permit(member, Access.MEMBER, rights -> true);
     this.methods = Maps.uniqueIndex(methods, Method::name);
   }
@@ -34,8 +36,10 @@ public final class DirectCalls {
   public CompletionStage<Result<Message>> call(
       String name, Message request, Duration timeout, ActorSystem<?> system) {
     Method<Message> method = named(name);
-    if (method.handler() instanceof Method.Unary<Message> unary)
-      return unary.handle(request, start(timeout));
+    if (method.handler() instanceof Method.Unary<Message> unary) {
+      Call call = start(timeout);
+      return reader.whole(unary.handle(request, call), call);
+    }
     return stream(name, Source.single(request), timeout)
         .runWith(Sink.head(), system)
         .handle(
@@ -50,8 +54,12 @@ public final class DirectCalls {
       String name, Source<? extends Message, ?> requests, Duration timeout) {
     Method<Message> method = named(name);
     Source<Message, ?> all = requests.map(request -> request);
-    if (method.handler() instanceof Method.BidiStream<Message> bidi)
-      return bidi.open(all, start(timeout)).map(answer -> answer);
+    if (method.handler() instanceof Method.BidiStream<Message> bidi) {
+      Call call = start(timeout);
+      return bidi.open(all, call)
+          .mapAsync(1, answer -> reader.whole(answer, call))
+          .map(Result::orThrow);
+    }
     return all.take(1)
         .flatMapConcat(
             request ->

@@ -34,6 +34,7 @@ public final class Edge {
    *
    * @param loops serve the connections, and should run the actor system too
    * @param bulk takes work that grows with the store; calls that it rejects are refused as overload
+   * @param reads waits for the store's disk, and refuses likewise
    * @param queries runs state machines' queries, and refuses likewise
    * @param passwords takes bcrypt, likewise
    * @param handshakes takes those of TLS, likewise
@@ -42,6 +43,7 @@ public final class Edge {
   public record Executors(
       Loops loops,
       Executor bulk,
+      Executor reads,
       Executor queries,
       Executor passwords,
       Executor handshakes,
@@ -61,6 +63,7 @@ public final class Edge {
   private final OpenStreams streams;
   private final Answers answers;
   private final Bulk bulk;
+  private final AnswerReader reader;
   private final List<Method<?>> methods;
   private final List<Page> monitoring;
   private final StatusFeed feed;
@@ -81,6 +84,7 @@ public final class Edge {
     streams = new OpenStreams(member, settings.electionTimeout(), security.limits().streamBytes());
     answers = new Answers(system, security.limits().answerBytes());
     bulk = new Bulk(executors.bulk());
+    reader = new AnswerReader(member, bulk, new Bulk(executors.reads()));
     methods = allMethods();
     feed = new StatusFeed(member, traffic, System::nanoTime);
     monitoring =
@@ -123,7 +127,7 @@ public final class Edge {
             connections.unread::usedRatio,
             "connections",
             connections::usedRatio));
-    var bounds = new Calls.Bounds(edge.gate, requests, edge.answers, edge.streams);
+    var bounds = new Calls.Bounds(edge.gate, requests, edge.answers, edge.reader, edge.streams);
     var calls =
         new Calls(system, member, requestTimeout(settings), edge.bulk, bounds, edge.traffic);
     try {
@@ -190,7 +194,7 @@ public final class Edge {
   }
 
   public DirectCalls directCalls() {
-    return new DirectCalls(member, methods);
+    return new DirectCalls(member, methods, reader);
   }
 
   private WatchStream.Sponsor sponsorOf(Call call) {
@@ -221,14 +225,14 @@ public final class Edge {
 
   private List<Method<?>> allMethods() {
 
-    var kv = new KvService(member, settings, bulk);
+    var kv = new KvService(member, settings, reader);
     var leases = new LeaseService(member, settings, bulk);
     return StandardServices.around(
         Stream.of(
                 kv.methods(),
                 WatchService.methods(member, settings, this::sponsorOf),
                 leases.methods(),
-                new ContestService(member, kv, leases, settings).methods(),
+                new ContestService(member, kv, reader, leases, settings).methods(),
                 new ClusterService(member).methods(),
                 new MachineService(member, settings, new Bulk(executors.queries())).methods(),
                 new AuthService(

@@ -1,6 +1,8 @@
 package dev.witan.edge;
 
 import com.google.protobuf.Message;
+import dev.witan.store.Answer;
+import dev.witan.store.StoredAnswer;
 import dev.witan.wire.Result;
 import dev.witan.wire.RpcError;
 import java.util.Optional;
@@ -30,9 +32,12 @@ interface Encoding {
 
   Response respond(RpcError error);
 
-  /** The answer to a unary call that comes as a stream's only element. */
-  CompletionStage<Response> respondLater(Source<Result<Message>, ?> answer, Paced.Exit exit);
+  /** The answer to a unary call, read from the store as the client takes it. */
+  Response respond(StoredAnswer answer, long size, AnswerExit exit);
+
+  /** The answer to a unary call that comes whole, as a stream's only element. */
+  CompletionStage<Response> respondLater(Source<Result<Answer>, ?> answer, StreamExit exit);
 
   /** In the stream, a failure is the last element. */
-  CompletionStage<Response> stream(Source<Result<Message>, ?> answers, Paced.Exit exit);
+  CompletionStage<Response> stream(Source<Result<Answer>, ?> answers, StreamExit exit);
 }

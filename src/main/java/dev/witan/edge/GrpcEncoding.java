@@ -1,7 +1,6 @@
 package dev.witan.edge;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import com.google.common.cache.CacheBuilder;
@@ -10,6 +9,8 @@ import com.google.common.cache.LoadingCache;
 import com.google.common.collect.ImmutableMap;
 import com.google.protobuf.CodedOutputStream;
 import com.google.protobuf.Message;
+import dev.witan.store.Answer;
+import dev.witan.store.StoredAnswer;
 import dev.witan.wire.Result;
 import dev.witan.wire.RpcError;
 import dev.witan.wire.etcd.Event;
@@ -24,8 +25,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletionStage;
-import java.util.concurrent.atomic.AtomicReference;
-import java.util.function.Function;
 import java.util.regex.Pattern;
 import org.apache.pekko.NotUsed;
 import org.apache.pekko.actor.typed.ActorSystem;
@@ -117,26 +116,53 @@ final class GrpcEncoding implements Encoding {
   }
 
   @Override
-  public CompletionStage<Response> respondLater(
-      Source<Result<Message>, ?> answer, Paced.Exit exit) {
+  public Response respond(StoredAnswer answer, long size, AnswerExit exit) {
+    return new Response(
+        HttpResponseStatus.OK,
+        HEADERS,
+        new StoredContent(GrpcDecoder.PREFIX_BYTES + size, answer, new Frames(), exit));
+  }
+
+  @Override
+  public CompletionStage<Response> respondLater(Source<Result<Answer>, ?> answer, StreamExit exit) {
     return stream(answer, exit);
   }
 
   @Override
-  public CompletionStage<Response> stream(Source<Result<Message>, ?> answers, Paced.Exit exit) {
-    var trailers = new AtomicReference<>(SUCCESS);
-    Function<RpcError, ByteString> fail =
-        error -> {
-          trailers.set(status(error));
-          return ByteString.emptyByteString();
-        };
-    Source<ByteString, ?> frames =
-        answers.via(exit.encoding(answer -> answer.fold(this::frame, fail), ByteString::length));
+  public CompletionStage<Response> stream(Source<Result<Answer>, ?> answers, StreamExit exit) {
     return completedFuture(
-        new Response(
-            HttpResponseStatus.OK,
-            HEADERS,
-            Content.streamed(frames, () -> requireNonNull(trailers.get()), system)));
+        new Response(HttpResponseStatus.OK, HEADERS, exit.content(answers, new Frames(), system)));
+  }
+
+  static byte[] prefix(int size) {
+    return ByteBuffer.allocate(GrpcDecoder.PREFIX_BYTES).putInt(1, size).array();
+  }
+
+  /** A failure has no bytes, and goes into the trailers. */
+  private final class Frames implements AnswerFormat {
+    private volatile Map<String, String> trailers = SUCCESS;
+
+    @Override
+    public Map<String, String> trailers() {
+      return trailers;
+    }
+
+    @Override
+    public ByteString whole(Result<Message> answer) {
+      if (answer instanceof Result.Failed<Message> failed) trailers = status(failed.error());
+      return answer.fold(GrpcEncoding.this::frame, error -> ByteString.emptyByteString());
+    }
+
+    @Override
+    public Writer writer() {
+      return new GrpcWriter();
+    }
+
+    @Override
+    public boolean breakOff(RpcError reason) {
+      trailers = status(reason);
+      return true;
+    }
   }
 
   private static Map<String, String> status(RpcError error) {
@@ -159,7 +185,7 @@ final class GrpcEncoding implements Encoding {
 
   private ByteString frame(Message message) {
     int size = message.getSerializedSize();
-    byte[] prefix = ByteBuffer.allocate(GrpcDecoder.PREFIX_BYTES).putInt(1, size).array();
+    byte[] prefix = prefix(size);
     if (size >= MIN_SHARED_BYTES
         && message instanceof WatchResponse watch
         && watch.getEventsCount() > 0) {
@@ -178,7 +204,7 @@ final class GrpcEncoding implements Encoding {
         var out = CodedOutputStream.newInstance(pieces, Pieces.BYTES);
         message.writeTo(out);
         out.flush();
-        return ByteString.fromArrayUnsafe(prefix).concat(pieces.all());
+        return ByteString.fromArrayUnsafe(prefix).concat(pieces.take());
       }
       byte[] whole = Arrays.copyOf(prefix, prefix.length + size);
       message.writeTo(CodedOutputStream.newInstance(whole, prefix.length, size));

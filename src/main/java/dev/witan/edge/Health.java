@@ -35,7 +35,7 @@ final class Health {
   }
 
   List<Page> pages() {
-    // The store is in memory, so a process that answers can read it. No quorum is needed.
+    // It reads the index alone, and needs no quorum. A member that cannot read its values stops.
     List<Check> live =
         List.of(
             local(

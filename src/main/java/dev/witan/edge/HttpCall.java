@@ -1,7 +1,7 @@
 package dev.witan.edge;
 
 import com.google.common.base.Splitter;
-import dev.witan.wire.AnswerSize;
+import com.google.protobuf.Message;
 import dev.witan.wire.Result;
 import dev.witan.wire.RpcException;
 import java.time.Duration;
@@ -98,8 +98,12 @@ final class HttpCall extends Call {
   }
 
   /** The room that encoding an answer takes. Acknowledgements and renewals need none. */
-  long footprint(AnswerSize size) {
-    return size.bytes() <= Answers.FREE_BYTES ? 0 : size.footprint(encoding.expansion());
+  long footprint(Message answer) {
+    return footprint(answer.getSerializedSize());
+  }
+
+  long footprint(long bytes) {
+    return bytes <= Answers.FREE_BYTES ? 0 : bytes * encoding.expansion();
   }
 
   boolean needsLeader() {

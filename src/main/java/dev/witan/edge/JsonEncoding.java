@@ -7,6 +7,8 @@ import com.google.gson.JsonObject;
 import com.google.protobuf.InvalidProtocolBufferException;
 import com.google.protobuf.Message;
 import com.google.protobuf.util.JsonFormat;
+import dev.witan.store.Answer;
+import dev.witan.store.StoredAnswer;
 import dev.witan.wire.Result;
 import dev.witan.wire.RpcError;
 import dev.witan.wire.RpcException;
@@ -33,6 +35,29 @@ final class JsonEncoding implements Encoding {
   static final int MAX_VALUES = 100_000;
 
   private static final CharMatcher OPENS_VALUE = CharMatcher.anyOf(",[{");
+
+  /** A stream's answers each have a line. */
+  private record Format(boolean lines) implements AnswerFormat {
+    @Override
+    public ByteString whole(Result<Message> answer) {
+      return Pieces.of((line(answer) + "\n").getBytes(UTF_8));
+    }
+
+    @Override
+    public Map<String, String> trailers() {
+      return Map.of();
+    }
+
+    @Override
+    public Writer writer() {
+      return lines ? new JsonPrinter("{\"result\":", "}\n") : new JsonPrinter("", "");
+    }
+
+    @Override
+    public boolean breakOff(RpcError reason) {
+      return false;
+    }
+  }
 
   private final ActorSystem<?> system;
   private final int maxMessageBytes;
@@ -114,19 +139,28 @@ final class JsonEncoding implements Encoding {
   }
 
   @Override
-  public CompletionStage<Response> respondLater(
-      Source<Result<Message>, ?> answer, Paced.Exit exit) {
+  public Response respond(StoredAnswer answer, long size, AnswerExit exit) {
+    return new Response(
+        HttpResponseStatus.OK,
+        Map.of("content-type", Response.JSON),
+        new StoredContent(Content.UNKNOWN_LENGTH, answer, new Format(false), exit));
+  }
+
+  @Override
+  public CompletionStage<Response> respondLater(Source<Result<Answer>, ?> answer, StreamExit exit) {
     return answer
-        .via(
-            exit.<Response>encoding(
-                result -> result.fold(this::respond, this::respond),
-                response -> response.content().length()))
+        .map(
+            result -> {
+              Response response = result.map(Answer::toMessage).fold(this::respond, this::respond);
+              exit.call().owe(response.content().length(), 1);
+              return response;
+            })
         .runWith(Sink.head(), system);
   }
 
   /** Waits for the first answer, because clients tell a failed renewal by the HTTP status. */
   @Override
-  public CompletionStage<Response> stream(Source<Result<Message>, ?> answers, Paced.Exit exit) {
+  public CompletionStage<Response> stream(Source<Result<Answer>, ?> answers, StreamExit exit) {
     return answers
         .prefixAndTail(1)
         .map(split -> respond(split.first(), split.second(), exit))
@@ -134,7 +168,7 @@ final class JsonEncoding implements Encoding {
   }
 
   private Response respond(
-      List<Result<Message>> first, Source<Result<Message>, ?> rest, Paced.Exit exit) {
+      List<Result<Answer>> first, Source<Result<Answer>, ?> rest, StreamExit exit) {
     HttpResponseStatus status =
         first.isEmpty()
             ? HttpResponseStatus.OK
@@ -146,13 +180,8 @@ final class JsonEncoding implements Encoding {
   }
 
   /** A stream's answers, one on each line. */
-  static Content lines(Source<Result<Message>, ?> answers, Paced.Exit exit, ActorSystem<?> system) {
-    return Content.streamed(
-        answers.via(
-            exit.encoding(
-                answer -> Pieces.of((line(answer) + "\n").getBytes(UTF_8)), ByteString::length)),
-        Map::of,
-        system);
+  static Content lines(Source<Result<Answer>, ?> answers, StreamExit exit, ActorSystem<?> system) {
+    return exit.content(answers, new Format(true), system);
   }
 
   private static String line(Result<Message> answer) {
@@ -171,7 +200,7 @@ final class JsonEncoding implements Encoding {
     return fields;
   }
 
-  private static String print(Message message) {
+  static String print(Message message) {
     try {
       return PRINTER.print(message);
     } catch (InvalidProtocolBufferException e) {

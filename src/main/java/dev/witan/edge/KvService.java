@@ -3,82 +3,99 @@ package dev.witan.edge;
 import com.google.protobuf.Message;
 import dev.witan.api.Settings;
 import dev.witan.member.LocalMember;
+import dev.witan.member.Permit;
+import dev.witan.store.Answer;
 import dev.witan.store.KvRequests;
 import dev.witan.store.StoreView;
 import dev.witan.wire.Result;
 import dev.witan.wire.RpcError;
+import dev.witan.wire.RpcException;
 import dev.witan.wire.etcd.CompactionRequest;
 import dev.witan.wire.etcd.DeleteRangeRequest;
 import dev.witan.wire.etcd.PutRequest;
 import dev.witan.wire.etcd.RangeRequest;
 import dev.witan.wire.etcd.TxnRequest;
 import dev.witan.wire.store.Command;
+import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.function.Function;
+import org.apache.pekko.stream.javadsl.Source;
 
 /** etcd's KV service. */
 final class KvService {
   private final LocalMember member;
   private final Settings settings;
-  private final Bulk bulk;
+  private final AnswerReader reader;
 
-  KvService(LocalMember member, Settings settings, Bulk bulk) {
+  KvService(LocalMember member, Settings settings, AnswerReader reader) {
     this.member = member;
     this.settings = settings;
-    this.bulk = bulk;
+    this.reader = reader;
   }
 
   List<Method<?>> methods() {
     return List.of(
-        Method.unary("etcdserverpb.KV/Range", RangeRequest.getDefaultInstance(), this::range)
+        Method.unaryFromStore(
+                "etcdserverpb.KV/Range", RangeRequest.getDefaultInstance(), this::range)
             .at("/v3/kv/range")
             .alsoOnLearners(RangeRequest::getSerializable),
-        Method.unary("etcdserverpb.KV/Put", PutRequest.getDefaultInstance(), this::put)
+        Method.serverStreamFromStore(
+            "etcdserverpb.KV/RangeStream", RangeRequest.getDefaultInstance(), this::rangeStream),
+        Method.unaryFromStore("etcdserverpb.KV/Put", PutRequest.getDefaultInstance(), this::put)
             .at("/v3/kv/put"),
-        Method.unary(
+        Method.unaryFromStore(
                 "etcdserverpb.KV/DeleteRange",
                 DeleteRangeRequest.getDefaultInstance(),
                 this::deleteRange)
             .at("/v3/kv/deleterange"),
-        Method.unary("etcdserverpb.KV/Txn", TxnRequest.getDefaultInstance(), this::txn)
+        Method.unaryFromStore("etcdserverpb.KV/Txn", TxnRequest.getDefaultInstance(), this::txn)
             .at("/v3/kv/txn"),
-        Method.unary(
+        Method.unaryFromStore(
                 "etcdserverpb.KV/Compact", CompactionRequest.getDefaultInstance(), this::compact)
             .at("/v3/kv/compaction"));
   }
 
-  CompletionStage<Result<Message>> range(RangeRequest request, Call call) {
+  CompletionStage<Result<Answer>> range(RangeRequest request, Call call) {
     Optional<RpcError> invalid = KvRequests.check(request);
     if (invalid.isPresent()) {
       return Stages.failed(invalid.get());
     }
-    return withView(
-        request.getSerializable(),
-        call,
-        view ->
-            request.getRangeEnd().isEmpty()
-                ? CompletableFuture.completedFuture(view.range(request).map(this::withHeader))
-                : bulk.run(call, () -> view.range(request).map(this::withHeader)));
+    return read(request.getSerializable(), call, call.timeLeft(), view -> view.range(request));
   }
 
-  private CompletionStage<Result<Message>> put(PutRequest request, Call call) {
+  /**
+   * One range at one revision, in pieces of about the largest request. Only the last has a header.
+   */
+  private Source<Answer, ?> rangeStream(RangeRequest request, Call call) {
+    Optional<RpcError> invalid = KvRequests.checkStreamed(request);
+    if (invalid.isPresent()) return Source.failed(new RpcException(invalid.get()));
+    return Source.unfoldResourceAsync(
+        () ->
+            read(request.getSerializable(), call, call.stepTimeout(), view -> view.range(request))
+                .thenApply(
+                    read ->
+                        new RangePieces(read.orThrow(), settings.maxRequestBytes(), reader, call)),
+        RangePieces::next,
+        RangePieces::close);
+  }
+
+  private CompletionStage<Result<Answer>> put(PutRequest request, Call call) {
     Optional<RpcError> invalid = KvRequests.check(request);
     return invalid.isPresent()
         ? Stages.failed(invalid.get())
         : write(request, Command.newBuilder().setPut(request), call);
   }
 
-  CompletionStage<Result<Message>> deleteRange(DeleteRangeRequest request, Call call) {
+  CompletionStage<Result<Answer>> deleteRange(DeleteRangeRequest request, Call call) {
     Optional<RpcError> invalid = KvRequests.check(request);
     return invalid.isPresent()
         ? Stages.failed(invalid.get())
         : write(request, Command.newBuilder().setDeleteRange(request), call);
   }
 
-  CompletionStage<Result<Message>> txn(TxnRequest request, Call call) {
+  CompletionStage<Result<Answer>> txn(TxnRequest request, Call call) {
     Optional<RpcError> invalid = KvRequests.check(request, settings.maxTxnOps());
     if (invalid.isPresent()) {
       return Stages.failed(invalid.get());
@@ -86,34 +103,32 @@ final class KvService {
     if (!KvRequests.isReadOnly(request)) {
       return write(request, Command.newBuilder().setTxn(request), call);
     }
-    return withView(
-        KvRequests.isSerializable(request),
-        call,
-        view -> bulk.run(call, () -> view.readTxn(request).map(this::withHeader)));
+    return read(
+        KvRequests.isSerializable(request), call, call.timeLeft(), view -> view.readTxn(request));
   }
 
-  private CompletionStage<Result<Message>> compact(CompactionRequest request, Call call) {
+  private CompletionStage<Result<Answer>> compact(CompactionRequest request, Call call) {
     return write(request, Command.newBuilder().setCompact(request), call);
   }
 
-  private CompletionStage<Result<Message>> write(
+  private CompletionStage<Result<Answer>> write(
       Message request, Command.Builder command, Call call) {
     if (request.getSerializedSize() > settings.maxRequestBytes()) {
       return Stages.failed(EdgeErrors.WRITE_TOO_LARGE);
     }
     return call.permit()
-        .write(command, call.timeLeft())
+        .submit(command, call.timeLeft())
         .thenApply(done -> done.map(this::withHeader));
   }
 
-  private CompletionStage<Result<Message>> withView(
-      boolean serializable, Call call, Function<StoreView, CompletionStage<Result<Message>>> read) {
-    return serializable
-        ? Stages.then(call.permit().serializableView(call.timeLeft()), read)
-        : Stages.then(call.permit().linearizableView(call.timeLeft()), read);
+  private CompletionStage<Result<Answer>> read(
+      boolean serializable, Call call, Duration timeout, Function<StoreView, Result<Answer>> read) {
+    Permit permit = call.permit();
+    return (serializable ? permit.serializableView(timeout) : permit.linearizableView(timeout))
+        .thenApply(fresh -> fresh.flatMap(view -> permit.read(view, read)).map(this::withHeader));
   }
 
-  private Message withHeader(Message response) {
-    return ResponseHeaders.complete(response, member.status());
+  private Answer withHeader(Answer answer) {
+    return answer.edited(response -> ResponseHeaders.complete(response, member.status()));
   }
 }

@@ -25,6 +25,12 @@ final class LimitErrors {
             .formatted(size, limit));
   }
 
+  static RpcError answerPastHeap(long size, long room) {
+    return exhausted(
+        "the answer needs %d bytes of heap as objects, and there is room for %d: ask for fewer keys at a time, or raise the heap"
+            .formatted(size, room));
+  }
+
   static RpcError streams(long limit) {
     return exhausted(
         "open streams and watchers have reached the limit of %d bytes: close some, or raise the heap"

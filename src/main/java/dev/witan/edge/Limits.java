@@ -1,6 +1,8 @@
 package dev.witan.edge;
 
 import com.sun.management.UnixOperatingSystemMXBean;
+import dev.witan.memory.HeapShares;
+import dev.witan.memory.HeapShares.Share;
 import java.lang.management.ManagementFactory;
 
 /**
@@ -33,11 +35,8 @@ public record Limits(
   /** No message in a stream carries a value. */
   static final int STREAM_MESSAGE_BYTES = 32 << 10;
 
-  /** An idle connection takes a small part of this, with TLS too. */
-  private static final int HEAP_PER_CONNECTION = 64 << 10;
-
-  /** What the member takes in at once. More would only wait there, and not in turns. */
-  private static final long MAX_REQUEST_BYTES = 32 << 20;
+  /** What an idle connection takes. */
+  private static final int BYTES_PER_CONNECTION = 5 << 10;
 
   private static final int WATCHERS_PER_CONNECTION = 50_000;
 
@@ -45,9 +44,11 @@ public record Limits(
   private static final int RESERVED_FILES = 4096;
 
   /** With 0 for the connections, the heap decides. */
-  public static Limits of(long heapBytes, int connections) {
+  public static Limits of(HeapShares heap, int connections) {
     long wanted =
-        connections > 0 ? connections : Math.min(heapBytes / HEAP_PER_CONNECTION, MAX_CONNECTIONS);
+        connections > 0
+            ? connections
+            : Math.min(heap.of(Share.CONNECTIONS) / BYTES_PER_CONNECTION, MAX_CONNECTIONS);
     // The journal stops the member if it cannot open a file.
     long files =
         ManagementFactory.getOperatingSystemMXBean() instanceof UnixOperatingSystemMXBean unix
@@ -56,11 +57,11 @@ public record Limits(
                 unix.getMaxFileDescriptorCount() - RESERVED_FILES)
             : wanted;
     return new Limits(
-        Math.min(heapBytes / 16, MAX_REQUEST_BYTES),
-        heapBytes / 6,
-        heapBytes / 8,
-        heapBytes / 5,
-        heapBytes / 64,
+        heap.of(Share.REQUESTS),
+        heap.of(Share.ANSWERS),
+        heap.of(Share.STREAMS),
+        heap.of(Share.CALLS),
+        heap.of(Share.UNREAD),
         (int) Math.min(wanted, files),
         WATCHERS_PER_CONNECTION);
   }

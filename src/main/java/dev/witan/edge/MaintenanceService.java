@@ -4,6 +4,7 @@ import com.google.protobuf.Message;
 import dev.witan.health.Diagnosis;
 import dev.witan.member.LocalMember;
 import dev.witan.member.MemberStatus;
+import dev.witan.member.Quota;
 import dev.witan.store.Alarms;
 import dev.witan.store.StoreView;
 import dev.witan.wire.Release;
@@ -69,11 +70,18 @@ final class MaintenanceService {
                 "etcdserverpb.Maintenance/Snapshot",
                 SnapshotRequest.getDefaultInstance(),
                 (request, call) ->
-                    Source.completionStage(call.permit().serializableView(call.stepTimeout()))
-                        .flatMapConcat(read -> backups.stream(read.orThrow()).map(blob -> blob)))
+                    Source.completionStage(
+                            call.permit()
+                                .serializableView(call.stepTimeout())
+                                .thenApply(read -> read.map(view -> true)))
+                        .flatMapConcat(
+                            read -> {
+                              boolean unused = read.orThrow();
+                              return backups.stream(member::localView).map(blob -> blob);
+                            }))
             .at("/v3/maintenance/snapshot")
             .alsoOnLearners(),
-        // The store is in memory, and compaction has already freed all that can be.
+        // Space returns by itself after a compaction.
         Method.unary(
                 "etcdserverpb.Maintenance/Defragment",
                 DefragmentRequest.getDefaultInstance(),
@@ -142,7 +150,7 @@ final class MaintenanceService {
             .setHeader(ResponseHeaders.of(status, view.revision()))
             .setVersion(ETCD_VERSION)
             .setStorageVersion(ETCD_VERSION)
-            .setDbSize(view.bytes())
+            .setDbSize(Math.max(member.fileBytes(), view.bytes()))
             .setDbSizeInUse(view.bytes())
             .setDbSizeQuota(member.quota().bytes())
             .setLeader(status.leader())
@@ -153,10 +161,13 @@ final class MaintenanceService {
                 status.configuration().getMembersList().stream()
                     .anyMatch(peer -> peer.getId() == status.id() && !peer.getVoter()));
     if (call instanceof HttpCall remote && remote.isGrpc()) {
+      Quota.Use nearest = member.quota().nearest(view);
       more.setLastLogTerm(status.lastEntry().getTerm())
           .setLastLogIndex(status.lastEntry().getIndex())
           .setStalledMillis(member.stalledMillis())
-          .setCountedBytes(member.quota().counted(view))
+          .setCountedBytes(nearest.counted())
+          .setLimitBytes(nearest.limit())
+          .setHeapBound(nearest.heapBound())
           .addAllUnheard(status.contact().unheard());
       response.setWitanVersion(Release.VERSION).setWitanStatus(more);
     }

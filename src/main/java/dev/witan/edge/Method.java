@@ -2,9 +2,11 @@ package dev.witan.edge;
 
 import com.google.protobuf.Message;
 import com.google.protobuf.Parser;
+import dev.witan.store.Answer;
 import dev.witan.wire.Result;
 import java.util.List;
 import java.util.concurrent.CompletionStage;
+import java.util.function.BiFunction;
 import java.util.function.Predicate;
 import org.apache.pekko.stream.javadsl.Source;
 
@@ -22,7 +24,7 @@ record Method<Q extends Message>(
   sealed interface Handler<Q> {}
 
   non-sealed interface Unary<Q> extends Handler<Q> {
-    CompletionStage<Result<Message>> handle(Q request, Call call);
+    CompletionStage<Result<Answer>> handle(Q request, Call call);
   }
 
   /** A unary call with no deadline of ours. Only as a stream does it see its caller give up. */
@@ -31,14 +33,23 @@ record Method<Q extends Message>(
   }
 
   non-sealed interface ServerStream<Q> extends Handler<Q> {
-    Source<? extends Message, ?> open(Q request, Call call);
+    Source<Answer, ?> open(Q request, Call call);
   }
 
   non-sealed interface BidiStream<Q> extends Handler<Q> {
-    Source<? extends Message, ?> open(Source<Q, ?> requests, Call call);
+    Source<Answer, ?> open(Source<Q, ?> requests, Call call);
   }
 
-  static <Q extends Message> Method<Q> unary(String name, Q prototype, Unary<Q> handler) {
+  static <Q extends Message> Method<Q> unary(
+      String name, Q prototype, BiFunction<Q, Call, CompletionStage<Result<Message>>> handler) {
+    return unaryFromStore(
+        name,
+        prototype,
+        (request, call) -> handler.apply(request, call).thenApply(done -> done.map(Answer::of)));
+  }
+
+  /** This and its kin take handlers whose answers are open, and may still be in the store. */
+  static <Q extends Message> Method<Q> unaryFromStore(String name, Q prototype, Unary<Q> handler) {
     return of(name, prototype, handler);
   }
 
@@ -47,11 +58,26 @@ record Method<Q extends Message>(
   }
 
   static <Q extends Message> Method<Q> serverStream(
+      String name, Q prototype, BiFunction<Q, Call, Source<? extends Message, ?>> handler) {
+    return serverStreamFromStore(
+        name, prototype, (request, call) -> handler.apply(request, call).map(Answer::of));
+  }
+
+  static <Q extends Message> Method<Q> serverStreamFromStore(
       String name, Q prototype, ServerStream<Q> handler) {
     return of(name, prototype, handler);
   }
 
-  static <Q extends Message> Method<Q> bidiStream(String name, Q prototype, BidiStream<Q> handler) {
+  static <Q extends Message> Method<Q> bidiStream(
+      String name,
+      Q prototype,
+      BiFunction<Source<Q, ?>, Call, Source<? extends Message, ?>> handler) {
+    return bidiStreamFromStore(
+        name, prototype, (requests, call) -> handler.apply(requests, call).map(Answer::of));
+  }
+
+  static <Q extends Message> Method<Q> bidiStreamFromStore(
+      String name, Q prototype, BidiStream<Q> handler) {
     return of(name, prototype, handler);
   }
 

@@ -50,7 +50,14 @@ record Overview(
       @Nullable Figures figures) {}
 
   /** What a member that answered says of itself. The sizes are 0 from a release without vitals. */
-  record Figures(String follows, long applied, long lag, long size, long counted, long quota) {}
+  record Figures(
+      String follows,
+      long applied,
+      long lag,
+      long size,
+      long counted,
+      long quota,
+      boolean heapBound) {}
 
   record Ended(
       long at,
@@ -103,7 +110,8 @@ record Overview(
         Math.max(0, commit - applied),
         vitals.getStoreBytes(),
         vitals.getCountedBytes(),
-        vitals.getQuotaBytes());
+        vitals.getQuotaBytes(),
+        vitals.getHeapBound());
   }
 
   private static List<Ended> calls(Roll roll) {

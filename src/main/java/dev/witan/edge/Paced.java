@@ -1,12 +1,14 @@
 package dev.witan.edge;
 
 import com.google.protobuf.Message;
-import dev.witan.wire.AnswerSize;
+import dev.witan.store.Answer;
+import dev.witan.store.StoredAnswer;
 import dev.witan.wire.Result;
 import dev.witan.wire.RpcError;
+import dev.witan.wire.RpcException;
 import java.util.Optional;
-import java.util.function.Function;
-import java.util.function.ToLongFunction;
+import java.util.concurrent.CompletionStage;
+import java.util.function.Consumer;
 import org.apache.pekko.stream.Attributes;
 import org.apache.pekko.stream.FlowShape;
 import org.apache.pekko.stream.Inlet;
@@ -16,39 +18,32 @@ import org.apache.pekko.stream.stage.GraphStage;
 import org.apache.pekko.stream.stage.GraphStageLogic;
 import org.apache.pekko.stream.stage.InHandler;
 import org.apache.pekko.stream.stage.OutHandler;
+import org.apache.pekko.util.ByteString;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
 
 /**
- * Encodes a stream's answers, and holds the next one back while {@link Answers} has no room. With
- * any stage between the two, thousands of streams could each find the same room.
+ * Encodes a response's answers as its client takes them, and waits while {@link Answers} has no
+ * room. With any stage between the two, thousands of streams could each find the same room. An
+ * answer that is still in the store is read a chunk at a time.
  */
-final class Paced<T> extends GraphStage<FlowShape<Result<Message>, T>> {
-  /** Behind each encoded answer, the stages of a stream hold the next ones as objects. */
-  private static final int WEIGHT = 4;
-
-  /** The way from one call's answers to its client. */
-  record Exit(Answers answers, HttpCall call) {
-    <T> Paced<T> encoding(Function<Result<Message>, T> encode, ToLongFunction<T> length) {
-      return new Paced<>(this, encode, length);
-    }
-  }
-
-  private final Inlet<Result<Message>> in = Inlet.create("paced.in");
-  private final Outlet<T> out = Outlet.create("paced.out");
-  private final Answers answers;
+final class Paced extends GraphStage<FlowShape<Result<Answer>, ByteString>> {
+  private final Inlet<Result<Answer>> in = Inlet.create("paced.in");
+  private final Outlet<ByteString> out = Outlet.create("paced.out");
+  private final AnswerExit exit;
+  private final StreamExit stream;
   private final HttpCall call;
-  private final Function<Result<Message>, T> encode;
-  private final ToLongFunction<T> length;
+  private final AnswerFormat format;
 
-  private Paced(Exit exit, Function<Result<Message>, T> encode, ToLongFunction<T> length) {
-    answers = exit.answers();
+  Paced(StreamExit stream, AnswerFormat format) {
+    this.stream = stream;
+    exit = stream.exit();
+    this.format = format;
     call = exit.call();
-    this.encode = encode;
-    this.length = length;
   }
 
   @Override
-  public FlowShape<Result<Message>, T> shape() {
+  public FlowShape<Result<Answer>, ByteString> shape() {
     return FlowShape.of(in, out);
   }
 
@@ -58,9 +53,12 @@ final class Paced<T> extends GraphStage<FlowShape<Result<Message>, T>> {
   }
 
   private final class Logic extends GraphStageLogic implements InHandler, OutHandler {
-    private final AsyncCallback<Boolean> callback = createAsyncCallback(unused -> proceed());
+    private final AsyncCallback<Runnable> callback = createAsyncCallback(Runnable::run);
 
-    private @Nullable Result<Message> held;
+    private @Nullable Result<Message> whole;
+    private @Nullable AnswerChunks reading;
+    private boolean begun;
+    private boolean failed;
 
     Logic() {
       super(shape());
@@ -69,33 +67,110 @@ final class Paced<T> extends GraphStage<FlowShape<Result<Message>, T>> {
 
     @Override
     public void onPull() {
-      pull(in);
+      if (reading == null) pull(in);
+      else readOn(reading);
     }
 
     @Override
     public void onPush() {
-      held = grab(in);
-      proceed();
+      Result<Answer> next = grab(in);
+      if (next instanceof Result.Failed<Answer> failure) {
+        whole = Result.failed(failure.error());
+      } else {
+        Answer answer = next.orThrow();
+        Message atHand = answer.fromMemory(AnswerReader.MAX_INLINE_BYTES);
+        if (atHand == null) {
+          begin((StoredAnswer) answer);
+          return;
+        }
+        answer.close();
+        stream.sent().accept(atHand.getSerializedSize());
+        whole = Result.ok(atHand);
+      }
+      sendWhole();
     }
 
     @Override
     public void onUpstreamFinish() {
-      if (held == null) completeStage();
+      if (whole == null && reading == null) completeStage();
     }
 
-    private void proceed() {
-      Result<Message> answer = held;
+    @Override
+    public void postStop() {
+      stream.open().close();
+    }
+
+    private void sendWhole() {
+      Result<Message> answer = whole;
       if (answer == null) return;
-      long footprint = answer.fold(message -> call.footprint(AnswerSize.of(message)), error -> 0L);
-      Optional<RpcError> tooLarge = answers.checkSize(footprint);
+      long footprint = answer.fold(call::footprint, error -> 0L);
+      Optional<RpcError> tooLarge = exit.answers().checkSize(footprint);
       if (tooLarge.isEmpty()
           && footprint > 0
-          && !answers.hasRoom(call.connection(), footprint, () -> callback.invoke(true))) return;
-      T encoded = encode.apply(tooLarge.isEmpty() ? answer : Result.failed(tooLarge.get()));
-      call.owe(length.applyAsLong(encoded), WEIGHT);
-      held = null;
+          && !exit.answers()
+              .hasRoom(
+                  call.connection(),
+                  exit.answers().clamp(footprint),
+                  () -> callback.invoke(this::sendWhole))) return;
+      ByteString encoded =
+          format.whole(tooLarge.isEmpty() ? answer : Result.failed(tooLarge.get()));
+      call.owe(encoded.length(), exit.weight());
+      whole = null;
       push(out, encoded);
-      if (isClosed(in) || tooLarge.isPresent()) completeStage();
+      if (isClosed(in) || failed || tooLarge.isPresent()) completeStage();
+    }
+
+    private void begin(StoredAnswer answer) {
+      var chunks = new AnswerChunks(answer, format.writer(), exit);
+      reading = chunks;
+      begun = false;
+      when(
+          exit.reader().begin(answer, call, answer::measure),
+          size -> {
+            stream.sent().accept(size);
+            readOn(chunks);
+          });
+    }
+
+    private void readOn(AnswerChunks chunks) {
+      when(chunks.next(), this::send);
+    }
+
+    private void send(AnswerChunks.Chunk chunk) {
+      begun = true;
+      if (chunk.last()) reading = null;
+      push(out, chunk.bytes());
+      if (chunk.last() && isClosed(in)) completeStage();
+    }
+
+    private void fail(RpcError reason) {
+      reading = null;
+      if (!begun) {
+        failed = true;
+        whole = Result.failed(reason);
+        sendWhole();
+      } else if (format.breakOff(reason)) {
+        completeStage();
+      } else {
+        failStage(new RpcException(reason));
+      }
+    }
+
+    private <T> void when(CompletionStage<Result<T>> step, Consumer<T> next) {
+      var unused =
+          step.whenComplete(
+              (result, bug) ->
+                  callback.invoke(
+                      () -> {
+                        if (bug != null) failOnBug(bug);
+                        else if (result instanceof Result.Failed<T> failure) fail(failure.error());
+                        else next.accept(result.orThrow());
+                      }));
+    }
+
+    private void failOnBug(Throwable bug) {
+      LoggerFactory.getLogger(Paced.class).error("Reading an answer failed", bug);
+      failStage(bug);
     }
   }
 }

@@ -30,7 +30,10 @@ final class Pieces extends OutputStream {
       all = all.concat(ByteString.fromArray(bytes, offset + done, Math.min(BYTES, length - done)));
   }
 
-  ByteString all() {
-    return all;
+  /** What has been written since the last call. */
+  ByteString take() {
+    ByteString taken = all;
+    all = ByteString.emptyByteString();
+    return taken;
   }
 }

@@ -59,6 +59,7 @@ final class RollEvidence {
         vitals.getStalledMillis(),
         vitals.getCountedBytes(),
         vitals.getQuotaBytes(),
+        vitals.getHeapBound(),
         reply.hasVitals() ? Optional.of(Set.copyOf(vitals.getUnheardList())) : Optional.empty());
   }
 }

@@ -39,6 +39,7 @@ final class Rules {
 
   private Rules() {
     declare("etcdserverpb.KV", "Range", Rule.of(Kind.KEYS, RangeRequest.class, Rights::may));
+    declare("etcdserverpb.KV", "RangeStream", Rule.of(Kind.KEYS, RangeRequest.class, Rights::may));
     declare("etcdserverpb.KV", "Put", Rule.of(Kind.KEYS, PutRequest.class, Rights::may));
     declare(
         "etcdserverpb.KV",

@@ -2,6 +2,8 @@ package dev.witan.edge;
 
 import com.google.common.base.Throwables;
 import com.google.protobuf.Message;
+import dev.witan.store.Answer;
+import dev.witan.store.OpenAnswers;
 import dev.witan.wire.Result;
 import dev.witan.wire.RpcException;
 import dev.witan.wire.etcd.LeaseKeepAliveRequest;
@@ -20,6 +22,9 @@ final class StreamCalls {
   /** A request is held as bytes, as a message, and in the keys made from it. */
   private static final int REQUEST_WEIGHT = 8;
 
+  /** Behind each encoded answer, the stages of a stream hold the next ones as objects. */
+  private static final int ANSWER_WEIGHT = 4;
+
   private final ActorSystem<?> system;
   private final Calls.Bounds bounds;
   private final CallMetrics metrics;
@@ -33,12 +38,12 @@ final class StreamCalls {
   <Q extends Message> CompletionStage<Response> run(
       Method<Q> method, RequestBody request, HttpCall call) {
     Encoding encoding = call.encoding();
-    var exit = new Paced.Exit(bounds.answers(), call);
+    StreamExit exit = exitOf(call);
     boolean bidi = method.handler() instanceof Method.BidiStream;
     // Answering HTTP/1.1 before its body has ended would cost the client its connection.
     if (bidi && request.isOpenEnded())
       return encoding.stream(
-          answers(method, decodeAll(request.source(), method, call), call, 0), exit);
+          answers(method, decodeAll(request.source(), method, call), exit, 0), exit);
     return read(request, call)
         .thenCompose(
             body -> {
@@ -57,7 +62,7 @@ final class StreamCalls {
                   bidi
                       ? decodeAll(Source.lazySingle(body::orThrow), method, call)
                       : Source.lazySingle(only::orThrow);
-              Source<Result<Message>, ?> answers = answers(method, requests, call, held);
+              Source<Result<Answer>, ?> answers = answers(method, requests, exit, held);
               return method.handler() instanceof Method.Waiting
                   ? encoding.respondLater(answers, exit)
                   : encoding.stream(answers, exit);
@@ -65,12 +70,20 @@ final class StreamCalls {
   }
 
   <Q extends Message> Response overSocket(Method<Q> method, RequestBody request, HttpCall call) {
-    Source<Result<Message>, ?> answers =
-        answers(method, decodeAll(request.source(), method, call), call, 0);
+    StreamExit exit = exitOf(call);
+    Source<Result<Answer>, ?> answers =
+        answers(method, decodeAll(request.source(), method, call), exit, 0);
     return new Response(
         HttpResponseStatus.SWITCHING_PROTOCOLS,
         Map.of(),
-        JsonEncoding.lines(answers, new Paced.Exit(bounds.answers(), call), system));
+        JsonEncoding.lines(answers, exit, system));
+  }
+
+  private StreamExit exitOf(HttpCall call) {
+    return new StreamExit(
+        new AnswerExit(bounds.answers(), bounds.reader(), call, ANSWER_WEIGHT),
+        new OpenAnswers(),
+        metrics.sentBytes::inc);
   }
 
   private CompletionStage<Result<ByteString>> read(RequestBody request, HttpCall call) {
@@ -93,8 +106,9 @@ final class StreamCalls {
             });
   }
 
-  private <Q extends Message> Source<Result<Message>, ?> answers(
-      Method<Q> method, Source<Q, ?> requests, HttpCall call, long heldBytes) {
+  private <Q extends Message> Source<Result<Answer>, ?> answers(
+      Method<Q> method, Source<Q, ?> requests, StreamExit exit, long heldBytes) {
+    HttpCall call = exit.call();
     OpenStreams.Place place =
         bounds
             .streams()
@@ -107,13 +121,10 @@ final class StreamCalls {
             .before(requests)
             .mapAsync(1, request -> bounds.gate().admit(method, request, call, call.stepTimeout()))
             .map(Result::orThrow);
-    Source<Message, ?> responses =
+    Source<Answer, ?> responses =
         method.handler() instanceof Method.BidiStream<Q> bidi
-            ? bidi.open(admitted, call).map(response -> response)
-            : admitted
-                .take(1)
-                .flatMapConcat(
-                    request -> answerOne(method, request, call).<Message>map(response -> response));
+            ? bidi.open(admitted, call).map(exit.open()::add)
+            : admitted.take(1).flatMapConcat(request -> answerOne(method, request, exit));
     return bounds
         .streams()
         .guard(responses, call)
@@ -124,23 +135,25 @@ final class StreamCalls {
                       place.leave();
                       metrics.of(method).ended(codeOf(failure), call.elapsedNanos());
                     }))
-        .map(
-            response -> {
-              metrics.sentBytes.inc(response.getSerializedSize());
-              return Result.ok(response);
-            })
+        .map(Result::ok)
         .recover(
-            new PFBuilder<Throwable, Result<Message>>()
+            new PFBuilder<Throwable, Result<Answer>>()
                 .matchAny(failure -> Result.failed(EdgeErrors.of(method, failure)))
                 .build());
   }
 
-  private <Q extends Message> Source<? extends Message, ?> answerOne(
-      Method<Q> method, Q request, HttpCall call) {
-    if (method.handler() instanceof Method.Waiting<Q> waiting) return waiting.await(request, call);
+  private <Q extends Message> Source<Answer, ?> answerOne(
+      Method<Q> method, Q request, StreamExit exit) {
+    HttpCall call = exit.call();
+    if (method.handler() instanceof Method.Waiting<Q> waiting)
+      return waiting.await(request, call).map(Answer::of);
     if (method.handler() instanceof Method.ServerStream<Q> stream)
-      return stream.open(request, call);
-    return Source.completionStage(((Method.Unary<Q>) method.handler()).handle(request, call))
+      return stream.open(request, call).map(exit.open()::add);
+    // Not in a stage of the stream, which never sees an answer that comes after its end.
+    return Source.completionStage(
+            ((Method.Unary<Q>) method.handler())
+                .handle(request, call)
+                .thenApply(result -> result.map(exit.open()::add)))
         .map(Result::orThrow);
   }
 

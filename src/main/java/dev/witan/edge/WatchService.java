@@ -21,7 +21,7 @@ final class WatchService {
                 Router.maxMessageBytes(settings.maxRequestBytes()),
                 sponsors.apply(call));
     return List.of(
-        Method.bidiStream(
+        Method.bidiStreamFromStore(
                 "etcdserverpb.Watch/Watch",
                 WatchRequest.getDefaultInstance(),
                 (requests, call) ->

@@ -1,6 +1,6 @@
 package dev.witan.edge;
 
-import com.google.common.base.Splitter;
+import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.SimpleChannelInboundHandler;
@@ -13,6 +13,7 @@ import io.netty.handler.codec.http.HttpResponseStatus;
 import io.netty.handler.codec.http.HttpUtil;
 import io.netty.handler.codec.http.HttpVersion;
 import io.netty.handler.codec.http.websocketx.CloseWebSocketFrame;
+import io.netty.handler.codec.http.websocketx.ContinuationWebSocketFrame;
 import io.netty.handler.codec.http.websocketx.PingWebSocketFrame;
 import io.netty.handler.codec.http.websocketx.PongWebSocketFrame;
 import io.netty.handler.codec.http.websocketx.TextWebSocketFrame;
@@ -22,6 +23,7 @@ import io.netty.handler.codec.http.websocketx.WebSocketHandshakeException;
 import io.netty.handler.codec.http.websocketx.WebSocketServerHandshaker13;
 import io.netty.handler.ssl.SslCloseCompletionEvent;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import org.apache.pekko.util.ByteString;
 
@@ -37,13 +39,13 @@ final class WebSocketConnection extends SimpleChannelInboundHandler<WebSocketFra
 
   private static final int MAX_FRAME_BYTES = 1 << 20;
   private static final Duration LINGER = Duration.ofSeconds(1);
-  private static final Splitter LINES = Splitter.on('\n').omitEmptyStrings();
 
   private final ClientConnection client;
   private final Channel channel;
   private final RequestBody body;
   private final Http1Window window;
   private final Http1Answer answer;
+  private boolean inLine;
   private boolean over;
 
   private WebSocketConnection(
@@ -52,10 +54,8 @@ final class WebSocketConnection extends SimpleChannelInboundHandler<WebSocketFra
     this.body = body;
     this.window = window;
     channel = client.socket.channel();
-    // With no bound on a piece, it holds whole lines.
-    answer =
-        new Http1Answer(
-            client, content, Integer.MAX_VALUE, WebSocketConnection::framesOf, this::sayGoodbye);
+
+    answer = new Http1Answer(client, content, Pieces.BYTES, this::framesOf, this::sayGoodbye);
   }
 
   static void begin(
@@ -134,7 +134,19 @@ final class WebSocketConnection extends SimpleChannelInboundHandler<WebSocketFra
         .addListener(written -> channel.close());
   }
 
-  private static List<?> framesOf(ByteString lines) {
-    return LINES.splitToStream(lines.utf8String()).map(TextWebSocketFrame::new).toList();
+  /** A line that goes on past the piece becomes a message of several frames. */
+  private List<?> framesOf(ByteString piece) {
+    var frames = new ArrayList<WebSocketFrame>();
+    while (piece.nonEmpty()) {
+      int end = piece.indexOf((byte) '\n');
+      ByteBuf text = Buffers.of(end < 0 ? piece : piece.take(end));
+      frames.add(
+          inLine
+              ? new ContinuationWebSocketFrame(end >= 0, 0, text)
+              : new TextWebSocketFrame(end >= 0, 0, text));
+      inLine = end < 0;
+      piece = end < 0 ? ByteString.emptyByteString() : piece.drop(end + 1);
+    }
+    return frames;
   }
 }

@@ -31,7 +31,10 @@ final class WriteBatcher extends ChannelOutboundHandlerAdapter {
     // On the heap, so that the channel queues a copy of just its bytes, which are all that it
     // counts.
     if (batch == null) batch = context.alloc().heapBuffer(BATCH_BYTES, BATCH_BYTES);
-    batch.writeBytes(bytes);
+    // Through the array, since Netty's pool copies between buffers by making views of both.
+    int length = bytes.readableBytes();
+    bytes.readBytes(batch.array(), batch.arrayOffset() + batch.writerIndex(), length);
+    batch.writerIndex(batch.writerIndex() + length);
     bytes.release();
     promises.add(promise);
   }

@@ -154,7 +154,7 @@ public final class Diagnosis {
     return report.applied() < evidence.earlierCommit() ? State.BEHIND : State.UP;
   }
 
-  private static boolean isNearQuota(Report report) {
+  static boolean isNearQuota(Report report) {
     return report.countedBytes() > NEARLY_FULL * report.quotaBytes();
   }
 }

@@ -43,6 +43,8 @@ public record Evidence(
    * What a member says of itself. A figure that its release does not tell is 0.
    *
    * @param leader whom it follows, or 0
+   * @param quotaBytes the limit that its store is nearest to
+   * @param heapBound whether that is the heap's limit on the index, and not the quota
    * @param unheard from a leader, the members that it does not hear. Absent if it does not tell
    */
   public record Report(
@@ -53,6 +55,7 @@ public record Evidence(
       long stalledMillis,
       long countedBytes,
       long quotaBytes,
+      boolean heapBound,
       Optional<Set<Long>> unheard) {}
 
   /** The id is 0 for none. */

@@ -19,6 +19,8 @@ import java.util.stream.Stream;
 public record Verdict(String title, String summary, List<String> troubles, List<String> advice) {
   private static final String MAKE_ROOM =
       "Delete keys and compact, or raise --quota-backend-bytes.";
+  private static final String MAKE_ROOM_IN_HEAP =
+      "The index of keys fills its share of the heap. Delete keys and compact, or raise the heap with -Xmx.";
 
   public static Verdict of(Diagnosis diagnosis) {
     Evidence evidence = diagnosis.evidence();
@@ -35,7 +37,10 @@ public record Verdict(String title, String summary, List<String> troubles, List<
   private static String title(Diagnosis diagnosis) {
     return switch (diagnosis.condition()) {
       case HEALTHY -> "Healthy";
-      case NEAR_QUOTA -> "The quota is nearly used";
+      case NEAR_QUOTA ->
+          remediesForSpace(diagnosis.evidence()).contains(MAKE_ROOM)
+              ? "The quota is nearly used"
+              : "The heap is nearly full of keys";
       case DEGRADED -> "Serving, but degraded";
       case STALLED -> "The leader has stalled";
       case ALARM -> "Alarm: writes are refused";
@@ -67,7 +72,7 @@ public record Verdict(String title, String summary, List<String> troubles, List<
   private static List<String> advice(Diagnosis diagnosis) {
     return switch (diagnosis.condition()) {
       case HEALTHY, DEGRADED, ALARM, REMOVED -> List.of();
-      case NEAR_QUOTA -> List.of(MAKE_ROOM);
+      case NEAR_QUOTA -> remediesForSpace(diagnosis.evidence());
       case STALLED -> List.of("It hands over as soon as another voter is ahead of it.");
       case FORMING -> List.of("Start the others. Each member's log says whom it waits for.");
       case NO_LEADER ->
@@ -127,7 +132,22 @@ public record Verdict(String title, String summary, List<String> troubles, List<
         .formatted(
             alarm.member() == 0 ? "A client" : nameOf(evidence, alarm.member()),
             alarm.type(),
-            alarm.type().equals("NOSPACE") ? MAKE_ROOM : "Replace that member.");
+            alarm.type().equals("NOSPACE")
+                ? evidence.reportOf(alarm.member()).map(Verdict::remedyForSpace).orElse(MAKE_ROOM)
+                : "Replace that member.");
+  }
+
+  private static List<String> remediesForSpace(Evidence evidence) {
+    return evidence.reports().values().stream()
+        .filter(Diagnosis::isNearQuota)
+        .map(Verdict::remedyForSpace)
+        .distinct()
+        .sorted()
+        .toList();
+  }
+
+  private static String remedyForSpace(Evidence.Report report) {
+    return report.heapBound() ? MAKE_ROOM_IN_HEAP : MAKE_ROOM;
   }
 
   private static String nameOf(Evidence evidence, long id) {

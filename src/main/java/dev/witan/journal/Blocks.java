@@ -79,17 +79,15 @@ final class Blocks {
   /** Yields only verified bytes, and reads nothing beyond the end mark. Closing does nothing. */
   static final class Input extends InputStream {
     private final InputStream in;
-    private final OutputStream copy;
+
     private final ByteBuffer block = ByteBuffer.allocate(HEADER + SIZE).limit(0);
     private int previous = FORMAT;
     private long offset;
     private boolean ended;
     private @Nullable IOException failure;
 
-    /** Each block, once verified, is also written to the copy as it came. */
-    Input(InputStream in, OutputStream copy) {
+    Input(InputStream in) {
       this.in = in;
-      this.copy = copy;
     }
 
     @Override
@@ -146,7 +144,7 @@ final class Blocks {
       if (previous != block.getInt(0)) {
         throw new IOException("the block at byte " + offset + " fails its checksum");
       }
-      copy.write(block.array(), 0, end);
+
       block.limit(end).position(HEADER);
       offset += end;
       ended = length == 0;

@@ -50,11 +50,16 @@ public final class DataDirectory implements AutoCloseable {
   private static final Logger log = LoggerFactory.getLogger(DataDirectory.class);
   static final String JOURNAL = "journal";
   static final String SNAPSHOTS = "snapshots";
+
+  /** The engine's working files. Nothing rests on them, so each opening deletes them. */
+  static final String LIVE = "live";
+
   static final List<String> PARTS = List.of(JOURNAL, SNAPSHOTS, SyncNote.FILE);
   private static final Set<String> MADE_BEFORE_IDENTITY =
       Set.of(
           DirectoryLock.FILE,
           Aside.FOLDER,
+          LIVE,
           JOURNAL,
           SNAPSHOTS,
           SyncNote.FILE,
@@ -108,6 +113,7 @@ public final class DataDirectory implements AutoCloseable {
         if (Aside.isUnfinished(path)) Aside.finish(path, PARTS);
         Optional<Identity> found = inspect(path);
         if (found.isEmpty()) layOut(path);
+        Disk.deleteIfExists(path.resolve(LIVE));
         Identity identity = found.orElse(Identity.UNDRAWN).readyToRun();
         if (!found.equals(Optional.of(identity))) identity.write(path);
         return new DataDirectory(
@@ -256,6 +262,11 @@ public final class DataDirectory implements AutoCloseable {
     return snapshots;
   }
 
+  /** For the engine's working files. It does not exist yet. */
+  public Path liveFolder() {
+    return path.resolve(LIVE);
+  }
+
   /** Names the implementation of LevelDB in use. */
   public String engine() {
     return engine.toString();
@@ -272,7 +283,7 @@ public final class DataDirectory implements AutoCloseable {
         .withFallback(ConfigFactory.parseResources(DataDirectory.class, "/witan-journal.conf"));
   }
 
-  FreeSpace space() {
+  public FreeSpace space() {
     return space;
   }
 

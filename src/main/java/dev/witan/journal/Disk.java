@@ -5,10 +5,13 @@ import static java.nio.file.StandardOpenOption.CREATE;
 import static java.nio.file.StandardOpenOption.READ;
 import static java.nio.file.StandardOpenOption.WRITE;
 
+import com.google.common.io.MoreFiles;
+import com.google.common.io.RecursiveDeleteOption;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
+import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermission;
 import java.nio.file.attribute.PosixFilePermissions;
@@ -17,7 +20,7 @@ import java.util.Set;
 import java.util.stream.Stream;
 
 /** File operations that are owner-only and survive a power cut. */
-final class Disk {
+public final class Disk {
   static final String TEMPORARY = ".tmp";
   static final Set<PosixFilePermission> OWNER_ONLY = PosixFilePermissions.fromString("rwx------");
 
@@ -30,7 +33,7 @@ final class Disk {
         PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-------")));
   }
 
-  static void createDirectories(Path directory) throws IOException {
+  public static void createDirectories(Path directory) throws IOException {
     Path parent = directory.getParent();
     if (parent == null || Files.isDirectory(directory)) {
       return;
@@ -38,6 +41,11 @@ final class Disk {
     createDirectories(parent);
     Files.createDirectories(directory, PosixFilePermissions.asFileAttribute(OWNER_ONLY));
     syncDirectory(parent);
+  }
+
+  public static void deleteIfExists(Path tree) throws IOException {
+    if (Files.exists(tree, LinkOption.NOFOLLOW_LINKS))
+      MoreFiles.deleteRecursively(tree, RecursiveDeleteOption.ALLOW_INSECURE);
   }
 
   static void syncDirectory(Path directory) throws IOException {
@@ -65,7 +73,7 @@ final class Disk {
   }
 
   /** The directory's entries, sorted. */
-  static List<String> names(Path directory) throws IOException {
+  public static List<String> names(Path directory) throws IOException {
     try (Stream<Path> entries = Files.list(directory)) {
       return entries.map(entry -> entry.getFileName().toString()).sorted().toList();
     }

@@ -6,6 +6,7 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.Deque;
+import java.util.OptionalLong;
 import java.util.zip.CRC32C;
 
 /**
@@ -16,6 +17,14 @@ import java.util.zip.CRC32C;
  */
 final class EventChain {
   private static final int HEADER = 2 * Integer.BYTES;
+
+  /**
+   * Past so many, one peak stands for a run of events, or a journal of tiny ones would fill the
+   * heap.
+   */
+  private static final int EXACT_PEAKS = 4096;
+
+  private static final int EVENTS_PER_PEAK = 256;
 
   /** An event that reaches a higher log index than any retained before it. */
   private record Peak(long number, long index) {}
@@ -74,6 +83,11 @@ final class EventChain {
     return peaks.isEmpty() ? last : peaks.getFirst().number();
   }
 
+  /** No earlier event holds the entry, if any that is retained does. */
+  OptionalLong firstReaching(long index) {
+    return peaks.stream().filter(peak -> peak.index() >= index).mapToLong(Peak::number).findFirst();
+  }
+
   private void advance(LogWrite write, int checksum) {
     last++;
     lastChecksum = checksum;
@@ -82,7 +96,9 @@ final class EventChain {
     long reach =
         count == 0 ? write.getRestartAfter().getIndex() : write.getEntries(count - 1).getIndex();
     if (peaks.isEmpty() || reach > peaks.getLast().index()) {
-      peaks.addLast(new Peak(last, reach));
+      boolean joins =
+          peaks.size() > EXACT_PEAKS && last - peaks.getLast().number() < EVENTS_PER_PEAK;
+      peaks.addLast(new Peak(joins ? peaks.removeLast().number() : last, reach));
     }
   }
 

@@ -7,15 +7,15 @@ import java.util.function.LongSupplier;
  * Keeps a reserve on the volume. LevelDB writes through memory maps, where a full disk is no error
  * code but a signal that kills the process.
  */
-record FreeSpace(Path directory, LongSupplier probe) {
+public record FreeSpace(Path directory, LongSupplier probe) {
   /** Room for what others write between a check and the write that follows it. */
   static final long RESERVE = 32L << 20;
 
-  static FreeSpace of(Path directory) {
+  public static FreeSpace of(Path directory) {
     return new FreeSpace(directory, directory.toFile()::getUsableSpace);
   }
 
-  void require(long bytes) throws StorageException {
+  public void require(long bytes) throws StorageException {
     long free = probe.getAsLong();
     if (free < RESERVE + bytes) {
       throw new StorageException(

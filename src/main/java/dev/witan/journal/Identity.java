@@ -22,7 +22,11 @@ import java.util.Optional;
 record Identity(int format, long incarnation, Optional<Owner> owner) {
   static final String FILE = "witan.identity";
 
-  /** Format 2 keeps out programs of protocol version 1, which pass over what they do not know. */
+  /**
+   * Format 2 has the values in RocksDB. It is noted before any file is migrated, which keeps out
+   * programs that would not see the new snapshots, or would pass over entries that they do not
+   * know.
+   */
   private static final int FORMAT = 2;
 
   private static final int MAX_BYTES = 1 << 20;

@@ -7,9 +7,11 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.function.Consumer;
@@ -21,6 +23,7 @@ import org.apache.pekko.persistence.journal.japi.AsyncWriteJournal;
 import org.jspecify.annotations.Nullable;
 import scala.concurrent.ExecutionContext;
 import scala.concurrent.Future;
+import scala.jdk.javaapi.FutureConverters;
 
 /**
  * The Pekko journal plugin under the {@link LogWriter}: one persistent actor, whose events are byte
@@ -82,19 +85,31 @@ final class LevelDbJournal extends AsyncWriteJournal {
   @Override
   public Future<Void> doAsyncReplayMessages(
       String id, long from, long to, long max, Consumer<PersistentRepr> replay) {
-    return attempt(
-        () -> {
-          segments()
-              .read(
-                  (event, number) -> {
-                    if (number >= from && number <= to && number - from < max) {
-                      replay.accept(
-                          PersistentRepr.apply(
-                              event, number, id, "", false, ActorRef.noSender(), ""));
-                    }
-                  });
-          return null;
-        });
+    SegmentLog.Events each =
+        (number, event) -> {
+          if (number >= from && number <= to && number - from < max)
+            replay.accept(
+                PersistentRepr.apply(event, number, id, "", false, ActorRef.noSender(), ""));
+          return true;
+        };
+    ExecutionContext thread = context().dispatcher();
+    return attempt(() -> segments().all().iterator())
+        .flatMap(rest -> replay(rest, each, thread), thread);
+  }
+
+  /**
+   * One segment at a turn. The writer shares the thread, and takes those events in before the next
+   * turn, or its mailbox would come to hold the whole journal.
+   */
+  private static Future<Void> replay(
+      Iterator<Path> rest, SegmentLog.Events each, ExecutionContext thread) {
+    if (!rest.hasNext()) return attempt(() -> null);
+    var next = new CompletableFuture<Boolean>();
+    Future<Boolean> read = attempt(() -> Segment.read(rest.next(), each));
+    thread.execute(() -> next.complete(true));
+    return FutureConverters.asScala(next)
+        .flatMap(turn -> read, thread)
+        .flatMap(done -> replay(rest, each, thread), thread);
   }
 
   @Override

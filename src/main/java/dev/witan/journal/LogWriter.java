@@ -5,8 +5,10 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.channels.FileChannel;
 import java.time.Duration;
-import java.util.ArrayList;
-import java.util.List;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
 import org.apache.pekko.Done;
 import org.apache.pekko.actor.typed.ActorRef;
 import org.apache.pekko.actor.typed.Behavior;
@@ -40,12 +42,16 @@ public final class LogWriter extends EventSourcedBehavior<LogWriter.Command, byt
   /** A synced snapshot covers the entries through this index, so their events may go. */
   public record Release(long index) implements Command {}
 
+  /** Asks for a reader that begins no later than the entry, or for none if that is released. */
+  public record Locate(long index, CompletableFuture<Optional<JournalReader>> reply)
+      implements Command {}
+
   private record DeletionFailed(Throwable cause) implements Command {}
 
   public sealed interface Report {}
 
-  /** The first report, unless the start fails: every retained write, oldest first. */
-  public record Recovered(List<LogWrite> writes) implements Report {}
+  /** The first report, unless the start fails. Every retained write has been passed on. */
+  public record Recovered() implements Report {}
 
   /** The write is synced. */
   public record Written(long sequence) implements Report {}
@@ -60,18 +66,23 @@ public final class LogWriter extends EventSourcedBehavior<LogWriter.Command, byt
   private final ActorRef<Report> parent;
   private final EventChain chain;
   private final FileChannel noteFile;
-  private final ArrayList<LogWrite> replayed = new ArrayList<>();
+  private final Consumer<LogWrite> replayed;
   private SyncNote note;
   private boolean recovered;
   private boolean failed;
 
-  /** Spawn it with {@link #props()}, in a system that has the directory's journal settings. */
-  public static Behavior<Command> create(DataDirectory directory, ActorRef<Report> parent) {
+  /**
+   * Spawn it with {@link #props()}, in a system that has the directory's journal settings.
+   *
+   * @param replayed is given each retained write, oldest first, and may block to slow the replay
+   */
+  public static Behavior<Command> create(
+      DataDirectory directory, Consumer<LogWrite> replayed, ActorRef<Report> parent) {
     return Behaviors.setup(
         context -> {
           try {
             directory.space().require(0);
-            return new LogWriter(context, directory, parent);
+            return new LogWriter(context, directory, replayed, parent);
           } catch (StorageException e) {
             parent.tell(report(e));
           } catch (IOException e) {
@@ -86,7 +97,11 @@ public final class LogWriter extends EventSourcedBehavior<LogWriter.Command, byt
     return Props.empty().withDispatcherFromConfig("witan-journal.dispatcher");
   }
 
-  private LogWriter(ActorContext<Command> context, DataDirectory directory, ActorRef<Report> parent)
+  private LogWriter(
+      ActorContext<Command> context,
+      DataDirectory directory,
+      Consumer<LogWrite> replayed,
+      ActorRef<Report> parent)
       throws IOException, StorageException {
     // With no restarts this is a plain stop, but without the default's stack trace.
     super(
@@ -96,6 +111,7 @@ public final class LogWriter extends EventSourcedBehavior<LogWriter.Command, byt
             .withLoggingEnabled(false));
     this.context = context;
     this.directory = directory;
+    this.replayed = replayed;
     this.parent = parent;
     this.note = SyncNote.read(directory.path());
     this.chain = new EventChain(directory.incarnation(), note.first());
@@ -148,7 +164,7 @@ public final class LogWriter extends EventSourcedBehavior<LogWriter.Command, byt
       return;
     }
     try {
-      replayed.add(chain.replay(number, event));
+      replayed.accept(chain.replay(number, event));
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
@@ -169,9 +185,7 @@ public final class LogWriter extends EventSourcedBehavior<LogWriter.Command, byt
       throw new UncheckedIOException(e);
     }
     recovered = true;
-    parent.tell(new Recovered(List.copyOf(replayed)));
-    replayed.clear();
-    replayed.trimToSize();
+    parent.tell(new Recovered());
   }
 
   private Effect<byte[], Done> handle(Command command) throws IOException, StorageException {
@@ -182,6 +196,16 @@ public final class LogWriter extends EventSourcedBehavior<LogWriter.Command, byt
     }
     if (command instanceof Release release) {
       release(release.index());
+      return Effect().none();
+    }
+    if (command instanceof Locate locate) {
+      OptionalLong first = chain.firstReaching(locate.index());
+      locate
+          .reply()
+          .complete(
+              first.isEmpty()
+                  ? Optional.empty()
+                  : Optional.of(new JournalReader(directory, first.getAsLong(), chain.last())));
       return Effect().none();
     }
     if (command instanceof DeletionFailed failure) {

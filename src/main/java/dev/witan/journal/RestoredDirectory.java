@@ -2,7 +2,6 @@ package dev.witan.journal;
 
 import com.google.common.io.MoreFiles;
 import com.google.common.io.RecursiveDeleteOption;
-import dev.witan.wire.log.SnapshotMeta;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
@@ -13,6 +12,13 @@ import java.util.stream.Stream;
 
 /** Makes a data directory that holds one snapshot and no log. */
 public final class RestoredDirectory {
+  /** Writes the snapshot. It may make the scratch folder, and then removes that. */
+  @FunctionalInterface
+  public interface Content {
+    void writeTo(SnapshotDraft draft, Path scratch, FreeSpace space)
+        throws IOException, StorageException;
+  }
+
   private RestoredDirectory() {}
 
   /** Lets a restore fail before it has read a large file. */
@@ -25,10 +31,10 @@ public final class RestoredDirectory {
   }
 
   /**
-   * Whatever fails, even the body, the path is left as it was. After a crash, no member opens it.
+   * Whatever fails, even the content, the path is left as it was. After a crash, no member opens
+   * it.
    */
-  public static void create(Path given, SnapshotMeta meta, Snapshots.Body body)
-      throws StorageException {
+  public static void create(Path given, Content content) throws StorageException {
     Path path = given.toAbsolutePath().normalize();
     requireEmpty(path);
     List<Path> missing = Stream.iterate(path, Files::notExists, Path::getParent).toList();
@@ -37,7 +43,7 @@ public final class RestoredDirectory {
       try (var lock = new DirectoryLock(path)) {
         lock.acquire();
         requireOnly(Set.of(DirectoryLock.FILE), path);
-        fill(path, meta, body);
+        fill(path, content);
       }
     } catch (IOException e) {
       throw cannot(path, e);
@@ -49,12 +55,15 @@ public final class RestoredDirectory {
     }
   }
 
-  private static void fill(Path path, SnapshotMeta meta, Snapshots.Body body)
-      throws IOException, StorageException {
+  private static void fill(Path path, Content content) throws IOException, StorageException {
     try {
       Path folder = path.resolve(DataDirectory.SNAPSHOTS);
       Disk.createDirectories(folder);
-      new Snapshots(path, folder, FreeSpace.of(path), 0).save(meta, body);
+      FreeSpace space = FreeSpace.of(path);
+      try (SnapshotDraft draft = new Snapshots(path, folder, space, 0).draft()) {
+        content.writeTo(draft, path.resolve(DataDirectory.LIVE), space);
+        draft.publish();
+      }
       DataDirectory.layOut(path);
       Identity.UNDRAWN.write(path);
     } catch (IOException | StorageException | RuntimeException e) {

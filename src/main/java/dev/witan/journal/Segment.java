@@ -5,13 +5,13 @@ import static java.nio.file.StandardOpenOption.WRITE;
 
 import com.google.common.collect.Iterables;
 import com.google.common.primitives.Longs;
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import java.io.BufferedInputStream;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.function.ObjLongConsumer;
 import org.iq80.leveldb.DB;
 import org.iq80.leveldb.Options;
 import org.iq80.leveldb.WriteOptions;
@@ -68,16 +68,18 @@ final class Segment implements Closeable {
     return used >= capacity;
   }
 
-  /** Passes on the events that are intact, and changes nothing. */
-  static void read(Path folder, ObjLongConsumer<byte[]> events) throws IOException {
+  /** Passes on the events that are intact, and changes nothing. False if it was told to stop. */
+  @CanIgnoreReturnValue
+  static boolean read(Path folder, SegmentLog.Events events) throws IOException {
     for (String name : Disk.names(folder)) {
       if (!name.endsWith(".log")) continue;
       try (FileChannel file = FileChannel.open(folder.resolve(name), READ)) {
         // A killed process may have left a write unsynced, on which the member will now build.
         file.force(true);
       }
-      SegmentLog.read(folder.resolve(name), events);
+      if (!SegmentLog.read(folder.resolve(name), events)) return false;
     }
+    return true;
   }
 
   /** True of a segment whose creation was cut short. */

@@ -9,7 +9,6 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.function.ObjLongConsumer;
 import java.util.zip.CRC32C;
 
 /**
@@ -29,27 +28,38 @@ final class SegmentLog {
   private static final int CHECKSUM_MASK = 0xa282ead8;
   private static final int PUT = 1;
 
-  private final ObjLongConsumer<byte[]> events;
+  /** Returns whether to go on. */
+  @FunctionalInterface
+  interface Events {
+    boolean accept(long number, byte[] event) throws IOException;
+  }
+
+  private final Events events;
+  private boolean wanted = true;
   private final ByteArrayOutputStream record = new ByteArrayOutputStream();
   private boolean inRecord;
 
-  private SegmentLog(ObjLongConsumer<byte[]> events) {
+  private SegmentLog(Events events) {
     this.events = events;
   }
 
-  /** Reads on past damage, so that the {@link EventChain} sees a gap and not a torn end. */
-  static void read(Path file, ObjLongConsumer<byte[]> events) throws IOException {
+  /**
+   * Reads on past damage, so that the {@link EventChain} sees a gap and not a torn end. False if it
+   * was told to stop.
+   */
+  static boolean read(Path file, Events events) throws IOException {
     var log = new SegmentLog(events);
     byte[] block = new byte[BLOCK_BYTES];
     try (InputStream in = Files.newInputStream(file)) {
-      for (int length; (length = in.readNBytes(block, 0, BLOCK_BYTES)) > 0; )
+      for (int length; log.wanted && (length = in.readNBytes(block, 0, BLOCK_BYTES)) > 0; )
         log.readBlock(block, length);
     }
+    return log.wanted;
   }
 
   private void readBlock(byte[] bytes, int size) throws IOException {
     ByteBuffer block = ByteBuffer.wrap(bytes, 0, size).order(ByteOrder.LITTLE_ENDIAN);
-    while (block.remaining() >= HEADER_BYTES) {
+    while (wanted && block.remaining() >= HEADER_BYTES) {
       int checksum = block.getInt();
       int length = Short.toUnsignedInt(block.getShort());
       int type = block.get();
@@ -79,7 +89,7 @@ final class SegmentLog {
     if (batch.readFixed32() != 1 || batch.readRawByte() != PUT || batch.readUInt32() != Long.BYTES)
       throw new IOException("a segment holds a write that is not an event");
     long number = Longs.fromByteArray(batch.readRawBytes(Long.BYTES));
-    events.accept(batch.readByteArray(), number);
+    wanted = events.accept(number, batch.readByteArray());
   }
 
   /** It covers the type as well, which comes just before. */

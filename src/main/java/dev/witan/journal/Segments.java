@@ -13,7 +13,6 @@ import java.util.List;
 import java.util.Locale;
 import java.util.NavigableSet;
 import java.util.TreeSet;
-import java.util.function.ObjLongConsumer;
 import org.jspecify.annotations.Nullable;
 
 /** The journal's folder: a row of segments, each named after its first event. Not thread-safe. */
@@ -42,7 +41,12 @@ final class Segments implements Closeable {
     }
     if (!firsts.isEmpty()) {
       highest = firsts.last() - 1;
-      Segment.read(path(firsts.last()), (event, number) -> highest = number);
+      Segment.read(
+          path(firsts.last()),
+          (number, event) -> {
+            highest = number;
+            return true;
+          });
     }
   }
 
@@ -62,18 +66,21 @@ final class Segments implements Closeable {
     highest = number;
   }
 
-  void read(ObjLongConsumer<byte[]> events) throws IOException {
-    close();
-    for (long first : firsts) {
-      Segment.read(path(first), events);
-    }
+  /** Oldest first. */
+  List<Path> all() {
+    return firsts.stream().map(this::path).toList();
   }
 
-  /** Reads a journal that nobody writes, and tidies nothing. */
-  static void read(Path folder, ObjLongConsumer<byte[]> events) throws IOException {
-    for (String name : Disk.names(folder)) {
-      if (isNumbered(name)) Segment.read(folder.resolve(name), events);
-    }
+  /**
+   * The segments from the one that holds an event on. It tidies nothing, so another thread or
+   * nobody may be writing.
+   */
+  static List<Path> from(Path folder, long number) throws IOException {
+    List<String> names = Disk.names(folder).stream().filter(Segments::isNumbered).toList();
+    int skipped = 0;
+    while (skipped + 1 < names.size() && Long.parseLong(names.get(skipped + 1)) <= number)
+      skipped++;
+    return names.stream().skip(skipped).map(folder::resolve).toList();
   }
 
   private static boolean isNumbered(String name) {

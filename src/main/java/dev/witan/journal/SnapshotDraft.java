@@ -1,78 +1,84 @@
 package dev.witan.journal;
 
+import static com.google.common.base.Preconditions.checkState;
+
+import dev.witan.wire.log.SnapshotMeta;
 import java.io.IOException;
-import java.io.OutputStream;
-import java.nio.ByteBuffer;
+import java.io.UncheckedIOException;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import org.jspecify.annotations.Nullable;
+import java.util.List;
 import org.slf4j.LoggerFactory;
 
-/**
- * A snapshot file being written. It remembers its own disk's failure, which callers' code may wrap
- * or swallow on the way up. Closing removes the file, unless it has been renamed.
- */
-final class SnapshotDraft extends OutputStream {
-  /** One large sync at the end would hold up the journal's syncs for as long as it took. */
-  private static final int SYNC_EVERY = 4 << 20;
-
-  private final Path file;
+/** A snapshot's folder while it is written. Closing removes it, unless it has been published. */
+public final class SnapshotDraft implements AutoCloseable {
+  private final Snapshots snapshots;
+  private final Path folder;
   private final FreeSpace space;
-  private final FileChannel channel;
-  private long unsynced;
-  private @Nullable StorageException failure;
+  private long index = -1;
 
-  SnapshotDraft(Path file, FreeSpace space) throws IOException {
-    this.file = file;
+  SnapshotDraft(Snapshots snapshots, Path folder, FreeSpace space) throws IOException {
+    this.snapshots = snapshots;
+    this.folder = folder;
     this.space = space;
-    this.channel = Disk.openForWriting(file);
+    Disk.createDirectories(folder);
   }
 
-  @Override
-  public void write(int b) throws IOException {
-    write(new byte[] {(byte) b}, 0, 1);
+  /** Where the engine's checkpoint is to be made. */
+  public Path values() {
+    return saved().values();
   }
 
-  @Override
-  public void write(byte[] bytes, int offset, int length) throws IOException {
-    try {
-      space.require(length);
-      Disk.writeFully(channel, ByteBuffer.wrap(bytes, offset, length));
-      unsynced += length;
-      if (unsynced >= SYNC_EVERY) {
-        channel.force(false);
-        unsynced = 0;
+  /**
+   * Writes the index file.
+   *
+   * @throws IOException if the body fails for a reason other than this disk
+   */
+  public void write(SnapshotMeta meta, Snapshots.Body body) throws IOException, StorageException {
+    try (var file = new SyncedFile(folder.resolve(Snapshots.INDEX), space)) {
+      try {
+        Snapshots.encode(meta, body, file);
+      } catch (IOException | UncheckedIOException e) {
+        file.requireHealthy();
+        throw e;
       }
-    } catch (StorageException e) {
-      failure = e;
-      throw new IOException(e);
+      file.sync();
+    }
+    index = meta.getPosition().getIndex();
+  }
+
+  /** As it can be read once it is written, and until it is published. */
+  public Snapshots.Saved saved() {
+    return new Snapshots.Saved(space.directory(), folder.resolve(Snapshots.INDEX), index);
+  }
+
+  /** Returns once this snapshot, or a later one, is durable. */
+  public void publish() throws StorageException {
+    checkState(index >= 0, "Nothing is written");
+    try {
+      for (String name : Files.isDirectory(values()) ? Disk.names(values()) : List.<String>of()) {
+        // RocksDB syncs each table as it writes it.
+        if (name.endsWith(".sst")) continue;
+        try (FileChannel file = FileChannel.open(values().resolve(name))) {
+          file.force(true);
+        }
+      }
+      if (Files.isDirectory(values())) Disk.syncDirectory(values());
+      Disk.syncDirectory(folder);
+      snapshots.publish(folder, index);
     } catch (IOException e) {
-      failure = StorageException.cannot("write a snapshot", space.directory(), e);
-      throw e;
+      throw StorageException.cannot("write a snapshot", space.directory(), e);
     }
-  }
-
-  void requireHealthy() throws StorageException {
-    if (failure != null) {
-      throw failure;
-    }
-  }
-
-  /** Makes the content durable, and returns the file to rename. */
-  Path sync() throws IOException, StorageException {
-    requireHealthy();
-    channel.force(true);
-    return file;
   }
 
   @Override
   public void close() {
-    try (channel) {
-      Files.deleteIfExists(file);
+    try {
+      Disk.deleteIfExists(folder);
     } catch (IOException e) {
       LoggerFactory.getLogger(SnapshotDraft.class)
-          .warn("Cannot remove {} until the next start: {}", file, StorageException.describe(e));
+          .warn("Cannot remove {} until the next start: {}", folder, StorageException.describe(e));
     }
   }
 }

@@ -8,15 +8,25 @@ import java.io.InputStream;
 import java.io.OutputStream;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
-import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.UUID;
+import java.util.regex.MatchResult;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
-/** A data directory's snapshot files, of which the latest is kept. Blocking and thread-safe. */
+/** A data directory's snapshots, of which the latest is kept. Blocking and thread-safe. */
 public final class Snapshots {
+  static final String INDEX = "index";
+  private static final String VALUES = "values";
+
+  /** A log index, then how many snapshots came before: one may replace another of its index. */
+  private static final Pattern PUBLISHED = Pattern.compile("(\\d{19})(?:_(\\d{19})|\\.snap)");
+
   /** Writes the state. The stream is buffered. */
   @FunctionalInterface
   public interface Body {
@@ -26,10 +36,47 @@ public final class Snapshots {
   /** Reads what a {@link Body} wrote. The stream is buffered, and never yields damaged bytes. */
   @FunctionalInterface
   public interface Reader<T> {
-    T readFrom(InputStream in) throws IOException;
+    T readFrom(SnapshotMeta meta, InputStream in) throws IOException, StorageException;
   }
 
   public record Loaded<T>(SnapshotMeta meta, T state) {}
+
+  /** A snapshot on disk, which is named for the last entry that it covers. */
+  public record Saved(Path directory, Path file, long index) {
+    /** In format 1 the file holds the values too. Since then it is an index beside a checkpoint. */
+    public boolean isWhole() {
+      return !file.endsWith(INDEX);
+    }
+
+    public Path values() {
+      return file.resolveSibling(VALUES);
+    }
+
+    public <T> Loaded<T> read(Reader<T> reader) throws StorageException {
+      try (InputStream in = open()) {
+        Loaded<T> loaded = decode(in, reader);
+        if (in.read() >= 0) throw new IOException("bytes follow its end");
+        if (loaded.meta().getPosition().getIndex() != index)
+          throw new IOException("its name does not match its content");
+        return loaded;
+      } catch (IOException e) {
+        throw StorageException.damaged(
+            directory,
+            "snapshot %s cannot be read, as %s"
+                .formatted(directory.relativize(file), StorageException.describe(e)));
+      }
+    }
+
+    private InputStream open() throws NoSuchFileException, StorageException {
+      try {
+        return Files.newInputStream(file);
+      } catch (NoSuchFileException damage) {
+        throw damage;
+      } catch (IOException e) {
+        throw StorageException.cannot("read the snapshots", directory, e);
+      }
+    }
+  }
 
   private final Path directory;
   private final Path folder;
@@ -49,7 +96,7 @@ public final class Snapshots {
     this.covered = covered;
   }
 
-  /** Writes a snapshot file's bytes to the stream, and leaves it open. */
+  /** Writes a snapshot's bytes to the stream, and leaves it open. */
   public static void encode(SnapshotMeta meta, Body body, OutputStream out) throws IOException {
     Blocks.Output blocks = new Blocks.Output(out);
     meta.writeDelimitedTo(blocks);
@@ -57,88 +104,15 @@ public final class Snapshots {
     blocks.finish();
   }
 
-  /** Returns once this snapshot, or a later one, is durable. */
-  public void save(SnapshotMeta meta, Body body) throws StorageException {
-    try (SnapshotDraft draft = newDraft()) {
-      try {
-        encode(meta, body, draft);
-      } catch (IOException | UncheckedIOException e) {
-        draft.requireHealthy();
-        throw StorageException.cannot("write a snapshot", directory, e);
-      }
-      publish(draft, meta);
-    }
-  }
-
-  /**
-   * Parses a stream made by {@link #encode}, and saves it as {@link #save} does.
-   *
-   * @throws IOException if the stream is broken or damaged; nothing is left behind
-   * @throws StorageException if this member's disk fails
-   */
-  public <T> Loaded<T> receive(InputStream in, Reader<T> reader)
+  /** Reads and verifies what {@link #encode} wrote, and not a byte more. */
+  public static <T> Loaded<T> decode(InputStream in, Reader<T> reader)
       throws IOException, StorageException {
-    try (SnapshotDraft draft = newDraft()) {
-      Loaded<T> loaded;
-      try {
-        loaded = decode(in, draft, reader);
-      } catch (IOException e) {
-        draft.requireHealthy();
-        throw e;
-      }
-      publish(draft, loaded.meta());
-      return loaded;
-    }
-  }
-
-  /** Also removes what a crash left behind. */
-  public synchronized <T> Optional<Loaded<T>> loadLatest(Reader<T> reader) throws StorageException {
-    try {
-      Optional<Loaded<T>> loaded = readLatest(reader);
-      tidy();
-      return loaded;
-    } catch (IOException e) {
-      throw StorageException.cannot("read the snapshots", directory, e);
-    }
-  }
-
-  /** Never falls back on an older snapshot: the log that followed that one may be gone. */
-  <T> Optional<Loaded<T>> readLatest(Reader<T> reader) throws IOException, StorageException {
-    String latest = published().stream().max(Comparator.naturalOrder()).orElse("");
-    if (covered > 0 && latest.compareTo(name(covered)) < 0) {
-      throw StorageException.damaged(
-          directory, "the snapshot that covers the log through entry " + covered + " is missing");
-    }
-    return latest.isEmpty() ? Optional.empty() : Optional.of(load(latest, reader));
-  }
-
-  private <T> Loaded<T> load(String name, Reader<T> reader) throws IOException, StorageException {
-    try (InputStream in = Files.newInputStream(folder.resolve(name))) {
-      try {
-        Loaded<T> loaded = decode(in, OutputStream.nullOutputStream(), reader);
-        if (in.read() >= 0) {
-          throw new IOException("bytes follow its end");
-        }
-        if (!name.equals(name(loaded.meta().getPosition().getIndex()))) {
-          throw new IOException("its name does not match its content");
-        }
-        return loaded;
-      } catch (IOException e) {
-        throw StorageException.damaged(
-            directory, "snapshot " + name + " cannot be read, as " + StorageException.describe(e));
-      }
-    }
-  }
-
-  private static <T> Loaded<T> decode(InputStream in, OutputStream copy, Reader<T> reader)
-      throws IOException {
-    Blocks.Input blocks = new Blocks.Input(in, copy);
+    Blocks.Input blocks = new Blocks.Input(in);
     SnapshotMeta meta = SnapshotMeta.parseDelimitedFrom(blocks);
-    if (meta == null || meta.getPosition().getIndex() < 0) {
+    if (meta == null || meta.getPosition().getIndex() < 0)
       throw new IOException("it names no log position");
-    }
     try {
-      T state = reader.readFrom(blocks);
+      T state = reader.readFrom(meta, blocks);
       blocks.finish();
       return new Loaded<>(meta, state);
     } catch (UncheckedIOException e) {
@@ -146,58 +120,89 @@ public final class Snapshots {
     }
   }
 
-  private synchronized SnapshotDraft newDraft() throws StorageException {
+  public synchronized SnapshotDraft draft() throws StorageException {
     try {
       requireOpen();
-      return new SnapshotDraft(folder.resolve(draftPrefix + drafts++ + Disk.TEMPORARY), space);
+      return new SnapshotDraft(
+          this, folder.resolve(draftPrefix + drafts++ + Disk.TEMPORARY), space);
     } catch (IOException e) {
       throw StorageException.cannot("write a snapshot", directory, e);
     }
   }
 
-  private void publish(SnapshotDraft draft, SnapshotMeta meta) throws StorageException {
+  /** Never falls back on an older snapshot: the log that followed that one may be gone. */
+  public synchronized Optional<Saved> latest() throws StorageException {
     try {
-      Path file = draft.sync();
-      synchronized (this) {
-        requireOpen();
-        Files.move(file, folder.resolve(name(meta.getPosition().getIndex())), ATOMIC_MOVE);
-        tidy();
+      Optional<Saved> latest =
+          published().stream().reduce((earlier, later) -> later).map(this::saved);
+      if (latest.map(Saved::index).orElse(0L) < covered)
+        throw StorageException.damaged(
+            directory, "the snapshot that covers the log through entry " + covered + " is missing");
+      return latest;
+    } catch (IOException e) {
+      throw StorageException.cannot("read the snapshots", directory, e);
+    }
+  }
+
+  /**
+   * Makes the latest snapshot's name durable, and only then removes all else that is not in use.
+   */
+  public synchronized void tidy() throws StorageException {
+    try {
+      Disk.syncDirectory(folder);
+      List<MatchResult> published = published();
+      for (int i = 0; i < published.size() - 1; i++)
+        Disk.deleteIfExists(folder.resolve(published.get(i).group()));
+      for (String name : Disk.names(folder)) {
+        if (name.endsWith(Disk.TEMPORARY) && !name.startsWith(draftPrefix))
+          Disk.deleteIfExists(folder.resolve(name));
       }
     } catch (IOException e) {
-      throw StorageException.cannot("write a snapshot", directory, e);
+      throw StorageException.cannot("remove old snapshots", directory, e);
     }
   }
 
-  /** Makes the latest snapshot's name durable, and only then removes what it replaces. */
-  private void tidy() throws IOException {
-    Disk.syncDirectory(folder);
-    List<String> published = published();
-    for (int i = 0; i < published.size() - 1; i++) {
-      Files.delete(folder.resolve(published.get(i)));
-    }
-    for (String name : Disk.names(folder)) {
-      if (name.endsWith(Disk.TEMPORARY) && !name.startsWith(draftPrefix)) {
-        Files.deleteIfExists(folder.resolve(name));
-      }
-    }
-  }
-
-  private List<String> published() throws IOException {
-    return Disk.names(folder).stream().filter(name -> name.matches("\\d{19}\\.snap")).toList();
-  }
-
-  private static String name(long index) {
-    return String.format(Locale.ROOT, "%019d.snap", index);
-  }
-
-  private void requireOpen() throws StorageException {
-    if (closed) {
-      throw new StorageException("The snapshot was not saved: " + directory + " has been closed.");
-    }
+  synchronized void publish(Path draft, long index) throws IOException, StorageException {
+    requireOpen();
+    long before =
+        published().stream()
+                .map(name -> name.group(2))
+                .filter(Objects::nonNull)
+                .mapToLong(Long::parseLong)
+                .max()
+                .orElse(-1)
+            + 1;
+    Files.move(
+        draft,
+        folder.resolve(String.format(Locale.ROOT, "%019d_%019d", index, before)),
+        ATOMIC_MOVE);
+    tidy();
   }
 
   /** Another member may own the directory next, so a save still under way must not finish. */
   synchronized void close() {
     closed = true;
+  }
+
+  /** Oldest first. A file of format 1 sorts before the folder that was made from it. */
+  private List<MatchResult> published() throws IOException {
+    return Disk.names(folder).stream()
+        .map(PUBLISHED::matcher)
+        .filter(Matcher::matches)
+        .map(Matcher::toMatchResult)
+        .toList();
+  }
+
+  private Saved saved(MatchResult name) {
+    Path path = folder.resolve(name.group());
+    return new Saved(
+        directory,
+        name.group(2) == null ? path : path.resolve(INDEX),
+        Long.parseUnsignedLong(name.group(1)));
+  }
+
+  private void requireOpen() throws StorageException {
+    if (closed)
+      throw new StorageException("The snapshot was not saved: " + directory + " has been closed.");
   }
 }

@@ -2,36 +2,50 @@ package dev.witan.journal;
 
 import dev.witan.wire.log.LogWrite;
 import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.List;
 import java.util.Optional;
 
 /** What a start would recover from a data directory, read without changing a byte of it. */
-public record StoppedDirectory<T>(Optional<Snapshots.Loaded<T>> snapshot, List<LogWrite> writes) {
-  public static <T> StoppedDirectory<T> read(Path given, Snapshots.Reader<T> reader)
-      throws StorageException {
+public final class StoppedDirectory implements AutoCloseable {
+  @FunctionalInterface
+  public interface Writes<E extends Exception> {
+    void accept(LogWrite write) throws E;
+  }
+
+  private final Path path;
+  private final DirectoryLock lock;
+  private final long incarnation;
+  private final SyncNote note;
+
+  private StoppedDirectory(Path path, DirectoryLock lock) throws IOException, StorageException {
+    this.path = path;
+    this.lock = lock;
+    lock.acquireForReading();
+    Identity identity = DataDirectory.inspect(path).orElseThrow(() -> noData(path));
+    if (identity
+        .owner()
+        .filter(owner -> owner.standing() == DataDirectory.Standing.DISCARDED)
+        .isPresent()) throw noData(path);
+    incarnation = identity.incarnation();
+    note = SyncNote.read(path);
+  }
+
+  /** No member can start on it until this is closed. */
+  public static StoppedDirectory open(Path given) throws StorageException {
     Path path = given.toAbsolutePath();
     if (!Files.isDirectory(path)) throw noData(path);
-    try (var lock = new DirectoryLock(path)) {
-      lock.acquireForReading();
-      Identity identity = DataDirectory.inspect(path).orElseThrow(() -> noData(path));
-      if (identity
-          .owner()
-          .filter(owner -> owner.standing() == DataDirectory.Standing.DISCARDED)
-          .isPresent()) throw noData(path);
-      SyncNote note = SyncNote.read(path);
-      var snapshots =
-          new Snapshots(
-              path, path.resolve(DataDirectory.SNAPSHOTS), FreeSpace.of(path), note.covered());
-      return new StoppedDirectory<>(snapshots.readLatest(reader), writes(path, identity, note));
-    } catch (IOException | UncheckedIOException e) {
-      throw new StorageException(
-          "Cannot read the data in %s: %s. Check that this user may read it. If it is damaged, save from another member."
-              .formatted(path, StorageException.describe(e)),
-          e);
+    try {
+      var lock = new DirectoryLock(path);
+      try {
+        return new StoppedDirectory(path, lock);
+      } catch (IOException | StorageException e) {
+        lock.close();
+        throw e;
+      }
+    } catch (IOException e) {
+      throw unreadable(path, e);
     }
   }
 
@@ -40,20 +54,43 @@ public record StoppedDirectory<T>(Optional<Snapshots.Loaded<T>> snapshot, List<L
         "%s holds no member's data. Give the --data-dir that the member ran with.".formatted(path));
   }
 
-  private static List<LogWrite> writes(Path path, Identity identity, SyncNote note)
-      throws IOException {
-    var chain = new EventChain(identity.incarnation(), note.first());
-    var writes = new ArrayList<LogWrite>();
-    Segments.read(
-        path.resolve(DataDirectory.JOURNAL),
-        (event, number) -> {
-          try {
-            if (number >= note.first()) writes.add(chain.replay(number, event));
-          } catch (IOException e) {
-            throw new UncheckedIOException(e);
-          }
-        });
-    chain.requireThrough(note.last());
-    return writes;
+  public Optional<Snapshots.Saved> snapshot() throws StorageException {
+    return new Snapshots(
+            path, path.resolve(DataDirectory.SNAPSHOTS), FreeSpace.of(path), note.covered())
+        .latest();
+  }
+
+  /** Passes on every retained write, oldest first. */
+  public <E extends Exception> void replay(Writes<E> writes) throws StorageException, E {
+    var chain = new EventChain(incarnation, note.first());
+    var segment = new ArrayList<LogWrite>();
+    try {
+      for (Path folder : Segments.from(path.resolve(DataDirectory.JOURNAL), note.first())) {
+        Segment.read(
+            folder,
+            (number, event) -> number < note.first() || segment.add(chain.replay(number, event)));
+        for (LogWrite write : segment) writes.accept(write);
+        segment.clear();
+      }
+      chain.requireThrough(note.last());
+    } catch (IOException e) {
+      throw unreadable(path, e);
+    }
+  }
+
+  @Override
+  public void close() throws StorageException {
+    try {
+      lock.close();
+    } catch (IOException e) {
+      throw unreadable(path, e);
+    }
+  }
+
+  private static StorageException unreadable(Path path, IOException cause) {
+    return new StorageException(
+        "Cannot read the data in %s: %s. Check that this user may read it. If it is damaged, save from another member."
+            .formatted(path, StorageException.describe(cause)),
+        cause);
   }
 }

@@ -20,12 +20,12 @@ public final class StorageException extends Exception {
     super(message, cause);
   }
 
-  static StorageException damaged(Path directory, String finding) {
+  public static StorageException damaged(Path directory, String finding) {
     return new StorageException(
         "The data directory %s is damaged: %s. %s".formatted(directory, finding, REPLACE_MEMBER));
   }
 
-  static StorageException cannot(String action, Path directory, Throwable cause) {
+  public static StorageException cannot(String action, Path directory, Throwable cause) {
     return new StorageException(
         ("Cannot %s in %s: %s. Check that the volume is healthy, has free space and is writable"
                 + " by this user, then start the member again.")
@@ -33,7 +33,7 @@ public final class StorageException extends Exception {
         cause);
   }
 
-  static String describe(Throwable failure) {
+  public static String describe(Throwable failure) {
     Throwable root = Throwables.getRootCause(failure);
     String message = root.getMessage();
     // A file system exception's message may be just a path, with the reason in its type.

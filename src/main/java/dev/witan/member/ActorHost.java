@@ -5,19 +5,31 @@ import static java.util.Objects.requireNonNull;
 import com.google.common.base.Throwables;
 import dev.witan.journal.DataDirectory;
 import dev.witan.journal.DataDirectory.Standing;
+import dev.witan.journal.JournalReader;
 import dev.witan.journal.LogWriter;
 import dev.witan.journal.Snapshots;
 import dev.witan.journal.StorageException;
 import dev.witan.member.MemberProtocol.Command;
 import dev.witan.member.MemberProtocol.Internal;
+import dev.witan.memory.HeapShares;
 import dev.witan.raft.Configurations;
+import dev.witan.raft.Effect;
+import dev.witan.raft.LogWindow;
+import dev.witan.raft.Raft;
+import dev.witan.store.OpenView;
+import dev.witan.store.OpenViews;
+import dev.witan.store.Store;
 import dev.witan.store.StoreView;
+import dev.witan.wire.log.Entry;
 import dev.witan.wire.log.LogWrite;
 import dev.witan.wire.log.SnapshotMeta;
 import dev.witan.wire.peer.Envelope;
+import java.io.IOException;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import org.apache.pekko.actor.typed.ActorRef;
 import org.apache.pekko.actor.typed.javadsl.ActorContext;
@@ -44,6 +56,8 @@ final class ActorHost implements Host {
     }
   }
 
+  private static final long RELEASE_MILLIS = 1000;
+
   private interface DiskWork {
     void run() throws StorageException;
   }
@@ -57,6 +71,9 @@ final class ActorHost implements Host {
   private final Peers peers;
   private final SnapshotSchedule snapshots;
   private final Consumer<String> warnings;
+  private final DiskUpkeep disk;
+  private long releasedIndex;
+  private long releasedAt;
   private long claimedCluster;
   private long writeBegan;
   private Standing savedStanding = Standing.MEMBER;
@@ -67,7 +84,7 @@ final class ActorHost implements Host {
       Resources resources,
       Shared shared,
       ActorRef<LogWriter.Command> writer,
-      Machine machine,
+      Internal.Begin begin,
       Peers peers,
       Consumer<String> warnings) {
     ActorRef<Command> self = context.getSelf();
@@ -78,10 +95,11 @@ final class ActorHost implements Host {
     this.shared = shared;
     this.peers = peers;
     this.warnings = warnings;
-    snapshots =
-        new SnapshotSchedule(resources.settings().snapshotCount(), machine.applied().index());
+    snapshots = begin.snapshots();
+    releasedAt = Shared.now();
+    disk = new DiskUpkeep(resources, shared, releasedAt);
     claimedCluster = resources.directory().owner().map(DataDirectory.Owner::clusterId).orElse(0L);
-    applier = new Applier(machine, shared, new Reports(self, resources.log()));
+    applier = new Applier(begin.machine(), shared, new Reports(self, resources.log()));
   }
 
   Applier applier() {
@@ -130,12 +148,19 @@ final class ActorHost implements Host {
   public void sendSnapshot(Envelope offer, StoreView state) {
     SnapshotMeta meta = offer.getSnapshot().getMeta();
     String receiver = Configurations.describe(meta.getConfiguration(), offer.getTo());
+    Optional<OpenView> opened = state.open(OpenView.Use.PEER);
+    if (opened.isEmpty()) {
+      member.tell(new Internal.SnapshotSent(offer));
+      return;
+    }
+    OpenView view = opened.get();
     var unused =
         resources
             .transport()
-            .sendSnapshot(offer, out -> Snapshots.encode(meta, state::writeTo, out))
+            .sendSnapshot(offer, out -> Snapshots.encode(meta, view::writeTo, out))
             .whenComplete(
                 (done, failure) -> {
+                  view.close();
                   if (failure == null) {
                     resources.log().info("Sent a snapshot to " + receiver);
                   } else {
@@ -148,6 +173,40 @@ final class ActorHost implements Host {
                   }
                   member.tell(new Internal.SnapshotSent(offer));
                 });
+  }
+
+  @Override
+  public void readLog(Effect.ReadLog request) {
+    var located = new CompletableFuture<Optional<JournalReader>>();
+    writer.tell(new LogWriter.Locate(request.after(), located));
+    var unused =
+        located
+            .thenApplyAsync(
+                reader -> reader.map(journal -> read(journal, request)).orElse(List.of()),
+                resources.blocking())
+            .whenComplete(
+                (entries, failure) ->
+                    member.tell(
+                        new Internal.LogRead(request, failure == null ? entries : List.of())));
+  }
+
+  private List<Entry> read(JournalReader journal, Effect.ReadLog request) {
+    var window = new LogWindow(request);
+    try {
+      journal.read(window::add);
+    } catch (IOException e) {
+      resources
+          .log()
+          .info(
+              "Cannot read old entries for a follower, which may get a snapshot: "
+                  + StorageException.describe(e));
+    }
+    return window.entries();
+  }
+
+  @Override
+  public void discard(Store store) {
+    resources.blocking().execute(store::close);
   }
 
   @Override
@@ -188,13 +247,32 @@ final class ActorHost implements Host {
       claimedCluster = cluster;
       onDisk(() -> directory.amend(owner -> owner.inCluster(cluster)));
     }
-    if (snapshots.begin(applied.index(), applied.view().bytes())) {
+    // Until it has founded a cluster, a restored member needs the snapshot that says so.
+    if (applied.configuration().getClusterId() != 0
+        && snapshots.begin(applied.index(), applied.view().heapBytes())) {
       onDisk(
-          () -> {
-            directory.snapshots().save(applied.meta(term), applied.view()::writeTo);
-            member.tell(new Internal.SnapshotSaved(applied.index()));
-          });
+          () ->
+              member.tell(
+                  new Internal.SnapshotEnded(
+                      applied.index(),
+                      resources.files().save(applied.meta(term), applied.view()))));
     }
+  }
+
+  void tick(Replica replica, long now) {
+    disk.tick(now);
+    if (disk.takeWishForSnapshot()) snapshots.want();
+    save(replica.applied(), replica.raft().term(), claimedCluster);
+    if (now - releasedAt >= RELEASE_MILLIS) release(replica.raft(), now);
+    StoreView view = shared.view;
+    OpenViews readers = view.readers();
+    long share = shared.heap.of(HeapShares.Share.OPEN_VIEWS);
+    long forClients = Math.max(share, shared.heap.forStores() - view.heapBytes());
+    long forPeers = Math.max(forClients, shared.heap.largestIndex() - view.heapBytes());
+    if (readers.limit(view, forClients, forPeers, now) > 0)
+      warnings.accept(
+          "Ending slow readers, such as backups and long lists, which kept too much of the store's past alive. Read faster or less, or raise the heap.");
+    if (readers.isCollectionDue()) applier.collectLater();
   }
 
   void saveRemoval(boolean dataUnwanted) {
@@ -210,9 +288,22 @@ final class ActorHost implements Host {
                     owner -> owner.standing() == Standing.DISCARDED ? owner : owner.as(standing)));
   }
 
-  void snapshotSaved(long releasedIndex) {
-    snapshots.saved();
-    writer.tell(new LogWriter.Release(releasedIndex));
+  void snapshotEnded(Internal.SnapshotEnded ended, Raft raft) {
+    snapshots.ended(ended.index(), ended.saved());
+    // It was about the snapshot that has just been replaced.
+    boolean unused = disk.takeWishForSnapshot();
+    release(raft, Shared.now());
+  }
+
+  private void release(Raft raft, long now) {
+    releasedAt = now;
+    long index =
+        Math.min(
+            raft.releasableIndex(),
+            snapshots.releasable(raft.firstNeededIndex(), shared.view.bytes()));
+    if (index <= releasedIndex) return;
+    releasedIndex = index;
+    writer.tell(new LogWriter.Release(index));
   }
 
   private void onDisk(DiskWork work) {

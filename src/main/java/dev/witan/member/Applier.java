@@ -2,6 +2,7 @@ package dev.witan.member;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.witan.store.EngineException;
 import dev.witan.store.MachineException;
 import dev.witan.store.StoreView;
 import dev.witan.wire.store.Command;
@@ -11,6 +12,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
@@ -42,6 +44,7 @@ final class Applier {
           new ThreadPoolExecutor.DiscardPolicy());
   private volatile @Nullable Thread thread;
   private volatile boolean stopped;
+  private final AtomicBoolean collecting = new AtomicBoolean();
   private Machine machine;
 
   Applier(Machine machine, Shared shared, Listener listener) {
@@ -57,8 +60,20 @@ final class Applier {
   void restore(Machine restored) {
     enqueue(
         () -> {
+          Machine replaced = machine;
           machine = restored;
           publish();
+          replaced.close();
+        });
+  }
+
+  /** Has values deleted that were waiting for a reader. Any thread may call it. */
+  void collectLater() {
+    if (collecting.getAndSet(true)) return;
+    enqueue(
+        () -> {
+          collecting.set(false);
+          collect();
         });
   }
 
@@ -102,6 +117,8 @@ final class Applier {
           if (stopped) return;
           try {
             task.run();
+          } catch (EngineException e) {
+            if (!stopped) stick(requireNonNull(e.getMessage()));
           } catch (Throwable fault) {
             if (stopped) return;
             // First, since the rest may need memory that is not there, and no entry may be skipped.
@@ -122,19 +139,32 @@ final class Applier {
     try {
       machine.apply(batch, answers::add, this::witness);
     } catch (MachineException | UnknownEntryException e) {
-      stopped = true;
-      listener.stuck(requireNonNull(e.getMessage()));
+      stick(requireNonNull(e.getMessage()));
     }
+    if (!stopped) machine.outgrows(shared.heap).ifPresent(this::stick);
     if (stopped) return;
     machine.takeNews().forEach(listener::news);
     shared.metrics.applySeconds.observe(Metrics.secondsSince(start));
-    if (shared.swept.isDone() && machine.applied().view().compactRevision() != compacted) {
-      shared.swept = new CompletableFuture<>();
-      shared.metrics.compaction.began();
-      sweepLater();
-    }
+    if (machine.applied().view().compactRevision() != compacted) beginSweep();
     publish();
     if (!answers.isEmpty()) shared.callers.execute(() -> answers.forEach(Runnable::run));
+    collect();
+  }
+
+  private void stick(String causeAndRemedy) {
+    stopped = true;
+    listener.stuck(causeAndRemedy);
+  }
+
+  private void beginSweep() {
+    if (!shared.swept.isDone()) return;
+    shared.swept = new CompletableFuture<>();
+    shared.metrics.compaction.began();
+    sweepLater();
+  }
+
+  private void collect() {
+    if (machine.collect()) collectLater();
   }
 
   private void onSweep() {
@@ -142,6 +172,7 @@ final class Applier {
     boolean more = machine.sweep();
     shared.metrics.compaction.pausedSince(start);
     publish();
+    collect();
     if (more) {
       sweepLater();
     } else {

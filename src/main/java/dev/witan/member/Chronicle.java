@@ -68,7 +68,7 @@ final class Chronicle {
     last = status;
   }
 
-  void observe(List<AlarmMember> alarms) {
+  void observe(List<AlarmMember> alarms, Quota.Use nearest) {
     // The first state holds the snapshot's alarms.
     boolean replayed = !hasApplied || last.appliedIndex() < startIndex;
     hasApplied = true;
@@ -79,10 +79,15 @@ final class Chronicle {
           Event.Kind.ALARM,
           (replayed ? "Found that %s had raised %s" : "%s raised %s")
               .formatted(nameIn(last.configuration(), alarm.getMemberID()), alarm.getAlarm()));
-      String remedy =
-          alarm.getAlarm() == AlarmType.NOSPACE
-              ? "Delete keys and compact, or raise --quota-backend-bytes"
-              : "Do as that member's log advises";
+      String remedy;
+      if (alarm.getAlarm() != AlarmType.NOSPACE) remedy = "Do as that member's log advises";
+      else if (alarm.getMemberID() == last.id())
+        remedy =
+            "It has met %s. Delete keys and compact, or %s"
+                .formatted(nearest.name(), nearest.remedy());
+      else
+        remedy =
+            "'witan status' says whether it met --quota-backend-bytes or its heap's limit. Delete keys and compact, or raise that";
       log.warn(
           "Writes are refused, because member %s raised the %s alarm. %s, then run 'etcdctl alarm disarm'."
               .formatted(

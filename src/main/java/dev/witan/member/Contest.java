@@ -2,6 +2,8 @@ package dev.witan.member;
 
 import com.google.common.collect.Lists;
 import com.google.protobuf.ByteString;
+import com.google.protobuf.Message;
+import dev.witan.store.Answer;
 import dev.witan.store.Rights;
 import dev.witan.store.StoreErrors;
 import dev.witan.store.StoreView;
@@ -31,6 +33,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import org.apache.pekko.NotUsed;
 import org.apache.pekko.stream.javadsl.Source;
@@ -46,14 +49,26 @@ public final class Contest {
   /** A contender's key, as of some revision. */
   public record Place(ByteString key, long createRevision, long lease, long revision) {}
 
+  /** Bounds what a huge revision under the name puts on the heap at once. */
+  private static final int FRAGMENT_BYTES = 256 << 10;
+
+  private final Function<Answer, CompletionStage<Result<Message>>> reader;
   private final LocalMember member;
   private final Permit permit;
   private final Duration timeout;
   private final ByteString prefix;
   private final ByteString prefixEnd;
 
-  /** The timeout is that of each step, and does not limit waiting. */
-  public Contest(Permit permit, ByteString name, Duration timeout) {
+  /**
+   * @param timeout that of each step, which does not limit waiting
+   * @param reader brings an answer onto the heap, off the caller's thread if that takes the disk
+   */
+  public Contest(
+      Permit permit,
+      ByteString name,
+      Duration timeout,
+      Function<Answer, CompletionStage<Result<Message>>> reader) {
+    this.reader = reader;
     this.permit = permit;
     member = permit.member();
     this.timeout = timeout;
@@ -175,13 +190,22 @@ public final class Contest {
                                         .setRangeEnd(prefixEnd)),
                                 start + 1)
                             .mapConcat(this::revisions)))
-        .map(revision -> winner(permit.localView().orThrow(), revision))
+        .mapAsync(1, revision -> reader.apply(winner(revision)))
+        .map(read -> (RangeResponse) read.orThrow())
         .filter(winner -> winner.getKvsCount() > 0)
         .dropRepeated((one, next) -> one.getKvs(0).equals(next.getKvs(0)));
   }
 
-  private RangeResponse winner(StoreView view, long revision) {
-    return view.range(winnerAt(Math.max(revision, view.compactRevision()))).orThrow();
+  private Answer winner(long revision) {
+    return permit
+        .read(
+            permit.localView().orThrow(),
+            view -> view.range(winnerAt(Math.max(revision, view.compactRevision()))))
+        .orThrow();
+  }
+
+  private static RangeResponse keysIn(StoreView view, RangeRequest.Builder request) {
+    return (RangeResponse) view.range(request.setKeysOnly(true).build()).orThrow().toMessage();
   }
 
   private List<Long> revisions(WatchResponse response) {
@@ -230,16 +254,12 @@ public final class Contest {
   }
 
   private Source<Place, NotUsed> checkTurn(Place place, StoreView view) {
-    List<KeyValue> own =
-        view.range(RangeRequest.newBuilder().setKey(place.key()).build()).orThrow().getKvsList();
+    List<KeyValue> own = keysIn(view, RangeRequest.newBuilder().setKey(place.key())).getKvsList();
     if (own.isEmpty() || own.get(0).getCreateRevision() != place.createRevision())
       throw new RpcException(SESSION_EXPIRED);
     RangeResponse ahead =
-        view.range(
-                byCreation(SortOrder.DESCEND)
-                    .setMaxCreateRevision(place.createRevision() - 1)
-                    .build())
-            .orThrow();
+        keysIn(
+            view, byCreation(SortOrder.DESCEND).setMaxCreateRevision(place.createRevision() - 1));
     if (ahead.getKvsCount() == 0)
       return Source.single(
           new Place(place.key(), place.createRevision(), place.lease(), view.revision()));
@@ -268,7 +288,7 @@ public final class Contest {
     var options =
         new WatchStream.Options(
             revision -> ResponseHeader.getDefaultInstance(),
-            Integer.MAX_VALUE,
+            FRAGMENT_BYTES,
             new WatchStream.Sponsor() {
               @Override
               public Result<Caller> identify(StoreView now) {
@@ -283,8 +303,12 @@ public final class Contest {
     return Source.from(requests)
         .map(
             request ->
-                WatchRequest.newBuilder().setCreateRequest(request.setStartRevision(from)).build())
+                WatchRequest.newBuilder()
+                    .setCreateRequest(request.setStartRevision(from).setFragment(true))
+                    .build())
         .via(new WatchStage(member.watches(), options, Duration.ofDays(1)))
+        .mapAsync(1, reader::apply)
+        .map(read -> (WatchResponse) read.orThrow())
         .filter(response -> response.getCanceled() || !response.getCreated());
   }
 }

@@ -7,6 +7,7 @@ import dev.witan.journal.DataDirectory;
 import dev.witan.journal.DataDirectory.Owner;
 import dev.witan.journal.DataDirectory.Standing;
 import dev.witan.journal.StorageException;
+import dev.witan.memory.HeapShares;
 import dev.witan.raft.ChangeRules;
 import dev.witan.raft.Configurations;
 import dev.witan.raft.DurableState;
@@ -127,10 +128,14 @@ final class Enrolment {
             .build();
     return new Replica.Start(
         new Identity(id, resources.directory().incarnation(), profile),
-        Tuning.of(settings.heartbeatInterval().toMillis(), settings.electionTimeout().toMillis()),
+        Tuning.of(
+            settings.heartbeatInterval().toMillis(),
+            settings.electionTimeout().toMillis(),
+            resources.heap().of(HeapShares.Share.LOG_BACKLOG)),
         new ChangeRules(
             settings.maxLearners(), settings.maxVoters(), settings.strictReconfigCheck()),
         settings.snapshotCatchupEntries(),
+        resources.heap().of(HeapShares.Share.LOG_TAIL),
         settings.leaseCheckpointInterval().toMillis(),
         settings.initialElectionTickAdvance(),
         seed);

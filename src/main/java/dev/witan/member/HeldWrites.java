@@ -1,40 +1,58 @@
 package dev.witan.member;
 
 import com.google.protobuf.ByteString;
-import com.google.protobuf.Message;
+import dev.witan.store.Answer;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.BiConsumer;
+import java.util.function.LongPredicate;
 
 /**
- * Writes that wait for compaction to make room. They have passed the {@link Intake}, which bounds
- * them.
+ * Writes that wait for room: for a compaction, or for earlier writes to show how much they add to
+ * the index. They have passed the {@link Intake}, which bounds them.
  */
 final class HeldWrites {
-  private record Write(ByteString command, Call<Message> call) {}
+  private record Write(ByteString command, long growth, Call<Answer> call) {}
 
   private final Queue<Write> writes = new ConcurrentLinkedQueue<>();
+  private final AtomicLong growing = new AtomicLong();
 
-  void add(ByteString command, Call<Message> call) {
-    writes.add(new Write(command, call));
+  /** What the writes that are under way may add to the index. */
+  long growing() {
+    return growing.get();
+  }
+
+  /** Counts a write as under way until its call ends. */
+  void admit(long growth, Call<Answer> call) {
+    if (growth == 0) return;
+    growing.addAndGet(growth);
+    var unused = call.answer().thenRun(() -> growing.addAndGet(-growth));
+  }
+
+  void add(ByteString command, long growth, Call<Answer> call) {
+    writes.add(new Write(command, growth, call));
   }
 
   /** Refuses those whose time is up as overload, which tells the caller that nothing changed. */
   void expire(long now) {
     for (var each = writes.iterator(); each.hasNext(); ) {
-      Call<Message> call = each.next().call();
+      Call<Answer> call = each.next().call();
       if (call.deadline() > now) continue;
       each.remove();
       call.fail(MemberErrors.OVERLOADED).run();
     }
   }
 
-  void releaseTo(BiConsumer<ByteString, Call<Message>> propose) {
-    for (Write write; (write = writes.poll()) != null; )
+  /** For as long as there is room beside what is under way. */
+  void releaseTo(BiConsumer<ByteString, Call<Answer>> propose, LongPredicate hasRoom) {
+    for (Write write; hasRoom.test(growing()) && (write = writes.poll()) != null; ) {
+      admit(write.growth(), write.call());
       propose.accept(write.command(), write.call());
+    }
   }
 
   void close() {
-    releaseTo((command, call) -> call.fail(MemberErrors.STOPPED).run());
+    releaseTo((command, call) -> call.fail(MemberErrors.STOPPED).run(), growth -> true);
   }
 }

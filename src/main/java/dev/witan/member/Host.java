@@ -1,5 +1,7 @@
 package dev.witan.member;
 
+import dev.witan.raft.Effect;
+import dev.witan.store.Store;
 import dev.witan.store.StoreView;
 import dev.witan.wire.log.LogWrite;
 import dev.witan.wire.peer.Envelope;
@@ -22,6 +24,12 @@ interface Host {
 
   /** To be answered with {@link Replica#snapshotEnded}. */
   void sendSnapshot(Envelope offer, StoreView state);
+
+  /** To be answered with {@link Raft#logRead}. */
+  void readLog(Effect.ReadLog request);
+
+  /** Closes the store of a snapshot that was not needed after all. */
+  void discard(Store store);
 
   /** Runs the tasks that complete callers' futures. */
   void answer(List<Runnable> answers);

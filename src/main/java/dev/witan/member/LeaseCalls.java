@@ -3,6 +3,7 @@ package dev.witan.member;
 import com.google.common.collect.Lists;
 import com.google.protobuf.Message;
 import dev.witan.store.AccessErrors;
+import dev.witan.store.Answer;
 import dev.witan.wire.Result;
 import dev.witan.wire.etcd.LeaseKeepAliveResponse;
 import dev.witan.wire.etcd.ResponseHeader;
@@ -78,8 +79,9 @@ final class LeaseCalls {
     for (Renewal renewal : batch) {
       if (renewal.call().deadline() < deadline) impatient.add(renewal.call());
     }
-    var shared = new Call<Message>(deadline, new CompletableFuture<>());
-    var unused = shared.answer().thenAccept(result -> answerAll(batch, result));
+    var shared = new Call<Answer>(deadline, new CompletableFuture<>());
+    var unused =
+        shared.answer().thenAccept(result -> answerAll(batch, result.map(Answer::toMessage)));
     var ids =
         LeaseRenewals.newBuilder()
             .addAllIds(Lists.transform(batch, Renewal::id))

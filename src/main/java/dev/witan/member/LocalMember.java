@@ -5,7 +5,9 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 import com.google.protobuf.Message;
 import dev.witan.api.MembershipOutcome;
 import dev.witan.api.MembershipRequest;
+import dev.witan.memory.HeapShares;
 import dev.witan.store.Access;
+import dev.witan.store.Answer;
 import dev.witan.store.MachineCatalog;
 import dev.witan.store.StoreView;
 import dev.witan.wire.Result;
@@ -26,8 +28,16 @@ import java.util.concurrent.CompletionStage;
  * dispatcher, so what is chained to them must be brief.
  */
 public interface LocalMember {
-  /** Replicates and applies a valid command. The response's header holds only the revision. */
-  CompletionStage<Result<Message>> write(Command command, Duration timeout);
+  /**
+   * Replicates and applies a valid command. The answer is open, and its header holds only the
+   * revision.
+   */
+  CompletionStage<Result<Answer>> submit(Command command, Duration timeout);
+
+  /** The same, for a command whose answer holds no stored value. */
+  default CompletionStage<Result<Message>> write(Command command, Duration timeout) {
+    return submit(command, timeout).thenApply(done -> done.map(Answer::toMessage));
+  }
 
   /** A view that holds every write acknowledged, by any member, before this call. */
   CompletionStage<Result<StoreView>> linearizableView(Duration timeout);
@@ -94,6 +104,11 @@ public interface LocalMember {
   Watches watches();
 
   Quota quota();
+
+  HeapShares heap();
+
+  /** What the store takes of the disk. It is never less than what the quota counts. */
+  long fileBytes();
 
   MachineCatalog machines();
 

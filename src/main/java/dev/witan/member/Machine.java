@@ -1,12 +1,14 @@
 package dev.witan.member;
 
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import com.google.protobuf.InvalidProtocolBufferException;
-import com.google.protobuf.Message;
+import dev.witan.engine.StoreFiles;
+import dev.witan.memory.HeapShares;
 import dev.witan.raft.ProtocolVersion;
+import dev.witan.store.Answer;
 import dev.witan.store.FirstRevision;
 import dev.witan.store.Store;
 import dev.witan.store.StoreView;
-import dev.witan.wire.AnswerSize;
 import dev.witan.wire.Result;
 import dev.witan.wire.log.Configuration;
 import dev.witan.wire.log.Entry;
@@ -15,15 +17,12 @@ import dev.witan.wire.log.SnapshotMeta;
 import dev.witan.wire.store.Command;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 
 /** Applies committed entries to the store. */
 final class Machine {
-  /** A batch's answers are all held until its end, and each may list the whole store. */
-  private static final int KEYS_PER_BATCH = 250_000;
-
-  private static final int KEYS_ALWAYS_ANSWERED = 16;
 
   private final Store store;
   private final List<String> news = new ArrayList<>();
@@ -31,6 +30,7 @@ final class Machine {
 
   Machine(SnapshotMeta snapshot, Store store) {
     this.store = store;
+    store.follow(ProtocolVersion.inEffect(snapshot.getConfiguration()));
     applied = new Applied(snapshot.getPosition(), snapshot.getConfiguration(), store.view(), null);
   }
 
@@ -47,7 +47,7 @@ final class Machine {
   void apply(
       List<Committed> batch, Consumer<Runnable> answers, BiConsumer<Command, StoreView> witness) {
     Configuration configuration = applied.configuration();
-    long keysHeld = 0;
+
     for (Committed committed : batch) {
       Entry entry = committed.entry();
       if (!entry.getUnknownFields().isEmpty()) throw new UnknownEntryException(entry.getIndex());
@@ -59,15 +59,11 @@ final class Machine {
       Command command = commandOf(entry);
       if (command.hasCompact() || command.hasHashCheck() || command.hasHashReport())
         witness.accept(command, store.view());
-      Result<Message> result = store.apply(command);
+      Call<Answer> caller = committed.caller();
+      if (caller == null) store.applyUnanswered(command);
+      else answers.accept(handOver(store.apply(command), caller));
       // A member that is catching up always has entries queued ahead of its next sweep.
       store.keepPace();
-      Call<Message> caller = committed.caller();
-      if (caller == null) continue;
-      long keys = result.fold(response -> AnswerSize.of(response).keys(), error -> 0L);
-      boolean dropped = keys > KEYS_ALWAYS_ANSWERED && keysHeld > KEYS_PER_BATCH;
-      keysHeld += keys;
-      answers.accept(dropped ? caller.fail(MemberErrors.ANSWER_DROPPED) : caller.end(result));
     }
     Entry last = batch.get(batch.size() - 1).entry();
     var position = Position.newBuilder().setIndex(last.getIndex()).setTerm(last.getTerm()).build();
@@ -82,7 +78,18 @@ final class Machine {
           "Protocol version %d is in effect, and older programs are refused"
               .formatted(ProtocolVersion.inEffect(next)));
     }
+    store.follow(ProtocolVersion.inEffect(next));
     store.upgradeMachines(next, news::add);
+  }
+
+  /** Only the member with the caller keeps what the answer names. */
+  private static Runnable handOver(Result<Answer> result, Call<Answer> caller) {
+    if (!(result instanceof Result.Ok<Answer> ok)) return caller.end(result);
+    if (!ok.value().open()) return caller.fail(MemberErrors.STOPPED);
+    return () -> {
+      // The caller may have timed out.
+      if (!caller.answer().complete(result)) ok.value().close();
+    };
   }
 
   private void beginAt(long clockMicros) {
@@ -109,10 +116,43 @@ final class Machine {
   }
 
   /** Frees one slice of compacted history, and tells whether more remains. */
+  @CanIgnoreReturnValue
   boolean sweep() {
     boolean more = store.sweep();
     applied = new Applied(applied.position(), applied.configuration(), store.view(), List.of());
     return more;
+  }
+
+  /**
+   * Deletes a slice of the values that sweeping freed, and tells whether more are due. To follow a
+   * publication.
+   */
+  @CanIgnoreReturnValue
+  boolean collect() {
+    return store.collect();
+  }
+
+  /**
+   * The cause and remedy, if the index is too large for this heap even without compacted history.
+   */
+  Optional<String> outgrows(HeapShares heap) {
+    if (applied.view().indexBytes() <= heap.largestIndex()) return Optional.empty();
+    List<Long> touched = applied.touchedLeases();
+    while (store.sweep()) {}
+    applied = new Applied(applied.position(), applied.configuration(), store.view(), touched);
+    long needed = applied.view().indexBytes();
+    return needed <= heap.largestIndex()
+        ? Optional.empty()
+        : Optional.of(StoreFiles.heapTooSmall(heap, needed));
+  }
+
+  /** The state as a member starts from it, when every lease is news. */
+  Applied atStart() {
+    return new Applied(applied.position(), applied.configuration(), applied.view(), null);
+  }
+
+  void close() {
+    store.close();
   }
 
   private static Command commandOf(Entry entry) {

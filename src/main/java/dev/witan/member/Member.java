@@ -4,16 +4,18 @@ import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import com.google.protobuf.ByteString;
-import com.google.protobuf.Message;
 import dev.witan.api.MembershipChange;
 import dev.witan.api.MembershipOutcome;
 import dev.witan.api.MembershipRequest;
 import dev.witan.journal.Snapshots;
 import dev.witan.journal.StorageException;
 import dev.witan.member.MemberProtocol.Internal;
+import dev.witan.memory.HeapShares;
 import dev.witan.raft.DurableState;
 import dev.witan.store.Access;
 import dev.witan.store.Alarms;
+import dev.witan.store.Answer;
+import dev.witan.store.IndexWeights;
 import dev.witan.store.MachineCatalog;
 import dev.witan.store.MachineException;
 import dev.witan.store.Store;
@@ -24,13 +26,11 @@ import dev.witan.wire.Ropes;
 import dev.witan.wire.etcd.AlarmType;
 import dev.witan.wire.etcd.LeaseKeepAliveResponse;
 import dev.witan.wire.log.LogWrite;
-import dev.witan.wire.log.SnapshotMeta;
 import dev.witan.wire.peer.LeaseDeadlines;
 import dev.witan.wire.peer.LeaseIds;
 import dev.witan.wire.store.Caller;
 import dev.witan.wire.store.Command;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -39,8 +39,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.Executor;
-import java.util.function.BiConsumer;
-import java.util.function.Function;
+import java.util.function.Consumer;
 import org.apache.pekko.actor.typed.ActorRef;
 import org.apache.pekko.actor.typed.ActorSystem;
 import org.apache.pekko.actor.typed.Behavior;
@@ -76,35 +75,29 @@ public final class Member implements LocalMember {
   public static Member start(ActorSystem<?> system, Executor callers, Resources resources)
       throws MemberException, StorageException {
     var shared =
-        new Shared(callers, Quota.of(resources.settings(), Runtime.getRuntime().maxMemory()));
+        new Shared(callers, Quota.of(resources.settings(), resources.heap()), resources.heap());
     // Unique, so that members can share a system.
     String name = "member-" + Long.toHexString(resources.directory().incarnation());
     var actor = system.systemActorOf(Recovering.create(resources, shared), name, Props.empty());
     shared.fail = () -> actor.tell(new Internal.Fail(MemberActor.FAULT));
-    // The journal replays on its own thread meanwhile.
-    Snapshots.Loaded<Store> snapshot =
-        resources.directory().snapshots().loadLatest(Store::readFrom).orElseGet(Member::noSnapshot);
-    List<LogWrite> writes = await(shared.recovered);
-    try {
-      snapshot.state().use(resources.machines());
-    } catch (MachineException e) {
-      throw new MemberException(requireNonNull(e.getMessage()));
-    }
-    DurableState state = replay(snapshot.meta(), writes, resources.directory().path());
+    Recovery recovery = recover(resources, shared);
+    resources.files().onFailure(message -> actor.tell(new Internal.Fail(message)));
+    DurableState state = recovery.state(resources.directory().path());
     Replica.Start start = Enrolment.resolve(resources, state);
     Optional<LogWrite> forcing = Forcing.plan(resources, start, state);
     if (forcing.isPresent()) {
       actor.tell(new Internal.Prepend(forcing.get()));
       await(shared.prepended);
       Forcing.done(resources);
-      writes.add(forcing.get());
-      state = replay(snapshot.meta(), writes, resources.directory().path());
+      recovery.addLast(forcing.get());
+      state = recovery.state(resources.directory().path());
     }
-    writes.clear();
-    var machine = new Machine(snapshot.meta(), snapshot.state());
+    Machine machine = recovery.machine();
     Applied first = machine.applied();
     shared.accessFloor = AccessFloor.of(start.self().id(), start.seed(), state)::isPassedBy;
-    actor.tell(new Internal.Begin(start, state, machine));
+    actor.tell(
+        new Internal.Begin(
+            start, state, machine, recovery.schedule(resources.settings().snapshotCount())));
     await(shared.begun);
     shared.noteProgress(first);
     var member =
@@ -123,6 +116,11 @@ public final class Member implements LocalMember {
     return member;
   }
 
+  /** Frees the heap of a member that has ended, and whose doors are closed. */
+  public void forgetStore() {
+    shared.forgetStore();
+  }
+
   /** Lets the member act. Until then a start that fails has founded nothing. */
   public void begin() {
     actor.tell(new Internal.Go());
@@ -135,6 +133,11 @@ public final class Member implements LocalMember {
 
   public CompletionStage<Ending> ended() {
     return shared.ended.minimalCompletionStage();
+  }
+
+  /** Empty while it runs. */
+  public Optional<Ending> ending() {
+    return shared.ended.isDone() ? Optional.of(shared.ended.join()) : Optional.empty();
   }
 
   /** Whether the member, now ended, left its cluster and asked for its data to be deleted. */
@@ -168,14 +171,14 @@ public final class Member implements LocalMember {
   }
 
   @Override
-  public CompletionStage<Result<Message>> write(Command command, Duration timeout) {
+  public CompletionStage<Result<Answer>> submit(Command command, Duration timeout) {
     StoreView view = shared.view;
-    return switch (shared.quota.judge(view, command)) {
+    return switch (shared.quota.judge(view, command, shared.heldWrites.growing())) {
       case FITS ->
           command.getCompact().getPhysical()
               ? compactPhysically(command, timeout)
               : propose(command, timeout);
-      case AWAIT_COMPACTION -> submit(command, timeout, replica -> shared.heldWrites::add);
+      case WAIT -> enqueue(command, timeout, true);
       case NO_SPACE ->
           Alarms.isRaised(view.alarms(), AlarmType.NOSPACE)
               ? completedFuture(Result.failed(StoreErrors.NO_SPACE))
@@ -184,7 +187,7 @@ public final class Member implements LocalMember {
   }
 
   /** The view may lag behind a deletion, and an alarm stops the whole cluster's writes. */
-  private CompletionStage<Result<Message>> refuseIfStillFull(Command command, Duration timeout) {
+  private CompletionStage<Result<Answer>> refuseIfStillFull(Command command, Duration timeout) {
     long deadline = Shared.now() + timeout.toMillis();
     return linearizableView(timeout)
         .thenCompose(read -> shared.onceSwept(read, deadline))
@@ -193,31 +196,34 @@ public final class Member implements LocalMember {
               Duration left = Duration.ofMillis(Math.max(0, deadline - Shared.now()));
               if (read instanceof Result.Failed<StoreView> failed)
                 return completedFuture(Result.failed(failed.error()));
-              if (shared.quota.judge(shared.view, command) != Quota.Verdict.NO_SPACE)
-                return propose(command, left);
+              if (shared.quota.limitMet(shared.view, command).isEmpty())
+                return enqueue(command, left, true);
               return propose(Quota.alarm(status().id(), AlarmType.NOSPACE), left)
                   .thenApply(raised -> Result.failed(StoreErrors.NO_SPACE));
             });
   }
 
-  private CompletionStage<Result<Message>> compactPhysically(Command command, Duration timeout) {
+  private CompletionStage<Result<Answer>> compactPhysically(Command command, Duration timeout) {
     long deadline = Shared.now() + timeout.toMillis();
     return propose(command, timeout).thenCompose(result -> shared.onceSwept(result, deadline));
   }
 
-  private CompletionStage<Result<Message>> propose(Command command, Duration timeout) {
-    return submit(command, timeout, replica -> replica::write);
+  private CompletionStage<Result<Answer>> propose(Command command, Duration timeout) {
+    return enqueue(command, timeout, false);
   }
 
-  private CompletionStage<Result<Message>> submit(
-      Command command,
-      Duration timeout,
-      Function<Replica, BiConsumer<ByteString, Call<Message>>> to) {
+  private CompletionStage<Result<Answer>> enqueue(Command command, Duration timeout, boolean held) {
     ByteString bytes = Ropes.of(command.toByteString());
-    Call<Message> call = Shared.callWithin(timeout);
+    long growth = IndexWeights.growthOf(command);
+    Call<Answer> call = Shared.callWithin(timeout);
     shared.metrics.pendingProposals.increment();
+    if (!held) shared.heldWrites.admit(growth, call);
+    Consumer<Replica> delivery =
+        held
+            ? replica -> shared.heldWrites.add(bytes, growth, call)
+            : replica -> replica.write(bytes, call);
     return shared
-        .submit(actor, call, bytes.size(), replica -> to.apply(replica).accept(bytes, call))
+        .submit(actor, call, bytes.size(), delivery)
         .thenApply(shared.metrics::proposalEnded);
   }
 
@@ -270,6 +276,16 @@ public final class Member implements LocalMember {
   @Override
   public Quota quota() {
     return shared.quota;
+  }
+
+  @Override
+  public HeapShares heap() {
+    return shared.heap;
+  }
+
+  @Override
+  public long fileBytes() {
+    return shared.fileBytes();
   }
 
   @Override
@@ -333,20 +349,25 @@ public final class Member implements LocalMember {
         .build();
   }
 
-  static Snapshots.Loaded<Store> noSnapshot() {
-    return new Snapshots.Loaded<>(SnapshotMeta.getDefaultInstance(), new Store());
-  }
-
-  static DurableState replay(SnapshotMeta snapshot, List<LogWrite> writes, Path directory)
-      throws MemberException {
+  /** The journal reads ahead on its own thread. */
+  private static Recovery recover(Resources resources, Shared shared)
+      throws MemberException, StorageException {
     try {
-      return DurableState.replay(snapshot, writes);
-    } catch (DurableState.GapException e) {
-      throw new MemberException(
-          ("The data in %s is incomplete: %s. Put the missing snapshot back. "
-                  + "If it is lost, remove this member from the cluster "
-                  + "and add it anew with an empty directory.")
-              .formatted(directory, e.getMessage()));
+      Snapshots.Loaded<Store> snapshot = resources.files().load(resources.log()::info);
+      snapshot.state().use(resources.machines());
+      var recovery =
+          new Recovery(snapshot, resources.heap(), resources.heap().of(HeapShares.Share.LOG_TAIL));
+      for (List<LogWrite> writes = shared.replayed.take();
+          !writes.isEmpty();
+          writes = shared.replayed.take()) {
+        for (LogWrite write : writes) recovery.add(write);
+      }
+      await(shared.recovered);
+      return recovery;
+    } catch (MachineException e) {
+      throw new MemberException(requireNonNull(e.getMessage()));
+    } finally {
+      shared.replayed.end();
     }
   }
 

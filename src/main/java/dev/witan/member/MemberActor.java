@@ -6,6 +6,7 @@ import dev.witan.member.MemberProtocol.Internal;
 import dev.witan.peer.Transport.Lane;
 import dev.witan.raft.Admission;
 import dev.witan.raft.Remedies;
+import dev.witan.store.StoreView;
 import dev.witan.wire.peer.Envelope;
 import java.security.SecureRandom;
 import java.time.Duration;
@@ -68,7 +69,7 @@ final class MemberActor extends AbstractBehavior<Command> {
     this.resources = resources;
     this.shared = shared;
     long now = Shared.now();
-    Applied applied = begin.machine().applied();
+    Applied applied = begin.machine().atStart();
     peers = new Peers(begin.start().self().id(), resources.transport(), shared.metrics);
     chronicle = new Chronicle(resources.log(), shared.metrics, shared.annals);
     host =
@@ -77,7 +78,7 @@ final class MemberActor extends AbstractBehavior<Command> {
             resources,
             shared,
             writer,
-            begin.machine(),
+            begin,
             peers,
             warning -> chronicle.warn(warning, Shared.now()));
     replica =
@@ -117,7 +118,9 @@ final class MemberActor extends AbstractBehavior<Command> {
         .onMessage(Internal.SnapshotOffered.class, this::onSnapshotOffered)
         .onMessage(Internal.SnapshotReceived.class, this::onSnapshotReceived)
         .onMessage(Internal.SnapshotSent.class, this::onSnapshotSent)
-        .onMessage(Internal.SnapshotSaved.class, this::onSnapshotSaved)
+        .onMessage(Internal.SnapshotEnded.class, this::onSnapshotEnded)
+        .onMessage(Internal.LogRead.class, this::onLogRead)
+        .onMessage(Internal.Reload.class, reload -> stop(Ending.RELOAD))
         .onMessage(Internal.Go.class, go -> onGo())
         .onMessage(Internal.Fail.class, fail -> stop(new Ending(true, fail.message())))
         .onMessage(Internal.Stop.class, stop -> stop(new Ending(false, stop.message())))
@@ -127,8 +130,7 @@ final class MemberActor extends AbstractBehavior<Command> {
 
   private Behavior<Command> onGo() {
     tickLater();
-    resources.transport().start(new PeerListener(getContext().getSelf(), resources));
-    shared.quota.warning(resources.settings()).ifPresent(resources.log()::warn);
+    resources.transport().start(new PeerListener(getContext().getSelf(), resources, shared));
     flushQueued = false;
     return flushSoon();
   }
@@ -200,7 +202,8 @@ final class MemberActor extends AbstractBehavior<Command> {
   private Behavior<Command> onApplied(Internal.FromApplier message) {
     replica.applied(message.applied(), Shared.now());
     stalls.observe(replica.stalledMillis());
-    chronicle.observe(message.applied().view().alarms());
+    StoreView view = message.applied().view();
+    chronicle.observe(view.alarms(), shared.quota.nearest(view));
     host.save(message.applied(), replica.raft().term(), replica.raft().clusterId());
     return flushSoon();
   }
@@ -216,7 +219,8 @@ final class MemberActor extends AbstractBehavior<Command> {
     replica.tick(now);
     stalls.observe(replica.stalledMillis());
     upkeep.tick(now);
-    shared.watches.tick(now, shared.quota.ceiling());
+    shared.watches.tick(now);
+    host.tick(replica, now);
     if (replica.raft().clusterId() == 0 && now >= patientUntil)
       chronicle.awaitFounders(replica.unreachedVoters(), now);
     return flushSoon();
@@ -254,9 +258,14 @@ final class MemberActor extends AbstractBehavior<Command> {
     return flushSoon();
   }
 
-  private Behavior<Command> onSnapshotSaved(Internal.SnapshotSaved saved) {
-    host.snapshotSaved(Math.min(saved.index(), replica.raft().releasableIndex()));
+  private Behavior<Command> onSnapshotEnded(Internal.SnapshotEnded ended) {
+    host.snapshotEnded(ended, replica.raft());
     return this;
+  }
+
+  private Behavior<Command> onLogRead(Internal.LogRead read) {
+    replica.raft().logRead(read.request(), read.entries());
+    return flushSoon();
   }
 
   private Behavior<Command> stop(Ending why) {

@@ -27,10 +27,5 @@ public final class MemberErrors {
   static final Set<RpcError> ALL =
       Set.of(TIMED_OUT, OUTCOME_HIDDEN, NEVER_PROPOSED, OVERLOADED, STOPPED);
 
-  static final RpcError ANSWER_DROPPED =
-      new RpcError(
-          Code.RESOURCE_EXHAUSTED,
-          "witan: the call was carried out, but its answer was dropped: the writes applied with it have reached the limit on the keys they return: read the keys with a range");
-
   private MemberErrors() {}
 }

@@ -5,7 +5,9 @@ import dev.witan.api.MembershipRequest;
 import dev.witan.journal.LogWriter;
 import dev.witan.peer.Transport.Link;
 import dev.witan.raft.DurableState;
+import dev.witan.raft.Effect;
 import dev.witan.store.Store;
+import dev.witan.wire.log.Entry;
 import dev.witan.wire.log.LogWrite;
 import dev.witan.wire.peer.Envelope;
 import java.util.List;
@@ -28,7 +30,9 @@ public interface MemberProtocol {
     record Prepend(LogWrite write) implements Command {}
 
     /** Follows the journal's recovery. */
-    record Begin(Replica.Start start, DurableState state, Machine machine) implements Command {}
+    record Begin(
+        Replica.Start start, DurableState state, Machine machine, SnapshotSchedule snapshots)
+        implements Command {}
 
     /** The ports are open, so the start can no longer fail and the member may act. */
     record Go() implements Command {}
@@ -63,6 +67,11 @@ public interface MemberProtocol {
 
     record SnapshotSent(Envelope offer) implements Command {}
 
-    record SnapshotSaved(long index) implements Command {}
+    record SnapshotEnded(long index, boolean saved) implements Command {}
+
+    /** A snapshot is on disk that does not fit the heap beside the present store. */
+    record Reload() implements Command {}
+
+    record LogRead(Effect.ReadLog request, List<Entry> entries) implements Command {}
   }
 }

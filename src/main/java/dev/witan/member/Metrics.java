@@ -1,9 +1,10 @@
 package dev.witan.member;
 
 import com.google.common.base.Ascii;
-import com.google.protobuf.Message;
 import dev.witan.api.MembershipOutcome;
+import dev.witan.memory.HeapShares;
 import dev.witan.store.Alarms;
+import dev.witan.store.Answer;
 import dev.witan.store.StoreView;
 import dev.witan.wire.Result;
 import dev.witan.wire.etcd.AlarmType;
@@ -35,9 +36,7 @@ final class Metrics {
   final Histogram syncSeconds =
       seconds("etcd_disk_wal_fsync_duration_seconds", "Writing and syncing one batch of the log.");
   final Histogram applySeconds =
-      seconds(
-          "etcd_disk_backend_commit_duration_seconds",
-          "Applying one batch to the store, which is in memory.");
+      seconds("etcd_disk_backend_commit_duration_seconds", "Applying one batch to the store.");
   final Counter peerSentBytes =
       counter(
           "etcd_network_peer_sent_bytes_total", "Bytes sent to a peer, without snapshots.", "To");
@@ -79,18 +78,14 @@ final class Metrics {
         pendingProposals::sum);
     gauge("etcd_server_quota_backend_bytes", "The quota in force.", quota::bytes);
     gauge(
-        "etcd_mvcc_db_total_size_in_bytes",
-        "The store with its history.",
-        () -> view.get().bytes());
-    gauge(
         "etcd_mvcc_db_total_size_in_use_in_bytes",
-        "The same, since nothing fragments.",
+        "The store with its history.",
         () -> view.get().bytes());
     gauge("witan_store_live_bytes", "The store without its history.", () -> view.get().liveBytes());
     gauge(
         "witan_store_quota_used_bytes",
         "What counts towards the quota: history too, unless it makes way by itself.",
-        () -> quota.counted(view.get()));
+        () -> quota.data(view.get()).counted());
     gauge("witan_store_revision", "The latest revision.", () -> view.get().revision());
     gauge(
         "etcd_debugging_mvcc_current_revision",
@@ -132,6 +127,40 @@ final class Metrics {
     JvmMemoryMetrics.builder().register(registry);
   }
 
+  void measureMemory(
+      Supplier<StoreView> view, HeapShares heap, Quota quota, LongSupplier fileBytes) {
+    gauge(
+        "etcd_mvcc_db_total_size_in_bytes",
+        "The store with its history, or its files if those are larger.",
+        fileBytes);
+    gauge(
+        "witan_store_index_bytes",
+        "The heap that the index takes, with its history.",
+        () -> view.get().heapBytes());
+    gauge(
+        "witan_store_index_used_bytes",
+        "What counts towards the index's share of the heap.",
+        () -> quota.index(view.get()).counted());
+    gauge(
+        "witan_store_open_views",
+        "Answers, backups and snapshots that are being read.",
+        () -> view.get().readers().count());
+    gauge(
+        "witan_store_open_views_bytes",
+        "The most heap that those keep alive.",
+        () -> view.get().readers().heapBeside(view.get()));
+    GaugeWithCallback.builder()
+        .name("witan_heap_share_bytes")
+        .help("How the heap is divided.")
+        .labelNames("share")
+        .callback(
+            sample -> {
+              for (HeapShares.Share share : HeapShares.Share.values())
+                sample.call((double) heap.of(share), Ascii.toLowerCase(share.name()));
+            })
+        .register(registry);
+  }
+
   void count(MembershipOutcome outcome) {
     String reason =
         outcome instanceof MembershipOutcome.ClusterChangeNotPermitted refused
@@ -140,10 +169,10 @@ final class Metrics {
     outcomes.labelValues(Annals.inLowerCase(outcome), reason).inc();
   }
 
-  Result<Message> proposalEnded(Result<Message> result) {
+  Result<Answer> proposalEnded(Result<Answer> result) {
     pendingProposals.decrement();
-    if (result instanceof Result.Failed<Message> failed
-        && MemberErrors.ALL.contains(failed.error())) failedProposals.inc();
+    if (result instanceof Result.Failed<Answer> failed && MemberErrors.ALL.contains(failed.error()))
+      failedProposals.inc();
     return result;
   }
 

@@ -13,6 +13,7 @@ import dev.witan.wire.peer.Envelope;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.ExecutionException;
@@ -21,7 +22,8 @@ import java.util.concurrent.TimeoutException;
 import org.apache.pekko.actor.typed.ActorRef;
 
 /** Turns what the transport hears into messages for the member actor. */
-record PeerListener(ActorRef<Command> member, Resources resources) implements Transport.Listener {
+record PeerListener(ActorRef<Command> member, Resources resources, Shared shared)
+    implements Transport.Listener {
   private static final long ANSWER_SECONDS = 10;
 
   @Override
@@ -53,9 +55,12 @@ record PeerListener(ActorRef<Command> member, Resources resources) implements Tr
       throw new IOException(
           "the sender is not the receiver's leader, or applying is stalled there");
     try {
-      Store store = resources.directory().snapshots().receive(bytes, Store::readFrom).state();
-      store.use(resources.machines());
-      member.tell(new Internal.SnapshotReceived(offer, store));
+      Optional<Store> store = resources.files().receive(bytes, () -> shared.view);
+      store.ifPresent(received -> received.use(resources.machines()));
+      member.tell(
+          store.isPresent()
+              ? new Internal.SnapshotReceived(offer, store.get())
+              : new Internal.Reload());
     } catch (MachineException e) {
       member.tell(new Internal.Fail(requireNonNull(e.getMessage())));
       throw new IOException("the receiver lacks a state machine", e);

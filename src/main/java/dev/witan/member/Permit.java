@@ -1,13 +1,16 @@
 package dev.witan.member;
 
 import com.google.protobuf.Message;
+import dev.witan.store.Answer;
 import dev.witan.store.Rights;
+import dev.witan.store.StoreErrors;
 import dev.witan.store.StoreView;
 import dev.witan.wire.Result;
 import dev.witan.wire.store.Caller;
 import dev.witan.wire.store.Command;
 import java.time.Duration;
 import java.util.concurrent.CompletionStage;
+import java.util.function.Function;
 import java.util.function.Predicate;
 
 /**
@@ -17,6 +20,24 @@ import java.util.function.Predicate;
 public record Permit(LocalMember member, Caller caller, Predicate<Rights> need) {
   public CompletionStage<Result<Message>> write(Command.Builder command, Duration timeout) {
     return member.write(command.setCaller(caller).build(), timeout);
+  }
+
+  public CompletionStage<Result<Answer>> submit(Command.Builder command, Duration timeout) {
+    return member.submit(command.setCaller(caller).build(), timeout);
+  }
+
+  /**
+   * An open answer from the view, or from a later one if a compaction has overtaken that. Only for
+   * a view that this has given.
+   */
+  public Result<Answer> read(StoreView view, Function<StoreView, Result<Answer>> read) {
+    Result<Answer> answer = read.apply(view);
+    if (!(answer instanceof Result.Ok<Answer> ok) || ok.value().open()) return answer;
+    // The latest view opens unless its store is closed.
+    StoreView latest = member.localView();
+    return latest == view
+        ? Result.failed(StoreErrors.STORE_CLOSED)
+        : check(latest).flatMap(later -> read(later, read));
   }
 
   public CompletionStage<Result<StoreView>> serializableView(Duration timeout) {

@@ -3,9 +3,9 @@ package dev.witan.member;
 import static java.util.Objects.requireNonNull;
 
 import com.google.protobuf.ByteString;
-import com.google.protobuf.Message;
 import dev.witan.raft.Raft;
 import dev.witan.raft.Tuning;
+import dev.witan.store.Answer;
 import dev.witan.wire.RpcError;
 import dev.witan.wire.log.Entry;
 import dev.witan.wire.log.Proposal;
@@ -27,7 +27,7 @@ final class Proposals {
   /** To the leader and back, at 4 Mbit/s. */
   private static final long SLOW_LINK_BYTES_PER_MILLI = 250;
 
-  private record Write(ByteString command, Call<Message> call) {}
+  private record Write(ByteString command, Call<Answer> call) {}
 
   private record Stamped(long term, Proposal proposal, Write write) {}
 
@@ -52,7 +52,7 @@ final class Proposals {
     this.answers = answers;
   }
 
-  void add(ByteString command, Call<Message> call) {
+  void add(ByteString command, Call<Answer> call) {
     unstamped.add(new Write(command, call));
   }
 
@@ -95,7 +95,7 @@ final class Proposals {
     var lost = new ArrayDeque<Write>();
     for (Entry entry : entries) {
       long own = entry.getProposal().getOrigin() == origin ? entry.getProposal().getSequence() : 0;
-      Call<Message> caller = null;
+      Call<Answer> caller = null;
       for (Stamped oldest;
           (oldest = stamped.peek()) != null && isReached(oldest, entry.getTerm(), own); ) {
         stamped.remove();
@@ -172,7 +172,7 @@ final class Proposals {
     if (start < proposals.size()) raft.propose(term, proposals.subList(start, proposals.size()));
   }
 
-  private void failApplying(Predicate<Call<Message>> which, RpcError error) {
+  private void failApplying(Predicate<Call<Answer>> which, RpcError error) {
     applying.stream()
         .map(committed -> requireNonNull(committed.caller()))
         .filter(which)

@@ -1,28 +1,26 @@
 package dev.witan.member;
 
 import dev.witan.api.Settings;
+import dev.witan.memory.HeapShares;
 import dev.witan.store.Alarms;
+import dev.witan.store.IndexWeights;
 import dev.witan.store.StoreView;
 import dev.witan.wire.etcd.AlarmRequest;
 import dev.witan.wire.etcd.AlarmType;
 import dev.witan.wire.store.Command;
 import java.time.Duration;
 import java.util.Optional;
-import java.util.OptionalLong;
 
 /**
- * How large the store may grow on this member.
+ * How large the store may grow on this member: its data by the setting, and its index by the heap.
  *
- * @param compactsHistory whether history makes way, so that only live data can exhaust the quota
+ * @param compactsHistory whether history makes way, so that only live data can exhaust a limit
  */
-public record Quota(long bytes, boolean compactsHistory) {
+public record Quota(long bytes, long indexBytes, boolean compactsHistory) {
   /** Kubernetes pages a list at one revision, and itself compacts only what is older than this. */
   static final Duration RECENT_HISTORY = Duration.ofMinutes(5);
 
-  /** For the log's tail, calls in flight and the JVM's own needs. */
-  private static final long RESERVED_HEAP = 128 << 20;
-
-  private static final long SMALLEST = 16 << 20;
+  private static final long SMALLEST_MARGIN = 16 << 20;
 
   /** As in etcd, a little over what a key or a lease takes besides its bytes. */
   private static final int WRITE_OVERHEAD = 256;
@@ -30,71 +28,86 @@ public record Quota(long bytes, boolean compactsHistory) {
   enum Verdict {
     FITS,
     NO_SPACE,
-    AWAIT_COMPACTION
+    WAIT
   }
 
-  /**
-   * A snapshot from the leader is loaded beside the store it replaces, and the collector needs
-   * room.
-   */
-  public static long heldBy(long heapBytes) {
-    return Math.max(SMALLEST, (heapBytes - RESERVED_HEAP) / 5 * 2);
+  /** How much of one limit is used. */
+  public record Use(boolean heapBound, long counted, long limit) {
+    /** The limit, as the subject of a sentence. */
+    String name() {
+      return (heapBound ? "the heap's limit of %d MiB on the index of keys" : "the quota of %d MiB")
+          .formatted(limit >> 20);
+    }
+
+    String remedy() {
+      return heapBound ? HeapShares.remedyFor(limit + limit / 2) : "raise --quota-backend-bytes";
+    }
   }
 
-  static Quota of(Settings settings, long heapBytes) {
+  /** A compaction that makes room under a limit. */
+  record Compaction(long revision, Use use) {}
+
+  static Quota of(Settings settings, HeapShares heap) {
     return new Quota(
-        Math.min(settings.quotaBackendBytes(), heldBy(heapBytes)),
+        settings.quotaBackendBytes(),
+        heap.of(HeapShares.Share.INDEX),
         settings.autoCompaction().isEmpty());
   }
 
-  Optional<String> warning(Settings settings) {
-    long asked = settings.quotaBackendBytes();
-    if (asked == bytes || asked == Long.MAX_VALUE) return Optional.empty();
-    // Some collectors report a little less heap than they were given.
-    long heapMiB = ((asked / 2 * 5 + RESERVED_HEAP) >> 20) * 9 / 8;
-    return Optional.of(
-        "The quota is lowered from %d MiB to %d MiB to fit the heap. To keep it, raise the heap with -Xmx%dm, in JAVA_OPTS or a pod's JDK_JAVA_OPTIONS."
-            .formatted(asked >> 20, bytes >> 20, heapMiB));
+  /**
+   * @param growing what the writes under way may add to the index
+   */
+  Verdict judge(StoreView view, Command command, long growing) {
+    if (!Alarms.takesSpace(command))
+      return growing > HeapShares.compactionMargin(indexBytes) && IndexWeights.growthOf(command) > 0
+          ? Verdict.WAIT
+          : Verdict.FITS;
+    if (limitMet(view, command).isPresent()) return Verdict.NO_SPACE;
+    return hasRoom(view, growing) ? Verdict.FITS : Verdict.WAIT;
   }
 
-  Verdict judge(StoreView view, Command command) {
-    if (!Alarms.takesSpace(command)) return Verdict.FITS;
-    if (counted(view) + command.getSerializedSize() + WRITE_OVERHEAD >= bytes)
-      return Verdict.NO_SPACE;
-    return mustAwaitCompaction(view) ? Verdict.AWAIT_COMPACTION : Verdict.FITS;
+  Optional<Use> limitMet(StoreView view, Command command) {
+    if (data(view).counted() + command.getSerializedSize() + WRITE_OVERHEAD >= bytes)
+      return Optional.of(data(view));
+    return index(view).counted() + IndexWeights.growthOf(command) >= indexBytes
+        ? Optional.of(index(view))
+        : Optional.empty();
   }
 
-  boolean mustAwaitCompaction(StoreView view) {
-    return view.bytes() > ceiling();
+  /** History that is on its way out may take the store a little past its limits. */
+  boolean hasRoom(StoreView view, long growing) {
+    long indexMargin = HeapShares.compactionMargin(indexBytes);
+    return view.bytes() - bytes <= Math.max(bytes / 4, SMALLEST_MARGIN)
+        && view.indexBytes() - indexBytes <= indexMargin
+        && growing <= indexMargin;
   }
 
-  /** What the store may take with the history that is on its way out. */
-  long ceiling() {
-    return bytes + Math.max(bytes / 4, SMALLEST);
-  }
-
-  /** Writes through members with a larger quota can get past this one's. */
+  /** Writes through members with higher limits can get past this one's. */
   boolean isExceeded(StoreView view) {
-    return counted(view) >= bytes;
+    Use use = nearest(view);
+    return use.counted() >= use.limit();
   }
 
   /**
-   * The revision to compact to, if history is a fair part of the store. Old history goes as the
-   * store nears the quota, and recent history only once the store has reached it.
+   * What to compact, if history is a fair part of the store. Old history goes as the store nears a
+   * limit, and recent history only once the store has reached it.
    *
    * @param old the latest revision that is older than {@link #RECENT_HISTORY}
    */
-  OptionalLong compaction(StoreView view, long old) {
+  Optional<Compaction> compaction(StoreView view, long old) {
+    return compaction(view, old, data(view), view.bytes())
+        .or(() -> compaction(view, old, index(view), view.indexBytes()));
+  }
+
+  private Optional<Compaction> compaction(StoreView view, long old, Use use, long withHistory) {
     boolean worthIt =
-        compactsHistory
-            && view.bytes() > bytes / 5 * 4
-            && view.bytes() - view.liveBytes() > bytes / 20;
-    if (!worthIt) return OptionalLong.empty();
+        withHistory > use.limit() / 5 * 4 && withHistory - use.counted() > use.limit() / 20;
+    if (!worthIt) return Optional.empty();
     if (old > view.compactRevision())
-      return OptionalLong.of(Math.min(old, view.revisionAfterOldest(0.25)));
-    return view.bytes() >= bytes
-        ? OptionalLong.of(view.revisionAfterOldest(0.1))
-        : OptionalLong.empty();
+      return Optional.of(new Compaction(Math.min(old, view.revisionAfterOldest(0.25)), use));
+    return withHistory >= use.limit()
+        ? Optional.of(new Compaction(view.revisionAfterOldest(0.1), use))
+        : Optional.empty();
   }
 
   static Command alarm(long member, AlarmType type) {
@@ -107,7 +120,18 @@ public record Quota(long bytes, boolean compactsHistory) {
         .build();
   }
 
-  public long counted(StoreView view) {
-    return compactsHistory ? view.liveBytes() : view.bytes();
+  /** The limit of which more is used. */
+  public Use nearest(StoreView view) {
+    Use data = data(view);
+    Use index = index(view);
+    return (double) index.counted() / indexBytes > (double) data.counted() / bytes ? index : data;
+  }
+
+  Use data(StoreView view) {
+    return new Use(false, compactsHistory ? view.liveBytes() : view.bytes(), bytes);
+  }
+
+  Use index(StoreView view) {
+    return new Use(true, compactsHistory ? view.liveIndexBytes() : view.indexBytes(), indexBytes);
   }
 }

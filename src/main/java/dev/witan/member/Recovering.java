@@ -4,7 +4,6 @@ import dev.witan.journal.LogWriter;
 import dev.witan.member.MemberProtocol.Command;
 import dev.witan.member.MemberProtocol.Internal;
 import dev.witan.wire.log.LogWrite;
-import java.util.ArrayList;
 import org.apache.pekko.actor.typed.ActorRef;
 import org.apache.pekko.actor.typed.Behavior;
 import org.apache.pekko.actor.typed.PostStop;
@@ -20,7 +19,9 @@ final class Recovering {
           var reports = context.messageAdapter(LogWriter.Report.class, Internal.FromJournal::new);
           var writer =
               context.spawn(
-                  LogWriter.create(resources.directory(), reports), "log", LogWriter.props());
+                  LogWriter.create(resources.directory(), shared.replayed::add, reports),
+                  "log",
+                  LogWriter.props());
           context.watchWith(writer, new Internal.Fail(MemberActor.FAULT));
           return Behaviors.receive(Command.class)
               .onMessage(Internal.FromJournal.class, message -> onReport(message.report(), shared))
@@ -40,9 +41,9 @@ final class Recovering {
   private static Behavior<Command> onReport(LogWriter.Report report, Shared shared) {
     if (report instanceof LogWriter.Failed failed)
       return stop(shared, new Ending(true, failed.message()));
-    if (report instanceof LogWriter.Recovered recovered) {
-      // A copy that the starter can empty, since the future would pin the writes for good.
-      shared.recovered.complete(new ArrayList<>(recovered.writes()));
+    if (report instanceof LogWriter.Recovered) {
+      shared.recovered.complete(null);
+      shared.replayed.end();
     } else {
       shared.prepended.complete(null);
     }

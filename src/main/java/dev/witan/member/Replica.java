@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 
 import com.google.protobuf.ByteString;
 import com.google.protobuf.InvalidProtocolBufferException;
-import com.google.protobuf.Message;
 import dev.witan.raft.Admission;
 import dev.witan.raft.ChangeRules;
 import dev.witan.raft.Configurations;
@@ -13,6 +12,7 @@ import dev.witan.raft.Effect;
 import dev.witan.raft.Identity;
 import dev.witan.raft.Raft;
 import dev.witan.raft.Tuning;
+import dev.witan.store.Answer;
 import dev.witan.store.Rights;
 import dev.witan.store.Store;
 import dev.witan.store.StoreView;
@@ -33,13 +33,12 @@ import org.jspecify.annotations.Nullable;
  * the actor and the simulation drive the same code. Events are fed in, then {@link #flush} acts.
  */
 final class Replica {
-  /** Bounds the tail kept for slow followers, which the settings count in entries of any size. */
-  private static final long TAIL_BYTES = 32 << 20;
 
   private final Identity self;
   private final Raft raft;
   private final Tuning tuning;
   private final long tailEntries;
+  private final long tailBytes;
   private final Host host;
   private final Proposals proposals;
   private final Reads reads;
@@ -66,6 +65,7 @@ final class Replica {
       Tuning tuning,
       ChangeRules rules,
       long tailEntries,
+      long tailBytes,
       long checkpointMillis,
       boolean tickAdvance,
       Configuration seed) {}
@@ -80,6 +80,7 @@ final class Replica {
     self = start.self();
     tuning = start.tuning();
     tailEntries = start.tailEntries();
+    tailBytes = start.tailBytes();
     this.applied = applied;
     this.now = now;
     this.host = host;
@@ -109,6 +110,10 @@ final class Replica {
 
   Raft raft() {
     return raft;
+  }
+
+  Applied applied() {
+    return applied;
   }
 
   LeaseCalls leases() {
@@ -148,7 +153,7 @@ final class Replica {
     return membership;
   }
 
-  void write(ByteString command, Call<Message> call) {
+  void write(ByteString command, Call<Answer> call) {
     proposals.add(command, call);
   }
 
@@ -178,8 +183,7 @@ final class Replica {
     proposals.expire(now);
     reads.expire(now);
     calls.expire(now);
-    // A follower that takes in a large snapshot needs the entries that arrive meanwhile.
-    raft.trim(tailEntries, TAIL_BYTES, Math.max(2 * TAIL_BYTES, applied.view().bytes() / 2));
+    raft.trim(tailEntries, tailBytes);
   }
 
   Admission receive(Envelope envelope) {
@@ -190,7 +194,9 @@ final class Replica {
   /** Takes a snapshot that is verified and on disk. */
   void receiveSnapshot(Envelope offer, Store store) {
     raft.receive(offer);
-    perform(raft.drain(), store);
+    List<Effect> effects = raft.drain();
+    perform(effects, store);
+    if (effects.stream().noneMatch(Effect.Restore.class::isInstance)) host.discard(store);
   }
 
   void connected(long peer) {
@@ -299,6 +305,8 @@ final class Replica {
       } else if (effect instanceof Effect.SendSnapshot send) {
         var offer = SnapshotOffer.newBuilder().setMeta(applied.meta(raft.term()));
         host.sendSnapshot(send.envelope().toBuilder().setSnapshot(offer).build(), applied.view());
+      } else if (effect instanceof Effect.ReadLog read) {
+        host.readLog(read);
       } else if (effect instanceof Effect.Answered answered) {
         calls.onReply(answered.reply(), now);
       } else if (effect instanceof Effect.Asked asked) {

@@ -1,7 +1,9 @@
 package dev.witan.member;
 
 import dev.witan.api.Settings;
+import dev.witan.engine.StoreFiles;
 import dev.witan.journal.DataDirectory;
+import dev.witan.memory.HeapShares;
 import dev.witan.peer.Transport;
 import dev.witan.store.MachineCatalog;
 import java.time.Duration;
@@ -17,6 +19,8 @@ import java.util.function.BiConsumer;
 public record Resources(
     Settings settings,
     DataDirectory directory,
+    StoreFiles files,
+    HeapShares heap,
     Transport transport,
     Executor blocking,
     BiConsumer<Duration, Runnable> later,

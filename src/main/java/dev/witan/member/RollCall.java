@@ -62,12 +62,14 @@ final class RollCall {
   static Envelope withVitals(Envelope query, Envelope answer, Raft raft, Shared shared) {
     if (!query.getMembersQuery().getVitals()) return answer;
     Member.Progress progress = shared.progress;
+    Quota.Use nearest = shared.quota.nearest(progress.view());
     var vitals =
         Vitals.newBuilder()
             .setApplied(progress.index())
             .setStoreBytes(progress.view().bytes())
-            .setCountedBytes(shared.quota.counted(progress.view()))
-            .setQuotaBytes(shared.quota.bytes())
+            .setCountedBytes(nearest.counted())
+            .setQuotaBytes(nearest.limit())
+            .setHeapBound(nearest.heapBound())
             .addAllUnheard(raft.unheardMembers())
             .addAllCalls(shared.annals.calls())
             .addAllFollowerEvents(shared.annals.followerEvents())

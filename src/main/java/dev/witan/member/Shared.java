@@ -2,15 +2,13 @@ package dev.witan.member;
 
 import dev.witan.api.MembershipOutcome;
 import dev.witan.api.MembershipRequest;
-import dev.witan.store.Store;
+import dev.witan.memory.HeapShares;
 import dev.witan.store.StoreView;
 import dev.witan.wire.Result;
 import dev.witan.wire.log.Configuration;
-import dev.witan.wire.log.LogWrite;
 import dev.witan.wire.peer.Change;
 import dev.witan.wire.store.Caller;
 import java.time.Duration;
-import java.util.List;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
@@ -34,8 +32,10 @@ final class Shared {
   final Watches watches;
   final Executor callers;
   final Quota quota;
+  final HeapShares heap;
   final Metrics metrics;
-  final CompletableFuture<List<LogWrite>> recovered = new CompletableFuture<>();
+  final ReplayedWrites replayed = new ReplayedWrites();
+  final CompletableFuture<Void> recovered = new CompletableFuture<>();
   final CompletableFuture<Void> prepended = new CompletableFuture<>();
   final CompletableFuture<Void> begun = new CompletableFuture<>();
   final CompletableFuture<Void> ready = new CompletableFuture<>();
@@ -55,7 +55,8 @@ final class Shared {
   volatile Runnable fail = () -> {};
 
   volatile boolean dataUnwanted;
-  volatile StoreView view = new Store().view();
+  volatile long diskBytes;
+  volatile StoreView view = StoreView.empty();
   volatile Member.Progress progress = new Member.Progress(0, view);
   volatile MemberStatus status = MemberStatus.UNKNOWN;
 
@@ -64,11 +65,27 @@ final class Shared {
 
   private volatile long stalledMillis;
 
-  Shared(Executor callers, Quota quota) {
+  Shared(Executor callers, Quota quota, HeapShares heap) {
+    this.heap = heap;
     this.callers = callers;
     watches = new Watches(task -> callers.execute(() -> runOrFail(task)));
     this.quota = quota;
     metrics = new Metrics(() -> status, () -> view, quota, watches);
+    metrics.measureMemory(() -> view, heap, quota, this::fileBytes);
+  }
+
+  /**
+   * What the store takes of the disk, or will once its buffers are written, without compression.
+   */
+  long fileBytes() {
+    return Math.max(diskBytes, view.bytes());
+  }
+
+  /** Once nobody can ask any more, so that the next store has the heap. */
+  void forgetStore() {
+    view = StoreView.empty();
+    progress = new Member.Progress(0, view);
+    watches.forget();
   }
 
   /** The clock of every deadline, in milliseconds. */
@@ -166,6 +183,7 @@ final class Shared {
     swept.complete(true);
     var cause = new MemberException(ending.message());
     recovered.completeExceptionally(cause);
+    replayed.end();
     prepended.completeExceptionally(cause);
     begun.completeExceptionally(cause);
     ready.completeExceptionally(cause);

@@ -15,7 +15,7 @@ import java.util.Map;
  */
 final class SharedReads {
   private static final int MAX_KEPT = 8;
-  private static final int MAX_BYTES = 2 << 20;
+
   private static final long KEEP_MILLIS = 1000;
 
   /** All that a read depends on, but for where it ends. Compaction removes previous values. */
@@ -46,7 +46,7 @@ final class SharedReads {
       if (known != null && known.nextRevision() <= span.through() + 1) return known;
     }
     Read read = watcher.read(view, span);
-    if (read.nextRevision() > span.from() && read.bytes() <= MAX_BYTES) keep(question, read);
+    if (read.nextRevision() > span.from() && read.events() != null) keep(question, read);
     return read;
   }
 

@@ -136,7 +136,9 @@ final class StaleAlarms extends AbstractBehavior<StaleAlarms.Event> {
       if (vitals(roll, id).filter(this::isFull).isPresent())
         return stays(
             AlarmType.NOSPACE,
-            "member %s is at its quota too. Delete keys and compact, or raise --quota-backend-bytes"
+            (vitals(roll, id).orElseThrow().getHeapBound()
+                    ? "member %s is at its heap's limit on the index too. Delete keys and compact, or raise its heap"
+                    : "member %s is at its quota too. Delete keys and compact, or raise --quota-backend-bytes")
                 .formatted(describe(roll.own().configuration(), id)));
     }
     return holders(roll).stream().allMatch(id -> vitals(roll, id).isPresent() || isDown(id));

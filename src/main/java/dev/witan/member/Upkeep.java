@@ -1,9 +1,9 @@
 package dev.witan.member;
 
-import com.google.protobuf.Message;
 import dev.witan.api.Retention;
 import dev.witan.api.Settings;
 import dev.witan.store.Alarms;
+import dev.witan.store.Answer;
 import dev.witan.store.StoreView;
 import dev.witan.wire.Result;
 import dev.witan.wire.etcd.AlarmType;
@@ -41,7 +41,7 @@ final class Upkeep {
     long self = shared.status.id();
     long old = recentHistory.advance(now, view.revision());
     shared.heldWrites.expire(now);
-    if (!shared.quota.mustAwaitCompaction(view)) shared.heldWrites.releaseTo(replica::write);
+    shared.heldWrites.releaseTo(replica::write, growing -> shared.quota.hasRoom(view, growing));
     long expired = retention.due(now, view.revision()).orElse(Long.MIN_VALUE);
     if (expired > view.compactRevision() && replica.raft().leader() == self) {
       write(compaction(expired), now);
@@ -54,15 +54,25 @@ final class Upkeep {
       return;
     }
     confirmation = null;
-    long oldest = shared.quota.compaction(view, old).orElse(Long.MIN_VALUE);
-    if (oldest > view.compactRevision() && !Alarms.isRaised(view.alarms(), AlarmType.CORRUPT)) {
-      chronicle.warn(
-          oldest > old
-              ? "Compacting history that may be under five minutes old, because the store has reached its quota. Paged lists and slow watches may fail: raise --quota-backend-bytes, or delete keys."
-              : "Compacting the oldest history, because the store nears its quota. Set --auto-compaction-retention to choose what is kept.",
-          now);
-      write(compaction(oldest), now);
-    }
+    shared
+        .quota
+        .compaction(view, old)
+        .filter(
+            due ->
+                due.revision() > view.compactRevision()
+                    && !Alarms.isRaised(view.alarms(), AlarmType.CORRUPT))
+        .ifPresent(due -> compact(due, old, now));
+  }
+
+  private void compact(Quota.Compaction due, long old, long now) {
+    chronicle.warn(
+        due.revision() > old
+            ? "Compacting history that may be under five minutes old, because the store has reached %s. Paged lists and slow watches may fail: delete keys, or %s."
+                .formatted(due.use().name(), due.use().remedy())
+            : "Compacting the oldest history, because the store nears %s. Set --auto-compaction-retention to choose what is kept."
+                .formatted(due.use().name()),
+        now);
+    write(compaction(due.revision()), now);
   }
 
   /**
@@ -88,7 +98,7 @@ final class Upkeep {
 
   /** If it fails, a later tick finds the same need. */
   private void write(Command command, long now) {
-    var call = new Call<Message>(now + TIMEOUT_MILLIS, new CompletableFuture<>());
+    var call = new Call<Answer>(now + TIMEOUT_MILLIS, new CompletableFuture<>());
     pending = call.answer();
     replica.write(command.toByteString(), call);
   }

@@ -1,8 +1,8 @@
 package dev.witan.member;
 
+import dev.witan.store.Answer;
 import dev.witan.wire.RpcException;
 import dev.witan.wire.etcd.WatchRequest;
-import dev.witan.wire.etcd.WatchResponse;
 import java.time.Duration;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -18,9 +18,9 @@ import org.apache.pekko.stream.stage.OutHandler;
 import org.apache.pekko.stream.stage.TimerGraphStageLogic;
 
 /** Runs a {@link WatchStream} at the pace of its reader. The watches outlive the requests. */
-public final class WatchStage extends GraphStage<FlowShape<WatchRequest, WatchResponse>> {
+public final class WatchStage extends GraphStage<FlowShape<WatchRequest, Answer>> {
   private final Inlet<WatchRequest> requests = Inlet.create("requests");
-  private final Outlet<WatchResponse> responses = Outlet.create("responses");
+  private final Outlet<Answer> responses = Outlet.create("responses");
   private final Watches watches;
   private final WatchStream.Options options;
   private final Duration progressInterval;
@@ -32,7 +32,7 @@ public final class WatchStage extends GraphStage<FlowShape<WatchRequest, WatchRe
   }
 
   @Override
-  public FlowShape<WatchRequest, WatchResponse> shape() {
+  public FlowShape<WatchRequest, Answer> shape() {
     return FlowShape.of(requests, responses);
   }
 
@@ -100,7 +100,13 @@ public final class WatchStage extends GraphStage<FlowShape<WatchRequest, WatchRe
     }
 
     private void proceed() {
-      WatchResponse response = isAvailable(responses) ? stream.poll() : null;
+      Answer response;
+      try {
+        response = isAvailable(responses) ? stream.poll() : null;
+      } catch (RpcException cutShort) {
+        failStage(cutShort);
+        return;
+      }
       if (response != null) push(responses, response);
       // Only on demand, since a failure overtakes a response that a later stage still holds.
       if (isAvailable(responses) && stream.hasEnded()) {

@@ -4,16 +4,16 @@ import static java.util.Objects.requireNonNull;
 
 import com.google.common.base.CaseFormat;
 import com.google.protobuf.ByteString;
-import com.google.protobuf.CodedOutputStream;
 import dev.witan.member.Watcher.Span;
 import dev.witan.store.Access;
+import dev.witan.store.Answer;
 import dev.witan.store.KeyRange;
 import dev.witan.store.Rights;
 import dev.witan.store.StoreErrors;
 import dev.witan.store.StoreView;
+import dev.witan.store.StoredAnswer;
 import dev.witan.wire.Result;
 import dev.witan.wire.RpcError;
-import dev.witan.wire.etcd.Event;
 import dev.witan.wire.etcd.ResponseHeader;
 import dev.witan.wire.etcd.WatchCreateRequest;
 import dev.witan.wire.etcd.WatchRequest;
@@ -103,6 +103,9 @@ public final class WatchStream {
   /** The users and roles by which the watchers were last judged. */
   private Access judgedBy;
 
+  /** The response that is being sent in fragments, between which nothing else may come. */
+  private @Nullable StoredAnswer fragmented;
+
   private long nextId;
   private int progressRequests;
   private long progressWanted;
@@ -138,18 +141,26 @@ public final class WatchStream {
     }
   }
 
-  public @Nullable WatchResponse poll() {
+  /**
+   * The next {@link WatchResponse}, as an open answer.
+   *
+   * @throws RpcException if the rest of a fragmented response cannot be given
+   */
+  public @Nullable Answer poll() {
     endForbidden(latest());
-    if (queued.isEmpty()) readNext();
+    Answer events = fragmented == null && queued.isEmpty() ? readNext() : null;
+    if (fragmented != null) return nextFragment(fragmented);
+    if (events != null) return events;
     // Progress for all would move the dropped watcher past events that it never got.
     if (endAfter.isPresent()) endOnceTold(endAfter.getAsLong());
     else if (progressRequests > 0 && takesRequests()) answerProgress();
-    return queued.poll();
+    WatchResponse next = queued.poll();
+    return next == null ? null : Answer.of(next);
   }
 
   /** Whether it has given its last response, and is to fail with {@link #PERMISSION_LOST}. */
   boolean hasEnded() {
-    return ended && queued.isEmpty();
+    return ended && queued.isEmpty() && fragmented == null;
   }
 
   /** To be called once every progress interval. */
@@ -168,6 +179,7 @@ public final class WatchStream {
   }
 
   public void close() {
+    if (fragmented != null) fragmented.close();
     watchers.values().forEach(this::drop);
     watchers.clear();
   }
@@ -307,11 +319,12 @@ public final class WatchStream {
     return request.getKey().isEmpty() ? KeyRange.OPEN_END : request.getKey();
   }
 
-  private void readNext() {
+  /** Null if there are no events, or they are to be sent in fragments. */
+  private @Nullable Answer readNext() {
     Watcher watcher;
     Span span;
     synchronized (watches) {
-      if (behind.isEmpty() || !options.sponsor().hasRoom(wake)) return;
+      if (behind.isEmpty() || !options.sponsor().hasRoom(wake)) return null;
       watcher = behind.iterator().next();
       behind.remove(watcher);
       span = requireNonNull(watcher.unread);
@@ -320,43 +333,51 @@ public final class WatchStream {
     StoreView view = watches.views().holding(span.from(), watcher.compactedAtStart);
     // Judged again after the view is chosen, which may be newer than a revocation.
     endForbidden(latest());
-    if (!watchers.containsKey(watcher.id)) return;
+    if (!watchers.containsKey(watcher.id)) return null;
     if (span.from() < view.compactRevision()) {
       cutOff.add(watcher.id);
       // Many clients never cancel these.
       if (cutOff.size() > MAX_CUT_OFF) cutOff.remove(cutOff.iterator().next());
       end(watcher, response(watcher.id, 0).setCompactRevision(view.compactRevision()));
-      return;
+      return null;
     }
     Watcher.Read read = watches.reads.read(watcher, view, span);
-    watches.tell(watcher, read.nextRevision(), span.through());
-    if (read.response().getEventsCount() == 0) {
+    Answer events = read.lastEventRevision() == 0 ? null : eventsOf(watcher, view, span, read);
+    // If a compaction has overtaken the view, the next turn finds another.
+    boolean overtaken = events != null && !events.open();
+    watches.tell(watcher, overtaken ? span.from() : read.nextRevision(), span.through());
+    if (events == null || overtaken) {
       // Others get the thread before the search goes on.
       wake();
-    } else {
-      watcher.heardSinceTick = true;
-      List<Event> events = read.response().getEventsList();
-      watcher.lastEventRevision = events.get(events.size() - 1).getKv().getModRevision();
-      long revision = read.nextRevision() - 1;
-      if (watcher.request.getFragment()) queueFragments(watcher, events, revision);
-      else queued.add(response(watcher.id, revision).mergeFrom(read.response()).build());
+      return null;
     }
+    watcher.heardSinceTick = true;
+    watcher.lastEventRevision = read.lastEventRevision();
+    if (!(watcher.request.getFragment() && events instanceof StoredAnswer stored)) return events;
+    fragmented = stored;
+    return null;
   }
 
-  private void queueFragments(Watcher watcher, List<Event> events, long revision) {
-    WatchResponse.Builder piece = response(watcher.id, revision);
-    long bytes = 0;
-    for (Event event : events) {
-      long size = CodedOutputStream.computeMessageSize(WatchResponse.EVENTS_FIELD_NUMBER, event);
-      if (bytes > 0 && bytes + size >= options.fragmentBytes()) {
-        queued.add(piece.setFragment(true).build());
-        piece = response(watcher.id, revision);
-        bytes = 0;
-      }
-      piece.addEvents(event);
-      bytes += size;
-    }
-    queued.add(piece.build());
+  private Answer eventsOf(Watcher watcher, StoreView view, Span span, Watcher.Read read) {
+    long revision = read.nextRevision() - 1;
+    WatchResponse.Builder head = response(watcher.id, revision);
+    WatchResponse events = read.events();
+    if (events != null
+        && !(watcher.request.getFragment()
+            && events.getSerializedSize() >= options.fragmentBytes()))
+      return Answer.of(head.mergeFrom(events).build());
+    return view.events(
+        head.build(), span.from(), revision, watcher::wants, watcher.request.getPrevKv());
+  }
+
+  private Answer nextFragment(StoredAnswer rest) {
+    Answer piece =
+        rest.nextPiece(
+            options.fragmentBytes(),
+            head -> ((WatchResponse) head).toBuilder().setFragment(true).build(),
+            null);
+    if (rest.isFinished()) fragmented = null;
+    return piece;
   }
 
   /** Clients resume every watch after the revision given, so it must be exactly where all are. */

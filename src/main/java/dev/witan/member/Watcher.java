@@ -14,7 +14,12 @@ import org.jspecify.annotations.Nullable;
 /** One watch: what it wants, and which stretch of history it has yet to read. */
 final class Watcher {
   private static final int CHANGES_PER_READ = 1000;
-  private static final int BYTES_PER_READ = 1 << 20;
+  private static final int BYTES_PER_READ = 256 << 10;
+
+  /** A read that passes these ends with the revision that it is in, and stays in the store. */
+  private static final int MAX_EVENTS_ON_HEAP = 2 * CHANGES_PER_READ;
+
+  private static final int MAX_BYTES_ON_HEAP = 2 * BYTES_PER_READ;
 
   /** Revisions from and through which history may hold events for a watcher. */
   record Span(long from, long through) {
@@ -25,8 +30,13 @@ final class Watcher {
     }
   }
 
-  /** The response holds events alone. Those built from it share its list of them. */
-  record Read(WatchResponse response, long bytes, long nextRevision) {}
+  /**
+   * @param events a response that holds them alone, and whose list those built from it share. Null
+   *     if they are too many or not all cached
+   * @param lastEventRevision 0 if there are none
+   */
+  record Read(
+      @Nullable WatchResponse events, long bytes, long lastEventRevision, long nextRevision) {}
 
   final long id;
   final WatchStream stream;
@@ -64,24 +74,38 @@ final class Watcher {
   /** Reads a bounded part of the span, in whole revisions. */
   Read read(StoreView view, Span span) {
     long through = Math.min(span.through(), view.revision());
+    long next = through + 1;
     var events = WatchResponse.newBuilder();
+    boolean cached = true;
     int seen = 0;
+    int found = 0;
     long bytes = 0;
     long revision = 0;
+    long lastEvent = 0;
     for (Iterator<KeyChange> changes = view.changesFrom(span.from()); changes.hasNext(); seen++) {
       KeyChange change = changes.next();
       if (change.revision() > through) break;
-      if (change.revision() != revision && (seen >= CHANGES_PER_READ || bytes >= BYTES_PER_READ))
-        return new Read(events.build(), bytes, change.revision());
+      if (change.revision() != revision && (seen >= CHANGES_PER_READ || bytes >= BYTES_PER_READ)) {
+        next = change.revision();
+        break;
+      }
       revision = change.revision();
-      if (!range.contains(change)
-          || request
-              .getFiltersList()
-              .contains(change.isDelete() ? FilterType.NODELETE : FilterType.NOPUT)) continue;
-      Event event = change.toEvent(request.getPrevKv());
-      events.addEvents(event);
-      bytes += event.getSerializedSize();
+      if (!wants(change)) continue;
+      lastEvent = revision;
+      Event event = cached ? change.cachedEvent(request.getPrevKv()) : null;
+      cached = event != null;
+      if (event != null) events.addEvents(event);
+      bytes += event != null ? event.getSerializedSize() : change.eventBytes(request.getPrevKv());
+      if (++found > MAX_EVENTS_ON_HEAP || bytes > MAX_BYTES_ON_HEAP)
+        return new Read(null, bytes, revision, revision + 1);
     }
-    return new Read(events.build(), bytes, through + 1);
+    return new Read(cached ? events.build() : null, bytes, lastEvent, next);
+  }
+
+  boolean wants(KeyChange change) {
+    return range.contains(change)
+        && !request
+            .getFiltersList()
+            .contains(change.isDelete() ? FilterType.NODELETE : FilterType.NOPUT);
   }
 }

@@ -75,9 +75,14 @@ public final class Watches {
     audiences.forEach(audience -> audience.watchers.forEach(watcher -> watcher.stream.wake()));
   }
 
-  void tick(long now, long maxBytes) {
-    views.expire(now, maxBytes);
+  /** Lets go of what was kept for a moment. */
+  public void tick(long now) {
+    views.expire(now);
     reads.expire(now);
+  }
+
+  void forget() {
+    views.forget();
   }
 
   RecentViews views() {

@@ -28,6 +28,13 @@ public sealed interface Effect {
    */
   record SendSnapshot(Envelope envelope) implements Effect {}
 
+  /**
+   * Committed entries that have left the heap are to be read from the journal: the one at {@code
+   * after}, then about so many bytes more. To be answered with {@link Raft#logRead}, even if there
+   * are none.
+   */
+  record ReadLog(long term, long follower, long after, long maxBytes) implements Effect {}
+
   /** Reads that began before the request with this id are fresh once the index is applied. */
   record ReadReady(long id, long index) implements Effect {}
 

@@ -68,10 +68,12 @@ final class Followers {
         node.configuration(), id -> id == node.id() || !get(id).isOverdue());
   }
 
-  /** The log after this index is still needed by a follower that answers. */
+  /**
+   * The log after this index is still needed by a follower that answers, or is loading a snapshot.
+   */
   long neededAfter() {
     return all().stream()
-        .filter(Progress::isLive)
+        .filter(Progress::isExpected)
         .mapToLong(Progress::needsAfter)
         .min()
         .orElse(Long.MAX_VALUE);

@@ -1,6 +1,7 @@
 package dev.witan.raft;
 
 import dev.witan.wire.log.Entry;
+import dev.witan.wire.log.Position;
 import dev.witan.wire.peer.Append;
 import dev.witan.wire.peer.AppendRejected;
 import dev.witan.wire.peer.Heartbeat;
@@ -12,8 +13,13 @@ final class Progress {
     /** Looking for the point where the logs agree, without sending entries. */
     PROBING,
     STREAMING,
+    /** Waiting for the host to read entries that have left the heap. */
+    READING_LOG,
     SENDING_SNAPSHOT
   }
+
+  /** A follower may fall silent to load a snapshot, and then needs what was written meanwhile. */
+  private static final long LOADING_MILLIS = 5 * 60_000;
 
   private final Node node;
   private final long id;
@@ -27,6 +33,12 @@ final class Progress {
   /** Entries after this and through {@link #sent} fill the window. */
   private long windowStart;
 
+  /**
+   * The last entries that were read from disk for it lie after the index and through the position.
+   */
+  private long readAfter;
+
+  private Position readThrough = Position.getDefaultInstance();
   private long sentCommit;
   private long matchAtLastBeat;
   private long commitAtLastBeat;
@@ -36,6 +48,7 @@ final class Progress {
   private long heardAt;
   private boolean heard;
   private long noSnapshotBefore;
+  private long loadingUntil;
 
   /** The follower is presumed to hold the log through the given index. */
   Progress(Node node, long id, long presumed) {
@@ -81,9 +94,15 @@ final class Progress {
     return isLive() && mode == Mode.STREAMING && match > 0 && match >= commitTwoBeatsAgo;
   }
 
+  /** Whether the log is worth keeping for it. */
+  boolean isExpected() {
+    return isLive() || node.now < loadingUntil;
+  }
+
   /** The log after this index is what the follower still needs. */
   long needsAfter() {
-    return mode == Mode.STREAMING ? windowStart : sent;
+    if (mode == Mode.STREAMING) return windowStart;
+    return awaitsWhatWasRead() ? Math.max(readAfter, match) : sent;
   }
 
   void heard() {
@@ -104,7 +123,7 @@ final class Progress {
     if (mode == Mode.STREAMING) {
       windowStart = Math.max(windowStart, index);
       sent = Math.max(sent, index);
-    } else if (index >= sent) {
+    } else if (index >= sent && mode != Mode.READING_LOG) {
       mode = Mode.STREAMING;
       sent = match;
       windowStart = match;
@@ -116,17 +135,45 @@ final class Progress {
     long previous = rejection.getPreviousIndex();
     // One gap makes every append behind it fail, and only the first failure is news.
     boolean news =
-        mode == Mode.STREAMING ? previous > match : mode == Mode.PROBING && previous == sent;
+        mode == Mode.STREAMING
+            ? previous > match
+            : mode == Mode.PROBING
+                && (previous == sent || (awaitsWhatWasRead() && previous == readAfter));
     if (!news) return;
+    readThrough = Position.getDefaultInstance();
     mode = Mode.PROBING;
     sent = Math.max(match, rejection.getHint());
     probe();
+  }
+
+  /** Sends them and waits, so that one window at a time is on the heap. Without any, a snapshot. */
+  void logRead(long after, List<Entry> entries) {
+    if (mode != Mode.READING_LOG || after != sent) return;
+    mode = Mode.PROBING;
+    if (entries.size() < 2) {
+      offerSnapshot();
+      return;
+    }
+    readAfter = after;
+    int start = 1;
+    long bytes = 0;
+    for (int end = 1; end <= entries.size(); end++) {
+      long weight = end < entries.size() ? RaftLog.weightOf(entries.get(end)) : 0;
+      if (end == entries.size() || (end > start && bytes + weight > node.tuning.batchBytes())) {
+        send(positionOf(entries.get(start - 1)), entries.subList(start, end), false);
+        start = end;
+        bytes = 0;
+      }
+      bytes += weight;
+    }
+    readThrough = positionOf(entries.get(entries.size() - 1));
   }
 
   void snapshotEnded() {
     if (mode != Mode.SENDING_SNAPSHOT) return;
     mode = Mode.PROBING;
     noSnapshotBefore = node.now + node.tuning.electionMillis();
+    loadingUntil = node.now + LOADING_MILLIS;
   }
 
   void sendHeartbeat(long round) {
@@ -158,7 +205,10 @@ final class Progress {
       probe();
       return;
     }
-    while (sent < log.lastIndex() && log.bytes(windowStart, sent) < node.tuning.windowBytes()) {
+    // What has left the heap unacknowledged cannot be weighed, and so counts as a full window.
+    while (sent < log.lastIndex()
+        && windowStart >= log.baseIndex()
+        && log.bytes(windowStart, sent) < node.tuning.windowBytes()) {
       send(log.slice(sent, log.lastIndex(), node.tuning.batchBytes()), false);
     }
     if (Math.min(node.commit(), sent) > sentCommit) send(List.of(), false);
@@ -167,8 +217,28 @@ final class Progress {
   private void probe() {
     if (sent >= node.log.baseIndex()) {
       send(List.of(), true);
-    } else if (isLive() && node.now >= noSnapshotBefore && node.applied >= node.foundingIndex) {
-      // A restored backup alone would not tell its receiver who the members are.
+    } else if (awaitsWhatWasRead()) {
+      send(readThrough, List.of(), true);
+    } else if (sent == 0) {
+      // The whole log may need versions of state machines that a newcomer was never given.
+      offerSnapshot();
+    } else if (isLive()) {
+      mode = Mode.READING_LOG;
+      node.effects.add(new Effect.ReadLog(node.term(), id, sent, node.tuning.windowBytes()));
+    }
+  }
+
+  private boolean awaitsWhatWasRead() {
+    return mode == Mode.PROBING && sent == readThrough.getIndex() && match < sent;
+  }
+
+  private static Position positionOf(Entry entry) {
+    return RaftLog.position(entry.getIndex(), entry.getTerm());
+  }
+
+  private void offerSnapshot() {
+    // A restored backup alone would not tell its receiver who the members are.
+    if (isLive() && node.now >= noSnapshotBefore && node.applied >= node.foundingIndex) {
       mode = Mode.SENDING_SNAPSHOT;
       sent = node.applied;
       node.effects.add(new Effect.SendSnapshot(node.to(id).build()));
@@ -176,9 +246,13 @@ final class Progress {
   }
 
   private void send(List<Entry> entries, boolean probe) {
+    send(node.log.positionAt(sent), entries, probe);
+  }
+
+  private void send(Position previous, List<Entry> entries, boolean probe) {
     var append =
         Append.newBuilder()
-            .setPrevious(node.log.positionAt(sent))
+            .setPrevious(previous)
             .addAllEntries(entries)
             .setCommit(node.commit())
             .setProbe(probe);

@@ -51,6 +51,11 @@ public final class Raft {
     role = alone ? Candidate.canvass(node) : new Follower(node);
   }
 
+  /** Roughly the heap that an entry takes in the log. */
+  public static long weightOf(Entry entry) {
+    return RaftLog.weightOf(entry);
+  }
+
   public long term() {
     return node.term();
   }
@@ -87,6 +92,14 @@ public final class Raft {
     // Past the durable index the journal may hold replaced entries, which only what precedes them
     // shows to be at odds with the snapshot.
     return Math.min(node.log.baseIndex(), node.disk.durableIndex());
+  }
+
+  /**
+   * If this member leads: the first entry that a follower which answers may yet be sent or asked
+   * about.
+   */
+  public long firstNeededIndex() {
+    return role instanceof Leader leader ? leader.followers.neededAfter() : Long.MAX_VALUE;
   }
 
   /** The configuration in effect, which may be uncommitted. */
@@ -145,7 +158,7 @@ public final class Raft {
 
   /**
    * Whether a snapshot under this envelope comes from our leader, and is worth storing. Behind a
-   * stalled applier, one whole store after another would wait on the heap.
+   * stalled applier, one index after another would wait on the heap.
    */
   public boolean wantsSnapshot(Envelope offer) {
     return !node.applierStalled
@@ -209,20 +222,23 @@ public final class Raft {
     if (follower != null) follower.snapshotEnded();
   }
 
+  /** The entries begin with the one that the request names, or else are none. */
+  public void logRead(Effect.ReadLog request, List<Entry> entries) {
+    if (request.term() != node.term() || !(role instanceof Leader leader)) return;
+    Progress follower = leader.followers.find(request.follower());
+    if (follower != null) follower.logRead(request.after(), entries);
+  }
+
   /**
-   * Forgets applied entries, but for a tail that spares slow followers a snapshot.
-   *
-   * @param maxHeldBytes how far the tail may grow for a follower that is catching up right now
+   * Forgets applied entries, but for a tail that spares slow followers a read of the disk. For one
+   * that is catching up right now, the tail is bound by its size alone.
    */
-  public void trim(long tailEntries, long tailBytes, long maxHeldBytes) {
+  public void trim(long tailEntries, long tailBytes) {
     RaftLog log = node.log;
     long done = Math.min(node.applied, node.disk.durableIndex());
     if (done <= log.baseIndex()) return;
-    long through = Math.max(done - tailEntries, log.reachBack(done, tailBytes));
-    if (role instanceof Leader leader) {
-      long needed = Math.max(leader.followers.neededAfter(), log.reachBack(done, maxHeldBytes));
-      through = Math.min(through, needed);
-    }
+    long through =
+        Math.max(Math.min(done - tailEntries, firstNeededIndex()), log.reachBack(done, tailBytes));
     if (through > log.baseIndex()) log.dropThrough(through);
   }
 

@@ -20,7 +20,7 @@ final class RaftLog {
   private record Slot(Entry entry, long bytesThrough) {}
 
   /** Roughly what the objects around an entry cost, so that tiny entries count too. */
-  private static final int ENTRY_OVERHEAD = 64;
+  private static final int ENTRY_OVERHEAD = 160;
 
   private final List<Slot> slots = new ArrayList<>();
   private final NavigableMap<Long, Configuration> configurations = new TreeMap<>();
@@ -40,6 +40,11 @@ final class RaftLog {
 
   static Position position(long index, long term) {
     return Position.newBuilder().setIndex(index).setTerm(term).build();
+  }
+
+  /** Roughly its heap. */
+  static long weightOf(Entry entry) {
+    return (long) entry.getSerializedSize() + ENTRY_OVERHEAD;
   }
 
   long baseIndex() {
@@ -114,10 +119,7 @@ final class RaftLog {
 
   void append(Entry entry) {
     checkState(entry.getIndex() == lastIndex() + 1, "Entry %s out of order", entry.getIndex());
-    slots.add(
-        new Slot(
-            inPieces(entry),
-            bytesThrough(lastIndex()) + entry.getSerializedSize() + ENTRY_OVERHEAD));
+    slots.add(new Slot(inPieces(entry), bytesThrough(lastIndex()) + weightOf(entry)));
     if (entry.hasConfiguration()) configurations.put(entry.getIndex(), entry.getConfiguration());
   }
 

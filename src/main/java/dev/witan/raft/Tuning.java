@@ -15,8 +15,8 @@ public record Tuning(
     long batchBytes,
     long windowBytes,
     long backlogBytes) {
-  public static Tuning of(long heartbeatMillis, long electionMillis) {
-    return new Tuning(heartbeatMillis, electionMillis, 1 << 20, 4 << 20, 48 << 20);
+  public static Tuning of(long heartbeatMillis, long electionMillis, long backlogBytes) {
+    return new Tuning(heartbeatMillis, electionMillis, 1 << 20, 4 << 20, backlogBytes);
   }
 
   /** How often a host looks at the timers, which is as late as one fires on an idle machine. */

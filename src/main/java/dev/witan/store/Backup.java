@@ -7,7 +7,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.util.Arrays;
-import java.util.function.Consumer;
+import java.util.Optional;
 
 /**
  * The file that a client saves: a line that names the format, the store, zeros up to a multiple of
@@ -23,21 +23,30 @@ public final class Backup {
 
   private Backup() {}
 
-  /** Writes all that precedes the digest, and returns its length. */
-  public static long writeContent(StoreView view, OutputStream out) throws IOException {
+  /** The length of all that precedes the digest. */
+  public static long contentBytes(OpenView view) {
+    long bytes = FORMAT.length + view.savedBytes();
+    return bytes + Math.floorMod(-bytes, SECTOR_BYTES);
+  }
+
+  /** Empty as {@link StoreView#open} is. */
+  public static Optional<OpenView> open(StoreView view) {
+    // Whoever reads a backup must not be able to sign tokens for the running cluster.
+    return view.withoutTokenKey().open(OpenView.Use.READER);
+  }
+
+  /** Writes all that precedes the digest. */
+  public static void writeContent(OpenView view, OutputStream out) throws IOException {
     var counted = new CountingOutputStream(out);
     counted.write(FORMAT);
-    // Whoever reads a backup must not be able to sign tokens for the running cluster.
-    view.withoutTokenKey().writeTo(counted);
+    view.writeTo(counted);
     counted.write(new byte[Math.floorMod(-counted.getCount(), SECTOR_BYTES)]);
-    return counted.getCount();
   }
 
   /** Reads the store from a buffered stream, and leaves the digest to the caller. */
-  public static Store readContent(InputStream in, Consumer<StoreLoader> afterEach)
-      throws IOException {
+  public static void readContent(InputStream in, StoreRecords.Sink sink) throws IOException {
     if (!Arrays.equals(in.readNBytes(FORMAT.length), FORMAT))
       throw new IOException("its format is that of a newer Witan, so read it with that one");
-    return StoreCodec.read(in, afterEach);
+    StoreRecords.read(in, sink);
   }
 }

@@ -1,6 +1,7 @@
 package dev.witan.store;
 
 import java.util.Arrays;
+import java.util.stream.IntStream;
 
 /**
  * Every write in the order it was applied. Successive logs share their chunks, and each reads only
@@ -46,11 +47,19 @@ final class ChangeLog {
     return low;
   }
 
+  /** The writes from one revision through another. */
+  Iterable<Version> between(long from, long through) {
+    int first = indexOf(from);
+    int end = indexOf(through + 1);
+    return () -> IntStream.range(first, end).mapToObj(this::get).iterator();
+  }
+
   /** Only for the newest log, since it writes to the shared chunks. */
   ChangeLog append(Version change) {
     int chunk = (offset + size) / CHUNK;
     int slot = (offset + size) % CHUNK;
-    Version[][] room = chunk < chunks.length ? chunks : Arrays.copyOf(chunks, 2 * chunk);
+    // With no room to spare, through which an old view would keep later chunks alive.
+    Version[][] room = slot == 0 ? Arrays.copyOf(chunks, chunk + 1) : chunks;
     if (slot == 0) room[chunk] = new Version[CHUNK];
     room[chunk][slot] = change;
     return new ChangeLog(room, offset, size + 1);
@@ -61,7 +70,7 @@ final class ChangeLog {
     if (count == size) return empty();
     int start = offset + count;
     Version[][] kept = Arrays.copyOfRange(chunks, start / CHUNK, (offset + size) / CHUNK + 1);
-    // The dropped part of the first chunk would keep its values on the heap.
+    // The dropped part of the first chunk would keep its versions on the heap.
     kept[0] = kept[0].clone();
     Arrays.fill(kept[0], 0, start % CHUNK, null);
     return new ChangeLog(kept, start % CHUNK, size - count);

@@ -3,6 +3,7 @@ package dev.witan.store;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.UnsafeByteOperations;
 import dev.witan.wire.etcd.Event;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One write to one key, as a watcher sees it. It keeps its whole view alive, so do not hold it
@@ -33,16 +34,21 @@ public final class KeyChange {
     return version.isTombstone();
   }
 
+  /** The size of its event. */
+  public long eventBytes(boolean withPrevious) {
+    return toPart(withPrevious).size();
+  }
+
+  /** Null if it would take a read of the disk. */
+  public @Nullable Event cachedEvent(boolean withPrevious) {
+    return toPart(withPrevious).toMessage(state.values()::cached);
+  }
+
   /** The previous value is left out for a creation, and where its revision is compacted. */
-  public Event toEvent(boolean withPrevious) {
-    var event =
-        Event.newBuilder()
-            .setType(isDelete() ? Event.EventType.DELETE : Event.EventType.PUT)
-            .setKv(version.toKeyValue());
-    if (withPrevious && version.version != 1 && revision() > state.compactRevision()) {
-      Version previous = state.get(key(), revision() - 1);
-      if (previous != null) event.setPrevKv(previous.toKeyValue());
-    }
-    return event.build();
+  Part.Change toPart(boolean withPrevious) {
+    boolean hasPrevious =
+        withPrevious && version.number() != 1 && revision() > state.compactRevision();
+    KeyHistory history = hasPrevious ? state.keys().get(version.key) : null;
+    return new Part.Change(version, history == null ? null : history.at(revision() - 1));
   }
 }

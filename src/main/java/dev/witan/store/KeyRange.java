@@ -30,6 +30,15 @@ public final class KeyRange {
     return start || end ? new KeyRange(start ? from : null, end ? to : null) : ALL;
   }
 
+  /** What is left of it after a key that lies in it. */
+  KeyRange after(byte[] key) {
+    return new KeyRange(Arrays.copyOf(key, key.length + 1), to);
+  }
+
+  KeyRange before(byte[] key) {
+    return new KeyRange(from, key);
+  }
+
   public boolean isEmpty() {
     return to != null && Arrays.compareUnsigned(from, to) >= 0;
   }

@@ -1,6 +1,8 @@
 package dev.witan.store;
 
 import dev.witan.wire.etcd.AlarmMember;
+import java.util.ArrayList;
+import java.util.Iterator;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -8,6 +10,9 @@ import org.jspecify.annotations.Nullable;
 final class Keyspace {
   private static final int CHANGES_PER_SWEEP = 1024;
 
+  private static final int DELETES_PER_COLLECTION = 8192;
+
+  final Values values;
   private long epoch;
   private Node keys = Node.empty(epoch);
   private ChangeLog changes = ChangeLog.empty();
@@ -15,6 +20,13 @@ final class Keyspace {
   private long compactRevision;
   private long bytes;
   private long liveBytes;
+  private long heap;
+  private long liveHeap;
+  private long keyCount;
+  private long versionCount;
+  private long edits;
+  private long freedHeap;
+  private long editsAtCollection;
 
   Leases leases = Leases.NONE;
   List<AlarmMember> alarms = List.of();
@@ -27,7 +39,8 @@ final class Keyspace {
   private int writtenSincePaced;
   private long freedVersions;
 
-  Keyspace(long revision, long compactRevision) {
+  Keyspace(Values values, long revision, long compactRevision) {
+    this.values = values;
     this.revision = revision;
     this.compactRevision = compactRevision;
   }
@@ -43,12 +56,30 @@ final class Keyspace {
         changes,
         revision,
         compactRevision,
-        bytes,
-        liveBytes,
+        totals(),
         leases,
         alarms,
         access,
-        machines);
+        machines,
+        values);
+  }
+
+  KeyTotals totals() {
+    return new KeyTotals(
+        bytes,
+        liveBytes,
+        heap,
+        liveHeap,
+        keyCount,
+        versionCount,
+        edits,
+        freedHeap,
+        values.lastId());
+  }
+
+  /** The live keys of a range, which may be deleted as they come. */
+  Iterator<Version> liveKeys(KeyRange range) {
+    return new KeyCursor(() -> keys, range, Long.MAX_VALUE, false);
   }
 
   State freeze() {
@@ -70,14 +101,14 @@ final class Keyspace {
 
   /** Like {@link #write}, for a version from before the compact revision. */
   void index(@Nullable KeyHistory history, Version version) {
-    KeyHistory longer = history == null ? KeyHistory.of(version) : history.append(version);
-    keys = keys.with(version.key, longer, epoch);
+    replace(version.key, history, history == null ? version : history.append(version));
     bytes += version.bytes();
+    heap += IndexWeights.of(version);
+    if (!version.isTombstone()) countLive(version, 1);
     Version replaced = history == null ? null : history.at(version.modRevision);
-    liveBytes +=
-        (version.isTombstone() ? 0 : version.bytes()) - (replaced == null ? 0 : replaced.bytes());
-    long oldLease = replaced == null ? 0 : replaced.lease;
-    if (oldLease != version.lease) leases = leases.move(version.key, oldLease, version.lease);
+    if (replaced != null) countLive(replaced, -1);
+    long oldLease = replaced == null ? 0 : replaced.lease();
+    if (oldLease != version.lease()) leases = leases.move(version.key, oldLease, version.lease());
   }
 
   /** Passes over revisions without a write, and returns the one reached. */
@@ -95,7 +126,11 @@ final class Keyspace {
   /** Only a change makes a version obsolete, so the log names every key worth a visit. */
   boolean sweep() {
     if (!hasUnswept()) return false;
-    for (int i = 0; i < CHANGES_PER_SWEEP && hasUnswept(); i++) trim(changes.get(swept++).key);
+    var freed = new ArrayList<Version>();
+    for (int i = 0; i < CHANGES_PER_SWEEP && hasUnswept(); i++)
+      trim(changes.get(swept++).key, freed);
+    freedVersions += freed.size();
+    values.views.retire(compactRevision, freed);
     int dropped = Math.min(swept, changes.indexOf(compactRevision));
     changes = changes.withoutOldest(dropped);
     swept -= dropped;
@@ -105,6 +140,13 @@ final class Keyspace {
   void keepPace() {
     int writesPerSweep = CHANGES_PER_SWEEP / 2;
     for (; writtenSincePaced >= writesPerSweep; writtenSincePaced -= writesPerSweep) sweep();
+  }
+
+  /** Deletes more than the writes since the last call can have freed. Tells whether more is due. */
+  boolean collect() {
+    long budget = DELETES_PER_COLLECTION + 2 * (edits - editsAtCollection);
+    editsAtCollection = edits;
+    return values.views.collect(budget);
   }
 
   long takeFreedVersions() {
@@ -117,13 +159,40 @@ final class Keyspace {
     return swept < changes.size() && changes.get(swept).modRevision <= compactRevision;
   }
 
-  private void trim(byte[] key) {
+  private void trim(byte[] key, List<Version> freed) {
     KeyHistory history = keys.get(key);
     if (history == null) return;
     int obsolete = history.obsoleteAt(compactRevision);
     if (obsolete == 0) return;
-    freedVersions += obsolete;
-    bytes -= history.bytesOfOldest(obsolete);
-    keys = keys.with(key, history.withoutOldest(obsolete), epoch);
+    long before = heap;
+    for (int i = 0; i < obsolete; i++) {
+      Version version = history.get(i);
+      freed.add(version);
+      bytes -= version.bytes();
+      heap -= IndexWeights.of(version);
+    }
+    replace(key, history, history.withoutOldest(obsolete));
+    freedHeap += before - heap;
+  }
+
+  private void replace(byte[] key, @Nullable KeyHistory before, @Nullable KeyHistory after) {
+    keys = keys.with(key, after, epoch);
+    edits++;
+    if (before != null) countKey(before, -1);
+    if (after != null) countKey(after, 1);
+  }
+
+  private void countKey(KeyHistory history, int sign) {
+    keyCount += sign;
+    versionCount += (long) sign * history.length();
+    heap +=
+        sign
+            * (IndexWeights.ofKey(history.firstKey().length)
+                + IndexWeights.ofHistory(history.length()));
+  }
+
+  private void countLive(Version version, int sign) {
+    liveBytes += sign * version.bytes();
+    liveHeap += sign * IndexWeights.ofLiveKey(version.key.length);
   }
 }

@@ -11,6 +11,7 @@ import dev.witan.wire.etcd.RangeRequest.SortTarget;
 import dev.witan.wire.etcd.RequestOp;
 import dev.witan.wire.etcd.TxnRequest;
 import java.util.Optional;
+import java.util.function.Predicate;
 
 /** What can be said of a key-value request without the store. Errors come in etcd's order. */
 public final class KvRequests {
@@ -19,6 +20,11 @@ public final class KvRequests {
    * request could parse on arrival and no longer once it is wrapped in a log entry.
    */
   public static final int MAX_TXN_LEVELS = 32;
+
+  /**
+   * Each takes heap until the answer is read, and nesting allows tens of thousands in one request.
+   */
+  static final int MAX_VIEWS = 4096;
 
   private KvRequests() {}
 
@@ -29,6 +35,18 @@ public final class KvRequests {
       return Optional.of(StoreErrors.INVALID_SORT_OPTION);
     }
     return Optional.empty();
+  }
+
+  /** As {@link #check}, for a range that is to be sent in pieces. */
+  public static Optional<RpcError> checkStreamed(RangeRequest request) {
+    Optional<RpcError> invalid = check(request);
+    if (invalid.isPresent()) return invalid;
+    boolean byKey =
+        request.getSortOrder() == SortOrder.NONE
+            || (request.getSortOrder() == SortOrder.ASCEND
+                && request.getSortTarget() == SortTarget.KEY);
+    if (!byKey) return Optional.of(StoreErrors.STREAM_SORTED);
+    return Ranges.hasFilter(request) ? Optional.of(StoreErrors.STREAM_FILTERED) : Optional.empty();
   }
 
   public static Optional<RpcError> check(PutRequest request) {
@@ -50,6 +68,7 @@ public final class KvRequests {
     if (isTooDeep(request)) return Optional.of(StoreErrors.NESTED_TOO_DEEPLY);
     Optional<RpcError> refusal = checkOps(request, maxTxnOps);
     if (refusal.isPresent()) return refusal;
+    if (viewsWithin(request) > MAX_VIEWS) return Optional.of(StoreErrors.TOO_MANY_VIEWS);
     return DuplicateKeys.in(request.getSuccessList()) || DuplicateKeys.in(request.getFailureList())
         ? Optional.of(StoreErrors.DUPLICATE_KEY)
         : Optional.empty();
@@ -63,6 +82,28 @@ public final class KvRequests {
   /** Whether both branches hold only serializable ranges. */
   public static boolean isSerializable(TxnRequest request) {
     return Iterables.all(ops(request), op -> op.getRequestRange().getSerializable());
+  }
+
+  /**
+   * At most how often it reads many keys with a write since it last did, whichever branches run.
+   */
+  static int viewsWithin(TxnRequest txn) {
+    return Math.min(
+        count(txn, KvRequests::readsMany),
+        1 + count(txn, op -> op.hasRequestPut() || op.hasRequestDeleteRange()));
+  }
+
+  private static boolean readsMany(RequestOp op) {
+    return !op.getRequestRange().getRangeEnd().isEmpty()
+        || (op.getRequestDeleteRange().getPrevKv()
+            && !op.getRequestDeleteRange().getRangeEnd().isEmpty());
+  }
+
+  private static int count(TxnRequest txn, Predicate<RequestOp> which) {
+    int count = 0;
+    for (RequestOp op : ops(txn))
+      count += op.hasRequestTxn() ? count(op.getRequestTxn(), which) : which.test(op) ? 1 : 0;
+    return count;
   }
 
   static boolean isTooDeep(TxnRequest request) {

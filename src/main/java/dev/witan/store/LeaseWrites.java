@@ -109,7 +109,7 @@ final class LeaseWrites {
   }
 
   private void end(long id) {
-    keyspace.leases.keysOf(id).forEach(new Writes(keyspace)::delete);
+    keyspace.leases.keysOf(id).forEach(new Writes(keyspace, false)::delete);
     keyspace.leases = keyspace.leases.without(id);
     touched.add(id);
   }

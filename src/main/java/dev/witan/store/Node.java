@@ -152,6 +152,20 @@ final class Node implements Subtree {
     return true;
   }
 
+  /** Visits every key in the range, live or not, and returns false as soon as the visitor does. */
+  boolean visit(KeyRange range, Predicate<KeyHistory> visitor) {
+    int first = firstIn(range);
+    int last = lastIn(range);
+    for (int i = first; i <= last; i++) {
+      boolean more =
+          leaf
+              ? visitor.test((KeyHistory) children[i])
+              : child(i).visit(range.keeping(i == first, i == last), visitor);
+      if (!more) return false;
+    }
+    return true;
+  }
+
   private int firstIn(KeyRange range) {
     if (range.from == null) return 0;
     int found = search(range.from);

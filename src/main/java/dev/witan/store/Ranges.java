@@ -1,100 +1,117 @@
 package dev.witan.store;
 
-import com.google.protobuf.ByteString;
-import dev.witan.wire.etcd.KeyValue;
+import com.google.common.collect.Iterables;
 import dev.witan.wire.etcd.RangeRequest;
 import dev.witan.wire.etcd.RangeRequest.SortOrder;
 import dev.witan.wire.etcd.RangeRequest.SortTarget;
 import dev.witan.wire.etcd.RangeResponse;
-import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
 
 /** Answers a range request whose revision is known to be readable. */
 final class Ranges {
   private Ranges() {}
 
-  static RangeResponse read(State state, RangeRequest request) {
+  /** For more than one key, the state must never change. */
+  static Part read(State state, RangeRequest request) {
     long revision = request.getRevision() > 0 ? request.getRevision() : state.revision();
-    RangeResponse.Builder response = RangeResponse.newBuilder().setHeader(state.header());
-    if (request.getRangeEnd().isEmpty()) {
-      Version only = state.get(request.getKey(), revision);
-      if (only == null) return response.build();
-      if (!request.getCountOnly() && passes(request, only)) response.addKvs(show(request, only));
-      return response.setCount(1).build();
-    }
+    if (!request.getRangeEnd().isEmpty())
+      return new Part.Deferred(pin -> readMany(state, request, revision, pin));
+    Version only = state.get(request.getKey(), revision);
 
-    KeyRange range = KeyRange.of(request.getKey(), request.getRangeEnd());
-    response.setCount(state.keys().count(range, revision));
-    if (request.getCountOnly()) return response.build();
+    return Part.parent(
+        RangeResponse.newBuilder().setHeader(state.header()).setCount(only == null ? 0 : 1).build(),
+        RangeResponse.KVS_FIELD_NUMBER,
+        only != null && !request.getCountOnly() && passes(request, only)
+            ? List.of(show(request, only))
+            : List.of());
+  }
 
-    long limit = request.getLimit() > 0 ? request.getLimit() : Long.MAX_VALUE;
-    List<Version> found = select(state.keys(), range, revision, request, limit);
-    for (int i = 0; i < found.size() && i < limit; i++)
-      response.addKvs(show(request, found.get(i)));
-    return response.setMore(found.size() > limit).build();
+  /** The revision from which the request reads values, if it is made at the given one. */
+  static long readsValuesFrom(RangeRequest request, long revision) {
+    if (request.getCountOnly() || (request.getKeysOnly() && !sortsByValue(request)))
+      return Pin.NO_VALUES;
+    return request.getRevision() > 0 ? request.getRevision() : revision;
+  }
+
+  static boolean sortsByValue(RangeRequest request) {
+    return request.getSortTarget() == SortTarget.VALUE
+        && !request.getCountOnly()
+        && !request.getRangeEnd().isEmpty();
   }
 
   /** How many of the keys in its range a request may have to visit. */
   static long visitsAtMost(RangeRequest request, long keys) {
     if (request.getCountOnly()) return 0;
-    boolean stopsAtLimit =
-        request.getLimit() > 0 && order(request.getSortTarget()) == null && !hasFilter(request);
+    boolean stopsAtLimit = request.getLimit() > 0 && isInKeyOrder(request) && !hasFilter(request);
     return stopsAtLimit ? Math.min(keys, request.getLimit()) : keys;
   }
 
-  /** The matching keys in the order asked for: more than the limit, if there are more. */
-  private static List<Version> select(
-      Node keys, KeyRange range, long revision, RangeRequest request, long limit) {
-    Comparator<Version> order = order(request.getSortTarget());
-    boolean descending = request.getSortOrder() == SortOrder.DESCEND;
+  /** The keys among which the answer is chosen, by key. The limit may leave some of them out. */
+  static Iterable<Version> candidates(State state, RangeRequest request, long revision) {
+    boolean byKey = isInKeyOrder(request);
+    Iterable<Version> matching =
+        Iterables.filter(
+            state.keysIn(
+                KeyRange.of(request.getKey(), request.getRangeEnd()),
+                revision,
+                byKey && request.getSortOrder() == SortOrder.DESCEND),
+            version -> passes(request, version));
     // Given a sort target but no order or filter, etcd sorts only the first limit + 1 keys.
-    boolean stopsEarly =
-        order == null || (request.getSortOrder() == SortOrder.NONE && !hasFilter(request));
-    List<Version> found = new ArrayList<>();
-    keys.scan(
-        range,
-        revision,
-        descending && order == null,
-        version -> {
-          if (passes(request, version)) found.add(version);
-          return !stopsEarly || found.size() <= limit;
-        });
-    if (order != null) found.sort(descending ? order.reversed() : order);
-    return found;
+    boolean stopsEarly = byKey || (request.getSortOrder() == SortOrder.NONE && !hasFilter(request));
+    return stopsEarly ? Iterables.limit(matching, limit(request) + 1) : matching;
   }
 
-  /** Null for key order, which the tree gives without sorting. */
-  private static @Nullable Comparator<Version> order(SortTarget target) {
-    return switch (target) {
-      case KEY, UNRECOGNIZED -> null;
-      case VERSION -> Comparator.comparingLong(v -> v.version);
-      case CREATE -> Comparator.comparingLong(v -> v.createRevision);
-      case MOD -> Comparator.comparingLong(v -> v.modRevision);
-      case VALUE ->
-          Comparator.comparing(v -> v.value, ByteString.unsignedLexicographicalComparator());
-    };
+  static int limit(RangeRequest request) {
+    int none = Integer.MAX_VALUE - 1;
+    return request.getLimit() > 0 ? (int) Math.min(request.getLimit(), none) : none;
   }
 
-  private static boolean hasFilter(RangeRequest request) {
+  static boolean hasFilter(RangeRequest request) {
     return request.getMinModRevision() != 0
         || request.getMaxModRevision() != 0
         || request.getMinCreateRevision() != 0
         || request.getMaxCreateRevision() != 0;
   }
 
+  private static Part readMany(State state, RangeRequest request, long revision, Pin pin) {
+    long count = state.keys().count(KeyRange.of(request.getKey(), request.getRangeEnd()), revision);
+    RangeResponse.Builder head =
+        RangeResponse.newBuilder().setHeader(state.header()).setCount(count);
+    if (request.getCountOnly() || count == 0) return new Part.Whole(head.build());
+    pin.charged.addAndGet(2L * request.getSerializedSize());
+    int limit = limit(request);
+    Iterable<Version> found = candidates(state, request, revision);
+    head.setMore(count > limit && (!hasFilter(request) || Iterables.size(found) > limit));
+    Iterable<Version> shown =
+        isInKeyOrder(request)
+            ? Iterables.limit(found, limit)
+            : Sorts.first(found, (int) Math.min(count, limit), request, pin);
+    return new Part.Parent(
+        head.build(),
+        RangeResponse.KVS_FIELD_NUMBER,
+        Iterables.transform(shown, version -> show(request, version)));
+  }
+
+  private static boolean isInKeyOrder(RangeRequest request) {
+    return request.getSortTarget() == SortTarget.KEY
+        || request.getSortTarget() == SortTarget.UNRECOGNIZED;
+  }
+
   private static boolean passes(RangeRequest request, Version version) {
     return within(version.modRevision, request.getMinModRevision(), request.getMaxModRevision())
         && within(
-            version.createRevision, request.getMinCreateRevision(), request.getMaxCreateRevision());
+            version.createRevision(),
+            request.getMinCreateRevision(),
+            request.getMaxCreateRevision());
   }
 
   private static boolean within(long revision, long min, long max) {
     return revision >= min && (max == 0 || revision <= max);
   }
 
-  private static KeyValue show(RangeRequest request, Version version) {
-    return request.getKeysOnly() ? version.withoutValue().build() : version.toKeyValue();
+  private static Part show(RangeRequest request, Version version) {
+    return request.getKeysOnly()
+        ? new Part.Whole(version.withoutValue().build())
+        : new Part.Stored(version);
   }
 }

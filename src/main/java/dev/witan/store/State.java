@@ -1,6 +1,7 @@
 package dev.witan.store;
 
 import com.google.common.collect.AbstractIterator;
+import com.google.common.collect.FluentIterable;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.UnsafeByteOperations;
 import dev.witan.wire.Result;
@@ -8,16 +9,11 @@ import dev.witan.wire.RpcError;
 import dev.witan.wire.etcd.AlarmMember;
 import dev.witan.wire.etcd.HashKVResponse;
 import dev.witan.wire.etcd.RangeRequest;
-import dev.witan.wire.etcd.RangeResponse;
-import dev.witan.wire.etcd.RequestOp;
 import dev.witan.wire.etcd.ResponseHeader;
-import dev.witan.wire.etcd.ResponseOp;
 import dev.witan.wire.etcd.TxnRequest;
-import dev.witan.wire.etcd.TxnResponse;
+import dev.witan.wire.etcd.WatchResponse;
 import dev.witan.wire.store.Caller;
 import dev.witan.wire.store.Lease;
-import java.io.IOException;
-import java.io.OutputStream;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Optional;
@@ -30,38 +26,102 @@ record State(
     ChangeLog changes,
     long revision,
     long compactRevision,
-    long keyBytes,
-    long liveKeyBytes,
+    KeyTotals totals,
     Leases leaseTable,
     List<AlarmMember> alarms,
     Access access,
-    MachineStates machines)
+    MachineStates machines,
+    Values values)
     implements StoreView {
 
   @Override
-  public Result<RangeResponse> range(RangeRequest request) {
+  public Result<Answer> range(RangeRequest request) {
     if (request.getRevision() > 0) {
       Optional<RpcError> refusal = checkRevision(request.getRevision());
       if (refusal.isPresent()) return Result.failed(refusal.get());
     }
-    return Result.ok(Ranges.read(this, request));
+    return Result.ok(
+        StoredAnswer.of(
+            Ranges.read(this, request),
+            () -> pin(Ranges.readsValuesFrom(request, revision)),
+            StoredAnswer.Kind.READ));
   }
 
   @Override
-  public Result<TxnResponse> readTxn(TxnRequest request) {
+  public Result<Answer> readTxn(TxnRequest request) {
     if (!KvRequests.isReadOnly(request)) return Result.failed(StoreErrors.NOT_READ_ONLY);
-    return TxnPath.choose(this, request)
-        .map(path -> path.run(this::read).setHeader(header()).build());
+    var work =
+        new Part.Deferred(
+            pin ->
+                TxnPath.choose(this, request, TxnPath.Bounds.KEYS_AND_VALUES, pin::valueOf)
+                    .orThrow()
+                    .run(op -> Ranges.read(this, op.getRequestRange()), this::header));
+    return Result.ok(
+        new StoredAnswer(
+            work, pin(TxnPath.earliestRevision(request, revision)), StoredAnswer.Kind.READ));
+  }
+
+  @Override
+  public StoredAnswer events(
+      WatchResponse head,
+      long from,
+      long through,
+      Predicate<KeyChange> wanted,
+      boolean withPrevious) {
+    Iterable<Part> events =
+        FluentIterable.from(changes.between(from, through))
+            .transform(version -> new KeyChange(this, version))
+            .filter(wanted::test)
+            .transform(change -> change.toPart(withPrevious));
+    return new StoredAnswer(
+        new Part.Parent(head, WatchResponse.EVENTS_FIELD_NUMBER, events),
+        pin(from - 1),
+        StoredAnswer.Kind.EVENTS);
+  }
+
+  @Override
+  public Optional<OpenView> open(OpenView.Use use) {
+    return OpenView.of(this, use);
+  }
+
+  @Override
+  public OpenViews readers() {
+    return values.views;
+  }
+
+  @Override
+  public ValueEngine engine() {
+    return values.engine;
   }
 
   @Override
   public long bytes() {
-    return keyBytes + leaseTable.bytes() + machines.bytes();
+    return totals.bytes() + besideKeys();
   }
 
   @Override
   public long liveBytes() {
-    return liveKeyBytes + leaseTable.bytes() + machines.bytes();
+    return totals.liveBytes() + besideKeys();
+  }
+
+  @Override
+  public long heapBytes() {
+    return totals.heap() + besideKeys();
+  }
+
+  @Override
+  public long indexBytes() {
+    return heapBytes() + IndexWeights.DELETION * keys.liveKeys();
+  }
+
+  @Override
+  public long liveIndexBytes() {
+    return totals.liveHeap() + besideKeys();
+  }
+
+  @Override
+  public long versions() {
+    return totals.versions();
   }
 
   @Override
@@ -123,11 +183,6 @@ record State(
   }
 
   @Override
-  public void writeTo(OutputStream out) throws IOException {
-    StoreCodec.write(this, out);
-  }
-
-  @Override
   public Optional<RpcError> refusal(Caller caller, Predicate<Rights> need) {
     return access
         .grantsOf(caller)
@@ -146,18 +201,26 @@ record State(
         changes,
         revision,
         compactRevision,
-        keyBytes,
-        liveKeyBytes,
+        totals,
         leaseTable,
         alarms,
         access.withTokenKey(ByteString.EMPTY),
-        machines);
+        machines,
+        values);
   }
 
-  ResponseOp read(RequestOp op) {
-    return ResponseOp.newBuilder()
-        .setResponseRange(Ranges.read(this, op.getRequestRange()))
-        .build();
+  /** The state must not change while they are read. */
+  Iterable<Version> keysIn(KeyRange range, long at, boolean descending) {
+    return () -> new KeyCursor(() -> keys, range, at, descending);
+  }
+
+  /** For a client that reads from a revision on. Nothing before the compaction can be named. */
+  Pin pin(long from) {
+    return new Pin(values, OpenView.Use.READER, Math.max(from, compactRevision), revision, totals);
+  }
+
+  private long besideKeys() {
+    return leaseTable.bytes() + machines.bytes();
   }
 
   Optional<RpcError> checkRevision(long wanted) {

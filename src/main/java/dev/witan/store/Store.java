@@ -4,13 +4,14 @@ import com.google.protobuf.Message;
 import dev.witan.wire.Result;
 import dev.witan.wire.RpcError;
 import dev.witan.wire.etcd.CompactionResponse;
+import dev.witan.wire.etcd.DeleteRangeRequest;
 import dev.witan.wire.etcd.PutRequest;
+import dev.witan.wire.etcd.RequestOp;
+import dev.witan.wire.etcd.TxnRequest;
 import dev.witan.wire.log.Configuration;
 import dev.witan.wire.store.AccessChange;
 import dev.witan.wire.store.Command;
 import dev.witan.wire.v1.MachineRequest;
-import java.io.IOException;
-import java.io.InputStream;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
@@ -19,26 +20,21 @@ import java.util.function.Consumer;
  * A multi-version key-value store with etcd's semantics. The same commands always give the same
  * results. One thread at a time may call it; others read its {@linkplain #view() views}.
  */
-public final class Store {
+public final class Store implements AutoCloseable {
   private final Keyspace keyspace;
   private final LeaseWrites leases;
   private MachineCatalog catalog = MachineCatalog.EMPTY;
 
-  public Store() {
-    this(new Keyspace(1, -1));
+  private TxnPath.Bounds bounds = TxnPath.Bounds.ALL;
+
+  /** An empty one, over an empty engine. */
+  public Store(ValueEngine engine, long cacheBytes) {
+    this(new Keyspace(new Values(engine, cacheBytes), 1, -1));
   }
 
   Store(Keyspace keyspace) {
     this.keyspace = keyspace;
     leases = new LeaseWrites(keyspace);
-  }
-
-  /**
-   * Reads what {@link StoreView#writeTo} wrote, and not a byte more. Its reads are small, so the
-   * stream should be buffered.
-   */
-  public static Store readFrom(InputStream in) throws IOException {
-    return StoreCodec.read(in, loader -> {});
   }
 
   /** False for a command of a later version, whose action or options this one would pass over. */
@@ -50,17 +46,51 @@ public final class Store {
   }
 
   /**
-   * Returns the response to the command's request, with only the revision in its header. A failure
-   * changes nothing. No {@linkplain #knows known} command throws, since that would stop every
-   * member for good.
+   * Returns the response to the command's request, with only the revision in its header. Whoever
+   * wants to read it opens it before the next {@link #collect}. A failure changes nothing. No
+   * {@linkplain #knows known} command throws, since that would stop every member for good.
+   *
+   * @throws EngineException if this member's disk fails, after which the store is of no use
    */
-  public Result<Message> apply(Command command) {
+  public Result<Answer> apply(Command command) {
+    return apply(command, new Writes(keyspace, true));
+  }
+
+  /**
+   * The same, for a command that nobody here waits for, which spares the views that an answer
+   * needs.
+   */
+  public void applyUnanswered(Command command) {
+    var unused = apply(command, new Writes(keyspace, false));
+  }
+
+  private Result<Answer> apply(Command command, Writes writes) {
     Optional<RpcError> refusal = denial(command).or(() -> Alarms.refusal(keyspace.alarms, command));
     if (refusal.isPresent()) return Result.failed(refusal.get());
+    State before = keyspace.peek();
     return switch (command.getActionCase()) {
-      case PUT -> put(command.getPut());
-      case DELETE_RANGE -> Result.ok(new Writes(keyspace).delete(command.getDeleteRange()));
-      case TXN -> TxnPath.choose(keyspace.peek(), command.getTxn()).map(new Writes(keyspace)::txn);
+      case PUT -> answer(put(command.getPut(), before, writes), before, command);
+      case DELETE_RANGE ->
+          answer(delete(command.getDeleteRange(), before, writes), before, command);
+      case TXN ->
+          answer(
+              TxnPath.choose(before, command.getTxn(), bounds, keyspace.values::read)
+                  .map(writes::txn),
+              before,
+              command);
+      default -> applyBesideKeys(command).map(Answer::of);
+    };
+  }
+
+  /**
+   * Follows the cluster's protocol version. From 2 on, what a write reads and answers is bounded.
+   */
+  public void follow(int protocolVersion) {
+    bounds = protocolVersion >= 2 ? TxnPath.Bounds.ALL : TxnPath.Bounds.KEYS;
+  }
+
+  private Result<Message> applyBesideKeys(Command command) {
+    return switch (command.getActionCase()) {
       case COMPACT -> compact(command.getCompact().getRevision());
       case BUMP_REVISION -> compact(keyspace.skip(command.getBumpRevision()));
       case LEASE_GRANT -> leases.grant(command.getLeaseGrant(), command.getCaller());
@@ -72,7 +102,8 @@ public final class Store {
       case ACCESS -> changeAccess(command.getAccess());
       case MACHINE -> submit(command.getMachine());
       case HASH_CHECK, HASH_REPORT -> Result.ok(keyspace.peek().header());
-      case ACTION_NOT_SET -> throw new IllegalArgumentException("A command of no known kind");
+      case PUT, DELETE_RANGE, TXN, ACTION_NOT_SET ->
+          throw new IllegalArgumentException("A command of no known kind");
     };
   }
 
@@ -87,6 +118,7 @@ public final class Store {
    * queue or the like. Later writes copy the tree nodes they touch, so take one view per batch.
    */
   public StoreView view() {
+    keyspace.values.engine.commit();
     return keyspace.freeze();
   }
 
@@ -96,6 +128,21 @@ public final class Store {
    */
   public boolean sweep() {
     return keyspace.sweep();
+  }
+
+  /**
+   * Deletes a bounded slice of the swept values that no reader can name, and tells whether more are
+   * due. Views from before the compaction may then fail to open, so publish a later one first.
+   */
+  public boolean collect() {
+    return keyspace.collect();
+  }
+
+  /** Ends every reader, and closes the engine. Any thread may call it. */
+  @Override
+  public void close() {
+    keyspace.values.views.endAll(StoreErrors.STORE_CLOSED);
+    keyspace.values.engine.close();
   }
 
   /** How many versions of keys have been swept since the last call. */
@@ -158,11 +205,36 @@ public final class Store {
             });
   }
 
-  private Result<Message> put(PutRequest request) {
-    if (Writes.lacksLease(keyspace.peek(), request))
-      return Result.failed(StoreErrors.LEASE_NOT_FOUND);
-    if (Writes.lacksKey(keyspace.peek(), request)) return Result.failed(StoreErrors.KEY_NOT_FOUND);
-    return Result.ok(new Writes(keyspace).put(request));
+  private Result<Part> put(PutRequest request, State before, Writes writes) {
+    if (Writes.lacksLease(before, request)) return Result.failed(StoreErrors.LEASE_NOT_FOUND);
+    if (Writes.lacksKey(before, request)) return Result.failed(StoreErrors.KEY_NOT_FOUND);
+    return Result.ok(writes.put(request));
+  }
+
+  private Result<Part> delete(DeleteRangeRequest request, State before, Writes writes) {
+    boolean fits =
+        bounds != TxnPath.Bounds.ALL
+            || !request.getPrevKv()
+            || TxnCost.hasSmallAnswer(
+                before, List.of(RequestOp.newBuilder().setRequestDeleteRange(request).build()));
+    return fits
+        ? Result.ok(writes.delete(request))
+        : Result.failed(StoreErrors.WRITE_ANSWER_TOO_LARGE);
+  }
+
+  private Result<Answer> answer(Result<Part> written, State before, Command command) {
+    return written.map(
+        part ->
+            StoredAnswer.of(part, () -> pinFor(command.getTxn(), before), StoredAnswer.Kind.WRITE));
+  }
+
+  private Pin pinFor(TxnRequest txn, State before) {
+    long from =
+        Math.max(before.compactRevision(), TxnPath.earliestRevision(txn, before.revision()));
+    var pin =
+        new Pin(keyspace.values, OpenView.Use.READER, from, keyspace.revision(), before.totals());
+    pin.charged.set(IndexWeights.ofViewsWithin(txn));
+    return pin;
   }
 
   private Result<Message> compact(long revision) {

@@ -1,34 +1,127 @@
 package dev.witan.store;
 
-import com.google.protobuf.CodedInputStream;
+import com.google.common.io.CountingOutputStream;
+import com.google.protobuf.ByteString;
 import com.google.protobuf.CodedOutputStream;
+import com.google.protobuf.WireFormat;
+import dev.witan.wire.etcd.KeyValue;
 import dev.witan.wire.store.Lease;
 import dev.witan.wire.store.MachineState;
 import dev.witan.wire.store.StoreRecord;
-import java.io.EOFException;
 import java.io.IOException;
-import java.io.InputStream;
 import java.io.OutputStream;
 import java.io.UncheckedIOException;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.function.Consumer;
-import java.util.zip.CRC32C;
-import java.util.zip.CheckedOutputStream;
+import java.util.function.Function;
 
-/** Saves and loads a store. It leaves out compacted history, so equal stores give equal bytes. */
+/** Saves a store. It leaves out compacted history, so equal stores give equal bytes. */
 final class StoreCodec {
   private static final int BUFFER_BYTES = 64 * 1024;
+  private static final int IDS_PER_RECORD = 8192;
+
+  private interface VersionWriter {
+    void write(Version version, boolean base) throws IOException;
+  }
+
+  private interface ValueWriter {
+    void write(Version version) throws IOException;
+  }
+
+  private interface Content {
+    void writeTo(CodedOutputStream out, VersionWriter versions) throws IOException;
+  }
 
   private StoreCodec() {}
 
-  static void write(State state, OutputStream stream) throws IOException {
-    CodedOutputStream out = CodedOutputStream.newInstance(stream, BUFFER_BYTES);
-    writeAll(state, out);
+  static void write(State state, Function<Version, ByteString> values, OutputStream stream)
+      throws IOException {
+    var out = CodedOutputStream.newInstance(stream, BUFFER_BYTES);
+    writeAll(state, out, whole(out, version -> out.writeRawBytes(values.apply(version))));
     out.flush();
   }
 
-  private static void writeAll(State state, CodedOutputStream out) throws IOException {
+  static void writeIndex(State state, OutputStream stream) throws IOException {
+    var out = CodedOutputStream.newInstance(stream, BUFFER_BYTES);
+    writeHead(state, out);
+    writeHistory(
+        state,
+        state.revision(),
+        (version, base) -> {
+          var record = StoreRecord.newBuilder();
+          if (base) record.setIndexedBase(version.toEntry());
+          else record.setIndexedChange(version.toEntry());
+          out.writeMessageNoTag(record.build());
+        });
+    writeGarbage(state, out);
+    out.writeMessageNoTag(StoreRecords.END);
+    out.flush();
+  }
+
+  static long length(State state) {
+    var counted = new CountingOutputStream(OutputStream.nullOutputStream());
+    var out = CodedOutputStream.newInstance(counted, BUFFER_BYTES);
+    long[] valueBytes = {0};
+    try {
+      writeAll(state, out, whole(out, version -> valueBytes[0] += version.size()));
+      out.flush();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+    return counted.getCount() + valueBytes[0];
+  }
+
+  static int hashAll(State state) {
+    return hash((out, versions) -> writeAll(state, out, versions));
+  }
+
+  static int hashHistory(State state, long through) {
+    return hash((out, versions) -> writeHistory(state, through, versions));
+  }
+
+  private static int hash(Content content) {
+    var checksum = new Crc();
+    var out = CodedOutputStream.newInstance(checksum, BUFFER_BYTES);
+    ValueWriter byChecksum =
+        version -> {
+          out.flush();
+          checksum.append(version.checksum(), version.size());
+        };
+    try {
+      content.writeTo(out, whole(out, byChecksum));
+      out.flush();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+    return checksum.value();
+  }
+
+  /** Writes what a {@link StoreRecord} would, field by field, so that the value need not be had. */
+  private static VersionWriter whole(CodedOutputStream out, ValueWriter values) {
+    return (version, base) -> {
+      int size = version.encodedSize();
+      out.writeUInt32NoTag(1 + CodedOutputStream.computeUInt32SizeNoTag(size) + size);
+      out.writeTag(
+          base ? StoreRecord.BASE_FIELD_NUMBER : StoreRecord.CHANGE_FIELD_NUMBER,
+          WireFormat.WIRETYPE_LENGTH_DELIMITED);
+      out.writeUInt32NoTag(size);
+      version.withoutValue().clearLease().build().writeTo(out);
+      if (version.size() > 0) {
+        out.writeTag(KeyValue.VALUE_FIELD_NUMBER, WireFormat.WIRETYPE_LENGTH_DELIMITED);
+        out.writeUInt32NoTag(version.size());
+        values.write(version);
+      }
+      if (version.lease() != 0) out.writeInt64(KeyValue.LEASE_FIELD_NUMBER, version.lease());
+    };
+  }
+
+  private static void writeAll(State state, CodedOutputStream out, VersionWriter versions)
+      throws IOException {
+    writeHead(state, out);
+    writeHistory(state, state.revision(), versions);
+    out.writeMessageNoTag(StoreRecords.END);
+  }
+
+  private static void writeHead(State state, CodedOutputStream out) throws IOException {
     var start =
         StoreRecord.Start.newBuilder()
             .setRevision(state.revision())
@@ -41,94 +134,50 @@ final class StoreCodec {
       out.writeMessageNoTag(StoreRecord.newBuilder().setLease(lease).build());
     for (MachineState machine : state.machines().all())
       out.writeMessageNoTag(StoreRecord.newBuilder().setMachine(machine).build());
-    writeHistory(state, state.revision(), out);
-    out.writeMessageNoTag(
-        StoreRecord.newBuilder().setEnd(StoreRecord.End.getDefaultInstance()).build());
   }
 
-  static int hashAll(State state) {
-    return hash(out -> writeAll(state, out));
+  private static void writeHistory(State state, long through, VersionWriter versions)
+      throws IOException {
+    long compacted = state.compactRevision();
+    for (Version version : state.keysIn(KeyRange.ALL, compacted, false)) {
+      if (version.modRevision != compacted) versions.write(version, true);
+    }
+    for (Version version : state.changes().between(compacted, through))
+      versions.write(version, false);
   }
 
-  static int hashHistory(State state, long through) {
-    return hash(out -> writeHistory(state, through, out));
-  }
-
-  private interface Content {
-    void writeTo(CodedOutputStream out) throws IOException;
-  }
-
-  private static int hash(Content content) {
-    var checksum = new CRC32C();
-    var out =
-        CodedOutputStream.newInstance(
-            new CheckedOutputStream(OutputStream.nullOutputStream(), checksum), BUFFER_BYTES);
+  /** What has yet to be swept, and what has been but waits for a reader. */
+  private static void writeGarbage(State state, CodedOutputStream out) throws IOException {
+    var ids = StoreRecord.Garbage.newBuilder();
+    Consumer<Version> note =
+        version -> {
+          if (version.valueId() != 0) ids.addValueIds(version.valueId());
+          if (ids.getValueIdsCount() == IDS_PER_RECORD) flush(ids, out);
+        };
     try {
-      content.writeTo(out);
-      out.flush();
+      state
+          .keys()
+          .visit(
+              KeyRange.ALL,
+              history -> {
+                int obsolete = history.obsoleteAt(state.compactRevision());
+                for (int i = 0; i < obsolete; i++) note.accept(history.get(i));
+                return true;
+              });
+      for (OpenViews.Batch batch : state.values().views.waitingThrough(state.compactRevision()))
+        batch.versions().forEach(note);
+      flush(ids.setLastValueId(state.totals().lastValueId()), out);
+    } catch (UncheckedIOException e) {
+      throw e.getCause();
+    }
+  }
+
+  private static void flush(StoreRecord.Garbage.Builder ids, CodedOutputStream out) {
+    try {
+      out.writeMessageNoTag(StoreRecord.newBuilder().setGarbage(ids).build());
+      ids.clear();
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
-    return (int) checksum.getValue();
-  }
-
-  private static void writeHistory(State state, long through, CodedOutputStream out)
-      throws IOException {
-    writeBase(state, out);
-    ChangeLog changes = state.changes();
-    int end = changes.indexOf(through + 1);
-    for (int i = changes.indexOf(state.compactRevision()); i < end; i++) {
-      out.writeMessageNoTag(
-          StoreRecord.newBuilder().setChange(changes.get(i).toKeyValue()).build());
-    }
-  }
-
-  private static void writeBase(State state, CodedOutputStream out) throws IOException {
-    long compacted = state.compactRevision();
-    List<Version> base = new ArrayList<>();
-    state
-        .keys()
-        .scan(
-            KeyRange.ALL,
-            compacted,
-            false,
-            version -> version.modRevision == compacted || base.add(version));
-    for (Version version : base) {
-      out.writeMessageNoTag(StoreRecord.newBuilder().setBase(version.toKeyValue()).build());
-    }
-  }
-
-  static Store read(InputStream in, Consumer<StoreLoader> afterEach) throws IOException {
-    StoreRecord first = next(in);
-    if (!first.hasStart()) throw unexpected(first);
-    var loader = new StoreLoader(first.getStart());
-    for (StoreRecord record = next(in); !record.hasEnd(); record = next(in)) {
-      switch (record.getContentCase()) {
-        case MACHINE -> loader.addMachine(record.getMachine());
-        case LEASE -> loader.addLease(record.getLease());
-        case BASE -> loader.addBase(record.getBase());
-        case CHANGE -> loader.addChange(record.getChange());
-        default -> throw unexpected(record);
-      }
-      afterEach.accept(loader);
-    }
-    return loader.finish();
-  }
-
-  /** Protobuf's own parseDelimitedFrom allocates a 4 KiB buffer for every record. */
-  private static StoreRecord next(InputStream in) throws IOException {
-    int firstByte = in.read();
-    if (firstByte < 0) throw new EOFException("The saved store ends before its last record.");
-    int length = CodedInputStream.readRawVarint32(firstByte, in);
-    if (length < 0) throw new IOException("The saved store has a record of negative length.");
-    byte[] bytes = in.readNBytes(length);
-    if (bytes.length < length) throw new EOFException("The saved store ends inside a record.");
-    return StoreRecord.parseFrom(bytes);
-  }
-
-  private static IOException unexpected(StoreRecord record) {
-    return new IOException(
-        "The saved store has an unexpected record (%s): it is damaged, or from a newer Witan."
-            .formatted(record.getContentCase()));
   }
 }

@@ -1,61 +1,97 @@
 package dev.witan.store;
 
-import dev.witan.wire.etcd.KeyValue;
-import dev.witan.wire.store.Lease;
-import dev.witan.wire.store.MachineState;
+import dev.witan.wire.store.IndexEntry;
 import dev.witan.wire.store.StoreRecord;
+import java.io.IOException;
+import java.util.Optional;
 import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
-/** Builds a store from the records of a saved one, given in the order in which they are saved. */
-public final class StoreLoader {
-  private final Keyspace keyspace;
+/** Builds a store from the records of its index, over the engine that has its values. */
+public final class StoreLoader implements StoreRecords.Sink {
+  private static final int CHANGES_PER_COLLECTION = 4096;
 
-  public StoreLoader(StoreRecord.Start start) {
-    keyspace = new Keyspace(start.getRevision(), start.getCompactRevision());
-    keyspace.leases = Leases.NONE.renewedThrough(start.getLastRenewal());
-    keyspace.alarms = start.getAlarmsList();
-    if (start.hasAccess()) keyspace.access = Access.of(start.getAccess());
+  private final Values values;
+  private final long maxIndexBytes;
+  private @Nullable Keyspace keyspace;
+  private long changes;
+
+  /** Once the index has passed its limit: roughly what it would take. */
+  private long neededBytes;
+
+  public StoreLoader(ValueEngine engine, long cacheBytes, long maxIndexBytes) {
+    values = new Values(engine, cacheBytes);
+    this.maxIndexBytes = maxIndexBytes;
   }
 
-  /** Comes before the keys that name it. */
-  public void addLease(Lease lease) {
-    keyspace.leases = keyspace.leases.with(lease);
+  @Override
+  public void accept(StoreRecord record) throws IOException {
+    if (record.hasStart()) {
+      keyspace = begin(record.getStart());
+    } else if (keyspace != null) {
+      add(record, keyspace);
+    } else if (record.hasIndexedBase() || record.hasIndexedChange()) {
+      IndexEntry entry =
+          record.hasIndexedBase() ? record.getIndexedBase() : record.getIndexedChange();
+      neededBytes +=
+          record.hasIndexedBase() || entry.getVersion() == 1
+              ? IndexWeights.ofLiveKey(entry.getKey().size())
+              : IndexWeights.PUT + IndexWeights.TREE_SLOT;
+    }
   }
 
-  void addMachine(MachineState machine) {
-    keyspace.machines = keyspace.machines.with(machine);
+  /** The store, with compacted history freed. Empty if its index passed the limit. */
+  public Optional<Store> finish() {
+    if (keyspace == null) return Optional.empty();
+    while (keyspace.sweep()) keyspace.collect();
+    for (boolean more = true; more; ) more = keyspace.collect();
+    return Optional.of(new Store(keyspace));
   }
 
-  void addBase(KeyValue saved) {
-    add(saved, keyspace::index);
+  /** If there is no store: roughly what its index would take. */
+  public long neededBytes() {
+    return neededBytes;
   }
 
-  /** Version 0 is a deletion. What the compact revision hides is left out of the next save. */
-  public void addChange(KeyValue saved) {
-    add(saved, keyspace::write);
+  private Keyspace begin(StoreRecord.Start start) {
+    var begun = new Keyspace(values, start.getRevision(), start.getCompactRevision());
+    begun.leases = Leases.NONE.renewedThrough(start.getLastRenewal());
+    begun.alarms = start.getAlarmsList();
+    if (start.hasAccess()) begun.access = Access.of(start.getAccess());
+    return begun;
   }
 
-  /** Roughly the heap taken so far. */
-  public long bytes() {
-    return keyspace.peek().bytes();
+  /** A lease comes before the keys that name it. */
+  private void add(StoreRecord record, Keyspace into) throws IOException {
+    switch (record.getContentCase()) {
+      case MACHINE -> into.machines = into.machines.with(record.getMachine());
+      case LEASE -> into.leases = into.leases.with(record.getLease());
+      case INDEXED_BASE -> add(record.getIndexedBase(), into, into::index);
+      case INDEXED_CHANGE -> {
+        add(record.getIndexedChange(), into, into::write);
+        // A restored store may have more compacted history than the heap holds.
+        into.keepPace();
+        if (++changes % CHANGES_PER_COLLECTION == 0) into.collect();
+      }
+      case GARBAGE -> {
+        record.getGarbage().getValueIdsList().forEach(values.engine::delete);
+        values.givenAlready(record.getGarbage().getLastValueId());
+      }
+      case END -> {}
+      default -> throw StoreRecords.unexpected(record);
+    }
+    long taken = into.peek().indexBytes();
+    if (taken <= maxIndexBytes) return;
+    neededBytes = taken;
+    keyspace = null;
   }
 
-  public Store finish() {
-    return new Store(keyspace);
-  }
-
-  private void add(KeyValue saved, BiConsumer<@Nullable KeyHistory, Version> keep) {
-    byte[] key = saved.getKey().toByteArray();
-    KeyHistory history = keyspace.history(key);
-    keep.accept(
-        history,
-        new Version(
-            history == null ? key : history.firstKey(),
-            saved.getValue(),
-            saved.getCreateRevision(),
-            saved.getModRevision(),
-            saved.getVersion(),
-            saved.getLease()));
+  private void add(
+      IndexEntry entry, Keyspace into, BiConsumer<@Nullable KeyHistory, Version> keep) {
+    byte[] key = entry.getKey().toByteArray();
+    KeyHistory history = into.history(key);
+    Version version = Version.of(history == null ? key : history.firstKey(), entry);
+    values.givenAlready(version.valueId());
+    keep.accept(history, version);
   }
 }

@@ -6,29 +6,42 @@ import dev.witan.wire.RpcError;
 import dev.witan.wire.etcd.AlarmMember;
 import dev.witan.wire.etcd.HashKVResponse;
 import dev.witan.wire.etcd.RangeRequest;
-import dev.witan.wire.etcd.RangeResponse;
 import dev.witan.wire.etcd.TxnRequest;
-import dev.witan.wire.etcd.TxnResponse;
+import dev.witan.wire.etcd.WatchResponse;
 import dev.witan.wire.store.Caller;
 import dev.witan.wire.store.Lease;
-import java.io.IOException;
-import java.io.OutputStream;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Predicate;
 
-/** The store at one moment. It never changes, so any thread may read it for as long as it likes. */
+/**
+ * The store at one moment. It never changes, so any thread may read it. Its values are read through
+ * an {@link Answer} or an {@link OpenView}, which keep a compaction from deleting them.
+ */
 public interface StoreView {
   long revision();
 
   long compactRevision();
 
-  /** Roughly the heap taken by keys, values and history, until that is compacted and swept. */
+  /**
+   * The size of keys, values and history, until that is compacted and swept. The quota counts it.
+   */
   long bytes();
 
   /** What {@link #bytes} would fall to if all history were compacted. */
   long liveBytes();
+
+  /** What the index takes of the heap, with the leases and state machines. */
+  long heapBytes();
+
+  /** The same, with room for the deletion of every key. The heap's limit counts it. */
+  long indexBytes();
+
+  /** What {@link #indexBytes} would fall to if all history were compacted. */
+  long liveIndexBytes();
+
+  long versions();
 
   /**
    * The revision up to which compaction forgets the given share, from 0 to 1, of the retained
@@ -42,10 +55,18 @@ public interface StoreView {
    */
   Iterator<KeyChange> changesFrom(long revision);
 
+  /** The head with the events of the wanted changes. None may be compacted. */
+  StoredAnswer events(
+      WatchResponse head,
+      long from,
+      long through,
+      Predicate<KeyChange> wanted,
+      boolean withPrevious);
+
   /** A checksum of the retained history through a revision, or through the latest for 0. Slow. */
   Result<HashKVResponse> hashKv(long revision);
 
-  /** A checksum of all that {@link #writeTo} writes. Slow. */
+  /** A checksum of all that {@link OpenView#writeTo} writes. Slow, but it reads no value. */
   int hash();
 
   Optional<Lease> lease(long id);
@@ -69,11 +90,24 @@ public interface StoreView {
 
   StoreView withoutTokenKey();
 
-  Result<RangeResponse> range(RangeRequest request);
+  /** Brief, since a range of many keys is worked out when its answer is read. */
+  Result<Answer> range(RangeRequest request);
 
-  /** Runs a transaction that holds no write. */
-  Result<TxnResponse> readTxn(TxnRequest request);
+  /** For a transaction that holds no write. It runs when its answer is read. */
+  Result<Answer> readTxn(TxnRequest request);
 
-  /** Saves the store for {@link Store#readFrom}. Equal stores give equal bytes. */
-  void writeTo(OutputStream out) throws IOException;
+  /**
+   * Empty if a later compaction has already deleted values of this view, or its store is closed.
+   */
+  Optional<OpenView> open(OpenView.Use use);
+
+  /** Those of all views of its store. */
+  OpenViews readers();
+
+  ValueEngine engine();
+
+  /** Stands in until there is a store. */
+  static StoreView empty() {
+    return new Store(new NoValues(), 0).view();
+  }
 }

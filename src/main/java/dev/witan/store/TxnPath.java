@@ -1,5 +1,7 @@
 package dev.witan.store;
 
+import com.google.common.collect.Iterables;
+import com.google.protobuf.ByteString;
 import dev.witan.wire.Result;
 import dev.witan.wire.RpcError;
 import dev.witan.wire.etcd.PutRequest;
@@ -12,6 +14,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
+import java.util.function.Supplier;
 
 /**
  * The branches that a transaction takes, all chosen and checked before anything is written, so that
@@ -21,38 +24,77 @@ import java.util.function.Function;
  */
 record TxnPath(boolean succeeded, List<RequestOp> ops, List<TxnPath> nested) {
 
-  static Result<TxnPath> choose(State before, TxnRequest request) {
+  /**
+   * What a transaction may cost. Before protocol version 2, a write was bound by its keys alone.
+   */
+  enum Bounds {
+    KEYS,
+    KEYS_AND_VALUES,
+    ALL
+  }
+
+  static Result<TxnPath> choose(
+      State before, TxnRequest request, Bounds bounds, Function<Version, ByteString> values) {
     if (KvRequests.isTooDeep(request)) return Result.failed(StoreErrors.NESTED_TOO_DEEPLY);
     if (!TxnCost.isAffordable(before, request)) return Result.failed(StoreErrors.TXN_TOO_WIDE);
+    if (bounds != Bounds.KEYS && !TxnCost.readsLittle(before, request))
+      return Result.failed(StoreErrors.READS_TOO_MUCH);
     List<RequestOp> steps = new ArrayList<>();
-    TxnPath path = follow(before, request, steps);
+    TxnPath path = follow(before, request, steps, values);
     Optional<RpcError> refusal = checkPuts(before, steps).or(() -> checkRanges(before, steps));
-    return refusal.isPresent() ? Result.failed(refusal.get()) : Result.ok(path);
+    if (refusal.isPresent()) return Result.failed(refusal.get());
+    return bounds != Bounds.ALL || TxnCost.hasSmallAnswer(before, steps)
+        ? Result.ok(path)
+        : Result.failed(StoreErrors.WRITE_ANSWER_TOO_LARGE);
   }
 
-  /** Hands each operation but the nested transactions to {@code step}, in order. */
-  TxnResponse.Builder run(Function<RequestOp, ResponseOp> step) {
-    TxnResponse.Builder response =
-        TxnResponse.newBuilder()
-            .setHeader(ResponseHeader.getDefaultInstance())
-            .setSucceeded(succeeded);
+  /** The earliest revision that any of its ranges names, if that is below the given one. */
+  static long earliestRevision(TxnRequest txn, long revision) {
+    for (RequestOp op : Iterables.concat(txn.getSuccessList(), txn.getFailureList())) {
+      if (op.hasRequestTxn()) revision = earliestRevision(op.getRequestTxn(), revision);
+      if (op.getRequestRange().getRevision() > 0)
+        revision = Math.min(revision, op.getRequestRange().getRevision());
+    }
+    return revision;
+  }
+
+  /**
+   * Hands each operation but the nested transactions to {@code step}, in order.
+   *
+   * @param header is asked for after the last step
+   */
+  Part run(Function<RequestOp, Part> step, Supplier<ResponseHeader> header) {
+    var responses = new ArrayList<Part>(ops.size());
     var inner = nested.iterator();
     for (RequestOp op : ops) {
-      response.addResponses(
-          op.hasRequestTxn()
-              ? ResponseOp.newBuilder().setResponseTxn(inner.next().run(step)).build()
-              : step.apply(op));
+      // A response lies in the field of the same number as its request.
+      int field = op.getRequestCase().getNumber();
+      List<Part> response =
+          switch (op.getRequestCase()) {
+            case REQUEST_TXN -> List.of(inner.next().run(step, ResponseHeader::getDefaultInstance));
+            case REQUEST_NOT_SET -> List.of();
+            default -> List.of(step.apply(op));
+          };
+      responses.add(Part.parent(ResponseOp.getDefaultInstance(), field, response));
     }
-    return response;
+    return Part.parent(
+        TxnResponse.newBuilder().setHeader(header.get()).setSucceeded(succeeded).build(),
+        TxnResponse.RESPONSES_FIELD_NUMBER,
+        responses);
   }
 
-  private static TxnPath follow(State before, TxnRequest request, List<RequestOp> steps) {
+  private static TxnPath follow(
+      State before,
+      TxnRequest request,
+      List<RequestOp> steps,
+      Function<Version, ByteString> values) {
     boolean succeeded =
-        request.getCompareList().stream().allMatch(compare -> Compares.holds(before, compare));
+        request.getCompareList().stream()
+            .allMatch(compare -> Compares.holds(before, compare, values));
     List<RequestOp> ops = succeeded ? request.getSuccessList() : request.getFailureList();
     List<TxnPath> nested = new ArrayList<>();
     for (RequestOp op : ops) {
-      if (op.hasRequestTxn()) nested.add(follow(before, op.getRequestTxn(), steps));
+      if (op.hasRequestTxn()) nested.add(follow(before, op.getRequestTxn(), steps, values));
       else steps.add(op);
     }
     return new TxnPath(succeeded, ops, nested);

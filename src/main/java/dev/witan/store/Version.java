@@ -1,61 +1,166 @@
 package dev.witan.store;
 
-import com.google.protobuf.ByteString;
+import com.google.protobuf.CodedOutputStream;
 import com.google.protobuf.UnsafeByteOperations;
-import dev.witan.wire.Ropes;
 import dev.witan.wire.etcd.KeyValue;
+import dev.witan.wire.store.IndexEntry;
 
-/** One write to one key. Version 0 marks a deletion. */
-final class Version {
-  /** Roughly the heap that a version's objects take besides its key and value. */
+/**
+ * One write to one key, without its value. It is also the whole history of a key that has no other,
+ * which spares most keys two objects.
+ */
+abstract sealed class Version implements KeyHistory {
+  /** What a version counts towards the quota besides its key and value. */
   private static final int OVERHEAD_BYTES = 128;
 
   /** Shared by all versions of the key, and never modified. */
   final byte[] key;
 
-  final ByteString value;
-  final long createRevision;
   final long modRevision;
-  final long version;
-  final long lease;
 
-  Version(
-      byte[] key,
-      ByteString value,
-      long createRevision,
-      long modRevision,
-      long version,
-      long lease) {
+  private Version(byte[] key, long modRevision) {
     this.key = key;
-    this.value = Ropes.of(value);
-    this.createRevision = createRevision;
     this.modRevision = modRevision;
-    this.version = version;
-    this.lease = lease;
   }
 
-  static Version tombstone(byte[] key, long revision) {
-    return new Version(key, ByteString.EMPTY, 0, revision, 0, 0);
+  static final class Tombstone extends Version {
+    Tombstone(byte[] key, long revision) {
+      super(key, revision);
+    }
+  }
+
+  static final class Put extends Version {
+    private final long createRevision;
+    private final long number;
+    private final long lease;
+    private final long valueId;
+    private final int size;
+    private final int checksum;
+
+    Put(
+        byte[] key,
+        long createRevision,
+        long modRevision,
+        long number,
+        long lease,
+        long valueId,
+        int size,
+        int checksum) {
+      super(key, modRevision);
+      this.createRevision = createRevision;
+      this.number = number;
+      this.lease = lease;
+      this.valueId = valueId;
+      this.size = size;
+      this.checksum = checksum;
+    }
+  }
+
+  static Version of(byte[] key, IndexEntry entry) {
+    return entry.getVersion() == 0
+        ? new Tombstone(key, entry.getModRevision())
+        : new Put(
+            key,
+            entry.getCreateRevision(),
+            entry.getModRevision(),
+            entry.getVersion(),
+            entry.getLease(),
+            entry.getValueId(),
+            entry.getValueSize(),
+            entry.getValueChecksum());
   }
 
   boolean isTombstone() {
-    return version == 0;
+    return this instanceof Tombstone;
+  }
+
+  long createRevision() {
+    return this instanceof Put put ? put.createRevision : 0;
+  }
+
+  /** What etcd calls the version: 1 at the key's creation, and 0 for a deletion. */
+  long number() {
+    return this instanceof Put put ? put.number : 0;
+  }
+
+  long lease() {
+    return this instanceof Put put ? put.lease : 0;
+  }
+
+  /** 0 if the value is empty. */
+  long valueId() {
+    return this instanceof Put put ? put.valueId : 0;
+  }
+
+  int size() {
+    return this instanceof Put put ? put.size : 0;
+  }
+
+  int checksum() {
+    return this instanceof Put put ? put.checksum : 0;
   }
 
   long bytes() {
-    return (long) OVERHEAD_BYTES + key.length + value.size();
+    return (long) OVERHEAD_BYTES + key.length + size();
   }
 
-  KeyValue toKeyValue() {
-    return withoutValue().setValue(value).build();
+  /** That of its {@link KeyValue}. Protobuf leaves out a field that is zero or empty. */
+  int encodedSize() {
+    return bytesField(key.length)
+        + numberField(createRevision())
+        + numberField(modRevision)
+        + numberField(number())
+        + bytesField(size())
+        + numberField(lease());
   }
 
   KeyValue.Builder withoutValue() {
     return KeyValue.newBuilder()
         .setKey(UnsafeByteOperations.unsafeWrap(key))
-        .setCreateRevision(createRevision)
+        .setCreateRevision(createRevision())
         .setModRevision(modRevision)
-        .setVersion(version)
-        .setLease(lease);
+        .setVersion(number())
+        .setLease(lease());
+  }
+
+  IndexEntry toEntry() {
+    return IndexEntry.newBuilder()
+        .setKey(UnsafeByteOperations.unsafeWrap(key))
+        .setCreateRevision(createRevision())
+        .setModRevision(modRevision)
+        .setVersion(number())
+        .setLease(lease())
+        .setValueId(valueId())
+        .setValueSize(size())
+        .setValueChecksum(checksum())
+        .build();
+  }
+
+  @Override
+  public int length() {
+    return 1;
+  }
+
+  @Override
+  public Version get(int index) {
+    return this;
+  }
+
+  @Override
+  public Version latest() {
+    return this;
+  }
+
+  @Override
+  public KeyHistory append(Version next) {
+    return new KeyHistory.Two(this, next);
+  }
+
+  private static int bytesField(int length) {
+    return length == 0 ? 0 : 1 + CodedOutputStream.computeUInt32SizeNoTag(length) + length;
+  }
+
+  private static int numberField(long value) {
+    return value == 0 ? 0 : 1 + CodedOutputStream.computeInt64SizeNoTag(value);
   }
 }

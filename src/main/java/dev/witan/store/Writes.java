@@ -1,14 +1,16 @@
 package dev.witan.store;
 
+import com.google.common.collect.Iterables;
+import com.google.protobuf.ByteString;
 import dev.witan.wire.etcd.DeleteRangeRequest;
 import dev.witan.wire.etcd.DeleteRangeResponse;
 import dev.witan.wire.etcd.PutRequest;
 import dev.witan.wire.etcd.PutResponse;
+import dev.witan.wire.etcd.RangeRequest;
+import dev.witan.wire.etcd.RangeResponse;
 import dev.witan.wire.etcd.RequestOp;
 import dev.witan.wire.etcd.ResponseHeader;
-import dev.witan.wire.etcd.ResponseOp;
-import dev.witan.wire.etcd.TxnResponse;
-import java.util.ArrayList;
+import java.util.Iterator;
 import java.util.List;
 
 /** The writes of one command, which all share one revision. They must have been checked. */
@@ -16,7 +18,11 @@ final class Writes {
   private final Keyspace keyspace;
   private final long revision;
 
-  Writes(Keyspace keyspace) {
+  /** If not, nothing is kept for an answer. */
+  private final boolean answered;
+
+  Writes(Keyspace keyspace, boolean answered) {
+    this.answered = answered;
     this.keyspace = keyspace;
     this.revision = keyspace.revision() + 1;
   }
@@ -33,69 +39,76 @@ final class Writes {
     return put.getLease() != 0 && state.leaseTable().get(put.getLease()) == null;
   }
 
-  PutResponse put(PutRequest request) {
+  Part put(PutRequest request) {
     byte[] key = request.getKey().toByteArray();
     KeyHistory history = keyspace.history(key);
     Version previous = history == null ? null : history.at(revision);
-    keyspace.write(
-        history,
+    Values values = keyspace.values;
+    ByteString value =
+        previous != null && request.getIgnoreValue() ? values.read(previous) : request.getValue();
+    Version version =
         previous == null
-            ? new Version(
+            ? values.store(
                 history == null ? key : history.firstKey(),
-                request.getValue(),
+                value,
                 revision,
                 revision,
                 1,
                 request.getLease())
-            : successor(previous, request));
-    PutResponse.Builder response = PutResponse.newBuilder().setHeader(header());
-    if (request.getPrevKv() && previous != null) response.setPrevKv(previous.toKeyValue());
-    return response.build();
+            : values.store(
+                previous.key,
+                value,
+                previous.createRevision(),
+                revision,
+                previous.number() + 1,
+                request.getIgnoreLease() ? previous.lease() : request.getLease());
+    values.remember(version, value);
+    keyspace.write(history, version);
+    return Part.parent(
+        PutResponse.newBuilder().setHeader(header()).build(),
+        PutResponse.PREV_KV_FIELD_NUMBER,
+        request.getPrevKv() && previous != null ? List.of(new Part.Stored(previous)) : List.of());
   }
 
-  private Version successor(Version previous, PutRequest request) {
-    return new Version(
-        previous.key,
-        request.getIgnoreValue() ? previous.value : request.getValue(),
-        previous.createRevision,
-        revision,
-        previous.version + 1,
-        request.getIgnoreLease() ? previous.lease : request.getLease());
-  }
-
-  DeleteRangeResponse delete(DeleteRangeRequest request) {
-    List<Version> doomed = new ArrayList<>();
+  Part delete(DeleteRangeRequest request) {
     KeyRange range = KeyRange.of(request.getKey(), request.getRangeEnd());
-    keyspace.peek().keys().scan(range, revision, false, doomed::add);
-    DeleteRangeResponse.Builder response = DeleteRangeResponse.newBuilder();
-    for (Version version : doomed) {
-      delete(version.key);
-      if (request.getPrevKv()) response.addPrevKvs(version.toKeyValue());
+    boolean many = !request.getRangeEnd().isEmpty();
+    boolean withPrevious = answered && request.getPrevKv();
+    State before = withPrevious && many ? keyspace.freeze() : null;
+    long deleted = 0;
+    Version last = null;
+    for (Iterator<Version> doomed = keyspace.liveKeys(range); doomed.hasNext(); deleted++) {
+      last = doomed.next();
+      delete(last.key);
     }
-    return response.setHeader(header()).setDeleted(doomed.size()).build();
+    var head = DeleteRangeResponse.newBuilder().setHeader(header()).setDeleted(deleted).build();
+    int field = DeleteRangeResponse.PREV_KVS_FIELD_NUMBER;
+    if (last == null || !withPrevious) return new Part.Whole(head);
+    return before == null
+        ? Part.parent(head, field, List.of(new Part.Stored(last)))
+        : new Part.Parent(
+            head,
+            field,
+            Iterables.transform(before.keysIn(range, revision, false), Part.Stored::new));
   }
 
   void delete(byte[] key) {
-    keyspace.write(keyspace.history(key), Version.tombstone(key, revision));
+    keyspace.write(keyspace.history(key), new Version.Tombstone(key, revision));
   }
 
-  TxnResponse txn(TxnPath path) {
-    return path.run(this::step).setHeader(header()).build();
+  Part txn(TxnPath path) {
+    return path.run(this::step, this::header);
   }
 
-  private ResponseOp step(RequestOp op) {
-    return switch (op.getRequestCase()) {
-      case REQUEST_RANGE -> keyspace.peek().read(op);
-      case REQUEST_PUT -> ResponseOp.newBuilder().setResponsePut(put(op.getRequestPut())).build();
-      case REQUEST_DELETE_RANGE ->
-          ResponseOp.newBuilder()
-              .setResponseDeleteRange(delete(op.getRequestDeleteRange()))
-              .build();
-      case REQUEST_TXN, REQUEST_NOT_SET -> ResponseOp.getDefaultInstance();
-    };
+  private Part step(RequestOp op) {
+    if (op.hasRequestPut()) return put(op.getRequestPut());
+    if (op.hasRequestDeleteRange()) return delete(op.getRequestDeleteRange());
+    if (!answered) return new Part.Whole(RangeResponse.getDefaultInstance());
+    RangeRequest range = op.getRequestRange();
+    return Ranges.read(range.getRangeEnd().isEmpty() ? keyspace.peek() : keyspace.freeze(), range);
   }
 
   private ResponseHeader header() {
-    return keyspace.peek().header();
+    return ResponseHeader.newBuilder().setRevision(keyspace.revision()).build();
   }
 }

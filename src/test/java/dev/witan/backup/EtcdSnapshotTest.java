@@ -11,10 +11,10 @@ import com.google.protobuf.ByteString;
 import com.google.protobuf.util.JsonFormat;
 import dev.witan.store.KeyRange;
 import dev.witan.store.Rights;
-import dev.witan.store.Store;
 import dev.witan.store.StoreErrors;
 import dev.witan.store.StoreView;
 import dev.witan.support.InMemory;
+import dev.witan.support.Stores;
 import dev.witan.support.Users;
 import dev.witan.wire.Result;
 import dev.witan.wire.etcd.KeyValue;
@@ -51,9 +51,10 @@ class EtcdSnapshotTest {
 
   @Test
   void keysAndTheirHistoryAreAsEtcdServedThem() throws Exception {
-    StoreView view = resaved(read(SNAPSHOT).store());
+    StoreView view = resaved(read(SNAPSHOT));
 
     assertThat(view.revision()).isEqualTo(116);
+    assertThat(read(SNAPSHOT).contents().keys()).isEqualTo(115);
     assertThat(all(view, 0).orThrow().getKvsList()).hasSize(115).isEqualTo(answer("keys.json"));
     assertThat(all(view, 110).orThrow().getKvsList()).isEqualTo(answer("keys-at-110.json"));
     assertThat(all(view, 104)).isEqualTo(Result.failed(StoreErrors.COMPACTED));
@@ -61,7 +62,7 @@ class EtcdSnapshotTest {
 
   @Test
   void leasesKeepTheirTimeAndTheirKeys() throws Exception {
-    StoreView view = resaved(read(SNAPSHOT).store());
+    StoreView view = resaved(read(SNAPSHOT));
 
     assertThat(view.leases())
         .extracting(Lease::getId, Lease::getTtl, Lease::getRemainingMillis)
@@ -71,7 +72,7 @@ class EtcdSnapshotTest {
 
   @Test
   void usersKeepTheirPasswordsAndRightsAndAuthStaysOn() throws Exception {
-    StoreView view = resaved(read(SNAPSHOT).store());
+    StoreView view = resaved(read(SNAPSHOT));
 
     assertThat(view.access().isEnabled()).isTrue();
     byte[] hash = view.access().user("app").orThrow().getBcryptHash().toByteArray();
@@ -98,7 +99,7 @@ class EtcdSnapshotTest {
         StoredLease.newBuilder().setId(LEASE + 1).setTtl(100_000).build().toByteString();
     BackupFile backup = read(edited(lease.toString(ISO_8859_1), other.toString(ISO_8859_1)));
 
-    assertThat(all(backup.store().view(), 0).orThrow().getKvsList())
+    assertThat(all(resaved(backup), 0).orThrow().getKvsList())
         .hasSize(115)
         .allMatch(kv -> kv.getLease() == 0);
     assertThat(backup.warnings()).singleElement().asString().contains("lease which is gone");
@@ -109,7 +110,7 @@ class EtcdSnapshotTest {
     // The key's field becomes an unknown one of the same length.
     BackupFile backup = read(edited("\22\4app/\32\4app0", "\172\4app/\32\4app0"));
 
-    assertThat(backup.store().view().access().permissionsOf("app").orThrow()).isEmpty();
+    assertThat(resaved(backup).access().permissionsOf("app").orThrow()).isEmpty();
     assertThat(backup.warnings()).singleElement().asString().contains("Role app", "empty key");
   }
 
@@ -136,7 +137,7 @@ class EtcdSnapshotTest {
 
     BackupFile backup = read(Files.write(directory.resolve("db"), bytes));
 
-    assertThat(all(backup.store().view(), 0).orThrow().getKvsList()).isEqualTo(answer("keys.json"));
+    assertThat(all(resaved(backup), 0).orThrow().getKvsList()).isEqualTo(answer("keys.json"));
     assertThat(backup.warnings()).singleElement().asString().contains("may lack its last commit");
   }
 
@@ -157,7 +158,8 @@ class EtcdSnapshotTest {
     file.putInt(1).putInt(16).putInt(3).putInt(32).put("key".getBytes(UTF_8));
     file.putShort(file.position() + 24, (short) 2);
 
-    assertThat(read(Files.write(directory.resolve("db"), file.array())).writer()).isEqualTo("etcd");
+    assertThat(read(Files.write(directory.resolve("db"), file.array())).writer())
+        .isEqualTo(BackupFile.Writer.ETCD);
   }
 
   /** Nothing vouches for the values of such a file, so some damage passes. */
@@ -175,20 +177,13 @@ class EtcdSnapshotTest {
       // One meta page stands in for the other.
       if (page == 0) bytes[at + 4096] = bytes[at];
       try {
-        resaved(read(Files.write(directory.resolve("db"), bytes)).store());
+        resaved(read(Files.write(directory.resolve("db"), bytes)));
       } catch (BackupException refused) {
         reasons.add(refused.getMessage());
       }
     }
     assertThat(String.join("\n", reasons))
         .contains("outside its page", "wrong header", "fail their checksums", "holds no keys");
-  }
-
-  @Test
-  void aStoreThatOutgrowsTheHeapIsRefusedWithTheRemedy() {
-    assertThatThrownBy(() -> BackupFile.read(SNAPSHOT, false, 10_000, (stage, done, total) -> {}))
-        .isInstanceOf(BackupException.class)
-        .hasMessageContaining("-Xmx");
   }
 
   private Path edited(String from, String to) throws IOException {
@@ -202,23 +197,24 @@ class EtcdSnapshotTest {
   }
 
   private static BackupFile read(Path file) throws BackupException {
-    return BackupFile.read(file, true, Long.MAX_VALUE, (stage, done, total) -> {});
+    return BackupFile.read(file, true, (stage, done, total) -> {});
   }
 
   /** As a member gets it. */
-  private static StoreView resaved(Store store) throws IOException {
-    ByteString.Output saved = ByteString.newOutput();
-    store.view().writeTo(saved);
-    return Store.readFrom(saved.toByteString().newInput()).view();
+  private static StoreView resaved(BackupFile backup) throws IOException {
+    return Stores.copyOf(
+            Stores.read(sink -> backup.copyTo(sink, (stage, done, total) -> {})).view())
+        .view();
   }
 
   private static Result<RangeResponse> all(StoreView view, long revision) {
     return view.range(
-        RangeRequest.newBuilder()
-            .setKey(KeyRange.OPEN_END)
-            .setRangeEnd(KeyRange.OPEN_END)
-            .setRevision(revision)
-            .build());
+            RangeRequest.newBuilder()
+                .setKey(KeyRange.OPEN_END)
+                .setRangeEnd(KeyRange.OPEN_END)
+                .setRevision(revision)
+                .build())
+        .map(answer -> (RangeResponse) answer.toMessage());
   }
 
   private static List<KeyValue> answer(String name) throws IOException {

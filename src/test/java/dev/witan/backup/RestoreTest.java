@@ -11,13 +11,21 @@ import com.google.protobuf.ByteString;
 import dev.witan.journal.DataDirectory;
 import dev.witan.journal.StoppedDirectory;
 import dev.witan.member.StoppedMember;
+import dev.witan.memory.HeapShares;
+import dev.witan.store.KeyRange;
 import dev.witan.store.Store;
 import dev.witan.store.StoreView;
 import dev.witan.support.Folders;
 import dev.witan.support.InMemory;
+import dev.witan.support.Stores;
 import dev.witan.wire.etcd.AlarmRequest;
 import dev.witan.wire.etcd.AlarmType;
+import dev.witan.wire.etcd.CompactionRequest;
+import dev.witan.wire.etcd.DeleteRangeRequest;
 import dev.witan.wire.etcd.PutRequest;
+import dev.witan.wire.etcd.RangeRequest;
+import dev.witan.wire.etcd.RequestOp;
+import dev.witan.wire.etcd.TxnRequest;
 import dev.witan.wire.store.Command;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -27,6 +35,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.SplittableRandom;
 import java.util.concurrent.CancellationException;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
@@ -42,13 +51,13 @@ class RestoreTest {
   Path directory;
 
   @Test
-  void oneFileGivesEveryFounderTheSameBytes() throws Exception {
+  void oneFileGivesEveryFounderTheSameIndex() throws Exception {
     for (String founder : List.of("a", "b"))
       BUMPING.write(read(EtcdSnapshotTest.SNAPSHOT), directory.resolve(founder), UNHEARD);
 
-    assertThat(Folders.contents(directory.resolve("a/snapshots")))
-        .hasSize(2)
-        .isEqualTo(Folders.contents(directory.resolve("b/snapshots")));
+    String index = "snapshots/0000000000000000001_0000000000000000000/index";
+    assertThat(directory.resolve("a").resolve(index))
+        .hasSameBinaryContentAs(directory.resolve("b").resolve(index));
   }
 
   @Test
@@ -94,11 +103,16 @@ class RestoreTest {
             .setAlarm(AlarmType.CORRUPT);
     BackupFile backup =
         read(saved("alarmed", put("1"), Command.newBuilder().setAlarm(alarm).build()));
-    assertThat(backup.store().view().alarms()).hasSize(1);
+    assertThat(backup.contents().start().getAlarmsList()).hasSize(1);
 
     BUMPING.write(backup, directory.resolve("data"), UNHEARD);
 
-    StoreView restored = StoppedMember.read(directory.resolve("data")).view();
+    var lent = new ArrayList<StoreView>();
+    StoppedMember.read(
+        directory.resolve("data"),
+        directory.resolve("scratch"),
+        (view, unconfirmed) -> lent.add(view));
+    StoreView restored = lent.get(0);
     assertThat(restored.alarms()).isEmpty();
     assertThat(List.of(restored.revision(), restored.compactRevision())).containsOnly(1002L);
   }
@@ -111,10 +125,45 @@ class RestoreTest {
       changed[at] ^= 1;
       for (byte[] bad : List.of(changed, Arrays.copyOf(whole, at))) {
         Path file = Files.write(directory.resolve("bad"), bad);
-        assertThatThrownBy(() -> BackupFile.read(file, true, Long.MAX_VALUE, UNHEARD))
+        assertThatThrownBy(() -> BackupFile.read(file, true, UNHEARD))
             .isInstanceOf(BackupException.class)
             .hasMessageContaining(file.toString());
       }
+    }
+  }
+
+  @Test
+  void keysAreCountedWithoutAnIndexWhateverTheHistory() throws Exception {
+    var random = new SplittableRandom(1);
+    for (int round = 0; round < 30; round++) {
+      Store store = Stores.inMemory();
+      for (int i = random.nextInt(40); i > 0; i--) {
+        ByteString key = ByteString.copyFromUtf8("k" + random.nextInt(6));
+        var put = RequestOp.newBuilder().setRequestPut(PutRequest.newBuilder().setKey(key));
+        var delete =
+            RequestOp.newBuilder()
+                .setRequestDeleteRange(
+                    DeleteRangeRequest.newBuilder().setKey(key).setRangeEnd(KeyRange.OPEN_END));
+        var txn = TxnRequest.newBuilder().addSuccess(random.nextInt(4) == 0 ? delete : put);
+        if (random.nextInt(4) == 0) txn.addSuccess(random.nextBoolean() ? delete : put);
+        store.apply(Command.newBuilder().setTxn(txn).build()).orThrow();
+        if (random.nextInt(8) == 0) {
+          var unused =
+              store.apply(
+                  Command.newBuilder()
+                      .setCompact(
+                          CompactionRequest.newBuilder().setRevision(store.view().revision()))
+                      .build());
+        }
+      }
+      var all =
+          RangeRequest.newBuilder()
+              .setKey(KeyRange.OPEN_END)
+              .setRangeEnd(KeyRange.OPEN_END)
+              .build();
+
+      assertThat(read(saved("counted", store)).contents().keys())
+          .isEqualTo(Stores.range(store.view(), all).getCount());
     }
   }
 
@@ -149,6 +198,29 @@ class RestoreTest {
   }
 
   @Test
+  void aBackupThatChangesDuringItsRestoreIsNamedAndLeavesNothing() throws Exception {
+    BackupFile checked = read(saved("backup", put("1")));
+    saved("backup", put("2"));
+
+    assertThatThrownBy(() -> BUMPING.write(checked, directory.resolve("data"), UNHEARD))
+        .isInstanceOf(BackupException.class)
+        .hasMessageContaining(checked.path() + ": it has changed");
+    assertThat(directory.resolve("data")).doesNotExist();
+  }
+
+  @Test
+  void theKeysThatAPassRemembersAreBoundedWithTheRemedy() {
+    var keys = new KeyRevisions(new HeapShares(64 << 20));
+    ByteString large = ByteString.copyFrom(new byte[8 << 20]);
+    for (String name : List.of("a", "a", "b", "c")) {
+      keys.put(ByteString.copyFromUtf8(name).concat(large), 1);
+      keys.remove(ByteString.copyFromUtf8("b").concat(large));
+    }
+
+    assertThatThrownBy(() -> keys.put(large, 1)).hasMessageContaining("raise the heap to -Xmx");
+  }
+
+  @Test
   void noMemberOpensARestoreThatWasKilled() throws Exception {
     Path data = directory.resolve("data");
     BUMPING.write(read(EtcdSnapshotTest.SNAPSHOT), data, UNHEARD);
@@ -168,9 +240,11 @@ class RestoreTest {
     Path draft = Path.of(days.get(2) + ".123.part");
     for (Path file : Iterables.concat(days, List.of(draft, directory.resolve("by-hand.backup"))))
       Files.createFile(file);
+    Path scratch = Files.createDirectory(Path.of(draft + ".work"));
+    Files.createFile(scratch.resolve("000001.sst"));
 
     assertThat(folder.prune(days.get(3), 2))
-        .containsExactlyInAnyOrder(days.get(0), days.get(1), draft);
+        .containsExactlyInAnyOrder(days.get(0), days.get(1), draft, scratch);
 
     assertThat(Folders.contents(directory)).hasSize(1 + 4);
     assertThat(folder.newest()).isEqualTo(days.get(4));
@@ -179,17 +253,22 @@ class RestoreTest {
   private long digest(Restore restore, Path file) throws Exception {
     Path data = Files.createTempDirectory(directory, "data");
     restore.write(read(file), data, UNHEARD);
-    return StoppedDirectory.read(data, Store::readFrom)
-        .snapshot()
-        .orElseThrow()
-        .meta()
-        .getRestoration()
-        .getDigest();
+    try (StoppedDirectory stopped = StoppedDirectory.open(data)) {
+      return stopped
+          .snapshot()
+          .orElseThrow()
+          .read((meta, in) -> meta.getRestoration().getDigest())
+          .state();
+    }
   }
 
   private Path saved(String name, Command... commands) throws BackupException {
-    var store = new Store();
+    var store = Stores.inMemory();
     for (Command command : commands) store.apply(command).orThrow();
+    return saved(name, store);
+  }
+
+  private Path saved(String name, Store store) throws BackupException {
     try (var draft = new BackupDraft(directory.resolve(name))) {
       draft.write(store.view(), UNHEARD);
       draft.publish(UNHEARD);
@@ -207,6 +286,6 @@ class RestoreTest {
   }
 
   private static BackupFile read(Path file) throws BackupException {
-    return BackupFile.read(file, false, Long.MAX_VALUE, UNHEARD);
+    return BackupFile.read(file, false, UNHEARD);
   }
 }

@@ -42,7 +42,7 @@ final class PodLife {
             ? null
             : new Raft(
                 new Identity(volume.memberId, volume.incarnation, profile),
-                Tuning.of(2 * TICK, ELECTION),
+                Tuning.of(2 * TICK, ELECTION, 48 << 20),
                 new ChangeRules(1, 7, true),
                 set.time.random.split(),
                 volume.recover(),

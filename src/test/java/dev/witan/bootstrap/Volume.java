@@ -1,6 +1,7 @@
 package dev.witan.bootstrap;
 
 import dev.witan.raft.DurableState;
+import dev.witan.support.Journals;
 import dev.witan.wire.log.LogWrite;
 import dev.witan.wire.log.Position;
 import dev.witan.wire.log.SnapshotMeta;
@@ -42,7 +43,7 @@ final class Volume {
             .setPosition(Position.newBuilder().setIndex(1))
             .getRestorationBuilder()
             .setDigest(restoredFrom);
-      return DurableState.replay(snapshot.build(), journal);
+      return Journals.replay(snapshot.build(), journal);
     } catch (DurableState.GapException e) {
       throw new AssertionError(e);
     }

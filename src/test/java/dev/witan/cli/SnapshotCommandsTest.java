@@ -14,6 +14,7 @@ import dev.witan.support.Folders;
 import dev.witan.support.InMemory;
 import dev.witan.support.LogLines;
 import dev.witan.support.Ports;
+import dev.witan.support.Stores;
 import dev.witan.support.Tally;
 import dev.witan.testkit.Inside;
 import dev.witan.testkit.TestCluster;
@@ -113,10 +114,9 @@ class SnapshotCommandsTest {
       StoreView source = Inside.core(old.leader()).localView();
       assertThat(revision).isBetween(before, source.revision() - 1);
       var all = RangeRequest.newBuilder().setKey(KeyRange.OPEN_END).setRangeEnd(KeyRange.OPEN_END);
-      assertThat(
-              Inside.core(cluster.leader()).localView().range(all.build()).orThrow().getKvsList())
+      assertThat(Stores.range(Inside.core(cluster.leader()).localView(), all.build()).getKvsList())
           .hasSize(41)
-          .isEqualTo(source.range(all.setRevision(revision).build()).orThrow().getKvsList());
+          .isEqualTo(Stores.range(source, all.setRevision(revision).build()).getKvsList());
     }
   }
 

@@ -137,7 +137,7 @@ class MachineClusterTest {
   }
 
   private static boolean hasSnapshot(Path directory) {
-    return Stream.of(directory.toFile().list()).anyMatch(name -> name.endsWith(".snap"));
+    return Stream.of(directory.toFile().list()).anyMatch(name -> !name.endsWith(".tmp"));
   }
 
   private static long depth(long levels) {

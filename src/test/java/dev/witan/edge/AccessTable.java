@@ -71,6 +71,9 @@ final class AccessTable {
         APP | {'key':<app/>,'range_end':<app0>} | ok
         ROOT | {'key':<secret/a>} | ok
         ROOT | {'key':<app/>,'range_end':'AA==','serializable':true} | ok
+      etcdserverpb.KV/RangeStream
+        APP | {'key':<app/>,'range_end':<app0>} | ok
+        ROOT | {'key':<secret/a>} | ok
       etcdserverpb.KV/Put /v3/kv/put
         APP | {'key':<app/a>,'lease':7,'prev_kv':true} | ok
         ROOT | {'key':<secret/a>} | ok

@@ -8,6 +8,7 @@ import com.google.protobuf.ByteString;
 import com.google.protobuf.Message;
 import com.typesafe.config.ConfigFactory;
 import dev.witan.api.Settings;
+import dev.witan.memory.HeapShares;
 import dev.witan.net.Loops;
 import dev.witan.support.Json;
 import dev.witan.support.NoTls;
@@ -62,7 +63,7 @@ abstract class EdgeFixture {
   volatile Queue<Runnable> heldBulk;
 
   Tokens tokens = new SimpleTokens(Duration.ofMinutes(5), InstantSource.system());
-  Limits limits = Limits.of(1L << 30, 0);
+  Limits limits = Limits.of(new HeapShares(4L << 30), 0);
   Tls tls = NoTls.withOwnLog();
   CallOptions callOptions = CallOptions.DEFAULT;
   Edge edge;
@@ -131,6 +132,7 @@ abstract class EdgeFixture {
         new Edge.Executors(
             loops,
             this::runBulk,
+            kit.system().executionContext(),
             this::runBulk,
             kit.system().executionContext(),
             kit.system().executionContext(),

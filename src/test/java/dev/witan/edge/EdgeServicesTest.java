@@ -123,7 +123,7 @@ class EdgeServicesTest extends EdgeFixture {
 
     put(putOf("a", "x".repeat(90_000)));
     assertThat(range(GET).getKvs(0).getValue().size()).isEqualTo(90_000);
-    assertThat(bulkTasks).hasValue(3);
+    assertThat(bulkTasks).as("a large value is read, which is no scan").hasValue(2);
   }
 
   @Test
@@ -210,7 +210,8 @@ class EdgeServicesTest extends EdgeFixture {
                         .setLastLogTerm(4)
                         .setLastLogIndex(13)
                         .setStalledMillis(2500)
-                        .setCountedBytes(member.quota().counted(member.localView())))
+                        .setCountedBytes(size)
+                        .setLimitBytes(member.quota().bytes()))
                 .setDbSizeQuota(member.quota().bytes())
                 .setDbSize(size)
                 .setDbSizeInUse(size)

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.witan.support.Http2;
 import dev.witan.support.Rpc;
+import dev.witan.support.Waits;
 import dev.witan.wire.Result;
 import dev.witan.wire.etcd.LeaseKeepAliveRequest;
 import dev.witan.wire.etcd.PutRequest;
@@ -76,9 +77,8 @@ class FairnessTest extends EdgeFixture {
     for (int deaf = 0; deaf < 4; deaf++) {
       Http2 flood = connect();
       for (int i = 0; i < 50; i++) flood.call("KV/Range", GET);
-      assertThat(flood.readUntil(frame -> frame.headers().containsKey("grpc-message")).headers())
-          .containsValue(LimitErrors.answersInFlight(2 << 20).message());
     }
+    Waits.eventually("their debt").until(() -> taken("answers") > 0.5);
 
     for (int i = 0; i < 5; i++) assertThat(rpc.call(GET)).isInstanceOf(Result.Ok.class);
   }

@@ -44,7 +44,8 @@ class GatewayTest extends EdgeFixture {
   void everyMethodButGrpcsOwnAnswersAtItsJsonRoutes() {
     var routes = new ArrayList<String>();
     for (Method<?> method : edge.methods()) {
-      if (method.name().startsWith("grpc.")) continue;
+      // etcd has no route for the latter either.
+      if (method.name().startsWith("grpc.") || method.name().endsWith("/RangeStream")) continue;
       assertThat(method.routes()).as(method.name()).isNotEmpty();
       routes.addAll(method.routes());
       for (String route : method.routes()) {

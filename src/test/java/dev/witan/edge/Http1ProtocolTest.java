@@ -128,7 +128,7 @@ class Http1ProtocolTest extends EdgeFixture {
 
       assertThat(
               new String(client.getInputStream().readAllBytes(), UTF_8)
-                  .endsWith("\"count\":\"80\"}"))
+                  .endsWith("\"count\":\"80\"}\r\n0\r\n\r\n"))
           .isTrue();
     }
   }

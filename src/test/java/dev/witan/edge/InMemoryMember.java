@@ -1,8 +1,8 @@
 package dev.witan.edge;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
+import static org.assertj.core.api.Assertions.assertThat;
 
-import com.google.protobuf.Message;
 import dev.witan.api.MembershipOutcome;
 import dev.witan.api.MembershipRequest;
 import dev.witan.member.LocalMember;
@@ -10,10 +10,13 @@ import dev.witan.member.MemberStatus;
 import dev.witan.member.Quota;
 import dev.witan.member.Roll;
 import dev.witan.member.Watches;
+import dev.witan.memory.HeapShares;
 import dev.witan.raft.Contact;
+import dev.witan.store.Answer;
 import dev.witan.store.MachineCatalog;
 import dev.witan.store.Store;
 import dev.witan.store.StoreView;
+import dev.witan.support.MemoryEngine;
 import dev.witan.wire.Result;
 import dev.witan.wire.RpcError;
 import dev.witan.wire.etcd.LeaseKeepAliveResponse;
@@ -54,7 +57,7 @@ final class InMemoryMember implements LocalMember {
           .addMembers(Peer.newBuilder().setId(LEARNER))
           .build();
 
-  private final Store store = new Store();
+  private final Store store = new Store(new MemoryEngine(), 200_000);
   private final AtomicInteger watchTasks = new AtomicInteger();
   private final Watches watches =
       new Watches(
@@ -92,12 +95,15 @@ final class InMemoryMember implements LocalMember {
   volatile Duration lastTimeout;
 
   @Override
-  public synchronized CompletionStage<Result<Message>> write(Command command, Duration timeout) {
+  public synchronized CompletionStage<Result<Answer>> submit(Command command, Duration timeout) {
     CompletableFuture<Void> gateOnArrival = gate;
     lastCommand = command;
     lastTimeout = timeout;
-    Result<Message> result = failure == null ? store.apply(command) : Result.failed(failure);
+    Result<Answer> result = failure == null ? store.apply(command) : Result.failed(failure);
+    if (result instanceof Result.Ok<Answer> ok) assertThat(ok.value().open()).isTrue();
+    store.sweep();
     watches.publish(store.view());
+    store.collect();
     return gateOnArrival.thenApply(open -> result);
   }
 
@@ -199,7 +205,17 @@ final class InMemoryMember implements LocalMember {
 
   @Override
   public Quota quota() {
-    return new Quota(1 << 30, false);
+    return new Quota(1 << 30, 1L << 40, false);
+  }
+
+  @Override
+  public HeapShares heap() {
+    return new HeapShares(1 << 30);
+  }
+
+  @Override
+  public long fileBytes() {
+    return localView().bytes();
   }
 
   @Override

@@ -9,9 +9,9 @@ import com.nimbusds.jwt.PlainJWT;
 import com.nimbusds.jwt.SignedJWT;
 import dev.witan.api.Settings;
 import dev.witan.store.Access;
-import dev.witan.store.Store;
 import dev.witan.support.Authority;
 import dev.witan.support.Mangler;
+import dev.witan.support.Stores;
 import dev.witan.support.Users;
 import dev.witan.tls.TlsException;
 import dev.witan.wire.etcd.StatusRequest;
@@ -31,7 +31,7 @@ import org.junit.jupiter.api.io.TempDir;
 
 class JwtTokensTest extends AuthFixture {
   private static final Caller APP = Users.caller("app").toBuilder().setRevision(3).build();
-  private static final Access ACCESS = new Store().view().access();
+  private static final Access ACCESS = Stores.inMemory().view().access();
 
   @TempDir static Path keys;
 

@@ -11,6 +11,8 @@ import dev.witan.support.Program;
 import dev.witan.support.Rpc;
 import dev.witan.wire.Result;
 import dev.witan.wire.RpcError;
+import dev.witan.wire.etcd.LeaseGrantRequest;
+import dev.witan.wire.etcd.LeaseTimeToLiveRequest;
 import dev.witan.wire.etcd.PutRequest;
 import dev.witan.wire.etcd.PutResponse;
 import dev.witan.wire.etcd.RangeRequest;
@@ -89,11 +91,10 @@ class LimitsTest extends EdgeFixture {
     put(LARGE.toBuilder().setKey(bytes("a2")).build());
     Http2 deaf = connect();
     for (int i = 0; i < 20; i++) deaf.call("KV/Range", GET);
-    assertThat(deaf.readUntil(Http2.Frame::endsCall).headers())
-        .containsEntry("grpc-message", LimitErrors.answersInFlight(1 << 20).message());
+    eventually("its debt").until(() -> taken("answers") > 0.5);
     put(putOf("b", "An acknowledgement always gets through"));
 
-    eventually("room").until(() -> rpc.call(ALL) instanceof Result.Ok);
+    assertThat(rpc.call(ALL)).isInstanceOf(Result.Ok.class);
     deaf.awaitClose();
   }
 
@@ -109,16 +110,22 @@ class LimitsTest extends EdgeFixture {
   }
 
   @Test
-  void oneAnswerMayBeTooLargeForACallOrAWatch() throws Exception {
-    limit(new Limits(AMPLE, 100_000, AMPLE, AMPLE, AMPLE, 9, 9));
+  void onlyAnAnswerThatIsNotInTheStoreMayBeTooLarge() throws Exception {
+    limit(new Limits(AMPLE, 40_000, AMPLE, AMPLE, AMPLE, 9, 9));
     Rpc.Exchange watch = keep(rpc.open(WATCH));
     watch.next(WatchResponse.class);
+    rpc.call(LeaseGrantRequest.newBuilder().setID(1).setTTL(60).build()).orThrow();
     put(LARGE);
+    for (String key : List.of("a1", "a2"))
+      put(putOf(key + "x".repeat(VALUE_BYTES), "").toBuilder().setLease(1).build());
 
     assertThat(List.of(rpc.call(ALL), watch.next().orElseThrow()))
-        .allSatisfy(
-            answer -> assertThat(refusal(answer).message()).contains("past the limit of 75000"));
-    assertThat(json().post("/v3/kv/range", "{'key':'YQ=='}").status()).isEqualTo(429);
+        .allMatch(Result.Ok.class::isInstance);
+    assertThat(json().post("/v3/kv/range", "{'key':'YQ=='}").status()).isEqualTo(200);
+    assertThat(
+            refusal(rpc.call(LeaseTimeToLiveRequest.newBuilder().setID(1).setKeys(true).build()))
+                .message())
+        .contains("past the limit of 120000");
   }
 
   @Test
@@ -214,8 +221,7 @@ class LimitsTest extends EdgeFixture {
     Http2 client = connect();
     int stream = client.call("KV/Range", GET);
     client.readUntil(frame -> frame.stream() == stream);
-    assertThat(taken("answers")).isPositive();
-
+    eventually("its debt").until(() -> taken("answers") > 0);
     client.reset(stream);
 
     awaitNothingTaken();

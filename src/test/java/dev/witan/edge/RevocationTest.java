@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.protobuf.Message;
 import dev.witan.store.StoreView;
+import dev.witan.support.Stores;
 import dev.witan.support.Users;
 import dev.witan.support.Waits;
 import dev.witan.wire.Result;
@@ -133,7 +134,7 @@ class RevocationTest extends AuthFixture {
       assertThat(Users.outcome(waiter.next().orElseThrow())).isEqualTo(DENIED);
       var all = RangeRequest.newBuilder().setKey(bytes("app/")).setRangeEnd(bytes("app0")).build();
       Waits.eventually("the withdrawal")
-          .until(() -> member.localView().range(all).orThrow().getCount() == 1);
+          .until(() -> Stores.range(member.localView(), all).getCount() == 1);
     }
   }
 

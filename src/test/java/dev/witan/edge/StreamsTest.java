@@ -11,6 +11,7 @@ import com.google.protobuf.util.JsonFormat;
 import dev.witan.member.MemberErrors;
 import dev.witan.support.Http2;
 import dev.witan.support.Rpc;
+import dev.witan.support.Stores;
 import dev.witan.wire.Result;
 import dev.witan.wire.etcd.CompactionRequest;
 import dev.witan.wire.etcd.DeleteRangeRequest;
@@ -189,7 +190,7 @@ class StreamsTest extends EdgeFixture {
 
   private List<ByteString> keys() {
     var all = RangeRequest.newBuilder().setKey(bytes("a")).setRangeEnd(bytes("b")).build();
-    return Lists.transform(member.localView().range(all).orThrow().getKvsList(), KeyValue::getKey);
+    return Lists.transform(Stores.range(member.localView(), all).getKvsList(), KeyValue::getKey);
   }
 
   private static WatchCreateRequest.Builder prefixA() {

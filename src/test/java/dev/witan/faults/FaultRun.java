@@ -58,12 +58,13 @@ final class FaultRun {
   private final Path folder;
   private final Recorder recorder = new Recorder();
   private final ExecutorService threads = Executors.newCachedThreadPool();
-  private final Nodes nodes = new Nodes(threads);
+  private final Nodes nodes;
   private final Multiset<Fault> inflicted = EnumMultiset.create(Fault.class);
   private final Workloads workloads;
   private final Nemesis nemesis;
 
-  private FaultRun(String name, long seed, Boundary boundary) {
+  private FaultRun(String name, long seed, Boundary boundary, boolean onVolumes) {
+    nodes = new Nodes(threads, onVolumes);
     this.seed = seed;
     folder = Path.of("target", "faults", name + "-" + seed).toAbsolutePath();
     var seeds = new SplittableRandom(seed);
@@ -74,13 +75,21 @@ final class FaultRun {
   /** Throws if the run cannot be completed, as when the cluster does not recover. */
   static Verdict run(String name, long seed, Duration length, Set<Fault> faults, Boundary boundary)
       throws IOException {
-    var run = new FaultRun(name, seed, boundary);
-    return run.judge(() -> run.storm(length, faults));
+    var run = new FaultRun(name, seed, boundary, faults.contains(Fault.POWER_CUT));
+    var possible = EnumSet.copyOf(faults);
+    if (run.nodes.members().stream().anyMatch(node -> node.volume.isEmpty())
+        && possible.remove(Fault.POWER_CUT)) {
+      String note =
+          "No power is cut in this run, because a loop device cannot be mounted here. Run it as root, with e2fsprogs.";
+      run.recorder.note(note);
+      System.err.println(note);
+    }
+    return run.judge(() -> run.storm(length, possible));
   }
 
   /** Likewise, with a {@link RollingUpgrade} in place of the faults. */
   static Verdict upgrade(Path released, long seed) throws IOException {
-    var run = new FaultRun("upgrade", seed, Boundary.HONEST);
+    var run = new FaultRun("upgrade", seed, Boundary.HONEST, false);
     run.nodes.members().forEach(node -> node.process.runFrom(released));
     return run.judge(
         new RollingUpgrade(released, run.nodes, run.nemesis, run.recorder, run::awaitLife)::run);

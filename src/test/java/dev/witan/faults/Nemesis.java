@@ -33,6 +33,8 @@ final class Nemesis {
   enum Fault {
     KILL_LEADER,
     KILL_ALL,
+    /** Every member dies at once, and loses all that it has not synced. */
+    POWER_CUT,
     FREEZE_LEADER,
     ISOLATE_LEADER,
     /** What a member sends is lost. */
@@ -78,6 +80,7 @@ final class Nemesis {
     return switch (fault) {
       case KILL_LEADER -> kill(leader);
       case KILL_ALL -> killAll();
+      case POWER_CUT -> cutPower();
       case FREEZE_LEADER -> freeze(leader, () -> outlast(leader));
       case ISOLATE_LEADER -> partition(around(leader), () -> outlast(leader));
       case MUTE -> partition(from(either), this::linger);
@@ -111,6 +114,19 @@ final class Nemesis {
 
   private boolean killAll() {
     nodes.killAll();
+    nodes.startAll();
+    return true;
+  }
+
+  private boolean cutPower() {
+    List<Volume> volumes = nodes.members().stream().map(node -> node.volume.orElseThrow()).toList();
+    nodes.members().forEach(node -> node.signal("STOP"));
+    volumes.stream()
+        .map(volume -> CompletableFuture.runAsync(volume::copyAsItIs, threads))
+        .toList()
+        .forEach(CompletableFuture::join);
+    nodes.killAll();
+    volumes.forEach(Volume::restartFromCopy);
     nodes.startAll();
     return true;
   }
@@ -197,6 +213,8 @@ final class Nemesis {
           long goal =
               appliedIndex(nodes.leaderOf(others)) + Nodes.CATCHUP_ENTRIES + Nodes.SNAPSHOT_COUNT;
           Pace.eventually("the others move on").until(() -> appliedIndex(others.get(0)) > goal);
+          // A leader keeps its journal for a follower until that has been silent for a while.
+          Pace.pause(2500);
         };
     boolean cut = partition(around(victim), () -> freeze(victim, fallBehind));
     long goal = appliedIndex(others.get(0));

@@ -18,11 +18,15 @@ final class Node {
   final ProcessCluster.Member process;
   final Relay relay;
 
+  /** Empty if its directory is an ordinary one. */
+  final Optional<Volume> volume;
+
   private volatile Rpc rpc;
   private volatile long id;
   private volatile OptionalLong startingSince = OptionalLong.empty();
 
-  Node(ProcessCluster.Member process, Network network, Executor threads) {
+  Node(ProcessCluster.Member process, Network network, Executor threads, boolean onVolume) {
+    volume = onVolume ? Volume.mountAt(process.dataDir()) : Optional.empty();
     this.process = process;
     relay = new Relay(process.peerPort(), network, threads);
     process.advertisePeerPort(relay.port());

@@ -25,6 +25,7 @@ final class Nodes implements AutoCloseable {
   final Network network = new Network();
 
   private final Executor threads;
+  private final boolean onVolumes;
   private final ProcessCluster cluster =
       ProcessCluster.unstarted(
           SIZE,
@@ -36,9 +37,10 @@ final class Nodes implements AutoCloseable {
   private final List<Node> ever = new CopyOnWriteArrayList<>();
   private volatile List<Node> members;
 
-  Nodes(Executor threads) {
+  Nodes(Executor threads, boolean onVolumes) {
+    this.onVolumes = onVolumes;
     this.threads = threads;
-    cluster.members().forEach(process -> ever.add(new Node(process, network, threads)));
+    cluster.members().forEach(process -> ever.add(new Node(process, network, threads, onVolumes)));
     members = List.copyOf(ever);
   }
 
@@ -63,7 +65,7 @@ final class Nodes implements AutoCloseable {
 
   /** One that has yet to be added, started and seated. */
   Node newcomer() {
-    ever.add(new Node(cluster.newMember(), network, threads));
+    ever.add(new Node(cluster.newMember(), network, threads, onVolumes));
     return Iterables.getLast(ever);
   }
 
@@ -110,6 +112,8 @@ final class Nodes implements AutoCloseable {
 
   @Override
   public void close() {
+    cluster.killAll();
+    ever.forEach(node -> node.volume.ifPresent(Volume::close));
     cluster.close();
     ever.forEach(Node::close);
   }

@@ -27,7 +27,12 @@ record Image(List<String> entryPoint) {
 
   /** Up to five JVMs share the machine. None of these changes what a pod does. */
   private static final List<String> THRIFT =
-      List.of("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:CICompilerCount=1", "-Xms64m");
+      List.of(
+          "-XX:TieredStopAtLevel=1",
+          "-XX:-UseG1GC",
+          "-XX:+UseSerialGC",
+          "-XX:CICompilerCount=1",
+          "-Xms64m");
 
   static Image server() {
     String jar = absolute("target/witan.jar");

@@ -7,7 +7,6 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import dev.witan.wire.log.LogWrite;
-import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -77,7 +76,7 @@ class LogWriterTest {
       assertThat(writer.recovered()).isEqualTo(writes(15, 15));
     }
     try (var directory = DataDirectory.open(data)) {
-      assertThatThrownBy(() -> directory.snapshots().loadLatest(InputStream::read))
+      assertThatThrownBy(() -> directory.snapshots().latest())
           .hasMessageContaining("snapshot that covers the log through entry 99 is missing");
     }
   }

@@ -12,7 +12,6 @@ import dev.witan.wire.log.Proposal;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
-import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -34,8 +33,7 @@ class MangledFilesTest {
         2000,
         List.of(file.toByteArray()),
         bytes -> {
-          try (var in =
-              new Blocks.Input(new ByteArrayInputStream(bytes), OutputStream.nullOutputStream())) {
+          try (var in = new Blocks.Input(new ByteArrayInputStream(bytes))) {
             assertThat(in.readAllBytes()).isEqualTo(content);
           } catch (IOException refused) {
             assertThat(refused).hasMessageContaining("block at byte");

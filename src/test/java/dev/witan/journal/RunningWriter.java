@@ -11,6 +11,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Random;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.LongStream;
 import org.apache.pekko.actor.testkit.typed.javadsl.ActorTestKit;
@@ -29,6 +30,7 @@ final class RunningWriter implements AutoCloseable {
   private final ActorTestKit kit;
   private final TestProbe<LogWriter.Report> reports;
   private final ActorRef<LogWriter.Command> writer;
+  private final List<LogWrite> replayed = new CopyOnWriteArrayList<>();
   private long sequence = 1000;
 
   RunningWriter(Path path, Engine engine) throws StorageException {
@@ -48,7 +50,8 @@ final class RunningWriter implements AutoCloseable {
                 .withFallback(directory.journalConfig())
                 .withFallback(ConfigFactory.defaultReference()));
     reports = kit.createTestProbe();
-    writer = kit.spawn(LogWriter.create(directory, reports.getRef()), LogWriter.props());
+    writer =
+        kit.spawn(LogWriter.create(directory, replayed::add, reports.getRef()), LogWriter.props());
   }
 
   /** One write of about 10 kB for each index. */
@@ -72,7 +75,7 @@ final class RunningWriter implements AutoCloseable {
   List<LogWrite> recovered() {
     LogWriter.Report report = reports.receiveMessage(PATIENCE);
     assertThat(report).isInstanceOf(LogWriter.Recovered.class);
-    return ((LogWriter.Recovered) report).writes();
+    return List.copyOf(replayed);
   }
 
   void write(List<LogWrite> writes) {

@@ -3,13 +3,11 @@ package dev.witan.journal;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.witan.support.Folders;
 import dev.witan.wire.log.Position;
 import dev.witan.wire.log.SnapshotMeta;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
-import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
@@ -23,6 +21,8 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class SnapshotsTest {
+  private static final Snapshots.Reader<Integer> FIRST_BYTE = (meta, in) -> in.read();
+
   private final byte[] state = new byte[200_000];
   private final AtomicLong freeBytes = new AtomicLong(1L << 40);
   @TempDir Path data;
@@ -45,36 +45,36 @@ class SnapshotsTest {
 
   @Test
   void theLatestSnapshotReplacesTheOthers() throws Exception {
-    assertThat(snapshots.loadLatest(InputStream::readAllBytes)).isEmpty();
-    snapshots.save(at(9), out -> out.write(1));
-    Files.createFile(folder.resolve("left-by-a-crash.tmp"));
-    snapshots.save(at(10), out -> out.write(state));
-    var loaded = snapshots.loadLatest(InputStream::readAllBytes).orElseThrow();
+    assertThat(snapshots.latest()).isEmpty();
+    Files.write(folder.resolve("0000000000000000010.snap"), encoded(10));
+    save(9, out -> out.write(1));
+    Files.createDirectories(folder.resolve("left-by-a-crash.tmp/values"));
+    save(10, out -> out.write(1));
+    save(10, out -> out.write(state));
+    var loaded = snapshots.latest().orElseThrow().read((meta, in) -> in.readAllBytes());
     assertThat(loaded.meta()).isEqualTo(at(10));
     assertThat(loaded.state()).isEqualTo(state);
-    assertThat(Disk.names(folder)).containsExactly("0000000000000000010.snap");
+    assertThat(Disk.names(folder)).containsExactly("0000000000000000010_0000000000000000001");
   }
 
   @Test
   void aSaveThatIsOvertakenNeverDisplacesTheLaterSnapshot() throws Exception {
-    byte[] later = encoded(20);
-    snapshots.save(
-        at(10),
-        out -> {
-          try {
-            snapshots.receive(new ByteArrayInputStream(later), InputStream::read);
-          } catch (StorageException e) {
-            throw new AssertionError(e);
-          }
-        });
-    assertThat(Disk.names(folder)).containsExactly("0000000000000000020.snap");
+    try (SnapshotDraft earlier = snapshots.draft()) {
+      earlier.write(at(10), out -> out.write(1));
+      save(20, out -> out.write(2));
+      earlier.publish();
+    }
+    assertThat(Disk.names(folder)).containsExactly("0000000000000000020_0000000000000000000");
   }
 
   @Test
-  void aReceivedSnapshotIsSavedWholeHoweverLittleTheReaderTakes() throws Exception {
-    var loaded = snapshots.receive(new ByteArrayInputStream(encoded(5)), InputStream::read);
-    assertThat(loaded).isEqualTo(new Snapshots.Loaded<>(at(5), state[0] & 0xff));
-    assertThat(folder.resolve("0000000000000000005.snap")).hasBinaryContent(encoded(5));
+  void aStreamIsVerifiedToItsEndHoweverLittleTheReaderTakes() throws Exception {
+    byte[] whole = encoded(5);
+    assertThat(Snapshots.decode(new ByteArrayInputStream(whole), FIRST_BYTE))
+        .isEqualTo(new Snapshots.Loaded<>(at(5), state[0] & 0xff));
+    whole[whole.length - 20] ^= 1;
+    assertThatThrownBy(() -> Snapshots.decode(new ByteArrayInputStream(whole), FIRST_BYTE))
+        .isInstanceOf(IOException.class);
   }
 
   /** Negative offsets count from the end, whose last eight bytes are the end mark. */
@@ -86,7 +86,7 @@ class SnapshotsTest {
     byte[] flipped = whole.clone();
     flipped[offset] ^= 1;
     Snapshots.Reader<Integer> reader =
-        in -> {
+        (meta, in) -> {
           int count = 0;
           for (int b = in.read(); b >= 0; b = in.read()) {
             assertThat((byte) b == state[count++]).isTrue();
@@ -95,13 +95,11 @@ class SnapshotsTest {
         };
     Files.write(folder.resolve("0000000000000000004.snap"), encoded(4));
     for (byte[] damaged : new byte[][] {flipped, Arrays.copyOf(whole, offset)}) {
-      var before = Folders.contents(folder);
-      assertThatThrownBy(() -> snapshots.receive(new ByteArrayInputStream(damaged), reader))
+      assertThatThrownBy(() -> Snapshots.decode(new ByteArrayInputStream(damaged), reader))
           .isInstanceOf(IOException.class);
-      assertThat(Folders.contents(folder)).isEqualTo(before);
 
       Files.write(folder.resolve("0000000000000000005.snap"), damaged);
-      assertThatThrownBy(() -> snapshots.loadLatest(reader))
+      assertThatThrownBy(() -> snapshots.latest().orElseThrow().read(reader))
           .isInstanceOf(StorageException.class)
           .hasMessageContainingAll("is damaged", "5.snap", StorageException.REPLACE_MEMBER);
     }
@@ -111,32 +109,35 @@ class SnapshotsTest {
   void aFileWithTrailingBytesOrAnotherNameIsDamaged() throws Exception {
     byte[] whole = encoded(5);
     Files.write(folder.resolve("0000000000000000005.snap"), Arrays.copyOf(whole, whole.length + 1));
-    assertThatThrownBy(() -> snapshots.loadLatest(InputStream::read))
+    assertThatThrownBy(() -> snapshots.latest().orElseThrow().read(FIRST_BYTE))
         .hasMessageContaining("bytes follow its end");
     Files.write(folder.resolve("0000000000000000006.snap"), whole);
-    assertThatThrownBy(() -> snapshots.loadLatest(InputStream::read))
+    assertThatThrownBy(() -> snapshots.latest().orElseThrow().read(FIRST_BYTE))
         .hasMessageContaining("name does not match");
   }
 
   @Test
   void aFullDiskIsOurFaultAndCostsNoEarlierSnapshot() throws Exception {
-    snapshots.save(at(1), out -> out.write(state));
+    save(1, out -> out.write(state));
     freeBytes.set(FreeSpace.RESERVE);
-    assertThatThrownBy(() -> snapshots.save(at(2), out -> out.write(state)))
+    assertThatThrownBy(() -> save(2, out -> out.write(state)))
         .isInstanceOf(StorageException.class)
         .hasMessageContaining("is full");
-    assertThatThrownBy(
-            () -> snapshots.receive(new ByteArrayInputStream(encoded(3)), InputStream::read))
-        .isInstanceOf(StorageException.class)
-        .hasMessageContaining("is full");
-    assertThat(Disk.names(folder)).containsExactly("0000000000000000001.snap");
+    assertThat(Disk.names(folder)).containsExactly("0000000000000000001_0000000000000000000");
   }
 
   @Test
   void aSaveThatOutlastsTheLockIsDropped() {
-    assertThatThrownBy(() -> snapshots.save(at(1), out -> directory.close()))
+    assertThatThrownBy(() -> save(1, out -> directory.close()))
         .hasMessageContaining("has been closed");
     assertThat(folder).isEmptyDirectory();
+  }
+
+  private void save(long index, Snapshots.Body body) throws IOException, StorageException {
+    try (SnapshotDraft draft = snapshots.draft()) {
+      draft.write(at(index), body);
+      draft.publish();
+    }
   }
 
   private byte[] encoded(long index) throws IOException {

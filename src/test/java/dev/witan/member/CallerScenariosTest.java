@@ -7,7 +7,8 @@ import dev.witan.api.MembershipOutcome;
 import dev.witan.api.RefusalReason;
 import dev.witan.raft.DurableState;
 import dev.witan.store.AccessErrors;
-import dev.witan.store.Store;
+import dev.witan.support.Journals;
+import dev.witan.support.Stores;
 import dev.witan.support.Users;
 import dev.witan.wire.Result;
 import dev.witan.wire.log.Configuration;
@@ -84,9 +85,9 @@ class CallerScenariosTest {
     long id = cluster.await(addLearner(leader, "di", APP)).memberId();
     cluster.converge();
     Applied after = leader.process.machine.applied();
-    var blank = DurableState.replay(SnapshotMeta.getDefaultInstance(), List.of());
+    var blank = Journals.replay(SnapshotMeta.getDefaultInstance(), List.of());
     var halfway =
-        DurableState.replay(
+        Journals.replay(
             SnapshotMeta.getDefaultInstance(),
             List.of(LogWrite.newBuilder().addEntries(cluster.checker.log().get(0)).build()));
 
@@ -95,7 +96,7 @@ class CallerScenariosTest {
       assertThat(floor.isPassedBy(before)).isFalse();
       assertThat(floor.isPassedBy(after)).isTrue();
     }
-    Applied nothing = new Machine(SnapshotMeta.getDefaultInstance(), new Store()).applied();
+    Applied nothing = new Machine(SnapshotMeta.getDefaultInstance(), Stores.inMemory()).applied();
     assertThat(AccessFloor.of(leader.id(), cluster.founders, blank).isPassedBy(nothing)).isTrue();
     assertThat(
             AccessFloor.of(leader.id(), Configuration.getDefaultInstance(), halfway)

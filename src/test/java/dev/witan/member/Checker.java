@@ -13,6 +13,7 @@ import dev.witan.raft.DurableState;
 import dev.witan.raft.ProtocolVersion;
 import dev.witan.store.Store;
 import dev.witan.store.StoreView;
+import dev.witan.support.Stores;
 import dev.witan.support.Timeline;
 import dev.witan.wire.Result;
 import dev.witan.wire.etcd.PutResponse;
@@ -44,7 +45,7 @@ final class Checker {
   private final Map<Long, Long> leaderOfTerm = new HashMap<>();
   private final Map<List<Long>, Entry> entryAt = new HashMap<>();
   private final List<Entry> log = new ArrayList<>();
-  private final Store store = new Store();
+  private final Store store = Stores.inMemory();
   private final List<Long> revisionAfter = new ArrayList<>();
   private final Map<ByteString, Result<Message>> results = new HashMap<>();
   private final Set<ByteString> disowned = new HashSet<>();
@@ -168,7 +169,7 @@ final class Checker {
       ByteString command = entry.getProposal().getCommand();
       require(!disowned.contains(command), "a write reported as never proposed was applied");
       Command parsed = parse(command);
-      boolean repeated = results.put(command, store.apply(parsed)) != null;
+      boolean repeated = results.put(command, Stores.whole(store.apply(parsed))) != null;
       // Unlike puts, the commands on leases are often alike.
       require(
           proposals.add(List.of(entry.getProposal().getOrigin(), entry.getProposal().getSequence()))

@@ -6,6 +6,7 @@ import static dev.witan.support.Waits.get;
 import static dev.witan.support.Waits.ok;
 import static dev.witan.testkit.Inside.core;
 import static dev.witan.testkit.Inside.quick;
+import static java.util.concurrent.CompletableFuture.completedFuture;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -13,7 +14,9 @@ import com.google.common.reflect.Reflection;
 import com.google.protobuf.ByteString;
 import dev.witan.member.Contest.Place;
 import dev.witan.store.Access;
+import dev.witan.support.Stores;
 import dev.witan.testkit.TestCluster;
+import dev.witan.wire.Result;
 import dev.witan.wire.etcd.DeleteRangeRequest;
 import dev.witan.wire.etcd.KeyValue;
 import dev.witan.wire.etcd.LeaseGrantRequest;
@@ -81,7 +84,11 @@ class ContestTest {
 
   private Bid bid(LocalMember via, long lease, Optional<ByteString> value) {
     var running =
-        new Contest(new Permit(via, Access.MEMBER, rights -> true), name, PATIENCE)
+        new Contest(
+                new Permit(via, Access.MEMBER, rights -> true),
+                name,
+                PATIENCE,
+                answer -> completedFuture(Result.ok(answer.toMessage())))
             .win(lease, value)
             .viaMat(KillSwitches.single(), Keep.both())
             .toMat(Sink.head(), Keep.both())
@@ -105,7 +112,7 @@ class ContestTest {
     var request =
         RangeRequest.newBuilder()
             .setKey(name.concat(ByteString.copyFromUtf8("/" + Long.toHexString(lease))));
-    return Keys.current(member(0)).range(request.build()).orThrow().getKvsList().stream().findAny();
+    return Stores.range(Keys.current(member(0)), request.build()).getKvsList().stream().findAny();
   }
 
   /** Returns once the withdrawal has been applied, since a member's writes keep their order. */
@@ -215,7 +222,11 @@ class ContestTest {
     long second = lease(600);
     get(bid(member(0), first, Optional.of(ByteString.copyFromUtf8("ada"))).won());
     var observed =
-        new Contest(new Permit(member(2), Access.MEMBER, rights -> true), name, PATIENCE)
+        new Contest(
+                new Permit(member(2), Access.MEMBER, rights -> true),
+                name,
+                PATIENCE,
+                answer -> completedFuture(Result.ok(answer.toMessage())))
             .observe()
             .take(3)
             .runForeach(

@@ -9,17 +9,24 @@ import static dev.witan.testkit.Inside.status;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import com.google.protobuf.ByteString;
+import dev.witan.engine.StoreFiles;
 import dev.witan.journal.DataDirectory;
 import dev.witan.journal.Snapshots;
 import dev.witan.journal.StorageException;
+import dev.witan.memory.HeapShares;
 import dev.witan.store.Store;
 import dev.witan.store.StoreErrors;
+import dev.witan.store.StoreView;
+import dev.witan.support.Stores;
 import dev.witan.testkit.TestCluster;
 import dev.witan.testkit.TestMember;
 import dev.witan.wire.Result;
 import dev.witan.wire.etcd.AlarmMember;
 import dev.witan.wire.etcd.AlarmType;
 import dev.witan.wire.store.Command;
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
@@ -31,15 +38,19 @@ class CorruptionTest {
     try (var cluster = quick(3).setting("snapshot-count", 10).start()) {
       TestMember victim = stoppedWithSnapshot(cluster);
       Member sound = core(cluster.leader());
-      Snapshots.Loaded<Store> original = tamper(victim);
+      Snapshots.Loaded<ByteString> original = tamper(victim);
 
       victim.restartWith(Map.of("snapshot-count", 100_000));
       assertThat(awaitAlarms(sound)).containsExactly(corrupt(victim));
       assertThat(get(Keys.put(sound, "refused"))).isEqualTo(Result.failed(StoreErrors.CORRUPT));
 
       victim.stop();
-      try (var data = DataDirectory.open(victim.settings().dataDir())) {
-        data.snapshots().save(original.meta(), original.state().view()::writeTo);
+      try (var data = DataDirectory.open(victim.settings().dataDir());
+          var files = new StoreFiles(data, HeapShares.ofThisJvm())) {
+        var stream = new ByteArrayOutputStream();
+        Snapshots.encode(original.meta(), original.state()::writeTo, stream);
+        assertThat(files.receive(new ByteArrayInputStream(stream.toByteArray()), StoreView::empty))
+            .isPresent();
       }
       Keys.disarm(sound);
       long before = sound.status().appliedIndex();
@@ -101,13 +112,13 @@ class CorruptionTest {
   }
 
   /** Slips a write into the snapshot, under a valid checksum, and returns what was there. */
-  private static Snapshots.Loaded<Store> tamper(TestMember node) throws StorageException {
-    try (var data = DataDirectory.open(node.settings().dataDir())) {
-      Snapshots snapshots = data.snapshots();
-      Snapshots.Loaded<Store> original = snapshots.loadLatest(Store::readFrom).orElseThrow();
-      Store altered = snapshots.loadLatest(Store::readFrom).orElseThrow().state();
-      altered.apply(Command.newBuilder().setPut(Keys.request("stray")).build()).orThrow();
-      snapshots.save(original.meta(), altered.view()::writeTo);
+  private static Snapshots.Loaded<ByteString> tamper(TestMember node) throws StorageException {
+    try (var data = DataDirectory.open(node.settings().dataDir());
+        var files = new StoreFiles(data, HeapShares.ofThisJvm())) {
+      Snapshots.Loaded<Store> loaded = files.load(news -> {});
+      var original = new Snapshots.Loaded<>(loaded.meta(), Stores.saved(loaded.state().view()));
+      loaded.state().apply(Command.newBuilder().setPut(Keys.request("stray")).build()).orThrow();
+      assertThat(files.save(loaded.meta(), loaded.state().view())).isTrue();
       return original;
     }
   }

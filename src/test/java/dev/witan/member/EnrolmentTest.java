@@ -5,8 +5,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.typesafe.config.ConfigFactory;
 import dev.witan.api.Settings;
 import dev.witan.journal.DataDirectory;
-import dev.witan.raft.DurableState;
+import dev.witan.memory.HeapShares;
 import dev.witan.store.MachineCatalog;
+import dev.witan.support.Journals;
 import dev.witan.wire.log.Configuration;
 import dev.witan.wire.log.SnapshotMeta;
 import java.nio.file.Path;
@@ -32,13 +33,14 @@ class EnrolmentTest {
               Settings.of(ConfigFactory.parseMap(given).atKey("witan")),
               directory,
               null,
+              HeapShares.ofThisJvm(),
+              null,
               Runnable::run,
               (delay, task) -> {},
               new MemberLog("w-0"),
               MachineCatalog.EMPTY,
               new Seat.Assigned(Configuration.newBuilder().setClusterId(7).build(), 1));
-      Enrolment.resolve(
-          resources, DurableState.replay(SnapshotMeta.getDefaultInstance(), List.of()));
+      Enrolment.resolve(resources, Journals.replay(SnapshotMeta.getDefaultInstance(), List.of()));
       assertThat(new Helm(null, null, resources).mayForce()).isFalse();
     }
   }

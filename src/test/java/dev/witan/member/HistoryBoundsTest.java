@@ -2,9 +2,12 @@ package dev.witan.member;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import com.google.protobuf.ByteString;
 import dev.witan.api.Settings;
+import dev.witan.memory.HeapShares;
 import dev.witan.store.Store;
+import dev.witan.store.StoreView;
+import dev.witan.support.MemoryEngine;
+import dev.witan.support.Stores;
 import dev.witan.wire.log.Entry;
 import dev.witan.wire.log.Proposal;
 import dev.witan.wire.log.SnapshotMeta;
@@ -20,7 +23,7 @@ import org.junit.jupiter.api.Timeout;
 class HistoryBoundsTest {
   @Test
   void aMemberThatNeverRestsBetweenEntriesStillFreesCompactedHistory() {
-    var machine = new Machine(SnapshotMeta.getDefaultInstance(), new Store());
+    var machine = new Machine(SnapshotMeta.getDefaultInstance(), Stores.inMemory());
     Command put = Command.newBuilder().setPut(Keys.request("key")).build();
     long oneRound = 0;
     for (int round = 0; round < 10; round++) {
@@ -41,23 +44,25 @@ class HistoryBoundsTest {
   }
 
   @Test
-  void theViewsKeptForWatchersHoldNoMoreThanTheLimit() {
-    var store = new Store();
+  void theViewsKeptForWatchersKeepTheirValuesUntilTheHeapIsShort() {
+    var store = new Store(new MemoryEngine(), 0);
     var views = new RecentViews();
-    int size = 100_000;
-    var put = Keys.request("key").toBuilder().setValue(ByteString.copyFrom(new byte[size]));
     for (long revision = 2; revision <= 20; revision++) {
-      store.apply(Command.newBuilder().setPut(put).build()).orThrow();
+      store.apply(Command.newBuilder().setPut(Keys.request("key")).build()).orThrow();
       views.add(store.view(), 0);
       store.apply(Keys.compaction(revision)).orThrow();
-      views.add(store.view(), 0);
       store.sweep();
       views.add(store.view(), 0);
-      views.expire(0, size * 11L / 2);
+      store.collect();
     }
-    // Revision 17 and the value that it replaced make five values in all.
-    assertThat(views.holding(17, Long.MIN_VALUE).revision()).isEqualTo(17);
-    assertThat(views.holding(16, Long.MIN_VALUE)).isSameAs(views.latest());
+    StoreView latest = views.latest();
+    assertThat(Keys.writesIn(views.holding(5, Long.MIN_VALUE))).hasSize(4);
+
+    latest.readers().limit(latest, 0, 0, 0);
+    store.collect();
+
+    assertThat(views.holding(5, Long.MIN_VALUE)).isSameAs(latest);
+    assertThat(Stores.checkpoint(latest)).hasSize(1);
   }
 
   @Test
@@ -66,7 +71,7 @@ class HistoryBoundsTest {
     var cluster = SimulatedCluster.of("ada", "bo", "cy");
     SimulatedMember leader = cluster.leader();
     cluster.await(cluster.put(leader)).orThrow();
-    var shared = new Shared(Runnable::run, new Quota(1, false));
+    var shared = new Shared(Runnable::run, new Quota(1, 1L << 30, false), HeapShares.ofThisJvm());
     var upkeep =
         new Upkeep(
             Settings.defaults().with("auto-compaction-retention", "10ms"),

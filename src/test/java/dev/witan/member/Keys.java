@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.Message;
 import dev.witan.store.StoreView;
+import dev.witan.support.Stores;
 import dev.witan.support.Waits;
 import dev.witan.wire.Result;
 import dev.witan.wire.etcd.AlarmMember;
@@ -13,9 +14,7 @@ import dev.witan.wire.etcd.CompactionRequest;
 import dev.witan.wire.etcd.KeyValue;
 import dev.witan.wire.etcd.PutRequest;
 import dev.witan.wire.etcd.RangeRequest;
-import dev.witan.wire.etcd.RangeResponse;
 import dev.witan.wire.store.Command;
-import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -72,7 +71,7 @@ final class Keys {
     ByteString zero = ByteString.copyFrom(new byte[1]);
     var all = RangeRequest.newBuilder().setKey(zero).setRangeEnd(zero).build();
     var writes = new ArrayList<String>();
-    for (KeyValue pair : ((Result.Ok<RangeResponse>) view.range(all)).value().getKvsList()) {
+    for (KeyValue pair : Stores.range(view, all).getKvsList()) {
       assertThat(pair.getValue()).isEqualTo(pair.getKey());
       writes.addAll(Collections.nCopies((int) pair.getVersion(), pair.getKey().toStringUtf8()));
     }
@@ -80,9 +79,7 @@ final class Keys {
   }
 
   /** The whole store with its history. */
-  static ByteString image(StoreView view) throws IOException {
-    ByteString.Output out = ByteString.newOutput();
-    view.writeTo(out);
-    return out.toByteString();
+  static ByteString image(StoreView view) {
+    return Stores.saved(view);
   }
 }

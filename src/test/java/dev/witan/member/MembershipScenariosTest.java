@@ -243,6 +243,7 @@ class MembershipScenariosTest {
   void aConfigurationArrivesBySnapshot() {
     var cluster = SimulatedCluster.blank("ada", "bo", "cy");
     cluster.tailEntries = 0;
+    cluster.readsJournal = false;
     var absent = cluster.startAll().followers().get(0);
     absent.crash();
     var di = join(cluster, new AddVoter(DI));

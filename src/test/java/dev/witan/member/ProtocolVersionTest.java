@@ -9,7 +9,7 @@ import dev.witan.api.MembershipChange;
 import dev.witan.api.MembershipOutcome;
 import dev.witan.raft.Configurations;
 import dev.witan.raft.ProtocolVersion;
-import dev.witan.store.Store;
+import dev.witan.support.Stores;
 import dev.witan.wire.Result;
 import dev.witan.wire.etcd.PutRequest;
 import dev.witan.wire.log.Entry;
@@ -104,7 +104,7 @@ class ProtocolVersionTest {
   @ParameterizedTest
   @MethodSource("entriesOfALaterVersion")
   void anUnknownEntryIsNeverSkipped(Entry.Builder entry) {
-    var machine = new Machine(SnapshotMeta.getDefaultInstance(), new Store());
+    var machine = new Machine(SnapshotMeta.getDefaultInstance(), Stores.inMemory());
     var batch = List.of(new Committed(entry.setIndex(1).build(), null));
 
     assertThatThrownBy(() -> machine.apply(batch, Runnable::run, (command, view) -> {}))

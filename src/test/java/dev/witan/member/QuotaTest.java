@@ -8,16 +8,13 @@ import static dev.witan.testkit.Inside.core;
 import static dev.witan.testkit.Inside.quick;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import ch.qos.logback.classic.Level;
-import ch.qos.logback.classic.Logger;
-import ch.qos.logback.classic.spi.ILoggingEvent;
-import ch.qos.logback.core.read.ListAppender;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.Message;
+import dev.witan.store.Answer;
 import dev.witan.store.KeyRange;
-import dev.witan.store.Store;
 import dev.witan.store.StoreErrors;
 import dev.witan.store.StoreView;
+import dev.witan.support.Stores;
 import dev.witan.testkit.TestMember;
 import dev.witan.wire.Result;
 import dev.witan.wire.etcd.AlarmMember;
@@ -25,14 +22,13 @@ import dev.witan.wire.etcd.DeleteRangeRequest;
 import dev.witan.wire.etcd.LeaseGrantRequest;
 import dev.witan.wire.etcd.RangeRequest;
 import dev.witan.wire.store.Command;
+import java.util.ArrayList;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.IntFunction;
-import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
-import org.slf4j.LoggerFactory;
 
 class QuotaTest {
   private static final int QUOTA = 200_000;
@@ -106,8 +102,8 @@ class QuotaTest {
 
   @Test
   void historyGoesAfterFiveMinutesNearTheQuotaAndSoonerOnlyAtIt() {
-    var store = new Store();
-    var quota = new Quota(QUOTA, true);
+    var store = Stores.inMemory();
+    var quota = new Quota(QUOTA, 1L << 30, true);
     var age = new RevisionAge(Quota.RECENT_HISTORY);
     var value = Keys.request("key").toBuilder().setValue(ByteString.copyFrom(new byte[VALUE]));
     Command put = Command.newBuilder().setPut(value).build();
@@ -119,23 +115,23 @@ class QuotaTest {
 
     assertThat(quota.compaction(near, age.advance(5 * minute - 1, near.revision()))).isEmpty();
     long old = age.advance(5 * minute, near.revision());
-    assertThat(quota.compaction(near, old)).hasValue(4);
+    assertThat(quota.compaction(near, old).map(Quota.Compaction::revision)).hasValue(4L);
 
     store.apply(Keys.compaction(4)).orThrow();
     store.sweep();
     store.apply(put).orThrow();
     assertThat(quota.compaction(store.view(), old)).isEmpty();
     for (int i = 0; i < 3; i++) store.apply(put).orThrow();
-    assertThat(quota.compaction(store.view(), old)).hasValue(6);
+    assertThat(quota.compaction(store.view(), old).map(Quota.Compaction::revision)).hasValue(6L);
   }
 
   @Test
   void aWriteThatWaitsForCompactionEndsByItsDeadlineOrWithTheMember() {
     var held = new HeldWrites();
-    var impatient = new Call<Message>(10, new CompletableFuture<>());
-    var patient = new Call<Message>(11, new CompletableFuture<>());
-    held.add(ByteString.EMPTY, patient);
-    held.add(ByteString.EMPTY, impatient);
+    var impatient = new Call<Answer>(10, new CompletableFuture<>());
+    var patient = new Call<Answer>(11, new CompletableFuture<>());
+    held.add(ByteString.EMPTY, 0, patient);
+    held.add(ByteString.EMPTY, 0, impatient);
 
     held.expire(10);
     held.close();
@@ -200,30 +196,44 @@ class QuotaTest {
   }
 
   @Test
-  void aQuotaThatTheHeapCannotHoldIsLoweredWithAWarningWhoseRemedyWorks() {
-    long asked = 1L << 40;
-    var logger = (Logger) LoggerFactory.getLogger("dev.witan");
-    var lines = new ListAppender<ILoggingEvent>();
-    Level level = logger.getLevel();
-    lines.start();
-    logger.addAppender(lines);
-    logger.setLevel(Level.WARN);
-    try (var cluster = quick(1).setting("quota-backend-bytes", asked).start()) {
-      assertThat(core(cluster.leader()).quota().bytes())
-          .isLessThan(Runtime.getRuntime().maxMemory() / 2);
-    } finally {
-      logger.setLevel(level);
-      logger.detachAppender(lines);
+  void theQuotaIsNotLoweredToFitTheHeap() {
+    try (var cluster = quick(1).setting("quota-backend-bytes", 1L << 40).start()) {
+      assertThat(core(cluster.leader()).quota().bytes()).isEqualTo(1L << 40);
     }
+  }
 
-    Pattern remedy = Pattern.compile("quota is lowered.*-Xmx(\\d+)m");
-    assertThat(
-            lines.list.stream()
-                .flatMap(line -> remedy.matcher(line.getFormattedMessage()).results()))
-        .singleElement()
-        .satisfies(
-            found ->
-                assertThat(Quota.heldBy(Long.parseLong(found.group(1)) << 20))
-                    .isGreaterThanOrEqualTo(asked));
+  @Test
+  void eachLimitIsNamedWithWhatRaisesIt() {
+    var store = Stores.inMemory();
+    for (int i = 0; i < 100; i++)
+      store.apply(Command.newBuilder().setPut(Keys.request("key/" + i)).build()).orThrow();
+    Command put = Command.newBuilder().setPut(Keys.request("more")).build();
+
+    Quota.Use index = new Quota(1L << 30, 10_000, true).limitMet(store.view(), put).orElseThrow();
+    Quota.Use data = new Quota(10_000, 1L << 30, true).limitMet(store.view(), put).orElseThrow();
+
+    assertThat(index.name() + index.remedy())
+        .contains("index of keys", "-Xmx")
+        .doesNotContain("quota");
+    assertThat(data.name() + data.remedy())
+        .contains("--quota-backend-bytes")
+        .doesNotContain("heap");
+  }
+
+  @Test
+  void smallPutsWaitOnceThoseUnderWayCouldOverfillTheIndex() {
+    var quota = new Quota(1L << 30, 1 << 20, true);
+    StoreView empty = StoreView.empty();
+    var held = new HeldWrites();
+    for (int i = 0; i < 100; i++)
+      held.add(ByteString.EMPTY, 20_000, new Call<>(1, new CompletableFuture<>()));
+    var proposed = new ArrayList<Call<Answer>>();
+
+    held.releaseTo((command, call) -> proposed.add(call), growing -> quota.hasRoom(empty, growing));
+    assertThat(proposed).hasSize(4);
+    proposed.get(0).fail(MemberErrors.TIMED_OUT).run();
+    held.releaseTo((command, call) -> proposed.add(call), growing -> quota.hasRoom(empty, growing));
+
+    assertThat(proposed).hasSize(5);
   }
 }

@@ -168,6 +168,7 @@ class RaftScenariosTest {
   void aWriteWhoseAnswerASnapshotHidFailsAsUnknown() {
     var cluster = SimulatedCluster.blank("ada", "bo", "cy");
     cluster.tailEntries = 0;
+    cluster.readsJournal = false;
     cluster.startAll();
     var leader = cluster.leader();
     var deaf = cluster.followers().get(0);

@@ -56,7 +56,7 @@ class RealTimeTest {
   void start() {
     cluster = SimulatedCluster.blank("ada", "bo", "cy");
     time = cluster.time;
-    cluster.tuning = Tuning.of(heartbeat, election);
+    cluster.tuning = Tuning.of(heartbeat, election, 48 << 20);
     cluster.network.maxDelay = 1;
     cluster.maxSyncMillis = 1;
     slack = Math.min(heartbeat, 25L) + lateness + 10;

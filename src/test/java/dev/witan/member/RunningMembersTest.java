@@ -12,6 +12,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import com.google.common.collect.Iterables;
 import com.google.protobuf.ByteString;
 import dev.witan.api.MembershipChange;
+import dev.witan.journal.Disk;
 import dev.witan.raft.Remedies;
 import dev.witan.store.Access;
 import dev.witan.store.StoreView;
@@ -22,7 +23,6 @@ import dev.witan.wire.etcd.ResponseHeader;
 import dev.witan.wire.etcd.WatchCreateRequest;
 import dev.witan.wire.etcd.WatchRequest;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -60,7 +60,12 @@ class RunningMembersTest {
 
   @Test
   void aFollowerBehindTheTailCatchesUpBySnapshotAndRestartsFromIt() throws IOException {
-    try (var cluster = quick(3).realNetwork().setting("snapshot-catchup-entries", 10).start()) {
+    try (var cluster =
+        quick(3)
+            .realNetwork()
+            .setting("snapshot-count", 20)
+            .setting("snapshot-catchup-entries", 10)
+            .start()) {
       TestMember absent = cluster.followers().get(0);
       Keys.putMany(core(absent), "early/", 5);
       absent.stop();
@@ -128,7 +133,7 @@ class RunningMembersTest {
 
       // The journal alone no longer holds it all, so the restarts did rest on the snapshot.
       node.stop();
-      for (Path snapshot : snapshots(node)) Files.delete(snapshot);
+      for (Path snapshot : snapshots(node)) Disk.deleteIfExists(snapshot);
       assertThatThrownBy(node::restart).hasMessageContainingAll("snapshot", "is missing");
     }
   }

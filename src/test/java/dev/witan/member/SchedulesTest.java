@@ -22,7 +22,7 @@ class SchedulesTest {
 
     assertThat(schedule.begin(10, 3 * MIN_LOG_BYTES)).isFalse();
     assertThat(schedule.begin(10, MIN_LOG_BYTES)).isTrue();
-    schedule.saved();
+    schedule.ended(0, true);
     assertThat(schedule.begin(11, 0)).isFalse();
   }
 
@@ -33,7 +33,7 @@ class SchedulesTest {
     assertThat(schedule.begin(149, 0)).isFalse();
     assertThat(schedule.begin(150, 0)).isTrue();
     assertThat(schedule.begin(300, 0)).isFalse();
-    schedule.saved();
+    schedule.ended(0, true);
     assertThat(schedule.begin(300, 0)).isTrue();
   }
 
@@ -44,11 +44,37 @@ class SchedulesTest {
 
     for (long index = 1; index <= 1_000_000; index++) {
       schedule.logGrew(250);
-      if (schedule.begin(index, 300_000_000)) taken.add(index);
-      schedule.saved();
+      if (!schedule.begin(index, 300_000_000)) continue;
+      taken.add(index);
+      schedule.ended(index, true);
     }
 
     assertThat(taken).containsExactly(300_000L, 600_000L, 900_000L);
+  }
+
+  @Test
+  void manyTinyEntriesCallForOneToo() {
+    var schedule = new SnapshotSchedule(OptionalLong.empty(), 0);
+
+    assertThat(schedule.begin(SnapshotSchedule.MIN_ENTRIES, 0)).isFalse();
+    assertThat(schedule.begin(SnapshotSchedule.MIN_ENTRIES + 1, 0)).isTrue();
+  }
+
+  @Test
+  void theJournalIsHeldForAFollowerUntilItIsHalfTheStore() {
+    long store = 2L << 30;
+    var schedule = new SnapshotSchedule(OptionalLong.of(1), 0);
+    assertThat(schedule.releasable(Long.MAX_VALUE, store)).isZero();
+    for (long index = 100; index <= 300; index += 100) {
+      schedule.logGrew(store / 5);
+      assertThat(schedule.begin(index, 0)).isTrue();
+      schedule.ended(index, true);
+    }
+
+    assertThat(schedule.releasable(50, store)).isEqualTo(49);
+    schedule.logGrew(store / 5);
+    assertThat(schedule.releasable(50, store)).isEqualTo(100);
+    assertThat(schedule.releasable(Long.MAX_VALUE, store)).isEqualTo(300);
   }
 
   @Test

@@ -10,7 +10,9 @@ import dev.witan.raft.ChangeRules;
 import dev.witan.raft.Configurations;
 import dev.witan.raft.Tuning;
 import dev.witan.store.Access;
+import dev.witan.store.Answer;
 import dev.witan.store.StoreView;
+import dev.witan.support.Stores;
 import dev.witan.support.Timeline;
 import dev.witan.wire.Result;
 import dev.witan.wire.etcd.LeaseGrantRequest;
@@ -23,7 +25,6 @@ import dev.witan.wire.store.Caller;
 import dev.witan.wire.store.Command;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
@@ -44,7 +45,18 @@ final class SimulatedCluster {
   final Checker checker;
   final Configuration founders;
 
-  Tuning tuning = Tuning.of(HEARTBEAT, ELECTION);
+  /** What a start may hold of the journal before it applies that. */
+  long recoveryBytes = Long.MAX_VALUE;
+
+  long tailBytes = 1 << 25;
+
+  /** Windows of entries that a leader has read from its disk. */
+  int logReads;
+
+  /** If not, it is as if every journal were released as soon as the heap's log. */
+  boolean readsJournal = true;
+
+  Tuning tuning = Tuning.of(HEARTBEAT, ELECTION, 48 << 20);
   ChangeRules rules = new ChangeRules(1, Integer.MAX_VALUE, true);
   boolean tickAdvance = true;
   long checkpointMillis = 300_000;
@@ -173,29 +185,35 @@ final class SimulatedCluster {
             .setKey(ByteString.copyFromUtf8("k" + writes % 5))
             .setValue(ByteString.copyFromUtf8("v" + writes++));
     ByteString command = Command.newBuilder().setPut(put).build().toByteString();
-    Call<Message> call = call(result -> checker.wrote(command, result));
-    via.tell(replica -> replica.write(command, call));
-    return call.answer();
+    return write(via, command, result -> checker.wrote(command, result));
   }
 
   CompletableFuture<Result<Message>> write(SimulatedMember via, Command command) {
-    Call<Message> call = call(result -> {});
-    via.tell(replica -> replica.write(command.toByteString(), call));
-    return call.answer();
+    return write(via, command.toByteString(), result -> {});
+  }
+
+  private CompletableFuture<Result<Message>> write(
+      SimulatedMember via, ByteString command, Consumer<Result<Message>> check) {
+    var whole = new CompletableFuture<Result<Message>>();
+    Call<Answer> call =
+        call(
+            result -> {
+              whole.complete(Stores.whole(result));
+              check.accept(whole.join());
+            });
+    via.tell(replica -> replica.write(command, call));
+    return whole;
   }
 
   CompletableFuture<Result<Message>> grant(SimulatedMember via, long lease, long seconds) {
     var grant = LeaseGrantRequest.newBuilder().setID(lease).setTTL(seconds);
     long sent = time.now();
-    Call<Message> call =
-        call(
-            result -> {
-              if (result instanceof Result.Ok) checker.leases.promised(lease, sent);
-            });
-    via.tell(
-        replica ->
-            replica.write(Command.newBuilder().setLeaseGrant(grant).build().toByteString(), call));
-    return call.answer();
+    return write(
+        via,
+        Command.newBuilder().setLeaseGrant(grant).build().toByteString(),
+        result -> {
+          if (result instanceof Result.Ok) checker.leases.promised(lease, sent);
+        });
   }
 
   CompletableFuture<Result<LeaseKeepAliveResponse>> renew(SimulatedMember via, long lease) {
@@ -299,10 +317,10 @@ final class SimulatedCluster {
             latestLeader()
                 .filter(leader -> running().stream().allMatch(member -> isLevel(member, leader)))
                 .isPresent());
-    byte[] expected = SimulatedDisk.bytesOf(checker.state());
+    ByteString expected = Stores.saved(checker.state());
     for (SimulatedMember member : running()) {
       Checker.require(
-          Arrays.equals(SimulatedDisk.bytesOf(member.process.machine.applied().view()), expected),
+          Stores.saved(member.process.machine.applied().view()).equals(expected),
           "a replica diverged");
     }
   }

@@ -1,19 +1,25 @@
 package dev.witan.member;
 
 import com.google.common.collect.Iterables;
+import com.google.protobuf.ByteString;
+import dev.witan.journal.Snapshots;
+import dev.witan.memory.HeapShares;
 import dev.witan.raft.DurableState;
+import dev.witan.raft.Effect;
+import dev.witan.raft.LogWindow;
+import dev.witan.store.OpenView;
 import dev.witan.store.Store;
 import dev.witan.store.StoreView;
+import dev.witan.support.Journals;
+import dev.witan.support.Stores;
+import dev.witan.wire.log.Entry;
 import dev.witan.wire.log.LogWrite;
 import dev.witan.wire.log.Position;
 import dev.witan.wire.log.Restoration;
 import dev.witan.wire.log.SnapshotMeta;
-import java.io.ByteArrayInputStream;
-import java.io.ByteArrayOutputStream;
-import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 
 /** What survives a crash: synced writes and the latest snapshot. */
 final class SimulatedDisk {
@@ -23,7 +29,7 @@ final class SimulatedDisk {
 
   private final List<LogWrite> journal = new ArrayList<>();
   private SnapshotMeta snapshot = SnapshotMeta.getDefaultInstance();
-  private byte[] snapshotBytes = bytesOf(new Store().view());
+  private Image image = Image.of(Stores.inMemory().view());
   private DurableState recovered;
 
   SimulatedDisk(long incarnation, long memberId, long clusterId) {
@@ -32,21 +38,16 @@ final class SimulatedDisk {
     this.clusterId = clusterId;
   }
 
-  static byte[] bytesOf(StoreView view) {
-    try {
-      var out = new ByteArrayOutputStream();
-      view.writeTo(out);
-      return out.toByteArray();
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
+  /** A snapshot's index, and its checkpoint of the engine. */
+  record Image(ByteString index, Map<Long, ByteString> checkpoint) {
+    static Image of(StoreView store) {
+      try (OpenView view = store.open(OpenView.Use.SNAPSHOT).orElseThrow()) {
+        return new Image(Stores.index(view), Stores.checkpoint(store));
+      }
     }
-  }
 
-  static Store storeOf(byte[] bytes) {
-    try {
-      return Store.readFrom(new ByteArrayInputStream(bytes));
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
+    Store load() {
+      return Stores.load(index, checkpoint);
     }
   }
 
@@ -59,10 +60,10 @@ final class SimulatedDisk {
     return journal.isEmpty() ? LogWrite.getDefaultInstance() : Iterables.getLast(journal);
   }
 
-  void saveSnapshot(SnapshotMeta meta, byte[] bytes) {
+  void saveSnapshot(SnapshotMeta meta, Image saved) {
     if (meta.getPosition().getIndex() < snapshot.getPosition().getIndex()) return;
     snapshot = meta;
-    snapshotBytes = bytes;
+    image = saved;
     recovered = null;
   }
 
@@ -73,7 +74,7 @@ final class SimulatedDisk {
             .setPosition(Position.newBuilder().setIndex(1))
             .setRestoration(Restoration.newBuilder().setDigest(1).setBeginsAtClock(true))
             .build(),
-        bytesOf(backup));
+        Image.of(backup));
   }
 
   void release(long index) {
@@ -86,14 +87,33 @@ final class SimulatedDisk {
 
   DurableState recover() {
     try {
-      if (recovered == null) recovered = DurableState.replay(snapshot, journal);
+      if (recovered == null) recovered = Journals.replay(snapshot, journal);
       return recovered;
     } catch (DurableState.GapException e) {
       throw new AssertionError(e);
     }
   }
 
-  Machine machine() {
-    return new Machine(snapshot, storeOf(snapshotBytes));
+  /** As a start replays it. */
+  Recovery replay(long maxHeldBytes) throws MemberException {
+    var recovery =
+        new Recovery(
+            new Snapshots.Loaded<>(snapshot, image.load()), new HeapShares(1L << 30), maxHeldBytes);
+    for (LogWrite write : journal) recovery.add(write);
+    return recovery;
+  }
+
+  /** From the first write that reaches the entry, as the journal finds it. */
+  List<Entry> read(Effect.ReadLog request) {
+    var window = new LogWindow(request);
+    boolean unused =
+        journal.stream()
+            .dropWhile(
+                write ->
+                    write.getRestartAfter().getIndex() < request.after()
+                        && write.getEntriesList().stream()
+                            .allMatch(entry -> entry.getIndex() < request.after()))
+            .allMatch(window::add);
+    return window.entries();
   }
 }

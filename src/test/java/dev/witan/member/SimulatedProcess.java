@@ -3,15 +3,23 @@ package dev.witan.member;
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.Iterables;
+import com.google.protobuf.ByteString;
 import dev.witan.raft.Admission;
+import dev.witan.raft.DurableState;
+import dev.witan.raft.Effect;
 import dev.witan.raft.Identity;
+import dev.witan.raft.Raft;
+import dev.witan.store.OpenView;
+import dev.witan.store.Store;
 import dev.witan.store.StoreView;
+import dev.witan.support.Stores;
 import dev.witan.support.Timeline;
 import dev.witan.wire.log.Configuration;
 import dev.witan.wire.log.Entry;
 import dev.witan.wire.log.LogWrite;
 import dev.witan.wire.log.Profile;
 import dev.witan.wire.peer.Envelope;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -62,9 +70,16 @@ final class SimulatedProcess implements Host {
     this.member = member;
     time = cluster.time;
     disk = member.disk;
-    machine = disk.machine();
-    snapshots =
-        new SnapshotSchedule(OptionalLong.of(cluster.snapshotEvery), machine.applied().index());
+    DurableState state;
+    try {
+      Recovery recovery = disk.replay(cluster.recoveryBytes);
+      state = recovery.state(Path.of(member.name));
+      machine = recovery.machine();
+      snapshots = recovery.schedule(OptionalLong.of(cluster.snapshotEvery));
+    } catch (MemberException e) {
+      throw new AssertionError(e);
+    }
+    verifyValues();
     var self =
         new Identity(
             member.id(),
@@ -81,12 +96,11 @@ final class SimulatedProcess implements Host {
             cluster.tuning,
             cluster.rules,
             cluster.tailEntries,
+            cluster.tailBytes,
             cluster.checkpointMillis,
             cluster.tickAdvance,
             seed);
-    replica =
-        new Replica(
-            start, disk.recover(), machine.applied(), time.random.split(), time.now(), this);
+    replica = new Replica(start, state, machine.atStart(), time.random.split(), time.now(), this);
   }
 
   void run() {
@@ -192,6 +206,9 @@ final class SimulatedProcess implements Host {
           machine.apply(batch, answers::add, (command, view) -> {});
           answer(answers);
           report(machine.applied());
+          if (time.chance(0.3)) machine.sweep();
+          machine.collect();
+          if (time.chance(0.02)) verifyValues();
         });
   }
 
@@ -202,6 +219,7 @@ final class SimulatedProcess implements Host {
     applier.after(
         0,
         () -> {
+          machine.close();
           machine = restored;
           report(machine.applied());
         });
@@ -217,24 +235,70 @@ final class SimulatedProcess implements Host {
         });
   }
 
+  /** Reading them all shows any that was lost, deleted too soon or overwritten. */
+  private void verifyValues() {
+    Checker.require(
+        !Stores.saved(machine.applied().view()).isEmpty(), "a store could not be saved");
+  }
+
+  /** In steps, between which the applier goes on, and the process may crash. */
   private void save(Applied applied, long term) {
+    OpenView view = applied.view().open(OpenView.Use.SNAPSHOT).orElse(null);
+    if (view == null) {
+      snapshots.ended(applied.index(), false);
+      return;
+    }
+    ByteString index = Stores.index(view);
     later(
-        time.random.nextInt(20),
+        time.random.nextInt(10),
         () -> {
-          disk.saveSnapshot(applied.meta(term), SimulatedDisk.bytesOf(applied.view()));
-          tell(
-              told -> {
-                snapshots.saved();
-                long index = Math.min(applied.index(), told.raft().releasableIndex());
-                journal.after(0, () -> disk.release(index));
+          var image = new SimulatedDisk.Image(index, Stores.checkpoint(applied.view()));
+          boolean whole = view.view().isPresent();
+          view.close();
+          later(
+              time.random.nextInt(10),
+              () -> {
+                if (whole) disk.saveSnapshot(applied.meta(term), image);
+                tell(
+                    told -> {
+                      snapshots.ended(applied.index(), whole);
+                      release(told.raft());
+                    });
               });
         });
+  }
+
+  private void release(Raft raft) {
+    long index = Math.min(raft.releasableIndex(), snapshots.releasable(raft.firstNeededIndex(), 0));
+    journal.after(0, () -> disk.release(index));
+  }
+
+  @Override
+  public void readLog(Effect.ReadLog request) {
+    later(
+        time.random.nextInt(10),
+        () -> {
+          List<Entry> entries = cluster.readsJournal ? disk.read(request) : List.of();
+          if (entries.size() > 1) cluster.logReads++;
+          tell(told -> told.raft().logRead(request, entries));
+        });
+  }
+
+  @Override
+  public void discard(Store store) {
+    store.close();
   }
 
   @Override
   public void sendSnapshot(Envelope offer, StoreView state) {
     SimulatedMember to = cluster.byId(offer.getTo());
-    byte[] bytes = SimulatedDisk.bytesOf(state);
+    OpenView view = state.open(OpenView.Use.READER).orElse(null);
+    if (view == null) {
+      tell(told -> told.snapshotEnded(offer));
+      return;
+    }
+    SimulatedDisk.Image bytes = SimulatedDisk.Image.of(Stores.copyOf(state).view());
+    view.close();
     cluster.network.carry(
         member,
         to,
@@ -247,7 +311,7 @@ final class SimulatedProcess implements Host {
         () -> tell(told -> told.snapshotEnded(offer)));
   }
 
-  private void takeSnapshot(Envelope offer, byte[] bytes) {
+  private void takeSnapshot(Envelope offer, SimulatedDisk.Image bytes) {
     tell(
         told -> {
           if (!told.raft().wantsSnapshot(offer)) return;
@@ -257,8 +321,7 @@ final class SimulatedProcess implements Host {
                 disk.saveSnapshot(offer.getSnapshot().getMeta(), bytes);
                 later(
                     time.random.nextInt(10),
-                    () ->
-                        tell(taker -> taker.receiveSnapshot(offer, SimulatedDisk.storeOf(bytes))));
+                    () -> tell(taker -> taker.receiveSnapshot(offer, bytes.load())));
               });
         });
   }

@@ -20,6 +20,7 @@ class SimulationTest {
       return;
     }
     long restores = 0;
+    long logReads = 0;
     long commits = 0;
     long removals = 0;
     long expiries = 0;
@@ -36,6 +37,7 @@ class SimulationTest {
             e);
       }
       restores += storm.cluster.restores;
+      logReads += storm.cluster.logReads;
       expiries += storm.cluster.checker.leases.expiries;
       removals += storm.cluster.checker.configuration().getRemovedCount();
       leavesFailedOver += storm.churn.leavesFailedOver;
@@ -46,6 +48,7 @@ class SimulationTest {
     assertThat(removals).isGreaterThan(seeds / 4);
     assertThat(leavesFailedOver).isGreaterThan(seeds / 20);
     assertThat(restores).isGreaterThan(seeds / 4);
+    assertThat(logReads).isGreaterThan(seeds / 4);
     assertThat(expiries).isGreaterThan(seeds / 2);
   }
 

@@ -141,6 +141,7 @@ class StallScenariosTest {
   void aStalledMemberTakesNoSnapshotUntilItAppliesAgain() {
     var trimmed = SimulatedCluster.blank("ada", "bo", "cy");
     trimmed.tailEntries = 0;
+    trimmed.readsJournal = false;
     trimmed.startAll();
     SimulatedMember sender = trimmed.leader();
     SimulatedMember stalled = trimmed.followers().get(0);

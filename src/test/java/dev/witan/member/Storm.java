@@ -40,6 +40,8 @@ final class Storm {
             time.pick(List.of(2_000L, 1_000_000L)));
     cluster.tailEntries = time.pick(List.of(0L, 5L, 5000L));
     cluster.snapshotEvery = time.pick(List.of(3L, 30L, 5000L));
+    cluster.tailBytes = time.pick(List.of(400L, 1L << 25));
+    cluster.recoveryBytes = time.pick(List.of(0L, 1000L, Long.MAX_VALUE));
     cluster.maxSyncMillis = time.pick(List.of(2, 10, 40));
     cluster.checkpointMillis = time.pick(List.of(300L, 300_000L));
     cluster.network.loss = time.pick(List.of(0.0, 0.02, 0.15));
@@ -68,6 +70,7 @@ final class Storm {
     repeat(time.pick(List.of(ELECTION / 2, 2 * ELECTION)), () -> time.pick(faults).run());
     if (time.chance(0.6)) repeat(time.pick(List.of(ELECTION / 2, 2 * ELECTION)), churn::strike);
     if (time.chance(0.4)) useLeases();
+    if (time.chance(0.6)) repeat(2 * ELECTION, this::compact);
     time.run(30L * ELECTION);
 
     raging = false;
@@ -100,6 +103,11 @@ final class Storm {
 
   private void callMember() {
     var unused = time.chance(0.5) ? cluster.put(anyone()) : cluster.read(anyone());
+  }
+
+  private void compact() {
+    long revision = cluster.checker.shownRevision() - time.random.nextInt(5);
+    var unused = cluster.write(anyone(), Keys.compaction(Math.max(1, revision)));
   }
 
   private void useLeases() {

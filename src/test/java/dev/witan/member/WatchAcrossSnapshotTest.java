@@ -35,7 +35,8 @@ class WatchAcrossSnapshotTest {
 
   @Test
   void aWatchGetsEveryEventThatASnapshotBringsOrIsToldThatTheyAreGone() {
-    try (var cluster = quick(3).setting("snapshot-catchup-entries", 10).start()) {
+    try (var cluster =
+        quick(3).setting("snapshot-count", 20).setting("snapshot-catchup-entries", 10).start()) {
       TestMember absent = cluster.followers().get(0);
       written.addAll(Keys.putMany(core(absent), "early/", 5));
 
@@ -91,7 +92,7 @@ class WatchAcrossSnapshotTest {
     var unused =
         Source.single(WatchRequest.newBuilder().setCreateRequest(all).build())
             .via(new WatchStage(member.watches(), options, Duration.ofDays(1)))
-            .runForeach(responses::add, system);
+            .runForeach(answer -> responses.add((WatchResponse) answer.toMessage()), system);
     eventually("the watch").until(() -> !responses.isEmpty());
     return responses;
   }

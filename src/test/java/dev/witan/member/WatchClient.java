@@ -5,6 +5,7 @@ import static dev.witan.member.Checker.require;
 import com.google.common.collect.HashMultiset;
 import com.google.common.collect.Multiset;
 import dev.witan.store.Access;
+import dev.witan.store.Answer;
 import dev.witan.wire.Result;
 import dev.witan.wire.etcd.Event;
 import dev.witan.wire.etcd.ResponseHeader;
@@ -129,10 +130,10 @@ final class WatchClient {
   void read(int polls) {
     for (int i = 0; i < polls && mayPoll; i++) {
       mayPoll = false;
-      WatchResponse response = stream.poll();
+      Answer response = stream.poll();
       if (response == null) continue;
       mayPoll = true;
-      check(response);
+      check((WatchResponse) response.toMessage());
     }
   }
 

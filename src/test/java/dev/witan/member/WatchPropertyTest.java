@@ -7,6 +7,7 @@ import com.google.common.collect.HashMultiset;
 import com.google.common.collect.Multiset;
 import com.google.protobuf.ByteString;
 import dev.witan.wire.etcd.WatchCreateRequest;
+import dev.witan.wire.etcd.WatchResponse;
 import java.util.List;
 import java.util.Optional;
 import java.util.Random;
@@ -205,7 +206,10 @@ class WatchPropertyTest {
     store.publish();
     store.runTasks();
 
-    var lists = Stream.generate(() -> reader.stream.poll().getEventsList()).limit(3).toList();
+    var lists =
+        Stream.generate(() -> ((WatchResponse) reader.stream.poll().toMessage()).getEventsList())
+            .limit(3)
+            .toList();
 
     assertThat(lists.get(1)).hasSize(2).isSameAs(lists.get(0));
     assertThat(lists.get(2).get(1).hasPrevKv()).isTrue();

@@ -3,6 +3,8 @@ package dev.witan.member;
 import com.google.protobuf.ByteString;
 import dev.witan.store.Store;
 import dev.witan.store.StoreView;
+import dev.witan.support.MemoryEngine;
+import dev.witan.support.Stores;
 import dev.witan.wire.etcd.DeleteRangeRequest;
 import dev.witan.wire.etcd.Event;
 import dev.witan.wire.etcd.KeyValue;
@@ -36,7 +38,9 @@ final class WatchedStore {
 
   long revision = 1;
   private final NavigableMap<String, KeyValue> latest = new TreeMap<>();
-  private Store store = new Store();
+
+  /** Its cache is so small that a watcher which lags reads from the engine. */
+  private Store store = new Store(new MemoryEngine(), 2000);
 
   StoreView published() {
     return watches.views().latest();
@@ -44,6 +48,7 @@ final class WatchedStore {
 
   void publish() {
     watches.publish(store.view());
+    store.collect();
   }
 
   /** Writes the keys in one revision. */
@@ -95,12 +100,12 @@ final class WatchedStore {
   }
 
   void installSnapshot() {
-    store = SimulatedDisk.storeOf(SimulatedDisk.bytesOf(store.view()));
+    store = Stores.copyOf(store.view());
     publish();
   }
 
   void endGrace() {
-    watches.tick(Long.MAX_VALUE, Long.MAX_VALUE);
+    watches.tick(Long.MAX_VALUE);
   }
 
   void runTasks() {

@@ -101,7 +101,7 @@ class GateTest {
     var raft =
         new Raft(
             new Identity(ADA, 7, Profile.getDefaultInstance()),
-            Tuning.of(100, 1000),
+            Tuning.of(100, 1000, 48 << 20),
             new ChangeRules(1, Integer.MAX_VALUE, true),
             new SplittableRandom(1),
             blank,

@@ -11,6 +11,7 @@ import dev.witan.store.KeyRange;
 import dev.witan.store.StoreView;
 import dev.witan.support.Asks;
 import dev.witan.support.Rpc;
+import dev.witan.support.Stores;
 import dev.witan.support.Tally;
 import dev.witan.support.Users;
 import dev.witan.testkit.Inside;
@@ -56,7 +57,7 @@ class FormatOneTest {
       Progress unheard = (stage, done, total) -> {};
       new Restore(new Restore.Kept(), "token", Map.of())
           .write(
-              BackupFile.read(FIXTURES.resolve("backup"), false, Long.MAX_VALUE, unheard),
+              BackupFile.read(FIXTURES.resolve("backup"), false, unheard),
               member.settings().dataDir(),
               unheard);
       member.restart();
@@ -99,7 +100,7 @@ class FormatOneTest {
             .setKey(KeyRange.OPEN_END)
             .setRangeEnd(KeyRange.OPEN_END)
             .setRevision(revision);
-    return view.range(all.build()).orThrow().getKvsList().stream()
+    return Stores.range(view, all.build()).getKvsList().stream()
         .map(
             kv ->
                 "%s=%s %d-%d v%d lease %d"

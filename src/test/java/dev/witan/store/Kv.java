@@ -7,6 +7,7 @@ import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.Descriptors.FieldDescriptor.JavaType;
 import com.google.protobuf.Message;
+import dev.witan.support.Stores;
 import dev.witan.wire.Result;
 import dev.witan.wire.RpcError;
 import dev.witan.wire.etcd.CompactionRequest;
@@ -21,8 +22,6 @@ import dev.witan.wire.etcd.RangeResponse;
 import dev.witan.wire.etcd.RequestOp;
 import dev.witan.wire.etcd.TxnRequest;
 import dev.witan.wire.store.Command;
-import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.util.List;
 import java.util.stream.Stream;
 
@@ -87,11 +86,11 @@ final class Kv {
 
   @CanIgnoreReturnValue
   static Message apply(Store store, Message.Builder request) {
-    return value(store.apply(command(request.build())));
+    return value(Stores.whole(store.apply(command(request.build()))));
   }
 
   static RangeResponse read(Store store, RangeRequest.Builder request) {
-    return value(store.view().range(request.build()));
+    return Stores.range(store.view(), request.build());
   }
 
   /** Also asserts that the refused request changed nothing. */
@@ -126,12 +125,7 @@ final class Kv {
   }
 
   static ByteString saved(StoreView view) {
-    try (ByteString.Output out = ByteString.newOutput()) {
-      view.writeTo(out);
-      return out.toByteString();
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
+    return Stores.saved(view);
   }
 
   static void sweepAll(Store store) {

@@ -11,6 +11,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.google.common.collect.Lists;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.Message;
+import dev.witan.support.Stores;
 import dev.witan.wire.Result;
 import dev.witan.wire.RpcError;
 import dev.witan.wire.etcd.AlarmRequest;
@@ -45,16 +46,16 @@ class LeasePropertyTest {
   @ValueSource(longs = {1, 2, 3})
   void leasesKeysAndAlarmsFollowTheModelThroughSweepsAndReloads(long seed) throws IOException {
     var random = new Random(seed);
-    var unswept = new Store();
-    var reloaded = new Store();
+    var unswept = Stores.inMemory();
+    var reloaded = Stores.inMemory();
     var outcomes = new HashSet<Optional<RpcError>>();
     for (int step = 1; step <= 2000; step++) {
       Command command = next(random);
       Optional<RpcError> expected = model.apply(command);
-      Result<Message> result = unswept.apply(command);
+      Result<Message> result = Stores.whole(unswept.apply(command));
       assertThat(result.<Optional<RpcError>>fold(done -> Optional.empty(), Optional::of))
           .isEqualTo(expected);
-      assertThat(reloaded.apply(command)).isEqualTo(result);
+      assertThat(Stores.whole(reloaded.apply(command))).isEqualTo(result);
       assertThat(Set.copyOf(unswept.takeTouchedLeases())).isEqualTo(model.touched);
       outcomes.add(expected);
       everSeen.addAll(model.leases.values());
@@ -66,7 +67,7 @@ class LeasePropertyTest {
       assertThat(reloaded.apply(compaction)).isEqualTo(unswept.apply(compaction));
       sweepAll(reloaded);
       long swept = reloaded.view().bytes();
-      reloaded = Store.readFrom(saved(reloaded.view()).newInput());
+      reloaded = Stores.read(saved(reloaded.view()).newInput());
       assertThat(saved(reloaded.view())).isEqualTo(saved(unswept.view()));
       assertThat(reloaded.view().hash()).isEqualTo(unswept.view().hash());
       assertThat(reloaded.view().hashKv(0)).isEqualTo(unswept.view().hashKv(0));
@@ -79,7 +80,7 @@ class LeasePropertyTest {
   @Test
   void theHashTellsApartAllStoresThatDifferAndHashKvOnlyTheirHistories() {
     var random = new Random(1);
-    var store = new Store();
+    var store = Stores.inMemory();
     var hashOfImage = new HashMap<ByteString, Integer>();
     var hashAtRevision = new HashMap<Long, Integer>();
     for (int step = 0; step < 600; step++) {
@@ -98,7 +99,7 @@ class LeasePropertyTest {
 
   @Test
   void hashKvRefusesRevisionsThatTheStoreDoesNotHold() {
-    var store = new Store();
+    var store = Stores.inMemory();
     for (int i = 0; i < 3; i++) apply(store, put("key", "v"));
     apply(store, compact(3));
     assertThat(store.view().hashKv(2)).isEqualTo(Result.failed(StoreErrors.COMPACTED));
@@ -114,7 +115,7 @@ class LeasePropertyTest {
       assertThat(Lists.transform(view.keysOf(id), ByteString::toStringUtf8))
           .isEqualTo(model.keysOf(id));
     assertThat(
-            view.range(Kv.all().build()).orThrow().getKvsList().stream()
+            Stores.range(view, Kv.all().build()).getKvsList().stream()
                 .collect(Collectors.toMap(kv -> kv.getKey().toStringUtf8(), KeyValue::getLease)))
         .isEqualTo(model.leaseOfKey);
   }

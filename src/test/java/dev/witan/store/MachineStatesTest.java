@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.protobuf.ByteString;
+import dev.witan.support.Stores;
 import dev.witan.support.Tally;
 import dev.witan.wire.RpcError;
 import dev.witan.wire.log.Configuration;
@@ -116,8 +117,8 @@ class MachineStatesTest {
     assertThat(store.view().bytes()).isEqualTo(emptyBytes + "1200".length() - "0".length());
 
     var saved = new ByteArrayOutputStream();
-    store.view().writeTo(saved);
-    Store restored = Store.readFrom(new ByteArrayInputStream(saved.toByteArray()));
+    Stores.saved(store.view()).writeTo(saved);
+    Store restored = Stores.read(new ByteArrayInputStream(saved.toByteArray()));
     assertThatThrownBy(() -> restored.use(catalog(V1)))
         .hasMessageContaining("needs version 2 of the state machine tally");
     restored.use(catalog(V2.withoutMigration()));
@@ -148,7 +149,7 @@ class MachineStatesTest {
   }
 
   private static Store storeWith(Tally... machines) {
-    var store = new Store();
+    var store = Stores.inMemory();
     store.use(catalog(machines));
     return store;
   }
@@ -182,7 +183,7 @@ class MachineStatesTest {
   private static String add(Store store, long number) {
     return store
         .apply(Command.newBuilder().setMachine(request(number)).build())
-        .map(MachineResponse.class::cast)
+        .map(answer -> (MachineResponse) answer.toMessage())
         .fold(sum -> sum.getReply().toStringUtf8() + " by v" + sum.getVersion(), RpcError::message);
   }
 }

@@ -12,6 +12,7 @@ import static dev.witan.store.Kv.read;
 import static dev.witan.store.Kv.txn;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.witan.support.Stores;
 import dev.witan.wire.etcd.RangeRequest;
 import dev.witan.wire.etcd.RangeRequest.SortOrder;
 import dev.witan.wire.etcd.RangeRequest.SortTarget;
@@ -20,7 +21,7 @@ import java.util.List;
 import org.junit.jupiter.api.Test;
 
 class RangeTest {
-  private final Store store = new Store();
+  private final Store store = Stores.inMemory();
 
   RangeTest() {
     apply(store, put("d", "2"));

@@ -14,6 +14,7 @@ import static dev.witan.store.Kv.txn;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.witan.support.Stores;
 import dev.witan.wire.etcd.DeleteRangeResponse;
 import dev.witan.wire.etcd.PutResponse;
 import dev.witan.wire.etcd.ResponseHeader;
@@ -21,7 +22,7 @@ import dev.witan.wire.store.Command;
 import org.junit.jupiter.api.Test;
 
 class RevisionTest {
-  private final Store store = new Store();
+  private final Store store = Stores.inMemory();
 
   @Test
   void everyChangeAddsOneRevisionHoweverManyKeysItTouches() {

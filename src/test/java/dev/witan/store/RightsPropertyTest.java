@@ -9,6 +9,7 @@ import com.google.protobuf.ByteString;
 import com.google.protobuf.Message;
 import dev.witan.member.Contest;
 import dev.witan.support.KvGenerator;
+import dev.witan.support.Stores;
 import dev.witan.support.Users;
 import dev.witan.wire.Result;
 import dev.witan.wire.etcd.CompactionRequest;
@@ -41,7 +42,7 @@ class RightsPropertyTest {
 
   private static final Caller APP = Users.caller("app");
 
-  private final Store store = new Store();
+  private final Store store = Stores.inMemory();
   private final Set<String> readable = new HashSet<>();
   private final Set<String> writable = new HashSet<>();
 
@@ -124,7 +125,8 @@ class RightsPropertyTest {
   private boolean isPermitted(Message request) {
     if (request instanceof RangeRequest range) return permits(rights -> rights.may(range));
     long before = store.view().revision();
-    Result<Message> result = store.apply(Kv.command(request).toBuilder().setCaller(APP).build());
+    Result<Message> result =
+        Stores.whole(store.apply(Kv.command(request).toBuilder().setCaller(APP).build()));
     boolean denied = result.equals(Result.failed(AccessErrors.PERMISSION_DENIED));
     if (denied) assertThat(store.view().revision()).isEqualTo(before);
     return !denied;

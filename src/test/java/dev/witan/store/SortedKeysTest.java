@@ -26,7 +26,7 @@ class SortedKeysTest {
         assertThat(keys.search(key)).isEqualTo(found);
 
         if (plain.add(key)) {
-          keys = keys.spliced(-found - 1, 0, KeyHistory.of(Version.tombstone(key, 1)));
+          keys = keys.spliced(-found - 1, 0, new Version.Tombstone(key, 1));
         } else {
           plain.remove(key);
           keys = keys.spliced(found, 1);

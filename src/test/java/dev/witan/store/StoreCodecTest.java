@@ -16,6 +16,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.protobuf.ByteString;
 import dev.witan.support.Mangler;
+import dev.witan.support.Stores;
 import dev.witan.wire.store.StoreRecord;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
@@ -26,7 +27,7 @@ import java.util.List;
 import org.junit.jupiter.api.Test;
 
 class StoreCodecTest {
-  private final Store store = new Store();
+  private final Store store = Stores.inMemory();
 
   StoreCodecTest() {
     apply(store, txn(put("z", "1"), put("y", "1"), put("gone", "1"), put("last", "1")));
@@ -56,7 +57,7 @@ class StoreCodecTest {
   @Test
   void readingStopsAtTheEndOfTheStore() throws IOException {
     InputStream in = saved(store.view()).concat(bytes("trailer")).newInput();
-    assertThat(read(Store.readFrom(in), all())).isEqualTo(read(store, all()));
+    assertThat(read(Stores.read(in), all())).isEqualTo(read(store, all()));
     assertThat(ByteString.readFrom(in)).isEqualTo(bytes("trailer"));
   }
 
@@ -65,7 +66,7 @@ class StoreCodecTest {
     ByteString whole = saved(store.view());
     for (int length = 0; length < whole.size(); length++) {
       InputStream in = whole.substring(0, length).newInput();
-      assertThatThrownBy(() -> Store.readFrom(in)).isInstanceOf(IOException.class);
+      assertThatThrownBy(() -> Stores.read(in)).isInstanceOf(IOException.class);
     }
   }
 
@@ -80,7 +81,7 @@ class StoreCodecTest {
             .concat(emptyField15)
             .concat(whole.substring(afterStart))
             .newInput();
-    assertThatThrownBy(() -> Store.readFrom(in)).hasMessageContaining("newer Witan");
+    assertThatThrownBy(() -> Stores.read(in)).hasMessageContaining("newer Witan");
   }
 
   @Test
@@ -91,7 +92,7 @@ class StoreCodecTest {
         List.of(saved(store.view()).toByteArray()),
         bytes -> {
           try {
-            saved(Store.readFrom(new ByteArrayInputStream(bytes)).view());
+            saved(Stores.read(new ByteArrayInputStream(bytes)).view());
             refused.add(false);
           } catch (IOException e) {
             refused.add(true);

@@ -18,6 +18,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.Message;
 import dev.witan.support.KvGenerator;
+import dev.witan.support.Stores;
 import dev.witan.wire.Result;
 import dev.witan.wire.etcd.KeyValue;
 import dev.witan.wire.etcd.RangeRequest;
@@ -77,7 +78,7 @@ class StorePropertyTest {
   void everyViewAnswersLikeTheModelWhateverHappensAfterIt(long seed) throws IOException {
     var random = new Random(seed);
     var model = new Model();
-    var store = new Store();
+    var store = Stores.inMemory();
     List<StoreView> views = new ArrayList<>();
     for (int round = 0; round < 12; round++) {
       // The tree grows for two rounds and then loses most keys, so that nodes split and merge.
@@ -97,7 +98,7 @@ class StorePropertyTest {
       }
       apply(store, compact(model.revision - random.nextInt(1500)));
       views.add(store.view());
-      if (round == 6) store = Store.readFrom(saved(store.view()).newInput());
+      if (round == 6) store = Stores.read(saved(store.view()).newInput());
     }
     for (StoreView view : views) {
       long oldest = Math.max(1, view.compactRevision());
@@ -110,7 +111,7 @@ class StorePropertyTest {
 
   private static void assertPagesMatch(
       StoreView view, long revision, NavigableMap<String, KeyValue> expected, Random random) {
-    assertThat(value(view.range(all().setRevision(revision).build())).getKvsList())
+    assertThat(Stores.range(view, all().setRevision(revision).build()).getKvsList())
         .isEqualTo(List.copyOf(expected.values()));
     for (int i = 0; i < 10; i++) {
       int from = random.nextInt(KEYS);
@@ -121,7 +122,7 @@ class StorePropertyTest {
               .setRevision(revision)
               .setLimit(20)
               .setSortOrder(descending ? SortOrder.DESCEND : SortOrder.NONE);
-      var page = value(view.range(request.build()));
+      var page = Stores.range(view, request.build());
 
       var part = expected.subMap(key(from), true, key(to), false);
       var ordered = descending ? part.descendingMap() : part;
@@ -136,20 +137,21 @@ class StorePropertyTest {
   void neitherSweepingNorReloadingChangesAnyAnswerEvenToUncheckedRequests(long seed)
       throws IOException {
     var generator = new KvGenerator(seed);
-    var unswept = new Store();
-    var swept = new Store();
-    var reloaded = new Store();
+    var unswept = Stores.inMemory();
+    var swept = Stores.inMemory();
+    var reloaded = Stores.inMemory();
     for (int step = 1; step <= 4000; step++) {
       Message request = generator.next(unswept.view().revision());
-      Result<?> expected = answer(unswept, request);
-      assertThat(answer(swept, request)).isEqualTo(expected);
-      assertThat(answer(reloaded, request)).isEqualTo(expected);
+      Result<?> expected = Stores.whole(answer(unswept, request));
+      assertThat(Stores.whole(answer(swept, request))).isEqualTo(expected);
+      assertThat(Stores.whole(answer(reloaded, request))).isEqualTo(expected);
       sweepAll(swept);
+      swept.collect();
       if (step % 25 == 0) {
         ByteString saved = saved(unswept.view());
         assertThat(saved(swept.view())).isEqualTo(saved);
         assertThat(saved(reloaded.view())).isEqualTo(saved);
-        reloaded = Store.readFrom(saved.newInput());
+        reloaded = Stores.read(saved.newInput());
         assertThat(swept.view().bytes())
             .as("what sweeping leaves")
             .isEqualTo(reloaded.view().bytes());
@@ -158,7 +160,7 @@ class StorePropertyTest {
     assertThat(swept.view().bytes()).isLessThan(unswept.view().bytes());
   }
 
-  private static Result<?> answer(Store store, Message request) {
+  private static Result<Answer> answer(Store store, Message request) {
     return request instanceof RangeRequest range
         ? store.view().range(range)
         : store.apply(command(request));
@@ -166,7 +168,7 @@ class StorePropertyTest {
 
   @Test
   void aTreeThatLosesEveryKeyGivesAllItsBytesBack() {
-    var store = new Store();
+    var store = Stores.inMemory();
     apply(store, put("last", "v"));
     long oneKey = store.view().bytes();
     for (int i = 0; i < KEYS; i++) apply(store, put(key(i), "v"));

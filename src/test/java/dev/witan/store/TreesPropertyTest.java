@@ -4,6 +4,7 @@ import static dev.witan.store.Kv.bytes;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.collect.HashMultiset;
+import dev.witan.support.Stores;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -70,7 +71,8 @@ class TreesPropertyTest {
       String key = key(random);
       var found = new ArrayList<Span>();
       index.forEachOver(
-          new KeyChange((State) new Store().view(), Version.tombstone(bytes(key).toByteArray(), 2)),
+          new KeyChange(
+              (State) Stores.inMemory().view(), new Version.Tombstone(bytes(key).toByteArray(), 2)),
           found::add);
       assertThat(HashMultiset.create(found))
           .isEqualTo(HashMultiset.create(model.stream().filter(span -> span.covers(key)).toList()));

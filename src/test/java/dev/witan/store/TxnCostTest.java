@@ -3,6 +3,7 @@ package dev.witan.store;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.protobuf.Message;
+import dev.witan.support.Stores;
 import dev.witan.wire.etcd.Compare.CompareResult;
 import dev.witan.wire.etcd.Compare.CompareTarget;
 import dev.witan.wire.etcd.RangeRequest;
@@ -16,7 +17,7 @@ import org.junit.jupiter.api.Test;
 class TxnCostTest {
   private static final int KEYS = 1000;
 
-  private final Store store = new Store();
+  private final Store store = Stores.inMemory();
 
   @Test
   void aTxnMayCoverTheSpareKeysAndTwiceTheStoreAndNoMore() {
@@ -48,7 +49,7 @@ class TxnCostTest {
     Kv.apply(store, Kv.delete("2", "3"));
     fill(KEYS / 2, 2 * KEYS);
     Kv.apply(store, Kv.compact(compacted));
-    Store restored = Store.readFrom(Kv.saved(store.view()).newInput());
+    Store restored = Stores.read(Kv.saved(store.view()).newInput());
     List<Integer> unswept = verdicts(store, compacted);
 
     assertThat(verdicts(restored, compacted)).isEqualTo(unswept);

@@ -26,6 +26,7 @@ import static dev.witan.wire.etcd.Compare.CompareTarget.VALUE;
 import static dev.witan.wire.etcd.Compare.CompareTarget.VERSION;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.witan.support.Stores;
 import dev.witan.wire.Result;
 import dev.witan.wire.etcd.Compare;
 import dev.witan.wire.etcd.Compare.CompareTarget;
@@ -35,7 +36,7 @@ import java.util.List;
 import org.junit.jupiter.api.Test;
 
 class TxnTest {
-  private final Store store = new Store();
+  private final Store store = Stores.inMemory();
 
   TxnTest() {
     apply(store, put("a", "1"));
@@ -43,7 +44,9 @@ class TxnTest {
   }
 
   private boolean holds(Compare.Builder compare) {
-    return value(store.view().readTxn(txn().addCompare(compare).build())).getSucceeded();
+    return ((TxnResponse)
+            value(Stores.whole(store.view().readTxn(txn().addCompare(compare).build()))))
+        .getSucceeded();
   }
 
   private TxnResponse run(TxnRequest.Builder txn) {

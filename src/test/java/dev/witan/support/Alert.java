@@ -38,6 +38,11 @@ public record Alert(String name, String yaml) {
         .collect(toSet());
   }
 
+  /** The labels that only one side of a division has. */
+  public Set<String> ignoredLabels() {
+    return found("ignoring \\((\\w+)\\)").collect(toSet());
+  }
+
   @Override
   public String toString() {
     return name;

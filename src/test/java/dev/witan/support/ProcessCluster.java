@@ -197,6 +197,7 @@ public final class ProcessCluster implements AutoCloseable, AfterTestExecutionCa
     private final List<Program> runs = new ArrayList<>();
     private int advertisedPeerPort = peerPort;
     private Path jar = Program.JAR;
+    private List<String> ownJvmOptions = List.of();
     private Program program;
     private volatile KVClient kv;
     private volatile MaintenanceClient maintenance;
@@ -301,6 +302,11 @@ public final class ProcessCluster implements AutoCloseable, AfterTestExecutionCa
       this.jar = jar;
     }
 
+    /** Overrides the cluster's options at its next starts. */
+    public void runWith(String... jvmOptions) {
+      ownJvmOptions = List.of(jvmOptions);
+    }
+
     /** Where the others reach this member. */
     public String peerUrl() {
       return peerUrl(advertisedPeerPort);
@@ -325,6 +331,7 @@ public final class ProcessCluster implements AutoCloseable, AfterTestExecutionCa
       arguments.addAll(List.of(flags));
       ProcessBuilder command = Program.witan(jar, directory, arguments);
       command.command().addAll(command.command().indexOf("-jar"), jvmOptions);
+      command.command().addAll(command.command().indexOf("-jar"), ownJvmOptions);
       program = Program.start(command);
       runs.add(program);
     }

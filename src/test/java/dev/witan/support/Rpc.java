@@ -30,6 +30,9 @@ import java.util.stream.Stream;
  * picks the method.
  */
 public final class Rpc implements AutoCloseable {
+  private static final CallOptions.Key<Boolean> UNHURRIED =
+      CallOptions.Key.createWithDefault("unhurried", false);
+
   private final ManagedChannel channel;
 
   public Rpc(int port) {
@@ -37,7 +40,10 @@ public final class Rpc implements AutoCloseable {
   }
 
   public Rpc(int port, ChannelCredentials credentials) {
-    channel = Grpc.newChannelBuilderForAddress("127.0.0.1", port, credentials).build();
+    channel =
+        Grpc.newChannelBuilderForAddress("127.0.0.1", port, credentials)
+            .maxInboundMessageSize(Integer.MAX_VALUE)
+            .build();
   }
 
   /** Sends one request and returns the first answer. Metadata is given as names and values. */
@@ -53,6 +59,11 @@ public final class Rpc implements AutoCloseable {
   /** Starts a call with its first request. */
   public Exchange open(Message request, String... metadata) {
     return open(CallOptions.DEFAULT, request, metadata);
+  }
+
+  /** Starts a call whose answers are taken off the wire only as they are asked for. */
+  public Exchange openUnhurried(Message request) {
+    return open(CallOptions.DEFAULT.withOption(UNHURRIED, true), request);
   }
 
   /** Starts a call that fails after a while. */
@@ -92,7 +103,8 @@ public final class Rpc implements AutoCloseable {
     for (int i = 0; i < metadata.length; i += 2) {
       headers.put(Metadata.Key.of(metadata[i], Metadata.ASCII_STRING_MARSHALLER), metadata[i + 1]);
     }
-    var exchange = new Exchange(channel.newCall(descriptor, options), headers);
+    var exchange =
+        new Exchange(channel.newCall(descriptor, options), headers, options.getOption(UNHURRIED));
     exchange.send(request);
     return exchange;
   }
@@ -124,7 +136,10 @@ public final class Rpc implements AutoCloseable {
     private final ClientCall<Message, Message> call;
     private final BlockingQueue<Optional<Result<Message>>> answers = new LinkedBlockingQueue<>();
 
-    private Exchange(ClientCall<Message, Message> call, Metadata headers) {
+    private final boolean unhurried;
+
+    private Exchange(ClientCall<Message, Message> call, Metadata headers, boolean unhurried) {
+      this.unhurried = unhurried;
       this.call = call;
       call.start(
           new ClientCall.Listener<>() {
@@ -145,7 +160,7 @@ public final class Rpc implements AutoCloseable {
             }
           },
           headers);
-      call.request(Integer.MAX_VALUE);
+      if (!unhurried) call.request(Integer.MAX_VALUE);
     }
 
     public void send(Message request) {
@@ -158,6 +173,7 @@ public final class Rpc implements AutoCloseable {
 
     /** Waits for the next answer. Empty if the call has ended well. */
     public Optional<Result<Message>> next() {
+      if (unhurried) call.request(1);
       try {
         return Objects.requireNonNull(
             answers.poll(Program.PATIENCE.toSeconds(), SECONDS), "No answer came");

@@ -65,7 +65,7 @@ public final class Inside {
 
   public static List<Path> snapshots(TestMember member) throws IOException {
     try (Stream<Path> files = Files.list(member.settings().dataDir().resolve("snapshots"))) {
-      return files.filter(file -> file.toString().endsWith(".snap")).toList();
+      return files.filter(file -> !file.toString().endsWith(".tmp")).toList();
     }
   }
 

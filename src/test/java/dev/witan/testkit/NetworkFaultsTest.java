@@ -34,7 +34,11 @@ class NetworkFaultsTest {
 
   @BeforeParameterizedClassInvocation
   static void start(boolean real) {
-    var builder = quick(3).setting("election-timeout", 300).setting("snapshot-catchup-entries", 5);
+    var builder =
+        quick(3)
+            .setting("election-timeout", 300)
+            .setting("snapshot-count", 20)
+            .setting("snapshot-catchup-entries", 5);
     cluster = (real ? builder.realNetwork() : builder).start();
   }
 

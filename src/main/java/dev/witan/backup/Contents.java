@@ -1,0 +1,64 @@
+package dev.witan.backup;
+
+import dev.witan.memory.HeapShares;
+import dev.witan.store.StoreRecords;
+import dev.witan.wire.etcd.KeyValue;
+import dev.witan.wire.store.StoreRecord;
+import java.io.IOException;
+import java.util.zip.CRC32C;
+
+/**
+ * What a saved store holds, found by one pass over its records.
+ *
+ * @param checksum of the records
+ */
+public record Contents(StoreRecord.Start start, long keys, long leases, int checksum) {
+
+  static final class Counter implements StoreRecords.Sink {
+    private final boolean compactionFinished;
+    private final CRC32C checksum = new CRC32C();
+
+    /** The keys that exist at the compact revision, where their records alone cannot tell. */
+    private final KeyRevisions atCompaction = new KeyRevisions(HeapShares.ofThisJvm());
+
+    private StoreRecord.Start start = StoreRecord.Start.getDefaultInstance();
+    private long keys;
+    private long leases;
+
+    /** A finished compaction leaves each key one record from before its revision, or none. */
+    Counter(boolean compactionFinished) {
+      this.compactionFinished = compactionFinished;
+    }
+
+    @Override
+    public void accept(StoreRecord record) throws IOException {
+      checksum.update(record.toByteArray());
+      switch (record.getContentCase()) {
+        case START -> start = record.getStart();
+        case LEASE -> leases++;
+        case BASE -> keys++;
+        case CHANGE -> count(record.getChange());
+        case MACHINE, END -> {}
+        default -> throw StoreRecords.unexpected(record);
+      }
+    }
+
+    Contents contents() {
+      return new Contents(start, keys + atCompaction.size(), leases, (int) checksum.getValue());
+    }
+
+    private void count(KeyValue change) {
+      long compacted = start.getCompactRevision();
+      if (change.getModRevision() > compacted) {
+        if (change.getVersion() == 0) keys--;
+        if (change.getVersion() == 1) keys++;
+      } else if (change.getModRevision() < compacted && compactionFinished) {
+        if (change.getVersion() > 0) keys++;
+      } else if (change.getVersion() == 0) {
+        atCompaction.remove(change.getKey());
+      } else {
+        atCompaction.put(change.getKey(), change.getModRevision());
+      }
+    }
+  }
+}

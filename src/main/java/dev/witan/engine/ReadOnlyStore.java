@@ -1,0 +1,115 @@
+package dev.witan.engine;
+
+import com.google.protobuf.ByteString;
+import dev.witan.journal.FreeSpace;
+import dev.witan.journal.Snapshots;
+import dev.witan.journal.StorageException;
+import dev.witan.memory.HeapShares;
+import dev.witan.store.EngineException;
+import dev.witan.store.Store;
+import dev.witan.store.StoreLoader;
+import dev.witan.store.StoreRecords;
+import dev.witan.store.ValueEngine;
+import dev.witan.wire.log.SnapshotMeta;
+import java.nio.file.Path;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The store of a snapshot that must not be changed. It takes writes all the same, whose values go
+ * to a scratch folder, until it is closed.
+ */
+public final class ReadOnlyStore implements AutoCloseable {
+  /** The base may hold what was written after its index, so the top is asked first. */
+  private record Layered(ValueEngine base, ValueEngine top) implements ValueEngine {
+    @Override
+    public void put(long id, ByteString value) {
+      top.put(id, value);
+    }
+
+    @Override
+    public void delete(long id) {
+      top.delete(id);
+    }
+
+    @Override
+    public void commit() {
+      top.commit();
+    }
+
+    @Override
+    public @Nullable ByteString get(long id) {
+      ByteString value = top.get(id);
+      return value != null ? value : base.get(id);
+    }
+
+    @Override
+    public EngineException damaged(String finding) {
+      return base.damaged(finding);
+    }
+
+    @Override
+    public void close() {
+      base.close();
+      top.close();
+    }
+  }
+
+  private final Engines engines;
+
+  /** Apart, so that a failure names the folder in which it lies. */
+  private final Engines checkpoints;
+
+  private volatile Optional<String> failure = Optional.empty();
+
+  /** The scratch folder is made, and deleted at the close. */
+  public ReadOnlyStore(Path directory, Path scratch) throws StorageException {
+    engines = new Engines(scratch, FreeSpace.of(scratch));
+    checkpoints = new Engines(scratch, FreeSpace.of(directory));
+    checkpoints.onFailure(message -> failure = Optional.of(message));
+    engines.onFailure(message -> failure = Optional.of(message));
+  }
+
+  public Snapshots.Loaded<Store> load(Optional<Snapshots.Saved> snapshot, HeapShares heap)
+      throws StorageException {
+    ValueEngine top = engines.create();
+    if (snapshot.isEmpty())
+      return new Snapshots.Loaded<>(SnapshotMeta.getDefaultInstance(), new Store(top, 0));
+    Snapshots.Saved saved = snapshot.get();
+    ValueEngine engine =
+        saved.isWhole()
+            ? top
+            : new Layered(checkpoints.open(saved.values(), RocksEngine.Mode.READ), top);
+    var loader = new StoreLoader(engine, 0, heap.largestIndex());
+    try {
+      SnapshotMeta meta =
+          saved
+              .read(
+                  (found, body) -> {
+                    StoreRecords.read(
+                        body, saved.isWhole() ? StoreRecords.splitting(engine, loader) : loader);
+                    return loader;
+                  })
+              .meta();
+      return new Snapshots.Loaded<>(
+          meta,
+          loader
+              .finish()
+              .orElseThrow(
+                  () -> new StorageException(StoreFiles.heapTooSmall(heap, loader.neededBytes()))));
+    } catch (EngineException e) {
+      throw StoreFiles.failure(e);
+    }
+  }
+
+  /** The cause and remedy of a read that failed. */
+  public Optional<String> failure() {
+    return failure;
+  }
+
+  @Override
+  public void close() {
+    engines.close();
+    checkpoints.close();
+  }
+}

@@ -1,0 +1,96 @@
+package dev.witan.member;
+
+import dev.witan.engine.StoreFiles;
+import dev.witan.store.EngineException;
+import dev.witan.store.OpenView;
+import dev.witan.store.ScrubPlace;
+import dev.witan.wire.RpcException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.LongSupplier;
+
+/**
+ * The work that keeps the store's files sound and small. It runs off the member's thread, which
+ * starts it.
+ */
+final class DiskUpkeep {
+  private static final long RECLAIM_MILLIS = 1000;
+
+  /** At most 200 values and 5 MiB a second, which clients do not notice. */
+  private static final long SCRUB_MILLIS = 200;
+
+  private static final int SCRUB_VALUES = 40;
+  private static final long SCRUB_BYTES = 1 << 20;
+  private static final long FIRST_SCRUB_MILLIS = 5000;
+  private static final long BETWEEN_SCRUBS_MILLIS = Duration.ofHours(12).toMillis();
+
+  /** A task that is repeated, one run at a time. */
+  private final class Chore {
+    private final LongSupplier runAndGetPause;
+    private volatile long dueAt;
+
+    Chore(LongSupplier runAndGetPause, long dueAt) {
+      this.runAndGetPause = runAndGetPause;
+      this.dueAt = dueAt;
+    }
+
+    void tick(long now) {
+      if (now < dueAt) return;
+      dueAt = Long.MAX_VALUE;
+      resources.blocking().execute(this::run);
+    }
+
+    private void run() {
+      try {
+        long pause = runAndGetPause.getAsLong();
+        dueAt = Shared.now() + pause;
+      } catch (EngineException | RpcException reportedOrReplaced) {
+        dueAt = Shared.now() + RECLAIM_MILLIS;
+      }
+    }
+  }
+
+  private final Resources resources;
+  private final Shared shared;
+  private final AtomicBoolean snapshotWanted = new AtomicBoolean();
+  private final List<Chore> chores;
+  private volatile ScrubPlace scrubbed = ScrubPlace.START;
+
+  DiskUpkeep(Resources resources, Shared shared, long now) {
+    this.resources = resources;
+    this.shared = shared;
+    chores =
+        List.of(new Chore(this::reclaim, now), new Chore(this::scrub, now + FIRST_SCRUB_MILLIS));
+  }
+
+  void tick(long now) {
+    for (Chore chore : chores) chore.tick(now);
+  }
+
+  /**
+   * Whether a snapshot was found, since the last call, to be worth its cost for the space alone.
+   */
+  boolean takeWishForSnapshot() {
+    return snapshotWanted.getAndSet(false);
+  }
+
+  private long reclaim() {
+    // Only these are taken from the view, which a long rewrite must not keep alive.
+    StoreFiles.Usage usage = resources.files().usageOf(shared.view);
+    shared.diskBytes = usage.diskBytes();
+    snapshotWanted.set(resources.files().reclaim(usage, shared.quota.bytes()));
+    return RECLAIM_MILLIS;
+  }
+
+  private long scrub() {
+    Optional<OpenView> opened = shared.view.open(OpenView.Use.GRACE);
+    if (opened.isEmpty()) return SCRUB_MILLIS;
+    try (OpenView view = opened.get()) {
+      Optional<ScrubPlace> next = view.scrub(scrubbed, SCRUB_VALUES, SCRUB_BYTES);
+      scrubbed = next.orElse(ScrubPlace.START);
+      return next.isPresent() ? SCRUB_MILLIS : BETWEEN_SCRUBS_MILLIS;
+    }
+  }
+}

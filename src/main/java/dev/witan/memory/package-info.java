@@ -1,0 +1,2 @@
+/** How a member divides the heap. */
+package dev.witan.memory;

@@ -1,0 +1,71 @@
+package dev.witan.store;
+
+import dev.witan.wire.etcd.RequestOp;
+import dev.witan.wire.etcd.TxnRequest;
+import dev.witan.wire.store.Command;
+import java.util.List;
+
+/** What the index takes of the heap, by the layout of its objects with compressed references. */
+public final class IndexWeights {
+  /** With its place in the change log, as for a tombstone. */
+  static final int PUT = 68;
+
+  static final int TOMBSTONE = 28;
+
+  /** A key's place in the tree: a reference, a hint, and its part of the nodes. */
+  static final int TREE_SLOT = 21;
+
+  private static final int HISTORY_OF_TWO = 24;
+  private static final int ARRAY_HEADER = 16;
+
+  /** Kept free for each live key, since one call may delete them all. */
+  static final int DELETION = TOMBSTONE + HISTORY_OF_TWO;
+
+  /** A path from the root, which a write copies if a view has it. */
+  private static final int VIEW = 2048;
+
+  private IndexWeights() {}
+
+  /** What the views take that a transaction's answer keeps of the states between its writes. */
+  static long ofViewsWithin(TxnRequest txn) {
+    return VIEW * Math.max(0, KvRequests.viewsWithin(txn) - 1L);
+  }
+
+  /** The most that a command adds, which for many small puts is far more than its size. */
+  public static long growthOf(Command command) {
+    if (command.hasPut()) return ofLiveKey(command.getPut().getKey().size());
+    return command.hasTxn() ? growthOf(command.getTxn()) + ofViewsWithin(command.getTxn()) : 0;
+  }
+
+  static int of(Version version) {
+    return version.isTombstone() ? TOMBSTONE : PUT;
+  }
+
+  static long ofKey(int length) {
+    return TREE_SLOT + ((ARRAY_HEADER + length + 7L) & -8);
+  }
+
+  /** Without history. */
+  static long ofLiveKey(int length) {
+    return ofKey(length) + PUT + DELETION;
+  }
+
+  /** What holds a key's versions together. */
+  static long ofHistory(int versions) {
+    if (versions < 2) return 0;
+    return versions == 2 ? HISTORY_OF_TWO : HISTORY_OF_TWO + ARRAY_HEADER + 4 + 5L * versions;
+  }
+
+  private static long growthOf(TxnRequest txn) {
+    return Math.max(growthOf(txn.getSuccessList()), growthOf(txn.getFailureList()));
+  }
+
+  private static long growthOf(List<RequestOp> ops) {
+    long growth = 0;
+    for (RequestOp op : ops) {
+      if (op.hasRequestPut()) growth += ofLiveKey(op.getRequestPut().getKey().size());
+      if (op.hasRequestTxn()) growth += growthOf(op.getRequestTxn());
+    }
+    return growth;
+  }
+}

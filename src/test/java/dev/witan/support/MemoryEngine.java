@@ -1,0 +1,65 @@
+package dev.witan.support;
+
+import com.google.protobuf.ByteString;
+import dev.witan.store.EngineException;
+import dev.witan.store.ValueEngine;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Optional;
+
+/** An engine of which a crash leaves only what a checkpoint took. */
+public final class MemoryEngine implements ValueEngine {
+  private final Map<Long, ByteString> committed;
+  private final Map<Long, Optional<ByteString>> gathered = new LinkedHashMap<>();
+  private int reads;
+
+  public MemoryEngine() {
+    this(Map.of());
+  }
+
+  public MemoryEngine(Map<Long, ByteString> checkpoint) {
+    committed = new HashMap<>(checkpoint);
+  }
+
+  /** Without what has not been committed. */
+  public synchronized Map<Long, ByteString> checkpoint() {
+    return Map.copyOf(committed);
+  }
+
+  public synchronized int reads() {
+    return reads;
+  }
+
+  @Override
+  public synchronized void put(long id, ByteString value) {
+    gathered.put(id, Optional.of(value));
+  }
+
+  @Override
+  public synchronized void delete(long id) {
+    gathered.put(id, Optional.empty());
+  }
+
+  @Override
+  public synchronized void commit() {
+    gathered.forEach(
+        (id, value) ->
+            value.ifPresentOrElse(put -> committed.put(id, put), () -> committed.remove(id)));
+    gathered.clear();
+  }
+
+  @Override
+  public synchronized ByteString get(long id) {
+    reads++;
+    return gathered.getOrDefault(id, Optional.ofNullable(committed.get(id))).orElse(null);
+  }
+
+  @Override
+  public EngineException damaged(String finding) {
+    return new EngineException(finding, null);
+  }
+
+  @Override
+  public void close() {}
+}

@@ -1,0 +1,95 @@
+package dev.witan.support;
+
+import com.google.protobuf.ByteString;
+import com.google.protobuf.Message;
+import dev.witan.store.Answer;
+import dev.witan.store.OpenView;
+import dev.witan.store.Store;
+import dev.witan.store.StoreLoader;
+import dev.witan.store.StoreRecords;
+import dev.witan.store.StoreView;
+import dev.witan.wire.Result;
+import dev.witan.wire.RpcException;
+import dev.witan.wire.etcd.RangeRequest;
+import dev.witan.wire.etcd.RangeResponse;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
+import java.util.Map;
+
+/** Stores over an engine in memory, and their answers as plain messages. */
+public final class Stores {
+  private static final int CACHE_BYTES = 1 << 20;
+
+  private Stores() {}
+
+  public static Store inMemory() {
+    return new Store(new MemoryEngine(), CACHE_BYTES);
+  }
+
+  /** The whole store with its history. It reads and verifies every value. */
+  public static ByteString saved(StoreView store) {
+    try (ByteString.Output out = ByteString.newOutput();
+        OpenView view = store.open(OpenView.Use.READER).orElseThrow()) {
+      view.writeTo(out);
+      return out.toByteString();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  public static ByteString index(OpenView view) {
+    try (ByteString.Output out = ByteString.newOutput()) {
+      view.writeIndexTo(out);
+      return out.toByteString();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  public static Store read(InputStream saved) throws IOException {
+    return read(sink -> StoreRecords.read(saved, sink));
+  }
+
+  public static Store read(StoreRecords.Origin records) throws IOException {
+    var engine = new MemoryEngine();
+    var loader = new StoreLoader(engine, CACHE_BYTES, Long.MAX_VALUE);
+    records.copyTo(StoreRecords.splitting(engine, loader));
+    return loader.finish().orElseThrow();
+  }
+
+  public static Store copyOf(StoreView view) {
+    try {
+      return read(saved(view).newInput());
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  /** As a start opens a snapshot. It has no cache, so every read reaches the engine. */
+  public static Store load(ByteString index, Map<Long, ByteString> checkpoint) {
+    try {
+      var loader = new StoreLoader(new MemoryEngine(checkpoint), 0, Long.MAX_VALUE);
+      StoreRecords.read(index.newInput(), loader);
+      return loader.finish().orElseThrow();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  public static Map<Long, ByteString> checkpoint(StoreView view) {
+    return ((MemoryEngine) view.engine()).checkpoint();
+  }
+
+  public static RangeResponse range(StoreView view, RangeRequest request) {
+    return (RangeResponse) whole(view.range(request)).orThrow();
+  }
+
+  public static Result<Message> whole(Result<Answer> answer) {
+    try {
+      return answer.map(Answer::toMessage);
+    } catch (RpcException refused) {
+      return Result.failed(refused.error());
+    }
+  }
+}
