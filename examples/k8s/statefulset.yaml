@@ -12,7 +12,7 @@ spec:
           args: null
           env:
             - name: JDK_JAVA_OPTIONS
-              value: -Xmx1280m -XX:+ExitOnOutOfMemoryError -Dconfig.resource=pod.conf
+              value: -Xmx512m -XX:+UseG1GC -XX:+ExitOnOutOfMemoryError -Dconfig.resource=pod.conf
             - name: WITAN_QUOTA_BACKEND_BYTES
               value: 64MiB
             - name: LISTEN_HOST

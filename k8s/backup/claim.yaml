@@ -9,4 +9,4 @@ spec:
   resources:
     requests:
       # The 24 that are kept and the next, each as large as the quota.
-      storage: 12Gi
+      storage: 50Gi

@@ -89,13 +89,14 @@ spec:
               value: http
             - name: WITAN_FOUNDERS
               value: "3"
-            # Raise the quota, the heap, the memory and the volume together: see docs/kubernetes.md.
+            # The volume grows with the quota, and the memory with the heap: see docs/kubernetes.md.
             - name: WITAN_QUOTA_BACKEND_BYTES
-              value: 400MiB
-            # After the heap, these are the options of bin/witan, which gives their reasons.
+              value: 2GiB
+            # In a pod this small the JVM would choose a collector that pauses for the whole heap.
+            # The other options are those of bin/witan, which gives their reasons.
             - name: JDK_JAVA_OPTIONS
               value: >-
-                -Xmx1280m -XX:+ExitOnOutOfMemoryError
+                -Xmx512m -XX:+UseG1GC -XX:+ExitOnOutOfMemoryError
                 -XX:FreqInlineSize=50 -XX:MaxInlineLevel=3 -XX:InlineSmallCode=400
                 -XX:MaxInlineSize=20 -XX:CICompilerCount=12
                 -XX:MaxGCPauseMillis=50 -XX:MaxTenuringThreshold=1
@@ -142,15 +143,15 @@ spec:
           resources:
             requests:
               cpu: 500m
-              memory: 2Gi
+              memory: 1Gi
             limits:
-              memory: 2Gi
+              memory: 1Gi
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities:
               drop: [ALL]
-          # JNI libraries are unpacked in both and loaded, so neither should be noexec.
+          # JNI libraries are unpacked in these and loaded, so at most one may be noexec.
           volumeMounts:
             - name: data
               mountPath: /var/lib/witan
@@ -166,4 +167,4 @@ spec:
         accessModes: [ReadWriteOnce]
         resources:
           requests:
-            storage: 8Gi
+            storage: 16Gi

@@ -9,4 +9,4 @@ spec:
   accessModes: [ReadWriteOnce]
   resources:
     requests:
-      storage: 8Gi
+      storage: 16Gi

@@ -32,15 +32,15 @@ spec:
             - /backups
             - --data-dir=/var/lib/witan/data
           env:
-            # A member's heap, since the whole store is loaded.
+            # Values stream through, but a snapshot of etcd may need a member's heap for its keys.
             - name: JDK_JAVA_OPTIONS
-              value: -Xmx1280m -XX:+ExitOnOutOfMemoryError
+              value: -Xmx512m -XX:+ExitOnOutOfMemoryError
           resources:
             requests:
               cpu: 100m
-              memory: 2Gi
+              memory: 1Gi
             limits:
-              memory: 2Gi
+              memory: 1Gi
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
