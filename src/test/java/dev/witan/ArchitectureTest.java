@@ -50,7 +50,7 @@ class ArchitectureTest {
     "store, store wire api",
     "engine, engine memory wire store journal",
     "journal, journal wire raft",
-    "backup, backup api wire raft store journal engine",
+    "backup, backup api wire memory raft store journal engine",
     "peer, peer wire net tls raft",
     "member, member api wire memory raft store journal engine peer",
     "bootstrap, bootstrap api wire net tls raft peer member",
