@@ -21,7 +21,8 @@
     <pekko-http.version>1.3.0</pekko-http.version>
     <pekko-management.version>1.1.1</pekko-management.version>
     <prometheus.version>1.10.0</prometheus.version>
-    <protobuf.version>4.36.2</protobuf.version>
+    <!-- Pekko gRPC brings protobuf 3. What is compiled against that runs on 4 too, but not the reverse. -->
+    <protobuf.version>3.25.9</protobuf.version>
     <errorprone>-Xplugin:ErrorProne -XepExcludedPaths:.*/generated-sources/.*</errorprone>
     <!-- Tests tagged "interop" need outside programs. -->
     <skipped.tags>interop</skipped.tags>
@@ -95,17 +96,24 @@
       <version>${pekko-http.version}</version>
     </dependency>
     <dependency>
-      <!-- Needed to compile the generated clients, which only tests use. -->
       <groupId>org.apache.pekko</groupId>
       <artifactId>pekko-grpc-runtime_2.13</artifactId>
       <version>1.1.1</version>
-      <scope>provided</scope>
       <exclusions>
+        <exclusion>
+          <groupId>com.thesamet.scalapb</groupId>
+          <artifactId>scalapb-runtime_2.13</artifactId>
+        </exclusion>
         <exclusion>
           <groupId>org.apache.pekko</groupId>
           <artifactId>pekko-http-cors_2.13</artifactId>
         </exclusion>
       </exclusions>
+    </dependency>
+    <dependency>
+      <!-- Pekko gRPC would bring an older one, and Pekko refuses mixed versions. -->
+      <groupId>org.apache.pekko</groupId>
+      <artifactId>pekko-discovery_2.13</artifactId>
     </dependency>
     <dependency>
       <groupId>org.apache.pekko</groupId>
@@ -119,6 +127,15 @@
     <dependency>
       <groupId>io.netty</groupId>
       <artifactId>netty-tcnative-boringssl-static</artifactId>
+    </dependency>
+    <!-- The same four that Pekko gRPC names, so that whichever a host lists first decides them all. -->
+    <dependency>
+      <groupId>io.grpc</groupId>
+      <artifactId>grpc-core</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.grpc</groupId>
+      <artifactId>grpc-stub</artifactId>
     </dependency>
     <dependency>
       <groupId>io.grpc</groupId>
@@ -212,6 +229,11 @@
       <groupId>io.prometheus</groupId>
       <artifactId>prometheus-metrics-instrumentation-jvm</artifactId>
       <version>${prometheus.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>org.hdrhistogram</groupId>
+      <artifactId>HdrHistogram</artifactId>
+      <version>2.2.2</version>
     </dependency>
     <dependency>
       <groupId>org.bouncycastle</groupId>
@@ -364,6 +386,12 @@
                     <exclude>META-INF/versions/*/OSGI-INF/**</exclude>
                     <exclude>META-INF/DEPENDENCIES</exclude>
                     <exclude>google/protobuf/**/*.proto</exclude>
+                  </excludes>
+                </filter>
+                <filter>
+                  <artifact>dev.witan:witan</artifact>
+                  <excludes>
+                    <exclude>dev/witan/testkit/**</exclude>
                   </excludes>
                 </filter>
                 <filter>

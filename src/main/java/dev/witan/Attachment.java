@@ -8,9 +8,11 @@ import dev.witan.api.Failed;
 import dev.witan.api.Settings;
 import dev.witan.api.StateMachine;
 import dev.witan.api.WitanException;
-import dev.witan.client.Backend;
 import dev.witan.client.Client;
-import dev.witan.client.Remote;
+import dev.witan.client.Leavers;
+import dev.witan.client.grpc.Backend;
+import dev.witan.client.grpc.Connections;
+import dev.witan.client.grpc.RemoteCluster;
 import dev.witan.edge.Edge;
 import dev.witan.store.MachineCatalog;
 import dev.witan.tls.TlsException;
@@ -96,7 +98,7 @@ public final class Attachment {
       var attachment =
           new Attachment(
               host,
-              new LocalBackend(host, server, Edge.requestTimeout(settings)),
+              new LocalBackend(host, server, Edge.requestTimeout(settings), new Leavers()),
               () -> {
                 server.close();
                 return server.exited().toCompletableFuture().join();
@@ -117,12 +119,12 @@ public final class Attachment {
 
   public static Attachment connect(ActorSystem<?> host, ClientSettings settings) {
     try {
-      var remote = new Remote(host, settings);
+      var connections = Connections.in(host, settings);
       return new Attachment(
           host,
-          remote,
+          new RemoteCluster(connections),
           () -> {
-            remote.close();
+            connections.close();
             return new Server.Exit(false, "");
           });
     } catch (TlsException e) {

@@ -8,13 +8,13 @@ import dev.witan.bootstrap.Meeting;
 import dev.witan.bootstrap.PekkoMeeting;
 import dev.witan.bootstrap.Pilot;
 import dev.witan.bootstrap.Verdict;
-import dev.witan.edge.DirectCalls;
 import dev.witan.member.Ending;
 import dev.witan.member.Member;
 import dev.witan.member.MemberLog;
 import dev.witan.member.Seat;
 import dev.witan.memory.HeapShares;
 import dev.witan.net.Loop;
+import dev.witan.net.OwnClasses;
 import dev.witan.peer.PeerPortException;
 import dev.witan.peer.Transport;
 import dev.witan.store.MachineCatalog;
@@ -25,7 +25,6 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.function.Consumer;
-import org.apache.pekko.actor.typed.ActorSystem;
 import org.slf4j.LoggerFactory;
 
 /** One member from its start to its exit. Not public API. */
@@ -56,11 +55,6 @@ public final class Server implements AutoCloseable {
 
     /** Is told of each event loop on which the member works, so that it can make that wait. */
     default void started(Loop loop) {}
-
-    /** A system to use in place of both of its own, and to leave running. */
-    default Optional<ActorSystem<Void>> sharedSystem() {
-      return Optional.empty();
-    }
   }
 
   private final Life.Makings makings;
@@ -127,11 +121,9 @@ public final class Server implements AutoCloseable {
   }
 
   /** Empty while the member may yet be replaced, which would fail the calls given to it. */
-  public Optional<DirectCalls> directCalls() {
+  Optional<Life> serving() {
     Life present = life;
-    return !present.isProvisional() || exited.isDone()
-        ? Optional.of(present.directCalls())
-        : Optional.empty();
+    return !present.isProvisional() || exited.isDone() ? Optional.of(present) : Optional.empty();
   }
 
   /** Blocks while a pod that is scaled away has yet to be removed. */

@@ -9,6 +9,7 @@ import dev.witan.Server.Surroundings;
 import dev.witan.edge.Edge;
 import dev.witan.net.Loop;
 import dev.witan.net.Loops;
+import dev.witan.net.OwnClasses;
 import java.time.Duration;
 import java.util.Deque;
 import java.util.Optional;
@@ -77,7 +78,7 @@ record Threads(Surroundings surroundings, Deque<Runnable> closers) {
   }
 
   private ActorSystem<Void> system(String name, Config config, Executor threads) {
-    if (surroundings.sharedSystem().isPresent()) return surroundings.sharedSystem().get();
+
     var setup =
         BootstrapSetup.create(
             Optional.of(OwnClasses.LOADER),

@@ -4,8 +4,10 @@ import static java.util.Locale.ROOT;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import com.google.common.util.concurrent.Uninterruptibles;
-import dev.witan.client.Connection;
-import dev.witan.client.StepException;
+import dev.witan.client.grpc.Connection;
+import dev.witan.client.grpc.Connections;
+import dev.witan.client.grpc.StatusErrors;
+import dev.witan.client.grpc.StepException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -18,6 +20,7 @@ import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.LongSupplier;
 import java.util.function.Supplier;
+import org.apache.pekko.actor.typed.ActorSystem;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -37,16 +40,17 @@ public final class Bench {
   private final Plan plan;
   private final List<Connection> connections;
   private final Duration timeout;
+  private final ActorSystem<?> system;
   private final Consumer<String> progress;
   private final Scratch scratch;
   private final AtomicLong written = new AtomicLong();
   private final AtomicReference<@Nullable Cut> cut = new AtomicReference<>();
 
-  public Bench(
-      Plan plan, List<Connection> connections, Duration timeout, Consumer<String> progress) {
+  public Bench(Plan plan, Connections client, Consumer<String> progress) {
     this.plan = plan;
-    this.connections = connections;
-    this.timeout = timeout;
+    connections = client.all();
+    timeout = client.settings().timeout();
+    system = client.system();
     this.progress = progress;
     scratch = new Scratch(plan);
   }
@@ -70,7 +74,7 @@ public final class Bench {
     first.require("write under " + plan.prefix(), scratch.put(first, 0));
     if (plan.workload() == Workload.GET) fill();
 
-    try (var watchers = new Watchers(plan.watchers(), connections, scratch.watch())) {
+    try (var watchers = new Watchers(plan.watchers(), connections, scratch.watch(), system)) {
       awaitCreation(watchers);
       Figures.Calls warmUp = callFor("Warming up", plan.warmUp());
       long due = warmUp.succeeded() * plan.watchers();
@@ -147,7 +151,7 @@ public final class Bench {
                   ROOT, "Putting the keys: %,d of %,d", callers.succeeded() + 1, plan.keys());
             });
     if (puts.failed() > 0)
-      throw new StepException("put the keys to get", puts.faults().get(0).first());
+      throw new StepException("put the keys to get", puts.faults().get(0).first().withDoubt(false));
   }
 
   private Figures.Calls callFor(String title, Duration length) {
@@ -207,7 +211,8 @@ public final class Bench {
         watchers.faults().stream()
             .map(Figures.Fault::first)
             .findFirst()
-            .orElseGet(connections.get(0)::timedOut));
+            .orElseGet(() -> StatusErrors.noAnswer(timeout))
+            .withDoubt(false));
   }
 
   private void awaitEvents(Watchers watchers, long due) {

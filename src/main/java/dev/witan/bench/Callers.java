@@ -2,7 +2,7 @@ package dev.witan.bench;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
-import dev.witan.client.Connection;
+import dev.witan.client.grpc.Connection;
 import dev.witan.wire.Result;
 import java.time.Duration;
 import java.util.List;
@@ -10,6 +10,7 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicInteger;
+import org.HdrHistogram.Histogram;
 
 /** A closed loop: each caller makes its next call when its last has ended, and has no thread. */
 final class Callers {
@@ -24,7 +25,10 @@ final class Callers {
 
   private final Work work;
   private final AtomicInteger calling;
-  private final Latencies latencies = new Latencies();
+
+  /** In nanoseconds. With two digits, a percentile is never too low, and less than 1% too high. */
+  private final Histogram latencies = new Histogram(2);
+
   private final Faults faults = new Faults();
   private final long began = System.nanoTime();
   private final CompletableFuture<Figures.Calls> done = new CompletableFuture<>();
@@ -46,7 +50,7 @@ final class Callers {
   }
 
   synchronized long succeeded() {
-    return latencies.count();
+    return latencies.getTotalCount();
   }
 
   long failed() {
@@ -87,18 +91,18 @@ final class Callers {
       return;
     }
     synchronized (this) {
-      latencies.add(nanos);
+      latencies.recordValue(nanos);
     }
     call(connection);
   }
 
   private synchronized Optional<Figures.Latency> latency() {
-    return latencies.count() == 0
+    return succeeded() == 0
         ? Optional.empty()
-        : Optional.of(new Figures.Latency(at(500), at(900), at(990), at(999), at(1000)));
+        : Optional.of(new Figures.Latency(at(50), at(90), at(99), at(99.9), at(100)));
   }
 
-  private Duration at(int perMille) {
-    return Duration.ofNanos(latencies.perMille(perMille));
+  private Duration at(double percentile) {
+    return Duration.ofNanos(latencies.getValueAtPercentile(percentile));
   }
 }

@@ -1,30 +1,37 @@
 package dev.witan.bench;
 
-import dev.witan.client.Connection;
-import dev.witan.client.Rpc;
+import dev.witan.client.grpc.Connection;
+import dev.witan.client.grpc.Rpc;
 import dev.witan.wire.RpcError;
 import dev.witan.wire.etcd.WatchRequest;
 import dev.witan.wire.etcd.WatchResponse;
 import io.grpc.Status.Code;
-import java.util.ArrayList;
-import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.atomic.LongAdder;
+import org.apache.pekko.actor.typed.ActorSystem;
+import org.apache.pekko.stream.KillSwitches;
+import org.apache.pekko.stream.SharedKillSwitch;
+import org.apache.pekko.stream.javadsl.Source;
 
 /** Watchers that count their events, on one stream per connection. None is resumed. */
 final class Watchers implements AutoCloseable {
-  private final List<Runnable> cancels = new ArrayList<>();
+  private final SharedKillSwitch end = KillSwitches.shared("watchers");
   private final LongAdder created = new LongAdder();
   private final LongAdder events = new LongAdder();
   private final Faults faults = new Faults();
 
-  Watchers(int count, List<Connection> connections, WatchRequest create) {
+  Watchers(int count, List<Connection> connections, WatchRequest create, ActorSystem<?> system) {
+    var ended = new RpcError(Code.UNAVAILABLE, "the member ended the stream");
     int streams = Math.min(count, connections.size());
     for (int i = 0; i < streams; i++) {
       int share = count / streams + (i < count % streams ? 1 : 0);
-      cancels.add(
-          connections.get(i).stream(
-              Rpc.WATCH, Collections.nCopies(share, create), this::count, faults::add));
+      var requests = Source.repeat(create).take(share).concat(Source.never());
+      var unused =
+          connections.get(i).stream(Rpc.WATCH, requests, false)
+              .via(end.flow())
+              .runForeach(this::count, system)
+              .whenComplete(
+                  (done, failure) -> faults.add(failure == null ? ended : RpcError.of(failure)));
     }
   }
 
@@ -42,7 +49,7 @@ final class Watchers implements AutoCloseable {
 
   @Override
   public void close() {
-    cancels.forEach(Runnable::run);
+    end.shutdown();
   }
 
   private void count(WatchResponse response) {

@@ -3,18 +3,16 @@ package dev.witan.bootstrap;
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.Iterables;
+import dev.witan.peer.ForwardingTransport;
 import dev.witan.peer.Transport;
-import dev.witan.peer.Transport.Lane;
 import dev.witan.peer.Transport.Link;
 import dev.witan.peer.Transport.Listener;
-import dev.witan.peer.Transport.SnapshotBody;
 import dev.witan.raft.Configurations;
 import dev.witan.wire.peer.Envelope;
 import dev.witan.wire.peer.Report;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.URI;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -27,16 +25,15 @@ import org.jspecify.annotations.Nullable;
  * A member's transport. It gives a {@link Desk} first sight of what comes in, and dials peers where
  * discovery last saw them if their recorded URLs are out of date.
  */
-final class Door implements Transport {
+final class Door extends ForwardingTransport {
   private record Move(List<URI> recorded, List<URI> actual) {}
 
-  private final Transport inner;
   private final Map<Long, Move> moves = new HashMap<>();
   private Map<Long, List<URI>> recorded = Map.of();
   private volatile @Nullable Desk desk;
 
   Door(Transport inner) {
-    this.inner = inner;
+    super(inner);
   }
 
   /**
@@ -115,25 +112,5 @@ final class Door implements Transport {
             member.snapshot(offer, bytes);
           }
         });
-  }
-
-  @Override
-  public boolean send(Envelope envelope, Lane lane) {
-    return inner.send(envelope, lane);
-  }
-
-  @Override
-  public CompletionStage<Void> sendSnapshot(Envelope offer, SnapshotBody body) {
-    return inner.sendSnapshot(offer, body);
-  }
-
-  @Override
-  public CompletionStage<Envelope> ask(URI peer, Envelope question, Duration timeout) {
-    return inner.ask(peer, question, timeout);
-  }
-
-  @Override
-  public CompletionStage<Void> close() {
-    return inner.close();
   }
 }

@@ -3,10 +3,9 @@ package dev.witan.cli;
 import dev.witan.bench.Bench;
 import dev.witan.bench.Figures;
 import dev.witan.bench.Plan;
-import dev.witan.client.Connection;
-import dev.witan.client.Connections;
-import dev.witan.client.StepException;
-import java.time.Duration;
+import dev.witan.client.grpc.Connection;
+import dev.witan.client.grpc.Connections;
+import dev.witan.client.grpc.StepException;
 import java.util.Optional;
 import picocli.CommandLine.ParseResult;
 
@@ -29,8 +28,7 @@ final class BenchCommand {
     boolean json = Json.isWanted(arguments, terminal);
     try (Connections connections =
         new ConnectionFlags(arguments, terminal).connections(plan.connections())) {
-      Duration timeout = connections.settings().timeout();
-      var bench = new Bench(plan, connections.all(), timeout, terminal::progress);
+      var bench = new Bench(plan, connections, terminal::progress);
       return new BenchCommand(plan, bench, terminal, json).run(connections.all().get(0));
     } finally {
       terminal.progress("");

@@ -8,9 +8,10 @@ import static java.util.stream.Collectors.joining;
 
 import com.google.common.base.Splitter;
 import com.typesafe.config.Config;
+import com.typesafe.config.ConfigValueFactory;
 import dev.witan.api.ClientSettings;
-import dev.witan.client.Connections;
-import dev.witan.client.Dialing;
+import dev.witan.client.grpc.Connections;
+import dev.witan.client.grpc.Dialing;
 import dev.witan.tls.TlsException;
 import java.io.Console;
 import java.util.List;
@@ -65,7 +66,10 @@ record ConnectionFlags(ParseResult arguments, Terminal terminal) {
         endpoints().at("endpoints").withFallback(given("--command-timeout", TIMEOUT).at("timeout"));
     for (Map.Entry<String, String> file : FILES.entrySet())
       config = config.withFallback(given(file.getValue(), "").at(file.getKey()));
-    return withUser(ClientSettings.of(config));
+    // The members say what is too large.
+    return withUser(
+        ClientSettings.of(
+            config.withValue("max-send-bytes", ConfigValueFactory.fromAnyRef(Integer.MAX_VALUE))));
   }
 
   private Connections connections(ClientSettings settings, int count) {
@@ -75,7 +79,7 @@ record ConnectionFlags(ParseResult arguments, Terminal terminal) {
             !given(UNVERIFIED, "false").isOn(),
             key -> given(FILES.getOrDefault(key, key), "").origin());
     try {
-      return new Connections(settings, dialing, count);
+      return Connections.standalone(settings, dialing, count);
     } catch (TlsException e) {
       throw new UsageException(requireNonNull(e.getMessage()));
     }

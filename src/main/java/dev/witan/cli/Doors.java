@@ -1,12 +1,11 @@
 package dev.witan.cli;
 
 import static java.util.Comparator.comparingLong;
-import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import com.google.common.collect.Maps;
-import dev.witan.client.Connection;
-import dev.witan.client.Connections;
-import dev.witan.client.Rpc;
+import dev.witan.client.grpc.Connection;
+import dev.witan.client.grpc.Connections;
+import dev.witan.client.grpc.Rpc;
 import dev.witan.net.Address;
 import dev.witan.wire.Result;
 import dev.witan.wire.RpcError;
@@ -21,7 +20,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.CompletableFuture;
 
 /**
  * Finds out which member answers at which URL, with a call that needs no login and no leader. An
@@ -107,18 +105,10 @@ final class Doors {
             tried.contains(url) ? "another member answers there" : "not tried, as it lacks TLS");
   }
 
-  private static CompletableFuture<Result<MemberListResponse>> listAt(Connection door) {
-    return door.connect()
-        .thenCompose(
-            connected ->
-                connected instanceof Result.Failed<?> failed
-                    ? completedFuture(Result.failed(failed.error()))
-                    : door.call(Rpc.MEMBERS, MemberListRequest.getDefaultInstance()));
-  }
-
   private void knock(List<Connection> doors) {
     doors.forEach(door -> tried.add(door.toString()));
-    var answers = Maps.toMap(doors, Doors::listAt);
+    var answers =
+        Maps.toMap(doors, door -> door.call(Rpc.MEMBERS, MemberListRequest.getDefaultInstance()));
     answers.forEach(
         (door, answer) -> {
           Result<MemberListResponse> list = answer.join();

@@ -1,7 +1,7 @@
 package dev.witan.cli;
 
 import dev.witan.api.InvalidSettingException;
-import dev.witan.client.StepException;
+import dev.witan.client.grpc.StepException;
 import java.util.function.IntSupplier;
 
 /** The exit statuses of all commands. The JVM itself exits with 3 when it runs out of memory. */
@@ -36,7 +36,7 @@ final class Exit {
       return USAGE;
     } catch (StepException e) {
       terminal.note(Remedies.explain(e));
-      return e.isInDoubt() ? IN_DOUBT : FAILED;
+      return e.error().inDoubt() ? IN_DOUBT : FAILED;
     } catch (OutputException e) {
       if (e.isClosedPipe()) return CLOSED_PIPE;
       terminal.note("Cannot write the output: %s.".formatted(e.getMessage()));

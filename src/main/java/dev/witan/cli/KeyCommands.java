@@ -3,9 +3,8 @@ package dev.witan.cli;
 import static dev.witan.cli.Syntax.isOn;
 
 import com.google.protobuf.Message;
-import dev.witan.client.Connections;
-import dev.witan.client.Failover;
-import dev.witan.client.Rpc;
+import dev.witan.client.grpc.Connections;
+import dev.witan.client.grpc.Rpc;
 import dev.witan.wire.etcd.DeleteRangeRequest;
 import dev.witan.wire.etcd.PutRequest;
 import dev.witan.wire.etcd.RangeRequest;
@@ -71,12 +70,12 @@ final class KeyCommands {
   private static <R extends Message> R call(
       ParseResult arguments,
       Terminal terminal,
-      Function<Failover, R> call,
+      Function<BlockingCluster, R> call,
       BiConsumer<R, KeyPrinter> print) {
     boolean json = Json.isWanted(arguments, terminal);
     var out = new KeyPrinter(arguments, terminal);
     try (Connections connections = new ConnectionFlags(arguments, terminal).connections()) {
-      R answer = call.apply(Failover.over(connections));
+      R answer = call.apply(new BlockingCluster(connections));
       if (json) out.line(Json.asEtcdctl(answer));
       else print.accept(answer, out);
       out.flush();

@@ -2,12 +2,12 @@ package dev.witan.cli;
 
 import static dev.witan.raft.Configurations.hex;
 
-import com.google.protobuf.Message;
-import dev.witan.client.Connections;
-import dev.witan.client.Failover;
-import dev.witan.client.Petitioner;
-import dev.witan.wire.v1.AddRequest;
+import dev.witan.api.MembershipChange;
+import dev.witan.api.MembershipRequest;
+import dev.witan.client.grpc.Connections;
+import dev.witan.client.grpc.MembershipWire;
 import dev.witan.wire.v1.Outcome;
+import java.time.Duration;
 import java.util.List;
 import java.util.UUID;
 import java.util.function.Function;
@@ -34,9 +34,10 @@ final class MemberChange {
   private final Given wait;
   private final boolean repeated;
   private final String requestId;
-  private final Petitioner petitioner;
-  private final Failover cluster;
-  private String awaited = "";
+  private final Duration patience;
+  private final BlockingCluster cluster;
+  private volatile boolean interrupted;
+  private volatile String awaited = "";
 
   MemberChange(ParseResult arguments, Terminal terminal, Connections connections) {
     this.terminal = terminal;
@@ -45,8 +46,8 @@ final class MemberChange {
     String given = arguments.matchedOptionValue("--request-id", "").strip();
     repeated = !given.isEmpty();
     requestId = repeated ? given : UUID.randomUUID().toString();
-    petitioner = new Petitioner(wait.duration(), this::tellOfWait);
-    cluster = Failover.over(connections);
+    patience = wait.duration();
+    cluster = new BlockingCluster(connections);
   }
 
   /** Whether an earlier run may have made this change already. */
@@ -54,14 +55,17 @@ final class MemberChange {
     return repeated;
   }
 
-  Failover cluster() {
+  BlockingCluster cluster() {
     return cluster;
   }
 
   /** The leader's list, since an old one could give a name to the wrong member. */
   int withMembers(Function<Roster, Integer> change) {
     cluster.reach("connect");
-    Outcome listed = petitioner.list(cluster);
+    Outcome listed =
+        cluster.changeMembership(
+            MembershipRequest.of(new MembershipChange.ListMembers()).withTimeout(patience),
+            this::waitsOut);
     if (listed.getOutcome() != Outcome.Kind.ok) return end(listed, () -> "", "");
     return change.apply(new Roster(listed.getMembersList()));
   }
@@ -92,24 +96,22 @@ final class MemberChange {
   /**
    * Returns the exit status.
    *
-   * @param target the member that a repeat must name, or 0
    * @param success words an {@code ok}, and has escaped what it quotes
    */
-  int ask(
-      Failover through,
-      String method,
-      Message.Builder call,
-      long target,
-      Function<Outcome, String> success) {
+  int ask(BlockingCluster through, MembershipChange change, Function<Outcome, String> success) {
+    long target = MembershipWire.targetOf(change);
     String again =
-        target == 0 && !(call instanceof AddRequest.Builder)
+        !MembershipWire.isRepeatable(change)
             ? "See witan status for who leads."
             : "To settle it, run this again with %s--request-id %s"
                 .formatted(
                     target == 0 ? "" : "the member's id, " + hex(target) + ", and ",
                     Words.forShell(requestId));
-    terminal.onStop(petitioner::interrupt, "Stopped, and the change may still commit. " + again);
-    Outcome outcome = petitioner.ask(through, method, call, requestId);
+    terminal.onStop(() -> interrupted = true, "Stopped, and the change may still commit. " + again);
+    Outcome outcome =
+        through.changeMembership(
+            MembershipRequest.of(change).withRequestId(requestId).withTimeout(patience),
+            this::waitsOut);
     return end(outcome, () -> success.apply(outcome), again);
   }
 
@@ -128,7 +130,7 @@ final class MemberChange {
     else if (ok) terminal.result(words);
     else terminal.note(words);
     if (ok) return Exit.OK;
-    if (petitioner.isInterrupted()) return Exit.INTERRUPTED;
+    if (interrupted) return Exit.INTERRUPTED;
     return kind == Outcome.Kind.leader_gone ? Exit.IN_DOUBT : Exit.FAILED;
   }
 
@@ -143,7 +145,9 @@ final class MemberChange {
         kind == Outcome.Kind.ok ? new Roster(outcome.getMembersList()).rows() : null);
   }
 
-  private void tellOfWait(Outcome outcome) {
+  /** A signal lets the try under way end, and begins no more. */
+  private boolean waitsOut(Outcome outcome) {
+    if (interrupted) return false;
     String what =
         outcome.getOutcome() == Outcome.Kind.cluster_change_not_permitted
             // The command does that itself.
@@ -152,5 +156,6 @@ final class MemberChange {
     if (!what.equals(awaited))
       terminal.note("Waiting, for up to %s: %s".formatted(wait.text(), what));
     awaited = what;
+    return true;
   }
 }

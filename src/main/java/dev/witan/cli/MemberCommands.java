@@ -5,20 +5,19 @@ import static dev.witan.raft.Configurations.hex;
 import static dev.witan.raft.Configurations.quorumOf;
 
 import com.google.common.collect.Lists;
-import dev.witan.client.Connection;
-import dev.witan.client.Connections;
-import dev.witan.client.Failover;
-import dev.witan.client.Rpc;
+import dev.witan.api.MembershipChange;
+import dev.witan.client.grpc.Connection;
+import dev.witan.client.grpc.Connections;
+import dev.witan.client.grpc.RemoteCluster;
+import dev.witan.client.grpc.Rpc;
 import dev.witan.net.Address;
 import dev.witan.wire.etcd.StatusRequest;
-import dev.witan.wire.v1.AddRequest;
 import dev.witan.wire.v1.ClusterMember;
-import dev.witan.wire.v1.LeaveRequest;
 import dev.witan.wire.v1.Outcome;
-import dev.witan.wire.v1.TargetRequest;
 import java.net.URI;
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.function.ToIntBiFunction;
 import java.util.function.ToIntFunction;
 import java.util.stream.Stream;
@@ -39,10 +38,8 @@ record MemberCommands(
 
   int add() {
     Newcomer newcomer = Newcomer.of(arguments, connections.settings().endpoints().get(0));
-    var call =
-        AddRequest.newBuilder()
-            .addAllPeerUrls(Lists.transform(newcomer.peerUrls(), URI::toString))
-            .setLearner(Syntax.isOn(arguments, "--learner"));
+    List<String> urls = Lists.transform(newcomer.peerUrls(), URI::toString);
+    boolean learner = Syntax.isOn(arguments, "--learner");
     return change.withMembers(
         roster -> {
           boolean taken =
@@ -53,7 +50,9 @@ record MemberCommands(
                 "A member is named %s already. If an earlier run added it, nothing is left to do. If not, choose another name, or remove it if it is gone for good."
                     .formatted(newcomer.name()));
           return change.ask(
-              change.cluster(), "Add", call, 0, ok -> added(newcomer, call.getLearner(), ok));
+              change.cluster(),
+              learner ? new MembershipChange.AddLearner(urls) : new MembershipChange.AddVoter(urls),
+              ok -> added(newcomer, learner, ok));
         });
   }
 
@@ -63,9 +62,7 @@ record MemberCommands(
           long id = change.target(operand().orElseThrow(), roster);
           return change.ask(
               change.cluster(),
-              "Promote",
-              TargetRequest.newBuilder().setMemberId(id),
-              id,
+              new MembershipChange.Promote(id),
               ok -> "Promoted %s. %s".formatted(who(id, roster), strength(ok)));
         });
   }
@@ -76,9 +73,7 @@ record MemberCommands(
           long id = change.target(operand().orElseThrow(), roster);
           return change.ask(
               change.cluster(),
-              "Remove",
-              TargetRequest.newBuilder().setMemberId(id),
-              id,
+              new MembershipChange.Remove(id),
               ok -> "Removed %s. %s".formatted(who(id, roster), strength(ok)));
         });
   }
@@ -103,9 +98,8 @@ record MemberCommands(
           long id = operand().map(typed -> change.target(typed, roster)).orElse(0L);
           return change.ask(
               change.cluster(),
-              "TransferLeadership",
-              TargetRequest.newBuilder().setMemberId(id),
-              id,
+              new MembershipChange.TransferLeadership(
+                  id == 0 ? OptionalLong.empty() : OptionalLong.of(id)),
               ok -> "The leader is now %s.".formatted(who(ok.getMemberId(), roster)));
         });
   }
@@ -130,15 +124,13 @@ record MemberCommands(
             .flatMap(some -> some)
             .distinct()
             .toList();
-    var through = new Failover(order, connections.settings().timeout());
+    var through = new BlockingCluster(new RemoteCluster(connections, order));
     return change.ask(
         through,
-        "Leave",
-        LeaveRequest.newBuilder().setMemberId(id).setDeleteData(deleteData),
-        id,
+        new MembershipChange.LeaveById(id, deleteData),
         ok -> {
           String data =
-              own.equals(Optional.of(through.current()))
+              own.equals(Optional.of(through.remote().latest()))
                   ? " It deletes its data as it stops."
                   : " Another member took the call, so check that its data is gone.";
           return "%s has left.%s %s"

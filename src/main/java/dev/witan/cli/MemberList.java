@@ -1,10 +1,10 @@
 package dev.witan.cli;
 
-import dev.witan.client.Connection;
-import dev.witan.client.Connections;
-import dev.witan.client.Failover;
-import dev.witan.client.Petitioner;
-import dev.witan.client.Rpc;
+import dev.witan.api.MembershipChange;
+import dev.witan.api.MembershipRequest;
+import dev.witan.client.grpc.Connection;
+import dev.witan.client.grpc.Connections;
+import dev.witan.client.grpc.Rpc;
 import dev.witan.wire.etcd.MemberListRequest;
 import dev.witan.wire.v1.Outcome;
 import java.util.ArrayList;
@@ -22,9 +22,13 @@ final class MemberList {
   static int run(ParseResult arguments, Terminal terminal) {
     boolean json = Json.isWanted(arguments, terminal);
     try (Connections connections = new ConnectionFlags(arguments, terminal).connections()) {
-      Failover cluster = Failover.over(connections);
+      var cluster = new BlockingCluster(connections);
       cluster.reach(STEP);
-      Outcome listed = new Petitioner(connections.settings().timeout(), wait -> {}).list(cluster);
+      Outcome listed =
+          cluster.changeMembership(
+              MembershipRequest.of(new MembershipChange.ListMembers())
+                  .withTimeout(connections.settings().timeout()),
+              waiting -> true);
       boolean current = listed.getOutcome() == Outcome.Kind.ok;
       Roster roster =
           current ? new Roster(listed.getMembersList()) : lastKnown(cluster.reach(STEP), terminal);

@@ -6,32 +6,39 @@ import com.google.gson.JsonObject;
 import dev.witan.backup.BackupDraft;
 import dev.witan.backup.BackupException;
 import dev.witan.backup.BackupFolder;
-import dev.witan.client.Connection;
-import dev.witan.client.Connections;
-import dev.witan.client.Download;
-import dev.witan.client.Rpc;
-import dev.witan.client.StepException;
+import dev.witan.client.grpc.Connection;
+import dev.witan.client.grpc.Connections;
+import dev.witan.client.grpc.Rpc;
+import dev.witan.client.grpc.StepException;
 import dev.witan.journal.StorageException;
 import dev.witan.member.MemberException;
 import dev.witan.member.MemberLog;
 import dev.witan.member.StoppedMember;
 import dev.witan.store.KeyRange;
 import dev.witan.wire.Result;
+import dev.witan.wire.RpcError;
 import dev.witan.wire.etcd.RangeRequest;
+import dev.witan.wire.etcd.SnapshotResponse;
 import dev.witan.wire.etcd.StatusRequest;
 import dev.witan.wire.etcd.StatusResponse;
+import io.grpc.Status.Code;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
-import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.TimeUnit;
 import picocli.CommandLine;
 import picocli.CommandLine.ParseResult;
 
 /** {@code witan snapshot save}, from a running member of Witan or etcd, or from a stopped one. */
 record SnapshotSave(Terminal terminal, SnapshotWork work, Path file) {
   private record Saved(String source, long bytes) {}
+
+  /** Not a call's timeout, since a member measures its whole store before the first part. */
+  private static final int STALL_SECONDS = 120;
 
   private static final RangeRequest PROBE =
       RangeRequest.newBuilder().setKey(KeyRange.OPEN_END).setCountOnly(true).build();
@@ -94,7 +101,7 @@ record SnapshotSave(Terminal terminal, SnapshotWork work, Path file) {
           SnapshotWork.path("--data-dir", arguments.matchedOptionValue("--data-dir", "")));
     }
     try (Connections connections = new ConnectionFlags(arguments, terminal).connections()) {
-      return fromCluster(connections.all());
+      return fromCluster(connections);
     }
   }
 
@@ -117,17 +124,18 @@ record SnapshotSave(Terminal terminal, SnapshotWork work, Path file) {
   }
 
   /** A member sends what it has, so a linearizable read first shows that it has everything. */
-  private Saved fromCluster(List<Connection> connections) throws BackupException {
+  private Saved fromCluster(Connections connections) throws BackupException {
     var doubtful = new LinkedHashMap<Connection, StatusResponse>();
     var failures = new ArrayList<StepException>();
-    for (Connection member : connections) {
+    for (Connection member : connections.all()) {
       work.requireWanted();
       try {
         member.open();
         // A refusal must not pass for the want of a quorum.
         member.require(
             "read", member.call(Rpc.RANGE, PROBE.toBuilder().setSerializable(true).build()));
-        if (member.call(Rpc.RANGE, PROBE).join() instanceof Result.Ok) return download(member);
+        if (member.call(Rpc.RANGE, PROBE).join() instanceof Result.Ok)
+          return download(member, connections);
         doubtful.put(
             member,
             member.require(
@@ -153,23 +161,33 @@ record SnapshotSave(Terminal terminal, SnapshotWork work, Path file) {
                 terminal.note(
                     "The log at %s reaches furthest, with entries that this backup lacks and that may have been acknowledged. To include them, stop that member and save from its --data-dir."
                         .formatted(ahead)));
-    return download(furthest);
+    return download(furthest, connections);
   }
 
-  private Saved download(Connection member) throws BackupException {
+  private Saved download(Connection member, Connections connections) throws BackupException {
     try (var draft = new BackupDraft(file);
-        Download download = member.download()) {
+        var download = new BlockingStream<>(member.snapshot(), connections.system())) {
       work.whenStopped(download::close);
       long bytes = 0;
-      for (var part = download.next(); part.isPresent(); part = download.next()) {
+      for (var part = nextPart(download); part.isPresent(); part = nextPart(download)) {
         draft.append(part.get().getBlob());
         bytes += part.get().getBlob().size();
         work.at("Saving", bytes, bytes + part.get().getRemainingBytes());
       }
       return new Saved(member.toString(), draft.publish(work));
-    } catch (StepException e) {
+    } catch (CompletionException e) {
       work.requireWanted();
-      throw e;
+      throw new StepException("fetch a backup at " + member, RpcError.of(e).withDoubt(false));
     }
+  }
+
+  private static Optional<SnapshotResponse> nextPart(BlockingStream<SnapshotResponse> download) {
+    var stalled = new RpcError(Code.UNAVAILABLE, "nothing came for " + STALL_SECONDS + " seconds");
+    return download
+        .next()
+        .thenApply(Result::ok)
+        .completeOnTimeout(Result.failed(stalled), STALL_SECONDS, TimeUnit.SECONDS)
+        .thenApply(Result::orThrow)
+        .join();
   }
 }

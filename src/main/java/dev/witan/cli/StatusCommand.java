@@ -1,6 +1,6 @@
 package dev.witan.cli;
 
-import dev.witan.client.Connections;
+import dev.witan.client.grpc.Connections;
 import picocli.CommandLine;
 import picocli.CommandLine.ParseResult;
 

@@ -8,12 +8,13 @@ import static java.util.stream.Collectors.toSet;
 import com.google.common.collect.Iterables;
 import com.google.common.collect.Maps;
 import com.google.common.util.concurrent.Uninterruptibles;
-import dev.witan.client.Connection;
-import dev.witan.client.Rpc;
-import dev.witan.client.StepException;
+import dev.witan.client.grpc.Connection;
+import dev.witan.client.grpc.Rpc;
+import dev.witan.client.grpc.StepException;
 import dev.witan.health.Diagnosis;
 import dev.witan.health.Evidence.Leader;
 import dev.witan.wire.Result;
+import dev.witan.wire.RpcError;
 import dev.witan.wire.etcd.StatusRequest;
 import dev.witan.wire.etcd.StatusResponse;
 import dev.witan.wire.v1.ClusterMember;
@@ -58,8 +59,12 @@ final class Surveyor {
   static Survey survey(Doors doors) {
     // A member that has yet to found or join a cluster lists no members, and says this.
     boolean blank =
-        doors.silent().values().stream().anyMatch(error -> error.message().endsWith("no leader"));
-    if (doors.open().isEmpty() && !blank) throw StepException.atEach("connect", doors.silent());
+        doors.silent().values().stream()
+            .anyMatch(error -> error.reason() == RpcError.Reason.NO_LEADER);
+    if (doors.open().isEmpty() && !blank)
+      throw new StepException(
+          "connect at " + doors.silent().keySet().iterator().next(),
+          StepException.atEach(doors.silent()));
     return new Surveyor(doors).survey();
   }
 
@@ -104,21 +109,19 @@ final class Surveyor {
         .forEach(this::takeStatus);
   }
 
-  /** A member that takes no login borrows another's, or else is given up. */
+  /** A member that takes no login has the token of another's, or else is given up. */
   private void logIn(List<Connection> members) {
-    Maps.toMap(members, Connection::authenticate)
+    Maps.toMap(members, Connection::logIn)
         .forEach(
             (member, login) -> {
               try {
-                loggedIn.add(member.require("log in", login));
+                member.require("log in", login);
+                loggedIn.add(member);
               } catch (StepException e) {
-                if (!e.isPassing()) throw e;
+                if (!e.error().isPassing()) throw e;
               }
             });
-    for (Connection member : members) {
-      if (loggedIn.isEmpty()) givenUp.add(member);
-      else if (loggedIn.add(member)) member.borrowLogin(loggedIn.iterator().next());
-    }
+    (loggedIn.isEmpty() ? givenUp : loggedIn).addAll(members);
   }
 
   private void takeStatus(Connection member, CompletableFuture<Result<StatusResponse>> answer) {
@@ -127,7 +130,7 @@ final class Surveyor {
       statuses.put(status.getHeader().getMemberId(), status);
     } catch (StepException e) {
       // A member that is far behind may not know the user yet. Its refusal is then its own trouble.
-      if (!e.isPassing() && member.equals(loggedIn.iterator().next())) throw e;
+      if (!e.error().isPassing() && member.equals(loggedIn.iterator().next())) throw e;
       givenUp.add(member);
     }
   }
@@ -143,7 +146,7 @@ final class Surveyor {
 
   private Optional<Roster> listAt(Doors.Door door) {
     Result<Outcome> list =
-        door.connection().call(Rpc.membership("List"), ListRequest.getDefaultInstance()).join();
+        door.connection().call(Rpc.LIST, ListRequest.getDefaultInstance()).join();
     // That is etcd, whose word is taken.
     if (list instanceof Result.Failed<?> failed && failed.error().code() == Code.UNIMPLEMENTED)
       return Optional.of(Roster.of(door.list()));

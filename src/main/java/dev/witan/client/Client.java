@@ -15,8 +15,14 @@ import dev.witan.api.Members;
 import dev.witan.api.Transaction;
 import dev.witan.api.Watches;
 import dev.witan.api.WitanException;
+import dev.witan.client.grpc.Backend;
+import dev.witan.client.grpc.Resuming;
+import dev.witan.client.grpc.Retries;
+import dev.witan.client.grpc.Rpc;
+import dev.witan.wire.RpcError;
 import dev.witan.wire.etcd.AlarmRequest;
 import dev.witan.wire.etcd.AlarmResponse;
+import io.grpc.Status.Code;
 import java.time.Duration;
 import java.util.Set;
 import java.util.UUID;
@@ -51,14 +57,14 @@ public final class Client {
 
   private final ActorSystem<?> system;
   private final Closable backend;
-  private final Tries tries;
+  private final Retries retries;
   private final KvCalls kv;
   private final LeaseCalls leases;
   private final ContestCalls contests;
   private final Ties ties;
   private final Subscriptions subscriptions;
   private final Holds holds;
-  private final Leavers leavers = new Leavers();
+
   private final AtomicInteger underWay = new AtomicInteger();
   private final CompletableFuture<Boolean> drained = new CompletableFuture<>();
   private volatile boolean closing;
@@ -68,11 +74,11 @@ public final class Client {
     String name = "witan-" + UUID.randomUUID();
     this.system = system;
     backend = new Closable(cluster);
-    tries = new Tries(backend, system);
-    kv = new KvCalls(tries);
-    leases = new LeaseCalls(tries);
+    retries = new Retries(backend, system);
+    kv = new KvCalls(retries);
+    leases = new LeaseCalls(retries);
     holds = new Holds(leases);
-    contests = new ContestCalls(tries, holds);
+    contests = new ContestCalls(retries, holds);
     ties = new Ties(system, name + "-ties");
     subscriptions = new Subscriptions(backend, system, ties);
     // It outlives the member, so that a command which comes too late is still answered.
@@ -97,7 +103,7 @@ public final class Client {
 
   /** Waits as long as the host's scheduler can count, since every command ends in a reply. */
   public <R> CompletionStage<R> ask(Function<ActorRef<R>, Command> command) {
-    return AskPattern.ask(ref, command::apply, tries.longestTimer(), system.scheduler());
+    return AskPattern.ask(ref, command::apply, retries.longestTimer(), system.scheduler());
   }
 
   /** Runs a transaction without the actor in between. */
@@ -107,13 +113,12 @@ public final class Client {
 
   /** Completes once a linearizable read has been answered, and fails if waiting cannot help. */
   public CompletionStage<Done> ready() {
+    Set<Code> told = ConcurrentHashMap.newKeySet();
     // Any user may ask this, and it needs a quorum.
-    var alarms = new Rpc<>("etcdserverpb.Maintenance/Alarm", AlarmResponse.getDefaultInstance());
-    Set<String> told = ConcurrentHashMap.newKeySet();
     Supplier<CompletionStage<AlarmResponse>> ask =
         () ->
-            tries
-                .repeatable(alarms, AlarmRequest.getDefaultInstance())
+            retries
+                .repeatable(Rpc.ALARM, AlarmRequest.getDefaultInstance())
                 .whenComplete((answer, failure) -> tellWhyNotReady(failure, told));
     return Resuming.stream(backend, () -> Source.completionStage(ask.get()))
         .runWith(Sink.head(), system)
@@ -128,13 +133,13 @@ public final class Client {
    * Certificates are read again when they change, so even a TLS mismatch is waited out, and would
    * look like a hang. A member in this JVM has a log of its own.
    */
-  private void tellWhyNotReady(@Nullable Throwable failure, Set<String> told) {
+  private void tellWhyNotReady(@Nullable Throwable failure, Set<Code> told) {
     if (failure == null || !backend.failsOver()) return;
-    Backend.CallException call = Failures.of(failure);
+    RpcError error = RpcError.of(failure);
     // A message may hold a time, so only the first with each code is news.
-    if (Failures.isPassing(call) && told.add(call.error.code().name()))
+    if (error.isPassing() && told.add(error.code()))
       LoggerFactory.getLogger(Client.class)
-          .warn("Still waiting for the cluster: {}", call.error.message());
+          .warn("Still waiting for the cluster: {}", error.message());
   }
 
   public Source<Watches.Change, CompletionStage<Long>> watch(Keys keys, long fromRevision) {
@@ -223,7 +228,7 @@ public final class Client {
     else if (command instanceof Watches.Subscribe subscribe) subscriptions.add(subscribe);
     else if (command instanceof Watches.Unsubscribe leave) unsubscribe(leave);
     else if (command instanceof Members.Change change)
-      tell(change.replyTo(), MembershipCalls.run(tries, leavers, change.request()));
+      tell(change.replyTo(), MembershipCalls.run(backend, change.request()));
     else if (command instanceof Machines.Submit<?, ?> submit) submit(submit);
     else if (command instanceof Machines.Query<?, ?> query) query(query);
     else throw new AssertionError("Unhandled command: " + command.getClass());

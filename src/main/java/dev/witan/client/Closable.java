@@ -1,9 +1,14 @@
 package dev.witan.client;
 
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
 import com.google.protobuf.Message;
-import dev.witan.client.Backend.CallException;
-import dev.witan.wire.RpcError;
-import io.grpc.Status.Code;
+import dev.witan.api.MembershipOutcome;
+import dev.witan.api.MembershipRequest;
+import dev.witan.client.grpc.Backend;
+import dev.witan.client.grpc.MembershipWire;
+import dev.witan.client.grpc.Rpc;
+import dev.witan.wire.RpcException;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
@@ -35,8 +40,8 @@ final class Closable implements Backend {
   }
 
   @Override
-  public <R extends Message> CompletionStage<R> call(
-      Rpc<R> rpc, Message request, Duration timeout) {
+  public <Q extends Message, R extends Message> CompletionStage<R> call(
+      Rpc<Q, R> rpc, Q request, Duration timeout) {
     Backend open = backend;
     return open == null
         ? CompletableFuture.failedStage(stopped())
@@ -44,18 +49,18 @@ final class Closable implements Backend {
   }
 
   @Override
-  public <R extends Message> Source<R, ?> stream(
-      Rpc<R> rpc, Source<? extends Message, ?> requests) {
+  public <Q extends Message, R extends Message> Source<R, ?> stream(
+      Rpc<Q, R> rpc, Source<Q, ?> requests) {
     Backend open = backend;
     return open == null ? Source.failed(stopped()) : open.stream(rpc, requests).via(streams.flow());
   }
 
   @Override
-  public CompletionStage<Route> routeTo(long memberId, Duration timeout) {
+  public CompletionStage<MembershipOutcome> changeMembership(MembershipRequest request) {
     Backend open = backend;
     return open == null
-        ? Backend.super.routeTo(memberId, timeout)
-        : open.routeTo(memberId, timeout);
+        ? completedFuture(MembershipWire.untaken(request, Failures.STOPPED))
+        : open.changeMembership(request);
   }
 
   @Override
@@ -74,7 +79,7 @@ final class Closable implements Backend {
     return timeout;
   }
 
-  private static CallException stopped() {
-    return new CallException(new RpcError(Code.UNAVAILABLE, Failures.STOPPED.message()), false);
+  private static RpcException stopped() {
+    return new RpcException(Failures.STOPPED);
   }
 }

@@ -14,6 +14,10 @@ import dev.witan.api.Locks;
 import dev.witan.api.Op;
 import dev.witan.api.Read;
 import dev.witan.api.Transaction;
+import dev.witan.client.grpc.Backend;
+import dev.witan.client.grpc.Resuming;
+import dev.witan.client.grpc.Retries;
+import dev.witan.client.grpc.Rpc;
 import dev.witan.wire.etcd.CampaignRequest;
 import dev.witan.wire.etcd.CampaignResponse;
 import dev.witan.wire.etcd.PutRequest;
@@ -32,7 +36,7 @@ import org.apache.pekko.stream.javadsl.Source;
 import org.apache.pekko.util.ByteString;
 
 /** Locks and elections. A lock is an election without a value. Every stage completes normally. */
-record ContestCalls(Tries tries, Holds holds) {
+record ContestCalls(Retries retries, Holds holds) {
   private static final Failed NO_LEASE =
       new Failed(
           Failed.Reason.INVALID,
@@ -70,7 +74,7 @@ record ContestCalls(Tries tries, Holds holds) {
                             .addFailure(touch(own))))
             .build();
     // A try that was applied late would take the lock after the caller was told otherwise.
-    return tries
+    return retries
         .once(Rpc.TXN, ifFree)
         .thenCompose(
             tried -> {
@@ -89,16 +93,16 @@ record ContestCalls(Tries tries, Holds holds) {
       Locks.Acquire acquire, SharedKillSwitch giveUp) {
     var overdue = new AtomicBoolean();
     var timer =
-        tries
+        retries
             .system()
             .scheduler()
             .scheduleOnce(
-                Collections.min(List.of(acquire.maxWait(), tries.longestTimer())),
+                Collections.min(List.of(acquire.maxWait(), retries.longestTimer())),
                 () -> {
                   overdue.set(true);
                   giveUp.shutdown();
                 },
-                tries.system().executionContext());
+                retries.system().executionContext());
     return queue(
             acquire.name(), ByteString.emptyByteString(), acquire.lease(), giveUp, overdue::get)
         .handle(
@@ -128,7 +132,7 @@ record ContestCalls(Tries tries, Holds holds) {
             .setValue(KvWire.bytes(value))
             .build();
     // With the same lease, a second try takes up the first one's place, or joins the queue anew.
-    Backend backend = tries.backend();
+    Backend backend = retries.backend();
     return holds
         .untilLost(
             lease,
@@ -136,7 +140,7 @@ record ContestCalls(Tries tries, Holds holds) {
         .via(giveUp.flow())
         .map(CampaignResponse::getLeader)
         .map(won -> new Claim(name, KvWire.bytes(won.getKey()), lease, won.getRev()))
-        .runWith(Sink.headOption(), tries.system())
+        .runWith(Sink.headOption(), retries.system())
         .thenCompose(
             won ->
                 won.isPresent() || holds.isLost(lease)
@@ -150,7 +154,7 @@ record ContestCalls(Tries tries, Holds holds) {
    */
   private CompletionStage<Optional<Claim>> leave(String name, long lease, boolean keepIfFirst) {
     Keys own = keyOf(name, lease);
-    return tries
+    return retries
         .repeatable(Rpc.RANGE, KvWire.range(Read.of(own)))
         .thenCompose(
             read -> {
@@ -168,7 +172,7 @@ record ContestCalls(Tries tries, Holds holds) {
                           .otherwise(Transaction.when(place.stillHeld()).then(new Op.Delete(own))))
                       .toBuilder();
               if (keepIfFirst) settle.addSuccess(touch(own));
-              return tries
+              return retries
                   .repeatable(Rpc.TXN, settle.build())
                   .thenApply(
                       txn -> Optional.of(place).filter(first -> txn.getSucceeded() && keepIfFirst));
@@ -197,14 +201,14 @@ record ContestCalls(Tries tries, Holds holds) {
 
   CompletionStage<Ack> release(Claim claim) {
     return KvCalls.ack(
-        tries.repeatable(
+        retries.repeatable(
             Rpc.TXN,
             KvWire.txn(
                 Transaction.when(claim.stillHeld()).then(new Op.Delete(Keys.of(claim.key()))))));
   }
 
   CompletionStage<Ack> proclaim(Claim claim, ByteString value) {
-    return tries
+    return retries
         .once(
             Rpc.TXN,
             KvWire.txn(
@@ -220,7 +224,7 @@ record ContestCalls(Tries tries, Holds holds) {
   }
 
   CompletionStage<Elections.LeaderReply> leader(String name) {
-    return tries
+    return retries
         .repeatable(Rpc.RANGE, winner(name))
         .handle(
             (response, failure) -> {

@@ -56,7 +56,7 @@ final class Holds {
                 return completedFuture(ifFailed.apply((Failed) reply));
               long sentAt = System.nanoTime();
               return leases
-                  .renew(granted.lease(), leases.tries().backend().timeout())
+                  .renew(granted.lease(), leases.retries().backend().timeout())
                   .thenApply(
                       renewed ->
                           renewed instanceof Failed failed

@@ -12,12 +12,14 @@ import dev.witan.api.Op;
 import dev.witan.api.Read;
 import dev.witan.api.StateMachine;
 import dev.witan.api.Transaction;
+import dev.witan.client.grpc.Retries;
+import dev.witan.client.grpc.Rpc;
 import dev.witan.wire.etcd.CompactionRequest;
 import dev.witan.wire.v1.MachineRequest;
 import java.util.concurrent.CompletionStage;
 
 /** The commands on keys and on state machines. Every stage completes normally. */
-record KvCalls(Tries tries) {
+record KvCalls(Retries retries) {
   CompletionStage<Kv.GetReply> get(Kv.Get get) {
     return range(Read.of(Keys.of(get.key())))
         .thenApply(
@@ -30,7 +32,7 @@ record KvCalls(Tries tries) {
   }
 
   CompletionStage<Kv.RangeReply> range(Read read) {
-    return tries
+    return retries
         .repeatable(Rpc.RANGE, KvWire.range(read))
         .handle(
             (response, failure) ->
@@ -40,7 +42,7 @@ record KvCalls(Tries tries) {
   }
 
   CompletionStage<Kv.PutReply> put(Kv.Put put) {
-    return tries
+    return retries
         .once(Rpc.PUT, KvWire.put(new Op.Put(put.key(), put.value(), put.lease())))
         .handle(
             (response, failure) ->
@@ -50,7 +52,7 @@ record KvCalls(Tries tries) {
   }
 
   CompletionStage<Kv.DeleteReply> delete(Keys keys) {
-    return tries
+    return retries
         .once(Rpc.DELETE, KvWire.delete(keys))
         .handle(
             (response, failure) ->
@@ -62,8 +64,8 @@ record KvCalls(Tries tries) {
   CompletionStage<Kv.TxnReply> txn(Transaction txn) {
     boolean writes = KvWire.writes(txn);
     return (writes
-            ? tries.once(Rpc.TXN, KvWire.txn(txn))
-            : tries.repeatable(Rpc.TXN, KvWire.txn(txn)))
+            ? retries.once(Rpc.TXN, KvWire.txn(txn))
+            : retries.repeatable(Rpc.TXN, KvWire.txn(txn)))
         .handle(
             (response, failure) ->
                 failure != null
@@ -73,7 +75,7 @@ record KvCalls(Tries tries) {
 
   CompletionStage<Ack> compact(long revision) {
     return ack(
-        tries.once(Rpc.COMPACT, CompactionRequest.newBuilder().setRevision(revision).build()));
+        retries.once(Rpc.COMPACT, CompactionRequest.newBuilder().setRevision(revision).build()));
   }
 
   <C, R> CompletionStage<Machines.Reply<R>> run(
@@ -90,7 +92,7 @@ record KvCalls(Tries tries) {
           new Machines.Failure<>(
               new Failed(Failed.Reason.MACHINE, false, "Encoding the command threw " + e)));
     }
-    return (writes ? tries.once(Rpc.SUBMIT, request) : tries.repeatable(Rpc.QUERY, request))
+    return (writes ? retries.once(Rpc.SUBMIT, request) : retries.repeatable(Rpc.QUERY, request))
         .handle(
             (response, failure) -> {
               if (failure != null) return new Machines.Failure<>(Failures.reply(failure, writes));

@@ -4,6 +4,8 @@ import com.google.common.math.LongMath;
 import dev.witan.api.Ack;
 import dev.witan.api.Failed;
 import dev.witan.api.Leases;
+import dev.witan.client.grpc.Retries;
+import dev.witan.client.grpc.Rpc;
 import dev.witan.wire.etcd.LeaseGrantRequest;
 import dev.witan.wire.etcd.LeaseKeepAliveRequest;
 import dev.witan.wire.etcd.LeaseRevokeRequest;
@@ -11,14 +13,14 @@ import java.time.Duration;
 import java.util.concurrent.CompletionStage;
 
 /** The commands on leases. Every stage completes normally. */
-record LeaseCalls(Tries tries) {
+record LeaseCalls(Retries retries) {
   /** If a try's answer is lost, its lease is known to nobody and expires. */
   CompletionStage<Leases.LeaseReply> grant(Duration ttl) {
     var request =
         LeaseGrantRequest.newBuilder()
             .setTTL(LongMath.saturatedAdd(ttl.getSeconds(), ttl.getNano() > 0 ? 1 : 0))
             .build();
-    return tries
+    return retries
         .repeatable(Rpc.GRANT, request)
         .handle(
             (response, failure) ->
@@ -28,7 +30,7 @@ record LeaseCalls(Tries tries) {
   }
 
   CompletionStage<Leases.LeaseReply> renew(long lease, Duration timeout) {
-    return tries
+    return retries
         .repeatable(Rpc.RENEW, LeaseKeepAliveRequest.newBuilder().setID(lease).build(), timeout)
         .handle(
             (response, failure) -> {
@@ -42,7 +44,7 @@ record LeaseCalls(Tries tries) {
 
   CompletionStage<Ack> revoke(long lease) {
     return KvCalls.ack(
-            tries.repeatable(Rpc.REVOKE, LeaseRevokeRequest.newBuilder().setID(lease).build()))
+            retries.repeatable(Rpc.REVOKE, LeaseRevokeRequest.newBuilder().setID(lease).build()))
         .thenApply(
             ack ->
                 ack instanceof Failed failed && failed.reason() == Failed.Reason.LEASE_GONE

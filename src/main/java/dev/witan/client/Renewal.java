@@ -92,7 +92,7 @@ public final class Renewal {
         calls
             .renew(
                 granted.lease(),
-                Collections.min(List.of(patience, calls.tries().backend().timeout())))
+                Collections.min(List.of(patience, calls.retries().backend().timeout())))
             .thenAccept(
                 reply -> {
                   if (reply instanceof Failed failed && failed.reason() == Failed.Reason.LEASE_GONE)
@@ -120,7 +120,7 @@ public final class Renewal {
   }
 
   private Cancellable at(long nanoTime, Runnable task) {
-    ActorSystem<?> system = calls.tries().system();
+    ActorSystem<?> system = calls.retries().system();
     return system
         .scheduler()
         .scheduleOnce(

@@ -3,6 +3,7 @@ package dev.witan.client;
 import com.google.common.collect.LinkedHashMultimap;
 import com.google.common.collect.Multimap;
 import dev.witan.api.Watches;
+import dev.witan.client.grpc.Backend;
 import org.apache.pekko.actor.typed.ActorRef;
 import org.apache.pekko.actor.typed.ActorSystem;
 import org.apache.pekko.stream.KillSwitches;

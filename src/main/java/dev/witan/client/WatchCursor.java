@@ -3,11 +3,12 @@ package dev.witan.client;
 import dev.witan.api.KeyValue;
 import dev.witan.api.Keys;
 import dev.witan.api.Watches;
+import dev.witan.client.grpc.Backend;
+import dev.witan.client.grpc.Resuming;
+import dev.witan.client.grpc.WatchPlace;
 import dev.witan.wire.etcd.Event;
 import dev.witan.wire.etcd.WatchCreateRequest;
-import dev.witan.wire.etcd.WatchRequest;
 import dev.witan.wire.etcd.WatchResponse;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import org.apache.pekko.stream.javadsl.Source;
@@ -41,22 +42,12 @@ final class WatchCursor {
   /** {@link Watches.Started}, then the changes. It can be run once. */
   static Source<Watches.Event, ?> events(Backend backend, Keys keys, long fromRevision) {
     var cursor = new WatchCursor(keys, fromRevision);
-    return Resuming.stream(
-            backend,
-            () ->
-                backend.stream(Rpc.WATCH, cursor.requests(backend.failsOver()))
-                    .map(cursor::advance))
+    return Resuming.stream(backend, () -> cursor.place.open(backend).map(cursor::advance))
         .mapConcat(events -> events);
   }
 
-  private Source<WatchRequest, ?> requests(boolean mayResume) {
-    Source<WatchRequest, ?> first = Source.single(place.opening());
-    Duration interval = WatchPlace.PROGRESS_INTERVAL;
-    return mayResume ? first.concat(Source.tick(interval, interval, WatchPlace.PROGRESS)) : first;
-  }
-
   private synchronized List<Watches.Event> advance(WatchResponse response) {
-    place.advance(response);
+
     var events = new ArrayList<Watches.Event>();
     if (response.getCreated() && !started) {
       events.add(new Watches.Started(place.next()));

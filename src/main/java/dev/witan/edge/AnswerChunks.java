@@ -51,7 +51,7 @@ final class AnswerChunks {
             .clamp(Math.max(CHUNK_BYTES, answer.nextBytes()) * (1 + call.encoding().expansion()));
     var unused =
         exit.answers()
-            .awaitTurn(call, room)
+            .awaitTurn(call.connection(), room)
             .thenAccept(
                 granted -> {
                   if (granted || answer.isClosed()) read(chunk, granted ? room : 0);

@@ -2,6 +2,7 @@ package dev.witan.edge;
 
 import com.google.protobuf.Message;
 import dev.witan.member.LocalMember;
+import dev.witan.member.MemberErrors;
 import dev.witan.store.Answer;
 import dev.witan.store.StoredAnswer;
 import dev.witan.wire.Result;
@@ -80,7 +81,7 @@ final class AnswerReader {
         },
         () -> {
           answer.close();
-          return Result.failed(answer.passingFailure(EdgeErrors.OVERLOADED));
+          return Result.failed(answer.passingFailure(MemberErrors.OVERLOADED));
         });
   }
 }

@@ -74,25 +74,25 @@ final class Answers {
    * Takes room in which to encode an answer, if there is some now. It is to be given back to the
    * connection's account.
    */
-  boolean tryReserve(HttpCall call, long footprint) {
-    return call.connection().answers.tryTake(footprint, ceilingFor(footprint));
+  boolean tryReserve(ClientConnection connection, long footprint) {
+    return connection.answers.tryTake(footprint, ceilingFor(footprint));
   }
 
   /**
    * Likewise, or else waits for a while. For an answer that is in the store, and so holds nothing
    * meanwhile.
    */
-  CompletionStage<Boolean> awaitTurn(HttpCall call, long footprint) {
-    if (tryReserve(call, footprint)) return completedFuture(true);
+  CompletionStage<Boolean> awaitTurn(ClientConnection connection, long footprint) {
+    if (tryReserve(connection, footprint)) return completedFuture(true);
     Budget.Claim claim =
-        call.connection().answers.claim(footprint, ceilingFor(footprint), 0, Budget.PATIENCE);
+        connection.answers.claim(footprint, ceilingFor(footprint), 0, Budget.PATIENCE);
     makeRoomSoon(footprint);
     return claim.granted();
   }
 
   /** Likewise, for an answer that is on the heap, of which only so many may wait. */
-  CompletionStage<Result<Boolean>> reserve(HttpCall call, long footprint) {
-    Budget.Account account = call.connection().answers;
+  CompletionStage<Result<Boolean>> reserve(ClientConnection connection, long footprint) {
+    Budget.Account account = connection.answers;
     long ceiling = ceilingFor(footprint);
     if (account.tryTake(footprint, ceiling)) return Stages.ok(true);
     // The call has been carried out, so its answer is worth waiting for past its timeout.

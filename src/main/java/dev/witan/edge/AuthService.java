@@ -68,6 +68,7 @@ final class AuthService {
   List<Method<?>> methods() {
     return List.of(
         method("authenticate", AuthenticateRequest.getDefaultInstance(), logins::authenticate)
+            .allowing(Rule.OPEN)
             .alsoOnLearners(),
         change(
             "enable",
@@ -108,13 +109,15 @@ final class AuthService {
             AuthUserRevokeRoleResponse.getDefaultInstance(),
             AccessChange.Builder::setRevokeRole),
         read(
-            "user/get",
-            AuthUserGetRequest.getDefaultInstance(),
-            (access, request) ->
-                access
-                    .user(request.getName())
-                    .map(
-                        user -> AuthUserGetResponse.newBuilder().addAllRoles(user.getRolesList()))),
+                "user/get",
+                AuthUserGetRequest.getDefaultInstance(),
+                (access, request) ->
+                    access
+                        .user(request.getName())
+                        .map(
+                            user ->
+                                AuthUserGetResponse.newBuilder().addAllRoles(user.getRolesList())))
+            .guardedBy((rights, request) -> rights.maySeeUser(request.getName())),
         read(
             "user/list",
             AuthUserListRequest.getDefaultInstance(),
@@ -141,12 +144,13 @@ final class AuthService {
             AuthRoleRevokePermissionResponse.getDefaultInstance(),
             AccessChange.Builder::setRevokePermission),
         read(
-            "role/get",
-            AuthRoleGetRequest.getDefaultInstance(),
-            (access, request) ->
-                access
-                    .permissionsOf(request.getRole())
-                    .map(AuthRoleGetResponse.newBuilder()::addAllPerm)),
+                "role/get",
+                AuthRoleGetRequest.getDefaultInstance(),
+                (access, request) ->
+                    access
+                        .permissionsOf(request.getRole())
+                        .map(AuthRoleGetResponse.newBuilder()::addAllPerm))
+            .guardedBy((rights, request) -> rights.maySeeRole(request.getRole())),
         read(
             "role/list",
             AuthRoleListRequest.getDefaultInstance(),
@@ -240,6 +244,7 @@ final class AuthService {
             .orElseThrow()
             .getName();
     return Method.unary(SERVICE.getFullName() + "/" + name, prototype, handler)
+        .allowing(Rule.ROOT)
         .at("/v3/auth/" + route);
   }
 }

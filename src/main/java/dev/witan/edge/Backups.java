@@ -9,6 +9,7 @@ import dev.witan.store.Backup;
 import dev.witan.store.OpenView;
 import dev.witan.store.StoreErrors;
 import dev.witan.store.StoreView;
+import dev.witan.wire.Release;
 import dev.witan.wire.RpcError;
 import dev.witan.wire.RpcException;
 import dev.witan.wire.etcd.SnapshotResponse;
@@ -124,7 +125,7 @@ final class Backups {
           SnapshotResponse.newBuilder()
               .setRemainingBytes(remaining)
               .setBlob(blob)
-              .setVersion(MaintenanceService.ETCD_VERSION)
+              .setVersion(Release.ETCD_VERSION)
               .build();
       var taken = new CompletableFuture<Boolean>();
       awaited = taken;

@@ -1,5 +1,6 @@
 package dev.witan.edge;
 
+import dev.witan.member.MemberErrors;
 import dev.witan.net.Loop;
 import dev.witan.wire.Result;
 import dev.witan.wire.RpcError;
@@ -55,7 +56,7 @@ final class BodyCollector implements RequestBody.Reader {
     Loop.Timer deadline =
         call.connection()
             .loop()
-            .schedule(call.timeLeft(), () -> collector.refuse(EdgeErrors.TIMED_OUT));
+            .schedule(call.timeLeft(), () -> collector.refuse(MemberErrors.TIMED_OUT));
     var unused = collector.outcome.thenRun(deadline::cancel);
     body.readWith(collector);
     return collector;

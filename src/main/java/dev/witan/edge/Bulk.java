@@ -2,6 +2,7 @@ package dev.witan.edge;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.witan.member.MemberErrors;
 import dev.witan.wire.Result;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
@@ -27,8 +28,8 @@ final class Bulk {
   <T> CompletionStage<Result<T>> run(Call call, Supplier<Result<T>> work) {
     return submit(
         call,
-        () -> call.isExpired() ? Result.failed(EdgeErrors.TIMED_OUT) : work.get(),
-        () -> Result.failed(EdgeErrors.OVERLOADED));
+        () -> call.isExpired() ? Result.failed(MemberErrors.TIMED_OUT) : work.get(),
+        () -> Result.failed(MemberErrors.OVERLOADED));
   }
 
   /** {@code refusal} gives the result if there is no room, on the thread of whoever finds that. */

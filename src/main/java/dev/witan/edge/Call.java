@@ -4,14 +4,13 @@ import static java.util.Objects.requireNonNull;
 
 import dev.witan.member.Permit;
 import dev.witan.wire.RpcError;
-import io.grpc.Status.Code;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** What a handler is given besides its request: a deadline and, once admitted, a permit. */
-sealed class Call permits HttpCall {
+class Call {
   private final long callersNanos;
   private final long limitNanos;
   private final long timeoutNanos;
@@ -64,9 +63,8 @@ sealed class Call permits HttpCall {
 
   /** Clients retry Unavailable, which is pointless once their own deadline has passed. */
   RpcError asCallerSees(RpcError error) {
-    boolean timedOut =
-        error.code() == Code.UNAVAILABLE
-            && error.message().startsWith(EdgeErrors.TIMED_OUT.message());
-    return timedOut && callersNanos == timeoutNanos ? EdgeErrors.DEADLINE_EXCEEDED : error;
+    return error.reason() == RpcError.Reason.TIMED_OUT && callersNanos == timeoutNanos
+        ? EdgeErrors.DEADLINE_EXCEEDED
+        : error;
   }
 }

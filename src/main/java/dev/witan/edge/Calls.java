@@ -4,6 +4,7 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import com.google.protobuf.Message;
 import dev.witan.member.LocalMember;
+import dev.witan.member.MemberErrors;
 import dev.witan.wire.Result;
 import java.time.Duration;
 import java.util.concurrent.CompletionStage;
@@ -15,7 +16,7 @@ import org.apache.pekko.util.ByteString;
 final class Calls {
   /** What stands between a client and the member. */
   record Bounds(
-      Gatekeeper gate,
+      CallAdmission gate,
       RequestBudgets requests,
       Answers answers,
       AnswerReader reader,
@@ -59,12 +60,12 @@ final class Calls {
       return answer.handle(
           (response, bug) -> {
             call.hold.release();
-            return bug == null ? response : encoding.respond(EdgeErrors.of(method, bug));
+            return bug == null ? response : encoding.respond(EdgeErrors.of(method.name(), bug));
           });
     } catch (RuntimeException bug) {
 
       call.hold.release();
-      return completedFuture(encoding.respond(EdgeErrors.of(method, bug)));
+      return completedFuture(encoding.respond(EdgeErrors.of(method.name(), bug)));
     }
   }
 
@@ -120,7 +121,7 @@ final class Calls {
   private <Q extends Message> CompletionStage<Result<Q>> decode(
       ByteString body, Method<Q> method, HttpCall call) {
     metrics.receivedBytes.inc(body.length());
-    if (call.isExpired()) return Stages.failed(EdgeErrors.TIMED_OUT);
+    if (call.isExpired()) return Stages.failed(MemberErrors.TIMED_OUT);
     return Stages.ifOk(
         call.encoding().decode(body, method, call),
         request -> {

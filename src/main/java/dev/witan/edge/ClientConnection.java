@@ -16,6 +16,9 @@ import org.jspecify.annotations.Nullable;
 
 /** What the calls on one connection share. To the limits, a connection is a client. */
 final class ClientConnection {
+  static final String OVER_SHARE =
+      "open calls have reached their limit, and it has more than its share";
+
   /** A frame of HTTP/2, or an ordinary request's headers. */
   private static final int FREE_PARTIAL_BYTES = 17 << 10;
 
@@ -47,10 +50,10 @@ final class ClientConnection {
     this.forProbesOnly = forProbesOnly;
     remote = socket.remote();
     Loop loop = socket.loop();
-    smallRequests = port.bounds().requests().small().open(loop);
-    largeRequests = port.bounds().requests().large().open(loop);
-    answers = port.bounds().answers().budget.open(loop);
-    streams = port.bounds().streams().budget.open(loop);
+    smallRequests = port.requests().small().open(loop);
+    largeRequests = port.requests().large().open(loop);
+    answers = port.answers().budget.open(loop);
+    streams = port.streams().open(loop);
     calls = port.limits().calls.open(loop);
     unread = port.limits().unread.open(loop);
     unsent = new Unsent(answers);
@@ -88,7 +91,7 @@ final class ClientConnection {
   }
 
   Optional<RpcError> addWatcher() {
-    int limit = port.security().limits().watchersPerConnection();
+    int limit = port.limits().watchersEach;
     if (watchers.incrementAndGet() <= limit) return Optional.empty();
     removeWatcher();
     return Optional.of(LimitErrors.watchers(limit));
@@ -122,7 +125,7 @@ final class ClientConnection {
     if (charge == chargedBytes) return;
     calls.take(charge - chargedBytes);
     chargedBytes = charge;
-    if (charge > 0 && calls.isOverShare()) evict(Http2Guard.OVER_SHARE);
+    if (charge > 0 && calls.isOverShare()) evict(OVER_SHARE);
   }
 
   /** Completes when the calls under way have been answered and the connection has ended. */
@@ -146,10 +149,7 @@ final class ClientConnection {
   }
 
   void warnOfClosing(String why) {
-    port.security()
-        .tls()
-        .log()
-        .warn("Closed a connection from %s, because %s.".formatted(remote, why));
+    port.tls().log().warn("Closed a connection from %s, because %s.".formatted(remote, why));
   }
 
   void hungUp() {
@@ -164,7 +164,7 @@ final class ClientConnection {
     parsedAll();
     chargeForPartial();
     unsent.endAll();
-    port.bounds().answers().forget(this);
+    port.answers().forget(this);
     port.limits().leave(this);
     ended.complete(null);
   }

@@ -2,6 +2,7 @@ package dev.witan.edge;
 
 import dev.witan.api.MembershipChange;
 import dev.witan.api.MembershipOutcome;
+import dev.witan.member.MemberErrors;
 import dev.witan.store.AccessErrors;
 import dev.witan.wire.RpcError;
 import io.grpc.Status.Code;
@@ -25,10 +26,11 @@ final class ClusterErrors {
       return transfer
           ? TRANSFER_TIMED_OUT
           : RpcError.etcd(
-              Code.UNAVAILABLE, "request timed out, possibly due to previous leader failure");
+                  Code.UNAVAILABLE, "request timed out, possibly due to previous leader failure")
+              .because(RpcError.Reason.TIMED_OUT);
     }
     return switch (refused.reason()) {
-      case CHANGE_IN_PROGRESS, LEADER_NOT_READY -> EdgeErrors.TIMED_OUT;
+      case CHANGE_IN_PROGRESS, LEADER_NOT_READY -> MemberErrors.TIMED_OUT;
       case WOULD_LOSE_QUORUM ->
           change instanceof MembershipChange.Promote ? TOO_FEW_STARTED : UNHEALTHY;
       case SUCCESSOR_NOT_READY -> transfer ? TRANSFER_TIMED_OUT : UNHEALTHY;

@@ -40,35 +40,42 @@ final class ClusterService {
 
   List<Method<?>> methods() {
     return Stream.<Method<?>>of(
+            // Patroni lists the members before it authenticates.
             Method.unary(
                     "etcdserverpb.Cluster/MemberList",
                     MemberListRequest.getDefaultInstance(),
                     this::list)
+                .allowing(Rule.OPEN)
                 .at("/v3/cluster/member/list"),
             Method.unary(
                     "etcdserverpb.Cluster/MemberAdd",
                     MemberAddRequest.getDefaultInstance(),
                     this::add)
+                .allowing(Rule.ROOT)
                 .at("/v3/cluster/member/add"),
             Method.unary(
                     "etcdserverpb.Cluster/MemberPromote",
                     MemberPromoteRequest.getDefaultInstance(),
                     this::promote)
+                .allowing(Rule.ROOT)
                 .at("/v3/cluster/member/promote"),
             Method.unary(
                     "etcdserverpb.Cluster/MemberRemove",
                     MemberRemoveRequest.getDefaultInstance(),
                     this::remove)
+                .allowing(Rule.ROOT)
                 .at("/v3/cluster/member/remove"),
             Method.unary(
                     "etcdserverpb.Cluster/MemberUpdate",
                     MemberUpdateRequest.getDefaultInstance(),
                     this::update)
+                .allowing(Rule.ROOT)
                 .at("/v3/cluster/member/update"),
             Method.unary(
                     "etcdserverpb.Maintenance/MoveLeader",
                     MoveLeaderRequest.getDefaultInstance(),
                     this::moveLeader)
+                .allowing(Rule.ROOT)
                 .at("/v3/maintenance/transfer-leadership"))
         .<Method<?>>map(Method::alsoOnLearners)
         .toList();

@@ -13,7 +13,8 @@ final class ConnectionLimits {
   final Budget calls;
   final Budget unread;
 
-  private final int limit;
+  final int limit;
+  final int watchersEach;
 
   /** The oldest first. */
   private final Set<ClientConnection> probes = new LinkedHashSet<>();
@@ -24,6 +25,7 @@ final class ConnectionLimits {
     calls = new Budget(limits.callBytes());
     unread = new Budget(limits.unreadBytes());
     limit = limits.connections();
+    watchersEach = limits.watchersPerConnection();
   }
 
   synchronized boolean tryEnter() {

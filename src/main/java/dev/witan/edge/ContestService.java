@@ -6,6 +6,7 @@ import dev.witan.api.Settings;
 import dev.witan.member.Contest;
 import dev.witan.member.Contest.Place;
 import dev.witan.member.LocalMember;
+import dev.witan.store.Rights;
 import dev.witan.wire.Result;
 import dev.witan.wire.RpcError;
 import dev.witan.wire.RpcException;
@@ -71,25 +72,36 @@ final class ContestService {
   List<Method<?>> methods() {
     return List.of(
         Method.waiting("v3lockpb.Lock/Lock", LockRequest.getDefaultInstance(), this::lock)
+            .guardedBy(
+                (rights, request) ->
+                    Contest.mayEnter(rights, request.getName(), request.getLease()))
             .at("/v3/lock/lock"),
         unary("v3lockpb.Lock/Unlock", UnlockRequest.getDefaultInstance(), this::unlock)
+            .guardedBy((rights, request) -> rights.mayWrite(request.getKey(), ByteString.EMPTY))
             .at("/v3/lock/unlock"),
         Method.waiting(
                 "v3electionpb.Election/Campaign",
                 CampaignRequest.getDefaultInstance(),
                 this::campaign)
+            .guardedBy(
+                (rights, request) ->
+                    Contest.mayEnter(rights, request.getName(), request.getLease()))
             .at("/v3/election/campaign"),
         unary(
                 "v3electionpb.Election/Proclaim",
                 ProclaimRequest.getDefaultInstance(),
                 this::proclaim)
+            .guardedBy((rights, request) -> mayActAs(rights, request.getLeader()))
             .at("/v3/election/proclaim"),
         unary("v3electionpb.Election/Leader", LeaderRequest.getDefaultInstance(), this::leader)
+            .guardedBy((rights, request) -> Contest.maySee(rights, request.getName()))
             .at("/v3/election/leader"),
         Method.serverStream(
                 "v3electionpb.Election/Observe", LeaderRequest.getDefaultInstance(), this::observe)
+            .guardedBy((rights, request) -> Contest.maySee(rights, request.getName()))
             .at("/v3/election/observe"),
         unary("v3electionpb.Election/Resign", ResignRequest.getDefaultInstance(), this::resign)
+            .guardedBy((rights, request) -> mayActAs(rights, request.getLeader()))
             .at("/v3/election/resign"));
   }
 
@@ -112,7 +124,7 @@ final class ContestService {
   private static RpcError asEtcdSends(RpcError error) {
     return error.code() == Code.UNAVAILABLE || error.code() == Code.UNAUTHENTICATED
         ? error
-        : new RpcError(Code.UNKNOWN, error.message());
+        : error.withCode(Code.UNKNOWN);
   }
 
   private Source<LockResponse, ?> lock(LockRequest request, Call call) {
@@ -238,5 +250,10 @@ final class ContestService {
 
   private ResponseHeader header(long revision) {
     return ResponseHeaders.of(member.status(), revision);
+  }
+
+  private static boolean mayActAs(Rights rights, LeaderKey leader) {
+    return rights.mayRead(leader.getKey(), ByteString.EMPTY)
+        && rights.mayWrite(leader.getKey(), ByteString.EMPTY);
   }
 }

@@ -46,7 +46,7 @@ public final class DirectCalls {
             (answer, failure) ->
                 failure == null
                     ? Result.ok(answer)
-                    : Result.failed(EdgeErrors.of(method, failure)));
+                    : Result.failed(EdgeErrors.of(method.name(), failure)));
   }
 
   /** It fails with an {@link RpcException}. The timeout is that of each step. */

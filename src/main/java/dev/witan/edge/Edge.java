@@ -11,7 +11,6 @@ import dev.witan.net.Loops;
 import dev.witan.net.Port;
 import dev.witan.net.Resolver;
 import dev.witan.tls.Tls;
-import dev.witan.wire.Result;
 import java.io.IOException;
 import java.net.SocketAddress;
 import java.net.URI;
@@ -200,7 +199,7 @@ public final class Edge {
   private WatchStream.Sponsor sponsorOf(Call call) {
     return call instanceof HttpCall remote
         ? new WatchSponsor(remote, gate, streams, answers)
-        : now -> Result.ok(call.permit().caller());
+        : new WatchSponsor.Local(call);
   }
 
   List<Method<?>> methods() {
@@ -257,16 +256,22 @@ public final class Edge {
       var port =
           new ClientPort(
               executors.handshakes(),
-              security,
+              security.tls(),
               Address.isTls(url),
               limits,
-              bounds,
+              bounds.requests(),
+              answers,
+              streams.budget,
               settings.security(),
-              router);
+              router::route);
       try {
         SocketAddress address = Resolver.SYSTEM.addressesOf(url).get(0);
         if (seen.add(List.of(address, url.getScheme())))
-          ports.add(Port.open(executors.loops(), address, port::accept));
+          ports.add(
+              Port.open(
+                  executors.loops(),
+                  address,
+                  socket -> port.accept(socket, ProtocolDetector::new)));
       } catch (IOException e) {
         throw new ClientPortException(flag, url, e);
       }

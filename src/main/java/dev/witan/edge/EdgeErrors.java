@@ -3,13 +3,15 @@ package dev.witan.edge;
 import com.google.common.base.Ascii;
 import com.google.common.base.Throwables;
 import dev.witan.wire.RpcError;
+import dev.witan.wire.RpcError.Reason;
 import dev.witan.wire.RpcException;
 import io.grpc.Status.Code;
 import org.slf4j.LoggerFactory;
 
 /** The errors that the edge raises by itself. Where etcd has one, the words are etcd's. */
 final class EdgeErrors {
-  static final RpcError NO_LEADER = RpcError.etcd(Code.UNAVAILABLE, "no leader");
+  static final RpcError NO_LEADER =
+      RpcError.etcd(Code.UNAVAILABLE, "no leader").because(Reason.NO_LEADER).withDoubt(false);
   static final RpcError ACCESS_UNKNOWN =
       new RpcError(
           Code.UNAVAILABLE,
@@ -18,12 +20,14 @@ final class EdgeErrors {
       new RpcError(
           Code.UNAVAILABLE,
           "witan: this member has no leader, and needs one to learn who may see what: read its log, or ask another member");
-  static final RpcError TIMED_OUT = RpcError.etcd(Code.UNAVAILABLE, "request timed out");
+
   static final RpcError WRITE_TOO_LARGE =
-      RpcError.etcd(Code.INVALID_ARGUMENT, "request is too large");
-  static final RpcError OVERLOADED = RpcError.etcd(Code.RESOURCE_EXHAUSTED, "too many requests");
+      RpcError.etcd(Code.INVALID_ARGUMENT, "request is too large")
+          .because(Reason.REQUEST_TOO_LARGE);
+
   static final RpcError NOT_FOR_LEARNERS =
-      RpcError.etcd(Code.FAILED_PRECONDITION, "rpc not supported for learner");
+      RpcError.etcd(Code.FAILED_PRECONDITION, "rpc not supported for learner")
+          .because(Reason.NOT_FOR_LEARNERS);
   static final RpcError DEADLINE_EXCEEDED =
       new RpcError(Code.DEADLINE_EXCEEDED, "context deadline exceeded");
   static final RpcError CANCELLED = new RpcError(Code.CANCELLED, "context canceled");
@@ -48,10 +52,10 @@ final class EdgeErrors {
   private EdgeErrors() {}
 
   /** What a failed call's client is told. Anything unforeseen is logged. */
-  static RpcError of(Method<?> method, Throwable failure) {
+  static RpcError of(String method, Throwable failure) {
     if (Throwables.getRootCause(failure) instanceof RpcException expected) return expected.error();
-    LoggerFactory.getLogger(Calls.class)
-        .error("A call to {} failed unexpectedly", method.name(), failure);
+    LoggerFactory.getLogger(EdgeErrors.class)
+        .error("A call to {} failed unexpectedly", method, failure);
     return BUG;
   }
 

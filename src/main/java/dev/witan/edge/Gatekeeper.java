@@ -22,7 +22,7 @@ import java.util.concurrent.CompletionStage;
  * Finds out who makes a call, and holds it against its {@link Rule} before any work is done. The
  * {@link Permit} that it gives goes on checking, as each write is applied and each view is read.
  */
-final class Gatekeeper {
+final class Gatekeeper implements CallAdmission {
   private static final Duration CATCHING_UP = Duration.ofSeconds(1);
 
   private final LocalMember member;
@@ -35,12 +35,12 @@ final class Gatekeeper {
     this.certificatesNameUsers = certificatesNameUsers;
   }
 
-  /** Gives the call its permit, and passes the request on. */
-  <Q extends Message> CompletionStage<Result<Q>> admit(
+  @Override
+  public <Q extends Message> CompletionStage<Result<Q>> admit(
       Method<Q> method, Q request, HttpCall call, Duration timeout) {
     if (member.status().isPlainLearner() && !method.onLearners().test(request))
       return Stages.failed(EdgeErrors.NOT_FOR_LEARNERS);
-    Rule rule = Rules.of(method.name()).orElse(null);
+    Rule rule = method.rule().orElse(null);
     if (rule == null) return Stages.failed(AccessErrors.PERMISSION_DENIED);
     boolean createsNothing = request instanceof WatchRequest watch && !watch.hasCreateRequest();
     if (rule.kind() == Rule.Kind.OPEN || createsNothing) return Stages.ok(request);
@@ -52,8 +52,8 @@ final class Gatekeeper {
     return admit(rule, request, call, timeout);
   }
 
-  /** Admits to a page, which is polled, and so is refused sooner than kept waiting. */
-  CompletionStage<Result<Empty>> admit(Rule rule, HttpCall call) {
+  @Override
+  public CompletionStage<Result<Empty>> admit(Rule rule, HttpCall call) {
     return member
         .serializableView(CATCHING_UP)
         .thenCompose(

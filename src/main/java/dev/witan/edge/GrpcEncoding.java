@@ -1,12 +1,10 @@
 package dev.witan.edge;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import com.google.common.cache.CacheBuilder;
 import com.google.common.cache.CacheLoader;
 import com.google.common.cache.LoadingCache;
-import com.google.common.collect.ImmutableMap;
 import com.google.protobuf.CodedOutputStream;
 import com.google.protobuf.Message;
 import dev.witan.store.Answer;
@@ -20,12 +18,10 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
-import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletionStage;
-import java.util.regex.Pattern;
 import org.apache.pekko.NotUsed;
 import org.apache.pekko.actor.typed.ActorSystem;
 import org.apache.pekko.stream.javadsl.Flow;
@@ -34,48 +30,39 @@ import org.apache.pekko.util.ByteString;
 
 /** gRPC. A unary answer runs no stream. */
 final class GrpcEncoding implements Encoding {
-  static final String TYPE_NAME = "application/grpc";
-  static final Map<String, String> HEADERS = Map.of("content-type", TYPE_NAME);
-  static final Map<String, String> SUCCESS = Map.of("grpc-status", "0");
-
-  private static final Pattern TYPES = Pattern.compile("(?i)application/grpc(\\+proto)?\\s*(;.*)?");
   private static final int MIN_SHARED_BYTES = 1 << 10;
   private static final int ALL_SHARED_BYTES = 8 << 20;
 
   private final ActorSystem<?> system;
   private final GrpcDecoder decoder;
+  private final boolean detailsErrors;
 
   /** Watchers of one range get the same list, which is encoded once. Weak keys go by identity. */
-  private final LoadingCache<List<Event>, ByteString> encodedEvents =
-      CacheBuilder.newBuilder()
-          .weakKeys()
-          .concurrencyLevel(1)
-          .maximumWeight(ALL_SHARED_BYTES)
-          .<List<Event>, ByteString>weigher((events, bytes) -> bytes.length())
-          .build(
-              CacheLoader.from(
-                  events ->
-                      encode(
-                          WatchResponse.newBuilder().addAllEvents(events).build(), new byte[0])));
+  private final LoadingCache<List<Event>, ByteString> encodedEvents;
 
   GrpcEncoding(ActorSystem<?> system, int maxMessageBytes) {
     this.system = system;
     decoder = new GrpcDecoder(maxMessageBytes);
+    detailsErrors = false;
+    encodedEvents =
+        CacheBuilder.newBuilder()
+            .weakKeys()
+            .concurrencyLevel(1)
+            .maximumWeight(ALL_SHARED_BYTES)
+            .<List<Event>, ByteString>weigher((events, bytes) -> bytes.length())
+            .build(
+                CacheLoader.from(
+                    events ->
+                        encode(
+                            WatchResponse.newBuilder().addAllEvents(events).build(), new byte[0])));
   }
 
-  static boolean isGrpc(Request request) {
-    if (request.kind() != Request.Kind.HTTP_2 || !request.method().equals("POST")) return false;
-    String type = request.header("content-type").orElse("");
-    return type.equals(TYPE_NAME) || TYPES.matcher(type).matches();
-  }
-
-  /** The headers of a call that ends without a message. */
-  static Map<String, String> refusal(RpcError error) {
-    return ImmutableMap.<String, String>builder()
-        .putAll(HEADERS)
-        .put("grpc-accept-encoding", "gzip")
-        .putAll(status(error))
-        .buildOrThrow();
+  /** The same, for clients that ask for {@link ErrorDetails}. */
+  GrpcEncoding(GrpcEncoding plain) {
+    system = plain.system;
+    decoder = plain.decoder;
+    encodedEvents = plain.encodedEvents;
+    detailsErrors = true;
   }
 
   @Override
@@ -107,19 +94,23 @@ final class GrpcEncoding implements Encoding {
 
   @Override
   public Response respond(Message message) {
-    return new Response(HttpResponseStatus.OK, HEADERS, Content.of(frame(message), SUCCESS));
+    return new Response(
+        HttpResponseStatus.OK,
+        GrpcHeaders.HEADERS,
+        Content.of(frame(message), GrpcHeaders.SUCCESS));
   }
 
   @Override
   public Response respond(RpcError error) {
-    return new Response(HttpResponseStatus.OK, refusal(error), Content.EMPTY);
+    return new Response(
+        HttpResponseStatus.OK, GrpcHeaders.refusal(error, detailsErrors), Content.EMPTY);
   }
 
   @Override
   public Response respond(StoredAnswer answer, long size, AnswerExit exit) {
     return new Response(
         HttpResponseStatus.OK,
-        HEADERS,
+        GrpcHeaders.HEADERS,
         new StoredContent(GrpcDecoder.PREFIX_BYTES + size, answer, new Frames(), exit));
   }
 
@@ -131,7 +122,10 @@ final class GrpcEncoding implements Encoding {
   @Override
   public CompletionStage<Response> stream(Source<Result<Answer>, ?> answers, StreamExit exit) {
     return completedFuture(
-        new Response(HttpResponseStatus.OK, HEADERS, exit.content(answers, new Frames(), system)));
+        new Response(
+            HttpResponseStatus.OK,
+            GrpcHeaders.HEADERS,
+            exit.content(answers, new Frames(), system)));
   }
 
   static byte[] prefix(int size) {
@@ -140,7 +134,7 @@ final class GrpcEncoding implements Encoding {
 
   /** A failure has no bytes, and goes into the trailers. */
   private final class Frames implements AnswerFormat {
-    private volatile Map<String, String> trailers = SUCCESS;
+    private volatile Map<String, String> trailers = GrpcHeaders.SUCCESS;
 
     @Override
     public Map<String, String> trailers() {
@@ -149,7 +143,8 @@ final class GrpcEncoding implements Encoding {
 
     @Override
     public ByteString whole(Result<Message> answer) {
-      if (answer instanceof Result.Failed<Message> failed) trailers = status(failed.error());
+      if (answer instanceof Result.Failed<Message> failed)
+        trailers = GrpcHeaders.status(failed.error(), detailsErrors);
       return answer.fold(GrpcEncoding.this::frame, error -> ByteString.emptyByteString());
     }
 
@@ -160,27 +155,9 @@ final class GrpcEncoding implements Encoding {
 
     @Override
     public boolean breakOff(RpcError reason) {
-      trailers = status(reason);
+      trailers = GrpcHeaders.status(reason, detailsErrors);
       return true;
     }
-  }
-
-  private static Map<String, String> status(RpcError error) {
-    return Map.of(
-        "grpc-status",
-        Integer.toString(error.code().value()),
-        "grpc-message",
-        percentEncoded(error.message()));
-  }
-
-  /** By bytes, because Guava's escapers throw on a message that was cut within a character. */
-  private static String percentEncoded(String message) {
-    var encoded = new StringBuilder();
-    for (byte b : message.getBytes(UTF_8)) {
-      if (b >= ' ' && b <= '~' && b != '%') encoded.append((char) b);
-      else encoded.append('%').append(HexFormat.of().withUpperCase().toHexDigits(b));
-    }
-    return encoded.toString();
   }
 
   private ByteString frame(Message message) {

@@ -29,11 +29,6 @@ final class Health {
     this.timeout = timeout;
   }
 
-  /** Whether a URL is that of a health check, or of the metrics that show why one fails. */
-  static boolean isProbe(String target) {
-    return target.matches("/(health|livez|readyz|metrics)([/?].*)?");
-  }
-
   List<Page> pages() {
     // It reads the index alone, and needs no quorum. A member that cannot read its values stops.
     List<Check> live =
@@ -56,7 +51,7 @@ final class Health {
             "non_learner",
             () -> problemIf(member.status().isPlainLearner(), "not supported for learner")));
     return Streams.concat(
-            Stream.of(new Page("/health", this::health)),
+            Stream.of(new Page("/health", Page.Kind.OPEN, this::health)),
             probes("/livez", live),
             probes("/readyz", ready))
         .toList();
@@ -87,11 +82,14 @@ final class Health {
 
   private static Stream<Page> probes(String path, List<Check> checks) {
     return Stream.concat(
-        Stream.of(new Page(path, query -> probe(checks, query))),
+        Stream.of(new Page(path, Page.Kind.OPEN, query -> probe(checks, query))),
         checks.stream()
             .map(
                 check ->
-                    new Page(path + "/" + check.name(), query -> probe(List.of(check), query))));
+                    new Page(
+                        path + "/" + check.name(),
+                        Page.Kind.OPEN,
+                        query -> probe(List.of(check), query))));
   }
 
   private static CompletionStage<Response> probe(List<Check> checks, Query query) {

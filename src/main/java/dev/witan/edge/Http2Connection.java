@@ -179,7 +179,7 @@ final class Http2Connection extends Http2ConnectionHandler implements Protocol {
     Http2Headers refusal =
         new DefaultHttp2Headers()
             .status(HttpResponseStatus.REQUEST_HEADER_FIELDS_TOO_LARGE.codeAsText());
-    GrpcEncoding.refusal(LimitErrors.headers()).forEach(refusal::add);
+    GrpcHeaders.refusal(LimitErrors.headers(), false).forEach(refusal::add);
     encoder().writeHeaders(failed, stream.id(), refusal, 0, true, failed.newPromise());
   }
 
@@ -196,8 +196,8 @@ final class Http2Connection extends Http2ConnectionHandler implements Protocol {
   }
 
   private static String reasonOf(Throwable error) {
-    return Http2Guard.OVER_SHARE.equals(error.getMessage())
-        ? Http2Guard.OVER_SHARE
+    return ClientConnection.OVER_SHARE.equals(error.getMessage())
+        ? ClientConnection.OVER_SHARE
         : "it broke the rules of HTTP/2 (%s)".formatted(error.getMessage());
   }
 
@@ -225,7 +225,7 @@ final class Http2Connection extends Http2ConnectionHandler implements Protocol {
       return;
     }
     Request request = parsed.get();
-    call.isGrpc = GrpcEncoding.isGrpc(request);
+    call.isGrpc = GrpcHeaders.isGrpc(request);
     if (!call.body.hasEnded()) guard().chargeForStreaming(call);
     client
         .port

@@ -19,8 +19,6 @@ import java.util.Map;
 @SuppressWarnings("FutureReturnValueIgnored") // A channel's failures end in its close.
 final class Http2Guard {
   static final int FLOOD_FRAMES_PER_SECOND = 100;
-  static final String OVER_SHARE =
-      "open calls have reached their limit, and it has more than its share";
 
   private static final Duration SECOND = Duration.ofSeconds(1);
   private static final Duration PAUSE = Duration.ofMillis(10);
@@ -70,7 +68,8 @@ final class Http2Guard {
   }
 
   static Http2Exception overShare() {
-    return Http2Exception.connectionError(Http2Error.ENHANCE_YOUR_CALM, OVER_SHARE);
+    return Http2Exception.connectionError(
+        Http2Error.ENHANCE_YOUR_CALM, ClientConnection.OVER_SHARE);
   }
 
   void chargeForStreaming(Http2Call call) {

@@ -28,9 +28,9 @@ final class Http2Writer {
   // Made once, so that Netty finds them in its table of headers without hashing them anew.
   private static final Http2Headers GRPC_HEADERS =
       ReadOnlyHttp2Headers.serverHeaders(
-          false, HttpResponseStatus.OK.codeAsText(), pairs(GrpcEncoding.HEADERS));
+          false, HttpResponseStatus.OK.codeAsText(), pairs(GrpcHeaders.HEADERS));
   private static final Http2Headers GRPC_SUCCESS =
-      ReadOnlyHttp2Headers.trailers(false, pairs(GrpcEncoding.SUCCESS));
+      ReadOnlyHttp2Headers.trailers(false, pairs(GrpcHeaders.SUCCESS));
 
   interface Listener {
     /** A frame of an answer was written. */
@@ -178,7 +178,7 @@ final class Http2Writer {
     }
     if (bytes.nonEmpty()) write(call, bytes, false);
     Http2Headers block =
-        trailers.equals(GrpcEncoding.SUCCESS) ? GRPC_SUCCESS : with(trailers, newHeaders());
+        trailers.equals(GrpcHeaders.SUCCESS) ? GRPC_SUCCESS : with(trailers, newHeaders());
     ended(call, encoder.writeHeaders(context, call.id(), block, 0, true, context.newPromise()));
   }
 
@@ -200,7 +200,7 @@ final class Http2Writer {
   }
 
   private static Http2Headers headersOf(Response response, boolean isGrpc) {
-    if (response.headers().equals(GrpcEncoding.HEADERS)) return GRPC_HEADERS;
+    if (response.headers().equals(GrpcHeaders.HEADERS)) return GRPC_HEADERS;
     Http2Headers headers =
         with(response.headers(), newHeaders().status(response.status().codeAsText()));
     long length = response.content().length();

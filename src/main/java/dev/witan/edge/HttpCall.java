@@ -79,7 +79,7 @@ final class HttpCall extends Call {
         Splitter.on(',')
             .trimResults()
             .splitToList(request.header("sec-websocket-protocol").orElse(""));
-    int bearer = offered.indexOf(WebSocketConnection.BEARER);
+    int bearer = offered.indexOf(Request.BEARER);
     return bearer >= 0 && bearer + 1 < offered.size()
         ? Optional.of(offered.get(bearer + 1))
         : Optional.empty();

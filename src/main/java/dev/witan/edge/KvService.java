@@ -6,6 +6,7 @@ import dev.witan.member.LocalMember;
 import dev.witan.member.Permit;
 import dev.witan.store.Answer;
 import dev.witan.store.KvRequests;
+import dev.witan.store.Rights;
 import dev.witan.store.StoreView;
 import dev.witan.wire.Result;
 import dev.witan.wire.RpcError;
@@ -39,21 +40,27 @@ final class KvService {
     return List.of(
         Method.unaryFromStore(
                 "etcdserverpb.KV/Range", RangeRequest.getDefaultInstance(), this::range)
+            .guardedBy(Rule.Kind.KEYS, Rights::may)
             .at("/v3/kv/range")
             .alsoOnLearners(RangeRequest::getSerializable),
         Method.serverStreamFromStore(
-            "etcdserverpb.KV/RangeStream", RangeRequest.getDefaultInstance(), this::rangeStream),
+                "etcdserverpb.KV/RangeStream", RangeRequest.getDefaultInstance(), this::rangeStream)
+            .guardedBy(Rule.Kind.KEYS, Rights::may),
         Method.unaryFromStore("etcdserverpb.KV/Put", PutRequest.getDefaultInstance(), this::put)
+            .guardedBy(Rule.Kind.KEYS, Rights::may)
             .at("/v3/kv/put"),
         Method.unaryFromStore(
                 "etcdserverpb.KV/DeleteRange",
                 DeleteRangeRequest.getDefaultInstance(),
                 this::deleteRange)
+            .guardedBy(Rule.Kind.KEYS, Rights::may)
             .at("/v3/kv/deleterange"),
         Method.unaryFromStore("etcdserverpb.KV/Txn", TxnRequest.getDefaultInstance(), this::txn)
+            .guardedBy(Rule.Kind.KEYS, Rights::may)
             .at("/v3/kv/txn"),
         Method.unaryFromStore(
                 "etcdserverpb.KV/Compact", CompactionRequest.getDefaultInstance(), this::compact)
+            .allowing(Rule.ROOT)
             .at("/v3/kv/compaction"));
   }
 

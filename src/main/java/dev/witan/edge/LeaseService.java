@@ -47,26 +47,32 @@ final class LeaseService {
                 "etcdserverpb.Lease/LeaseGrant",
                 LeaseGrantRequest.getDefaultInstance(),
                 this::grant)
+            .allowing(Rule.ANY_USER)
             .at("/v3/lease/grant"),
         Method.unary(
                 "etcdserverpb.Lease/LeaseRevoke",
                 LeaseRevokeRequest.getDefaultInstance(),
                 this::revoke)
+            .guardedBy((rights, request) -> rights.mayWriteKeysOf(request.getID()))
             .at("/v3/lease/revoke", "/v3/kv/lease/revoke"),
         Method.bidiStream(
                 "etcdserverpb.Lease/LeaseKeepAlive",
                 LeaseKeepAliveRequest.getDefaultInstance(),
                 this::keepAlive)
+            .guardedBy((rights, request) -> rights.mayWriteKeysOf(request.getID()))
             .at("/v3/lease/keepalive"),
         Method.unary(
                 "etcdserverpb.Lease/LeaseTimeToLive",
                 LeaseTimeToLiveRequest.getDefaultInstance(),
                 this::timeToLive)
+            .guardedBy(
+                (rights, request) -> !request.getKeys() || rights.mayReadKeysOf(request.getID()))
             .at("/v3/lease/timetolive", "/v3/kv/lease/timetolive"),
         Method.unary(
                 "etcdserverpb.Lease/LeaseLeases",
                 LeaseLeasesRequest.getDefaultInstance(),
                 this::list)
+            .guardedBy((rights, request) -> rights.mayReadLeasedKeys())
             .at("/v3/lease/leases", "/v3/kv/lease/leases"));
   }
 

@@ -15,14 +15,16 @@ final class LimitErrors {
 
   static RpcError answersInFlight(long limit) {
     return exhausted(
-        "the call was carried out, but its answer was dropped: unread answers have reached the limit of %d bytes: try again, or raise the heap"
-            .formatted(limit));
+            "the call was carried out, but its answer was dropped: unread answers have reached the limit of %d bytes: try again, or raise the heap"
+                .formatted(limit))
+        .withDoubt(true);
   }
 
   static RpcError answerTooLarge(long size, long limit) {
     return exhausted(
-        "the call was carried out, but its answer needs %d bytes, past the limit of %d: ask for fewer keys at a time, or raise the heap"
-            .formatted(size, limit));
+            "the call was carried out, but its answer needs %d bytes, past the limit of %d: ask for fewer keys at a time, or raise the heap"
+                .formatted(size, limit))
+        .withDoubt(true);
   }
 
   static RpcError answerPastHeap(long size, long room) {

@@ -43,6 +43,11 @@ public record Limits(
   private static final int MAX_CONNECTIONS = 50_000;
   private static final int RESERVED_FILES = 4096;
 
+  /** With etcd's slack, so that a write just over the limit gets the error that clients know. */
+  static int maxMessageBytes(int maxRequestBytes) {
+    return maxRequestBytes + (512 << 10);
+  }
+
   /** With 0 for the connections, the heap decides. */
   public static Limits of(HeapShares heap, int connections) {
     long wanted =

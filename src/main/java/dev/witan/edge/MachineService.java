@@ -3,6 +3,8 @@ package dev.witan.edge;
 import com.google.protobuf.Message;
 import dev.witan.api.Settings;
 import dev.witan.member.LocalMember;
+import dev.witan.member.MemberErrors;
+import dev.witan.store.Rights;
 import dev.witan.wire.Result;
 import dev.witan.wire.store.Command;
 import dev.witan.wire.v1.MachineRequest;
@@ -19,8 +21,10 @@ record MachineService(LocalMember member, Settings settings, Bulk queries) {
   List<Method<?>> methods() {
     return List.of(
         Method.unary("witan.v1.Machines/Submit", MachineRequest.getDefaultInstance(), this::submit)
+            .guardedBy(Rights::maySubmit)
             .at("/witan/v1/machines/submit"),
         Method.unary("witan.v1.Machines/Query", MachineRequest.getDefaultInstance(), this::query)
+            .guardedBy(Rights::mayQuery)
             .at("/witan/v1/machines/query"));
   }
 
@@ -38,7 +42,7 @@ record MachineService(LocalMember member, Settings settings, Bulk queries) {
                 .run(call, () -> view.machines().query(member.machines(), request))
                 .toCompletableFuture()
                 .completeOnTimeout(
-                    Result.failed(EdgeErrors.TIMED_OUT),
+                    Result.failed(MemberErrors.TIMED_OUT),
                     call.timeLeft().toNanos(),
                     TimeUnit.NANOSECONDS));
   }

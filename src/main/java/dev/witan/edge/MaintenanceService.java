@@ -31,8 +31,6 @@ import org.apache.pekko.stream.javadsl.Source;
 
 /** etcd's Maintenance service, but for MoveLeader. */
 final class MaintenanceService {
-  /** The etcd release whose protocol is served. Clients turn features on by it. */
-  static final String ETCD_VERSION = "3.6.0";
 
   private static final RpcError NO_DOWNGRADE =
       new RpcError(
@@ -53,18 +51,24 @@ final class MaintenanceService {
     return List.of(
         Method.unary(
                 "etcdserverpb.Maintenance/Status", StatusRequest.getDefaultInstance(), this::status)
+            .allowing(Rule.ANY_USER)
             .at("/v3/maintenance/status")
             .alsoOnLearners(),
         Method.unary(
                 "etcdserverpb.Maintenance/Alarm", AlarmRequest.getDefaultInstance(), this::alarm)
+            .guardedBy(
+                (rights, request) ->
+                    rights.isRoot() || request.getAction() == AlarmRequest.AlarmAction.GET)
             .at("/v3/maintenance/alarm"),
         Method.unary(
                 "etcdserverpb.Maintenance/Hash",
                 HashRequest.getDefaultInstance(),
                 (request, call) -> scan(call, view -> Result.ok(hash(view))))
+            .allowing(Rule.ROOT)
             .at("/v3/maintenance/hash"),
         Method.unary(
                 "etcdserverpb.Maintenance/HashKV", HashKVRequest.getDefaultInstance(), this::hashKv)
+            .allowing(Rule.ROOT)
             .at("/v3/maintenance/hashkv"),
         Method.serverStream(
                 "etcdserverpb.Maintenance/Snapshot",
@@ -79,6 +83,7 @@ final class MaintenanceService {
                               boolean unused = read.orThrow();
                               return backups.stream(member::localView).map(blob -> blob);
                             }))
+            .allowing(Rule.ROOT)
             .at("/v3/maintenance/snapshot")
             .alsoOnLearners(),
         // Space returns by itself after a compaction.
@@ -86,11 +91,13 @@ final class MaintenanceService {
                 "etcdserverpb.Maintenance/Defragment",
                 DefragmentRequest.getDefaultInstance(),
                 (request, call) -> Stages.ok(DefragmentResponse.getDefaultInstance()))
+            .allowing(Rule.ROOT)
             .at("/v3/maintenance/defragment"),
         Method.unary(
                 "etcdserverpb.Maintenance/Downgrade",
                 DowngradeRequest.getDefaultInstance(),
                 (request, call) -> Stages.failed(NO_DOWNGRADE))
+            .allowing(Rule.ROOT)
             .at("/v3/maintenance/downgrade"));
   }
 
@@ -148,8 +155,8 @@ final class MaintenanceService {
     var response =
         StatusResponse.newBuilder()
             .setHeader(ResponseHeaders.of(status, view.revision()))
-            .setVersion(ETCD_VERSION)
-            .setStorageVersion(ETCD_VERSION)
+            .setVersion(Release.ETCD_VERSION)
+            .setStorageVersion(Release.ETCD_VERSION)
             .setDbSize(Math.max(member.fileBytes(), view.bytes()))
             .setDbSizeInUse(view.bytes())
             .setDbSizeQuota(member.quota().bytes())

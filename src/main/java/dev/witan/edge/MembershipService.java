@@ -82,8 +82,8 @@ final class MembershipService {
                     target.getMemberId() == 0
                         ? OptionalLong.empty()
                         : OptionalLong.of(target.getMemberId()))),
-        method(
-            "List", ListRequest.getDefaultInstance(), list -> new MembershipChange.ListMembers()));
+        method("List", ListRequest.getDefaultInstance(), list -> new MembershipChange.ListMembers())
+            .allowing(Rule.ANY_USER));
   }
 
   private <Q extends Message> Method<Q> method(
@@ -94,6 +94,7 @@ final class MembershipService {
             (request, call) ->
                 ask(change.apply(request), request, call)
                     .thenApply(outcome -> Result.ok(toWire(outcome))))
+        .allowing(Rule.ROOT)
         .at("/witan/v1/members/" + CaseFormat.UPPER_CAMEL.to(CaseFormat.LOWER_HYPHEN, name))
         .alsoOnLearners();
   }

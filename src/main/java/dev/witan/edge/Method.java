@@ -3,10 +3,13 @@ package dev.witan.edge;
 import com.google.protobuf.Message;
 import com.google.protobuf.Parser;
 import dev.witan.store.Answer;
+import dev.witan.store.Rights;
 import dev.witan.wire.Result;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletionStage;
 import java.util.function.BiFunction;
+import java.util.function.BiPredicate;
 import java.util.function.Predicate;
 import org.apache.pekko.stream.javadsl.Source;
 
@@ -16,10 +19,16 @@ import org.apache.pekko.stream.javadsl.Source;
  * @param name as gRPC spells it, such as {@code etcdserverpb.KV/Put}
  * @param prototype the default instance of the request's type
  * @param routes the paths that take it as JSON
+ * @param rule who may call it; without one it is refused to everyone
  * @param onLearners which of its requests a learner serves; a stream is judged by the prototype
  */
 record Method<Q extends Message>(
-    String name, Q prototype, Handler<Q> handler, List<String> routes, Predicate<Q> onLearners) {
+    String name,
+    Q prototype,
+    Handler<Q> handler,
+    List<String> routes,
+    Optional<Rule> rule,
+    Predicate<Q> onLearners) {
   /** Handlers run on the shared dispatcher, so they must be brief. */
   sealed interface Handler<Q> {}
 
@@ -82,11 +91,25 @@ record Method<Q extends Message>(
   }
 
   private static <Q extends Message> Method<Q> of(String name, Q prototype, Handler<Q> handler) {
-    return new Method<>(name, prototype, handler, List.of(), request -> false);
+    return new Method<>(name, prototype, handler, List.of(), Optional.empty(), request -> false);
   }
 
   Method<Q> at(String... paths) {
-    return new Method<>(name, prototype, handler, List.of(paths), onLearners);
+    return new Method<>(name, prototype, handler, List.of(paths), rule, onLearners);
+  }
+
+  Method<Q> allowing(Rule who) {
+    return new Method<>(name, prototype, handler, routes, Optional.of(who), onLearners);
+  }
+
+  /** For users whose rights cover the request. */
+  Method<Q> guardedBy(BiPredicate<Rights, Q> need) {
+    return guardedBy(Rule.Kind.GUARDED, need);
+  }
+
+  @SuppressWarnings("unchecked") // The rule sees only this method's requests.
+  Method<Q> guardedBy(Rule.Kind kind, BiPredicate<Rights, Q> need) {
+    return allowing(new Rule(kind, (rights, request) -> need.test(rights, (Q) request)));
   }
 
   Method<Q> alsoOnLearners() {
@@ -94,7 +117,7 @@ record Method<Q extends Message>(
   }
 
   Method<Q> alsoOnLearners(Predicate<Q> which) {
-    return new Method<>(name, prototype, handler, routes, which);
+    return new Method<>(name, prototype, handler, routes, rule, which);
   }
 
   @SuppressWarnings("unchecked") // A message's parser makes messages of its own type.

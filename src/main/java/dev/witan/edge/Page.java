@@ -2,6 +2,7 @@ package dev.witan.edge;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
+import dev.witan.wire.Release;
 import io.netty.handler.codec.http.HttpResponseStatus;
 import io.prometheus.metrics.expositionformats.PrometheusTextFormatWriter;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
@@ -10,13 +11,24 @@ import java.util.function.Function;
 import org.apache.pekko.util.ByteString;
 
 /** A route that answers GET, and tells nothing of keys or values. */
-record Page(String path, Function<Query, CompletionStage<Response>> render) {
+record Page(String path, Kind kind, Function<Query, CompletionStage<Response>> render) {
+  enum Kind {
+    /** The same bytes for everyone. */
+    FILE,
+    /** Anyone may see it, as probes must. */
+    OPEN,
+    /** Once auth is on, it needs a user. */
+    FOR_USERS
+  }
+
   static Page version() {
     String json =
         "{\"etcdserver\":\"%s\",\"etcdcluster\":\"%1$s\",\"storage\":\"%1$s\"}"
-            .formatted(MaintenanceService.ETCD_VERSION);
+            .formatted(Release.ETCD_VERSION);
     return new Page(
-        "/version", query -> completedFuture(Response.json(HttpResponseStatus.OK, json)));
+        "/version",
+        Kind.OPEN,
+        query -> completedFuture(Response.json(HttpResponseStatus.OK, json)));
   }
 
   static Page metrics(PrometheusRegistry registry) {
@@ -24,6 +36,7 @@ record Page(String path, Function<Query, CompletionStage<Response>> render) {
 
     return new Page(
         "/metrics",
+        Kind.OPEN,
         query ->
             completedFuture(
                 Response.of(

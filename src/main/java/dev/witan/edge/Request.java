@@ -28,6 +28,9 @@ record Request(
   /** Metadata of 64 KiB, and room for the headers that every call has. */
   static final int MAX_HEADER_BYTES = 68 << 10;
 
+  /** The subprotocol after which a WebSocket offers its token. */
+  static final String BEARER = "Bearer";
+
   enum Kind {
     HTTP_1,
     /** It asks for an upgrade, and its body is what the socket's messages hold. */

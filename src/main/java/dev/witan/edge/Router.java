@@ -2,6 +2,7 @@ package dev.witan.edge;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
+import dev.witan.wire.ErrorDetails;
 import io.netty.handler.codec.http.HttpResponseStatus;
 import io.netty.handler.codec.http.QueryStringDecoder;
 import java.util.HashMap;
@@ -13,8 +14,6 @@ import org.apache.pekko.actor.typed.ActorSystem;
 
 /** Takes each HTTP request to its row in the table of methods. */
 final class Router {
-  /** As in etcd, so that a write just over the limit gets the error that clients recognise. */
-  private static final int SLACK_BYTES = 512 * 1024;
 
   private static final Response NOT_FOUND =
       Response.text(HttpResponseStatus.NOT_FOUND, "404 page not found\n");
@@ -24,7 +23,8 @@ final class Router {
 
   private final Calls calls;
   private final Browsers browsers;
-  private final Encoding grpc;
+  private final GrpcEncoding grpc;
+  private final GrpcEncoding detailedGrpc;
   private final Encoding json;
   private final Map<String, Method<?>> byName = new HashMap<>();
   private final Map<String, Method<?>> byRoute = new HashMap<>();
@@ -39,12 +39,10 @@ final class Router {
       int maxRequestBytes) {
     this.browsers = browsers;
     this.calls = calls;
-    // A page without a rule is served to nobody.
-    for (Page page : pages) {
-      if (Rules.of(page.path()).isPresent()) this.pages.put(page.path(), page);
-    }
-    grpc = new GrpcEncoding(system, maxMessageBytes(maxRequestBytes));
-    json = new JsonEncoding(system, maxMessageBytes(maxRequestBytes));
+    for (Page page : pages) this.pages.put(page.path(), page);
+    grpc = new GrpcEncoding(system, Limits.maxMessageBytes(maxRequestBytes));
+    detailedGrpc = new GrpcEncoding(grpc);
+    json = new JsonEncoding(system, Limits.maxMessageBytes(maxRequestBytes));
     for (Method<?> method : methods) {
       byName.put("/" + method.name(), method);
       for (String route : method.routes()) {
@@ -54,16 +52,13 @@ final class Router {
     }
   }
 
-  static int maxMessageBytes(int maxRequestBytes) {
-    return maxRequestBytes + SLACK_BYTES;
-  }
-
   CompletionStage<Response> route(Request request) {
-    if (GrpcEncoding.isGrpc(request)) {
+    if (GrpcHeaders.isGrpc(request)) {
       Method<?> method = byName.get(request.target());
+      Encoding encoding = request.header(ErrorDetails.REQUEST).isPresent() ? detailedGrpc : grpc;
       return method == null
-          ? completedFuture(grpc.respond(EdgeErrors.unknownMethod(request.target())))
-          : calls.serve(method, request, grpc);
+          ? completedFuture(encoding.respond(EdgeErrors.unknownMethod(request.target())))
+          : calls.serve(method, request, encoding);
     }
     var url = new QueryStringDecoder(request.target());
     String path;
@@ -74,9 +69,10 @@ final class Router {
     } catch (IllegalArgumentException malformed) {
       return completedFuture(BAD_URL);
     }
+    Page page = pages.get(path);
     // A browser names an origin even for the page's own scripts, under whatever host name.
     return browsers
-        .intercept(request, !StatusPage.isFile(path))
+        .intercept(request, page == null || page.kind() != Page.Kind.FILE)
         .<CompletionStage<Response>>map(CompletableFuture::completedFuture)
         .orElseGet(() -> routePlain(path, query, request))
         .thenApply(response -> browsers.share(request, response));
@@ -86,10 +82,9 @@ final class Router {
     Page page = pages.get(path);
     if (page != null) {
       if (!request.method().equals("GET") && !request.method().equals("HEAD")) return only("GET");
-      Rule rule = Rules.of(page.path()).orElseThrow();
-      return rule.kind() == Rule.Kind.OPEN
-          ? page.render().apply(query)
-          : calls.serveGuarded(() -> page.render().apply(query), rule, request, json);
+      return page.kind() == Page.Kind.FOR_USERS
+          ? calls.serveGuarded(() -> page.render().apply(query), Rule.ANY_USER, request, json)
+          : page.render().apply(query);
     }
     Method<?> method = byRoute.get(path);
     if (method == null) return completedFuture(NOT_FOUND);

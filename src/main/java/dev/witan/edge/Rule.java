@@ -20,8 +20,4 @@ record Rule(Kind kind, BiPredicate<Rights, Message> need) {
   static final Rule OPEN = new Rule(Kind.OPEN, (rights, request) -> false);
   static final Rule ANY_USER = new Rule(Kind.GUARDED, (rights, request) -> true);
   static final Rule ROOT = new Rule(Kind.GUARDED, (rights, request) -> rights.isRoot());
-
-  static <Q extends Message> Rule of(Kind kind, Class<Q> type, BiPredicate<Rights, Q> need) {
-    return new Rule(kind, (rights, request) -> need.test(rights, type.cast(request)));
-  }
 }

@@ -50,7 +50,7 @@ final class StandardServices {
                 (request, call) -> Source.single(health(request)).concat(Source.never())),
             reflection("v1"),
             reflection("v1alpha"))
-        .map(Method::alsoOnLearners);
+        .map(method -> method.allowing(Rule.OPEN).alsoOnLearners());
   }
 
   private Method<?> reflection(String version) {

@@ -51,12 +51,11 @@ final class StatusPage {
 
   static List<Page> pages(StatusFeed feed) {
     var data =
-        new Page("/ui/feed", query -> feed.json().thenApply(json -> guarded(Response.JSON, json)));
+        new Page(
+            "/ui/feed",
+            Page.Kind.FOR_USERS,
+            query -> feed.json().thenApply(json -> guarded(Response.JSON, json)));
     return Stream.concat(FILES.stream(), Stream.of(data)).toList();
-  }
-
-  static boolean isFile(String path) {
-    return FILES.stream().anyMatch(file -> file.path().equals(path));
   }
 
   private static Page file(String name, String type) {
@@ -79,6 +78,6 @@ final class StatusPage {
   }
 
   private static Page fixed(String path, Response response) {
-    return new Page(path, query -> completedFuture(response));
+    return new Page(path, Page.Kind.FILE, query -> completedFuture(response));
   }
 }

@@ -138,7 +138,7 @@ final class StreamCalls {
         .map(Result::ok)
         .recover(
             new PFBuilder<Throwable, Result<Answer>>()
-                .matchAny(failure -> Result.failed(EdgeErrors.of(method, failure)))
+                .matchAny(failure -> Result.failed(EdgeErrors.of(method.name(), failure)))
                 .build());
   }
 

@@ -3,6 +3,7 @@ package dev.witan.edge;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import com.google.protobuf.Message;
+import dev.witan.member.MemberErrors;
 import dev.witan.store.Answer;
 import dev.witan.store.StoredAnswer;
 import dev.witan.wire.Result;
@@ -53,7 +54,7 @@ final class UnaryAnswers {
   /** It blocks. What is large, or finds no room, stays in the store until the client takes it. */
   private Response respondFromStore(StoredAnswer answer, HttpCall call) {
     // A read whose deadline passed in the queue is dropped, so that a backlog clears.
-    if (call.isExpired() && !answer.wrote()) throw new RpcException(EdgeErrors.TIMED_OUT);
+    if (call.isExpired() && !answer.wrote()) throw new RpcException(MemberErrors.TIMED_OUT);
     long size = answer.measure();
     if (size <= AnswerReader.MAX_INLINE_BYTES && tryReserve(call, call.footprint(size)))
       return encode(answer::toMessage, call.footprint(size), call);
@@ -71,7 +72,7 @@ final class UnaryAnswers {
     call.hold.release();
     long room = answers.clamp(footprint);
     return answers
-        .reserve(call, room)
+        .reserve(call.connection(), room)
         .thenCompose(
             turn ->
                 turn.fold(
@@ -90,7 +91,7 @@ final class UnaryAnswers {
   }
 
   private boolean tryReserve(HttpCall call, long footprint) {
-    return footprint == 0 || answers.tryReserve(call, footprint);
+    return footprint == 0 || answers.tryReserve(call.connection(), footprint);
   }
 
   private Response encode(Supplier<Message> answer, long reserved, HttpCall call) {

@@ -18,7 +18,7 @@ final class WatchService {
         call ->
             new WatchStream.Options(
                 revision -> ResponseHeaders.of(member.status(), revision),
-                Router.maxMessageBytes(settings.maxRequestBytes()),
+                Limits.maxMessageBytes(settings.maxRequestBytes()),
                 sponsors.apply(call));
     return List.of(
         Method.bidiStreamFromStore(
@@ -30,6 +30,9 @@ final class WatchService {
                             member.watches(),
                             options.apply(call),
                             settings.watchProgressNotifyInterval())))
+            .guardedBy(
+                Rule.Kind.PER_WATCH,
+                (rights, request) -> WatchStream.mayWatch(rights, request.getCreateRequest()))
             .at("/v3/watch"));
   }
 }

@@ -2,6 +2,7 @@ package dev.witan.edge;
 
 import dev.witan.member.WatchStream;
 import dev.witan.store.StoreView;
+import dev.witan.wire.ErrorDetails;
 import dev.witan.wire.Result;
 import dev.witan.wire.RpcError;
 import dev.witan.wire.etcd.WatchCreateRequest;
@@ -11,6 +12,19 @@ import java.util.Optional;
 /** Answers for one client's stream of watches: who it is, and how much it may hold. */
 record WatchSponsor(HttpCall call, Gatekeeper gate, OpenStreams streams, Answers answers)
     implements WatchStream.Sponsor {
+  /** For a caller in this JVM, whom nothing limits. */
+  record Local(Call call) implements WatchStream.Sponsor {
+    @Override
+    public Result<Caller> identify(StoreView now) {
+      return Result.ok(call.permit().caller());
+    }
+
+    @Override
+    public boolean wantsErrorDetails() {
+      return true;
+    }
+  }
+
   @Override
   public Result<Caller> identify(StoreView now) {
     return gate.identify(call, now.access(), Rule.Kind.PER_WATCH);
@@ -34,6 +48,11 @@ record WatchSponsor(HttpCall call, Gatekeeper gate, OpenStreams streams, Answers
   @Override
   public boolean hasRoom(Runnable wake) {
     return answers.hasRoom(call.connection(), 0, wake);
+  }
+
+  @Override
+  public boolean wantsErrorDetails() {
+    return call.metadata(ErrorDetails.REQUEST).isPresent();
   }
 
   /** Only etcd's Go client sends this metadata. */

@@ -35,9 +35,8 @@ import org.apache.pekko.util.ByteString;
 final class WebSocketConnection extends SimpleChannelInboundHandler<WebSocketFrame>
     implements Protocol {
   /** A browser can give a token only as a second subprotocol, after this one. */
-  static final String BEARER = "Bearer";
-
   private static final int MAX_FRAME_BYTES = 1 << 20;
+
   private static final Duration LINGER = Duration.ofSeconds(1);
 
   private final ClientConnection client;
@@ -76,7 +75,7 @@ final class WebSocketConnection extends SimpleChannelInboundHandler<WebSocketFra
     var headers = new DefaultHttpHeaders();
     response.headers().forEach(headers::set);
     try {
-      new WebSocketServerHandshaker13(head.uri(), BEARER, false, MAX_FRAME_BYTES)
+      new WebSocketServerHandshaker13(head.uri(), Request.BEARER, false, MAX_FRAME_BYTES)
           .handshake(channel, request, headers, channel.newPromise());
       answer.pullLater();
     } catch (WebSocketHandshakeException malformed) {

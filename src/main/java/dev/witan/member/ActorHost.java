@@ -12,21 +12,20 @@ import dev.witan.journal.StorageException;
 import dev.witan.member.MemberProtocol.Command;
 import dev.witan.member.MemberProtocol.Internal;
 import dev.witan.memory.HeapShares;
+import dev.witan.net.Clocks;
 import dev.witan.raft.Configurations;
 import dev.witan.raft.Effect;
 import dev.witan.raft.LogWindow;
 import dev.witan.raft.Raft;
+import dev.witan.store.Answer;
 import dev.witan.store.OpenView;
 import dev.witan.store.OpenViews;
-import dev.witan.store.Store;
 import dev.witan.store.StoreView;
 import dev.witan.wire.log.Entry;
 import dev.witan.wire.log.LogWrite;
 import dev.witan.wire.log.SnapshotMeta;
 import dev.witan.wire.peer.Envelope;
 import java.io.IOException;
-import java.time.Instant;
-import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -38,7 +37,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Carries out a replica's work on real actors, sockets and disks. Called on the member's thread.
  */
-final class ActorHost implements Host {
+final class ActorHost implements Host<Applied, Answer> {
   private record Reports(ActorRef<Command> member, MemberLog log) implements Applier.Listener {
     @Override
     public void applied(Applied state) {
@@ -96,8 +95,14 @@ final class ActorHost implements Host {
     this.peers = peers;
     this.warnings = warnings;
     snapshots = begin.snapshots();
-    releasedAt = Shared.now();
-    disk = new DiskUpkeep(resources, shared, releasedAt);
+    releasedAt = Clocks.millis();
+    disk =
+        new DiskUpkeep(
+            resources.files(),
+            resources.blocking(),
+            () -> shared.view,
+            shared.quota.bytes(),
+            releasedAt);
     claimedCluster = resources.directory().owner().map(DataDirectory.Owner::clusterId).orElse(0L);
     applier = new Applier(begin.machine(), shared, new Reports(self, resources.log()));
   }
@@ -128,13 +133,13 @@ final class ActorHost implements Host {
   }
 
   @Override
-  public void apply(List<Committed> batch) {
-    for (Committed committed : batch) snapshots.logGrew(committed.entry().getSerializedSize());
+  public void apply(List<Committed<Answer>> batch) {
+    for (Committed<Answer> committed : batch)
+      snapshots.logGrew(committed.entry().getSerializedSize());
     applier.apply(batch);
   }
 
-  @Override
-  public void restore(Machine machine) {
+  void restore(Machine machine) {
     resources
         .log()
         .info(
@@ -145,10 +150,10 @@ final class ActorHost implements Host {
   }
 
   @Override
-  public void sendSnapshot(Envelope offer, StoreView state) {
+  public void sendSnapshot(Envelope offer, Applied state) {
     SnapshotMeta meta = offer.getSnapshot().getMeta();
     String receiver = Configurations.describe(meta.getConfiguration(), offer.getTo());
-    Optional<OpenView> opened = state.open(OpenView.Use.PEER);
+    Optional<OpenView> opened = state.view().open(OpenView.Use.PEER);
     if (opened.isEmpty()) {
       member.tell(new Internal.SnapshotSent(offer));
       return;
@@ -205,11 +210,6 @@ final class ActorHost implements Host {
   }
 
   @Override
-  public void discard(Store store) {
-    resources.blocking().execute(store::close);
-  }
-
-  @Override
   public void answer(List<Runnable> answers) {
     shared.callers.execute(() -> answers.forEach(Runnable::run));
   }
@@ -217,17 +217,13 @@ final class ActorHost implements Host {
   @Override
   public void publish(MemberStatus status) {
     if (status.leader() == 0 && shared.status.leader() != 0)
-      shared.successorDue = Shared.now() + resources.settings().electionTimeout().toMillis();
+      shared.successorDue = Clocks.millis() + resources.settings().electionTimeout().toMillis();
     shared.status = status;
-  }
-
-  static long systemMicros() {
-    return ChronoUnit.MICROS.between(Instant.EPOCH, Instant.now());
   }
 
   @Override
   public long clockMicros() {
-    return systemMicros();
+    return Clocks.epochMicros();
   }
 
   @Override
@@ -259,8 +255,9 @@ final class ActorHost implements Host {
     }
   }
 
-  void tick(Replica replica, long now) {
+  void tick(Replica<Applied, Answer> replica, long now) {
     disk.tick(now);
+    shared.diskBytes = disk.diskBytes();
     if (disk.takeWishForSnapshot()) snapshots.want();
     save(replica.applied(), replica.raft().term(), claimedCluster);
     if (now - releasedAt >= RELEASE_MILLIS) release(replica.raft(), now);
@@ -292,7 +289,7 @@ final class ActorHost implements Host {
     snapshots.ended(ended.index(), ended.saved());
     // It was about the snapshot that has just been replaced.
     boolean unused = disk.takeWishForSnapshot();
-    release(raft, Shared.now());
+    release(raft, Clocks.millis());
   }
 
   private void release(Raft raft, long now) {

@@ -3,7 +3,6 @@ package dev.witan.member;
 import dev.witan.store.StoreView;
 import dev.witan.wire.log.Configuration;
 import dev.witan.wire.log.Position;
-import dev.witan.wire.log.SnapshotMeta;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -16,17 +15,5 @@ record Applied(
     Position position,
     Configuration configuration,
     StoreView view,
-    @Nullable List<Long> touchedLeases) {
-  long index() {
-    return position.getIndex();
-  }
-
-  /** The term is the member's present one, which is never before the one that committed this. */
-  SnapshotMeta meta(long term) {
-    return SnapshotMeta.newBuilder()
-        .setPosition(position)
-        .setConfiguration(configuration)
-        .setTerm(term)
-        .build();
-  }
-}
+    @Nullable List<Long> touchedLeases)
+    implements AppliedState {}

@@ -2,6 +2,7 @@ package dev.witan.member;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.witan.store.Answer;
 import dev.witan.store.EngineException;
 import dev.witan.store.MachineException;
 import dev.witan.store.StoreView;
@@ -53,7 +54,7 @@ final class Applier {
     this.listener = listener;
   }
 
-  void apply(List<Committed> batch) {
+  void apply(List<Committed<Answer>> batch) {
     enqueue(() -> onApply(batch));
   }
 
@@ -132,7 +133,7 @@ final class Applier {
         });
   }
 
-  private void onApply(List<Committed> batch) {
+  private void onApply(List<Committed<Answer>> batch) {
     long compacted = machine.applied().view().compactRevision();
     var answers = new ArrayList<Runnable>();
     long start = System.nanoTime();

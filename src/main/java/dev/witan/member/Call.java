@@ -1,7 +1,9 @@
 package dev.witan.member;
 
+import dev.witan.net.Clocks;
 import dev.witan.wire.Result;
 import dev.witan.wire.RpcError;
+import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 
 /**
@@ -17,5 +19,10 @@ record Call<T>(long deadline, CompletableFuture<Result<T>> answer) {
 
   Runnable fail(RpcError error) {
     return end(Result.failed(error));
+  }
+
+  /** One that begins now. */
+  static <T> Call<T> within(Duration timeout) {
+    return new Call<>(Clocks.millis() + timeout.toMillis(), new CompletableFuture<>());
   }
 }

@@ -4,6 +4,7 @@ import static dev.witan.member.MemberStatus.nameIn;
 import static dev.witan.raft.Configurations.describe;
 import static java.util.stream.Collectors.joining;
 
+import dev.witan.net.Clocks;
 import dev.witan.raft.Configurations;
 import dev.witan.wire.etcd.AlarmMember;
 import dev.witan.wire.etcd.AlarmType;
@@ -56,7 +57,7 @@ final class Chronicle {
     } else if (status.leader() == 0 && last.leader() != 0) {
       log.info("Lost the leader, " + describe(configuration, last.leader()));
     }
-    leaderEvents.observe(status, Shared.now());
+    leaderEvents.observe(status, Clocks.millis());
     followerEvents.observe(status);
     if (configuration.getClusterId() != 0
         && configuration.getMembersCount() > 0

@@ -1,15 +1,19 @@
 package dev.witan.member;
 
 import dev.witan.engine.StoreFiles;
+import dev.witan.net.Clocks;
 import dev.witan.store.EngineException;
 import dev.witan.store.OpenView;
 import dev.witan.store.ScrubPlace;
+import dev.witan.store.StoreView;
 import dev.witan.wire.RpcException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.LongSupplier;
+import java.util.function.Supplier;
 
 /**
  * The work that keeps the store's files sound and small. It runs off the member's thread, which
@@ -39,30 +43,41 @@ final class DiskUpkeep {
     void tick(long now) {
       if (now < dueAt) return;
       dueAt = Long.MAX_VALUE;
-      resources.blocking().execute(this::run);
+      blocking.execute(this::run);
     }
 
     private void run() {
       try {
         long pause = runAndGetPause.getAsLong();
-        dueAt = Shared.now() + pause;
+        dueAt = Clocks.millis() + pause;
       } catch (EngineException | RpcException reportedOrReplaced) {
-        dueAt = Shared.now() + RECLAIM_MILLIS;
+        dueAt = Clocks.millis() + RECLAIM_MILLIS;
       }
     }
   }
 
-  private final Resources resources;
-  private final Shared shared;
+  private final StoreFiles files;
+  private final Executor blocking;
+  private final Supplier<StoreView> latest;
+  private final long quotaBytes;
+  private volatile long diskBytes;
   private final AtomicBoolean snapshotWanted = new AtomicBoolean();
   private final List<Chore> chores;
   private volatile ScrubPlace scrubbed = ScrubPlace.START;
 
-  DiskUpkeep(Resources resources, Shared shared, long now) {
-    this.resources = resources;
-    this.shared = shared;
+  DiskUpkeep(
+      StoreFiles files, Executor blocking, Supplier<StoreView> latest, long quotaBytes, long now) {
+    this.files = files;
+    this.blocking = blocking;
+    this.latest = latest;
+    this.quotaBytes = quotaBytes;
     chores =
         List.of(new Chore(this::reclaim, now), new Chore(this::scrub, now + FIRST_SCRUB_MILLIS));
+  }
+
+  /** What the files took at the last look. */
+  long diskBytes() {
+    return diskBytes;
   }
 
   void tick(long now) {
@@ -78,14 +93,14 @@ final class DiskUpkeep {
 
   private long reclaim() {
     // Only these are taken from the view, which a long rewrite must not keep alive.
-    StoreFiles.Usage usage = resources.files().usageOf(shared.view);
-    shared.diskBytes = usage.diskBytes();
-    snapshotWanted.set(resources.files().reclaim(usage, shared.quota.bytes()));
+    StoreFiles.Usage usage = files.usageOf(latest.get());
+    diskBytes = usage.diskBytes();
+    snapshotWanted.set(files.reclaim(usage, quotaBytes));
     return RECLAIM_MILLIS;
   }
 
   private long scrub() {
-    Optional<OpenView> opened = shared.view.open(OpenView.Use.GRACE);
+    Optional<OpenView> opened = latest.get().open(OpenView.Use.GRACE);
     if (opened.isEmpty()) return SCRUB_MILLIS;
     try (OpenView view = opened.get()) {
       Optional<ScrubPlace> next = view.scrub(scrubbed, SCRUB_VALUES, SCRUB_BYTES);

@@ -6,6 +6,7 @@ import dev.witan.api.Settings;
 import dev.witan.journal.DataDirectory;
 import dev.witan.journal.DataDirectory.Standing;
 import dev.witan.journal.StorageException;
+import dev.witan.net.Clocks;
 import dev.witan.raft.Configurations;
 import dev.witan.raft.DurableState;
 import dev.witan.raft.ForcedCluster;
@@ -71,7 +72,7 @@ final class Forcing {
             .build();
     long clusterId = new SecureRandom().nextLong() | 1;
     return Optional.of(
-        ForcedCluster.write(state, survivor, joinedId, clusterId, ActorHost.systemMicros()));
+        ForcedCluster.write(state, survivor, joinedId, clusterId, Clocks.epochMicros()));
   }
 
   /**

@@ -8,6 +8,7 @@ import dev.witan.api.Settings;
 import dev.witan.journal.ConflictNote;
 import dev.witan.journal.DataDirectory;
 import dev.witan.journal.StorageException;
+import dev.witan.peer.ForwardingTransport;
 import dev.witan.peer.Transport;
 import dev.witan.raft.LoneFounder;
 import dev.witan.raft.Remedies;
@@ -15,10 +16,8 @@ import dev.witan.wire.peer.Envelope;
 import dev.witan.wire.peer.MembersQuery;
 import java.io.IOException;
 import java.io.InputStream;
-import java.net.URI;
 import java.time.Duration;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
@@ -31,11 +30,10 @@ import org.jspecify.annotations.Nullable;
  * A member's transport, which stops a {@link LoneFounder} that another cluster has on record.
  * Members keep dialling all whom they have on record, so it asks whoever dials for their members.
  */
-public final class FounderGuard implements Transport {
+public final class FounderGuard extends ForwardingTransport {
   private static final Envelope QUERY =
       Envelope.newBuilder().setMembersQuery(MembersQuery.getDefaultInstance()).build();
 
-  private final Transport inner;
   private final Settings settings;
   private final ConflictNote note;
   private final Executor blocking;
@@ -58,7 +56,8 @@ public final class FounderGuard implements Transport {
       DataDirectory directory,
       Executor blocking,
       MemberLog log) {
-    this.inner = inner;
+    super(inner);
+
     this.settings = settings;
     this.blocking = blocking;
     this.log = log;
@@ -91,26 +90,6 @@ public final class FounderGuard implements Transport {
   public void start(Listener member) {
     listener = member;
     listen();
-  }
-
-  @Override
-  public void setPeers(Map<Long, List<URI>> peers) {
-    inner.setPeers(peers);
-  }
-
-  @Override
-  public boolean send(Envelope envelope, Lane lane) {
-    return inner.send(envelope, lane);
-  }
-
-  @Override
-  public CompletionStage<Void> sendSnapshot(Envelope offer, SnapshotBody body) {
-    return inner.sendSnapshot(offer, body);
-  }
-
-  @Override
-  public CompletionStage<Envelope> ask(URI peer, Envelope question, Duration timeout) {
-    return inner.ask(peer, question, timeout);
   }
 
   /** Completes only once a conflict, if there is one, is on disk. */

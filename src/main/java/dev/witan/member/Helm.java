@@ -6,57 +6,41 @@ import dev.witan.api.MembershipRequest;
 import dev.witan.journal.DataDirectory;
 import dev.witan.journal.DataDirectory.Standing;
 import dev.witan.journal.StorageException;
+import dev.witan.net.Clocks;
 import dev.witan.raft.Configurations;
 import dev.witan.raft.Raft;
 import dev.witan.store.Access;
-import dev.witan.wire.Result;
+import dev.witan.wire.peer.Change;
 import dev.witan.wire.peer.Report;
 import java.nio.charset.StandardCharsets;
-import java.time.Duration;
 import java.util.Optional;
 import java.util.OptionalLong;
-import java.util.UUID;
 import java.util.concurrent.CompletionStage;
 import org.apache.pekko.actor.typed.ActorRef;
 
 /** What discovery and the test kit may see of a member, and do to it. */
 public final class Helm {
   private final ActorRef<MemberProtocol.Command> actor;
-  private final Shared shared;
+  private final MemberAsks asks;
   private final Resources resources;
 
-  Helm(ActorRef<MemberProtocol.Command> actor, Shared shared, Resources resources) {
+  Helm(ActorRef<MemberProtocol.Command> actor, MemberAsks asks, Resources resources) {
     this.actor = actor;
-    this.shared = shared;
+    this.asks = asks;
     this.resources = resources;
   }
 
   /** Empty if the member has stopped, or is overloaded. */
   public CompletionStage<Optional<Report>> report() {
-    Call<Report> call = Shared.callWithin(Duration.ZERO);
-    return shared
-        .submitUrgent(
-            actor,
-            call,
-            replica -> shared.callers.execute(call.end(Result.ok(describe(replica.raft())))))
-        .thenApply(result -> result.fold(Optional::of, error -> Optional.empty()));
+    return asks.report();
   }
 
   /** Adds a process under its name and data directory, so that no other can take its place. */
   public CompletionStage<MembershipOutcome> admit(Report newcomer) {
-    MembershipRequest request =
-        MembershipRequest.of(new MembershipChange.AddVoter(newcomer.getPeerUrlsList()))
-            .withRequestId(UUID.randomUUID().toString());
-    return shared.changeMembership(
-        actor,
-        request,
-        Access.MEMBER,
+    return change(
+        new MembershipChange.AddVoter(newcomer.getPeerUrlsList()),
         true,
-        change ->
-            change.toBuilder()
-                .setName(newcomer.getName())
-                .setIncarnation(newcomer.getIncarnation())
-                .build());
+        Change.newBuilder().setName(newcomer.getName()).setIncarnation(newcomer.getIncarnation()));
   }
 
   /** Whether the settings name this member to force a new cluster, and have yet to act. */
@@ -90,19 +74,25 @@ public final class Helm {
    * repeat moves nothing once that is done.
    */
   public CompletionStage<MembershipOutcome> stepDown(long leader) {
-    return shared.changeMembership(
-        actor,
-        MembershipRequest.of(new MembershipChange.TransferLeadership(OptionalLong.empty())),
-        Access.MEMBER,
+    return change(
+        new MembershipChange.TransferLeadership(OptionalLong.empty()),
         false,
-        change -> change.toBuilder().setTarget(leader).build());
+        Change.newBuilder().setTarget(leader));
   }
 
   public long incarnation() {
     return resources.directory().incarnation();
   }
 
-  private Report describe(Raft raft) {
+  private CompletionStage<MembershipOutcome> change(
+      MembershipChange change, boolean patient, Change.Builder details) {
+    return asks.changeMembership(
+        MembershipCall.of(MembershipRequest.of(change), Access.MEMBER, patient, Clocks.millis())
+            .with(details));
+  }
+
+  /** Called on the member's thread. */
+  static Report describe(Raft raft, MemberStatus status, Resources resources) {
     DataDirectory directory = resources.directory();
     String token = resources.settings().initialClusterToken();
     var report = Report.newBuilder();
@@ -113,7 +103,7 @@ public final class Helm {
         .addAllPeerUrls(Enrolment.strings(resources.settings().initialAdvertisePeerUrls()))
         .setIncarnation(directory.incarnation())
         .setToken(Configurations.digest(token.getBytes(StandardCharsets.UTF_8)))
-        .setMemberId(shared.status.isBlank() ? 0 : shared.status.id())
+        .setMemberId(status.isBlank() ? 0 : status.id())
         .setClusterId(raft.clusterId())
         .setVotedAs(
             raft.clusterId() == 0 && raft.term() > 0

@@ -15,16 +15,15 @@ final class Intake {
   static final int MAX_CALLS = 1 << 16;
   static final long MAX_BYTES = 32 << 20;
 
-  private record Arrival(Call<?> call, Consumer<Replica> delivery) {}
-
-  private final Queue<Arrival> arrivals = new ConcurrentLinkedQueue<>();
+  private final Queue<QueuedCall> arrivals = new ConcurrentLinkedQueue<>();
   private final AtomicBoolean awake = new AtomicBoolean();
   private final AtomicInteger calls = new AtomicInteger();
   private final AtomicLong bytes = new AtomicLong();
   private volatile boolean closed;
 
   /** Returns whether the actor must be woken. */
-  <T> boolean offer(Call<T> call, int size, Consumer<Replica> delivery) {
+  boolean offer(QueuedCall arrival, int size) {
+    Call<?> call = arrival.call();
     boolean tooMany = calls.incrementAndGet() > MAX_CALLS;
     // The size itself is left out, so that the largest request allowed fits an idle member.
     boolean tooLarge = size > 0 && bytes.getAndAdd(size) >= MAX_BYTES;
@@ -39,19 +38,19 @@ final class Intake {
       call.fail(MemberErrors.OVERLOADED).run();
       return false;
     }
-    arrivals.add(new Arrival(call, delivery));
+    arrivals.add(arrival);
     if (closed) close();
     return !awake.getAndSet(true);
   }
 
-  void deliverTo(Replica replica) {
+  void drainTo(Consumer<QueuedCall> taker) {
     awake.set(false);
-    for (Arrival arrival; (arrival = arrivals.poll()) != null; ) arrival.delivery().accept(replica);
+    for (QueuedCall arrival; (arrival = arrivals.poll()) != null; ) taker.accept(arrival);
   }
 
   void close() {
     closed = true;
-    for (Arrival arrival; (arrival = arrivals.poll()) != null; )
+    for (QueuedCall arrival; (arrival = arrivals.poll()) != null; )
       arrival.call().fail(MemberErrors.STOPPED).run();
   }
 }

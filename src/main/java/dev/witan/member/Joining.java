@@ -1,6 +1,7 @@
 package dev.witan.member;
 
 import dev.witan.api.Settings;
+import dev.witan.net.Clocks;
 import dev.witan.raft.Configurations;
 import dev.witan.raft.Remedies;
 import dev.witan.wire.log.Configuration;
@@ -25,7 +26,7 @@ final class Joining {
   /** Blocks. The configuration returned has an entry for this member that is free to take. */
   static Configuration findCluster(Resources resources) throws MemberException {
     Settings settings = resources.settings();
-    long deadline = Shared.now() + PATIENCE.toMillis();
+    long deadline = Clocks.millis() + PATIENCE.toMillis();
     while (true) {
       Survey survey =
           Survey.of(resources, settings.initialCluster().values().stream().flatMap(List::stream));
@@ -38,7 +39,7 @@ final class Joining {
       long recorded = own.map(Peer::getIncarnation).orElse(0L);
       if (own.isPresent() && (recorded == 0 || recorded == resources.directory().incarnation()))
         return cluster.orElseThrow();
-      boolean late = Shared.now() >= deadline;
+      boolean late = Clocks.millis() >= deadline;
       List<String> tls = survey.tlsFailures();
       if (cluster.isEmpty() && !tls.isEmpty() && (late || tls.size() == survey.failures().size()))
         throw new MemberException(

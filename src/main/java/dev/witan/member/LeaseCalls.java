@@ -1,6 +1,7 @@
 package dev.witan.member;
 
 import com.google.common.collect.Lists;
+import com.google.protobuf.ByteString;
 import com.google.protobuf.Message;
 import dev.witan.store.AccessErrors;
 import dev.witan.store.Answer;
@@ -8,6 +9,7 @@ import dev.witan.wire.Result;
 import dev.witan.wire.etcd.LeaseKeepAliveResponse;
 import dev.witan.wire.etcd.ResponseHeader;
 import dev.witan.wire.peer.LeaderCall;
+import dev.witan.wire.peer.LeaderReply;
 import dev.witan.wire.peer.LeaseDeadlines;
 import dev.witan.wire.peer.LeaseIds;
 import dev.witan.wire.store.Caller;
@@ -19,6 +21,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 
 /**
@@ -27,17 +30,13 @@ import java.util.function.Consumer;
 final class LeaseCalls {
   private record Renewal(long id, Caller caller, Call<LeaseKeepAliveResponse> call) {}
 
-  private final Proposals proposals;
-  private final LeaderCalls calls;
   private final Consumer<Runnable> answers;
   private final List<Renewal> renewals = new ArrayList<>();
 
   /** Renewals whose deadline comes before that of the entry which they share. */
   private final List<Call<LeaseKeepAliveResponse>> impatient = new ArrayList<>();
 
-  LeaseCalls(Proposals proposals, LeaderCalls calls, Consumer<Runnable> answers) {
-    this.proposals = proposals;
-    this.calls = calls;
+  LeaseCalls(Consumer<Runnable> answers) {
     this.answers = answers;
   }
 
@@ -45,31 +44,24 @@ final class LeaseCalls {
     renewals.add(new Renewal(id, caller, call));
   }
 
-  void askTimeLeft(long id, Call<Optional<Duration>> call) {
-    calls.add(
-        new LeaderCalls.Request(
-            leader -> LeaderCall.newBuilder().setLease(id),
-            call.deadline(),
-            true,
-            true,
-            verdict -> answers.accept(call.end(timeLeft(verdict)))));
+  static void askTimeLeft(Replica<?, ?> replica, long id, Call<Optional<Duration>> call) {
+    replica.askLeader(
+        LeaderCall.newBuilder().setLease(id).build(),
+        call,
+        reply ->
+            reply.getLeaseMillis() < 0
+                ? Optional.empty()
+                : Optional.of(Duration.ofMillis(reply.getLeaseMillis())));
   }
 
-  void askDeadlines(LeaseIds ids, Call<LeaseDeadlines> call) {
-    calls.add(
-        new LeaderCalls.Request(
-            leader -> LeaderCall.newBuilder().setLeaseDeadlines(ids),
-            call.deadline(),
-            true,
-            true,
-            verdict ->
-                answers.accept(
-                    verdict instanceof LeaderCalls.Answered answered
-                        ? call.end(Result.ok(answered.reply().getLeaseDeadlines()))
-                        : call.fail(MemberErrors.TIMED_OUT))));
+  static void askDeadlines(Replica<?, ?> replica, LeaseIds ids, Call<LeaseDeadlines> call) {
+    replica.askLeader(
+        LeaderCall.newBuilder().setLeaseDeadlines(ids).build(),
+        call,
+        LeaderReply::getLeaseDeadlines);
   }
 
-  void flush() {
+  void flush(BiConsumer<ByteString, Call<Answer>> write) {
     if (renewals.isEmpty()) return;
     List<Renewal> batch = List.copyOf(renewals);
     renewals.clear();
@@ -86,7 +78,7 @@ final class LeaseCalls {
         LeaseRenewals.newBuilder()
             .addAllIds(Lists.transform(batch, Renewal::id))
             .addAllCallers(Lists.transform(batch, Renewal::caller));
-    proposals.add(Command.newBuilder().setLeaseRenewals(ids).build().toByteString(), shared);
+    write.accept(Command.newBuilder().setLeaseRenewals(ids).build().toByteString(), shared);
   }
 
   void expire(long now) {
@@ -115,12 +107,5 @@ final class LeaseCalls {
             .setID(id)
             .setTTL(ttls.getTtls(position))
             .build());
-  }
-
-  private static Result<Optional<Duration>> timeLeft(LeaderCalls.Verdict verdict) {
-    if (!(verdict instanceof LeaderCalls.Answered answered))
-      return Result.failed(MemberErrors.TIMED_OUT);
-    long millis = answered.reply().getLeaseMillis();
-    return Result.ok(millis < 0 ? Optional.empty() : Optional.of(Duration.ofMillis(millis)));
   }
 }

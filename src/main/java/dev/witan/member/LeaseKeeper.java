@@ -24,7 +24,6 @@ final class LeaseKeeper {
   /** The clock is read in whole milliseconds. */
   private static final long ROUNDING_MILLIS = 1;
 
-  private final Raft raft;
   private final long self;
   private final long origin;
   private final Tuning tuning;
@@ -42,15 +41,15 @@ final class LeaseKeeper {
   private long sequence;
   private long awaitedIndex;
 
-  LeaseKeeper(Raft raft, long self, long origin, Tuning tuning, long checkpointMillis) {
-    this.raft = raft;
+  LeaseKeeper(long self, long origin, Tuning tuning, long checkpointMillis) {
+
     this.self = self;
     this.origin = origin;
     this.tuning = tuning;
     clock = new LeaseClock(checkpointMillis);
   }
 
-  void applied(Applied applied) {
+  void applied(Raft raft, Applied applied) {
     // The latest that it can be now: a lease timed from an earlier moment would run out early.
     long now = time + (raft.term() == leaderTerm ? unconfirmed : 0) + ROUNDING_MILLIS;
     List<Long> touched = applied.touchedLeases();
@@ -59,15 +58,15 @@ final class LeaseKeeper {
     } else {
       clock.update(touched, applied.view(), now);
     }
-    answerQuestions(applied);
+    answerQuestions(raft, applied);
   }
 
-  void asked(Effect.Asked question, Applied applied) {
+  void asked(Raft raft, Effect.Asked question, Applied applied) {
     questions.add(question);
-    answerQuestions(applied);
+    answerQuestions(raft, applied);
   }
 
-  void advance(long elapsed) {
+  void advance(Raft raft, long elapsed) {
     boolean sameTerm = raft.term() == leaderTerm;
     if (raft.leader() != 0) leaderTerm = raft.term();
     long pending = sameTerm ? unconfirmed + elapsed : 0;
@@ -77,7 +76,7 @@ final class LeaseKeeper {
     ledFor = sameTerm && raft.leader() == self ? ledFor + elapsed : 0;
   }
 
-  void tick(Applied applied) {
+  void tick(Raft raft, Applied applied) {
     // Holders get an election timeout to find the new leader. An applier that lags may hold their
     // renewals, or else would only fall further behind.
     boolean mayAct =
@@ -87,9 +86,9 @@ final class LeaseKeeper {
     if (!mayAct) return;
     LeaseClock.Due due = clock.due(time, LEASES_PER_ENTRY, tuning.electionMillis());
     if (!due.expired().isEmpty())
-      propose(Command.newBuilder().setLeaseExpiries(readings(due.expired())));
+      propose(raft, Command.newBuilder().setLeaseExpiries(readings(due.expired())));
     if (!due.checkpoints().isEmpty())
-      propose(Command.newBuilder().setLeaseCheckpoints(readings(due.checkpoints())));
+      propose(raft, Command.newBuilder().setLeaseCheckpoints(readings(due.checkpoints())));
     awaitedIndex = raft.commitIndex();
   }
 
@@ -98,7 +97,7 @@ final class LeaseKeeper {
   }
 
   /** Straight into this term's log or nowhere: a deposed leader's clock must bind nobody. */
-  private void propose(Command.Builder command) {
+  private void propose(Raft raft, Command.Builder command) {
     var proposal =
         Proposal.newBuilder()
             .setOrigin(origin)
@@ -107,19 +106,19 @@ final class LeaseKeeper {
     raft.propose(raft.term(), List.of(proposal.build()));
   }
 
-  private void answerDeadlines(Effect.Asked question) {
+  private void answerDeadlines(Raft raft, Effect.Asked question) {
     var deadlines = LeaseDeadlines.newBuilder().setClock(origin);
     for (long id : question.call().getCall().getLeaseDeadlines().getIdsList())
       deadlines.addDeadlines(clock.deadline(id).orElse(0));
     raft.answer(question, LeaderReply.newBuilder().setLeaseDeadlines(deadlines));
   }
 
-  private void answerQuestions(Applied applied) {
+  private void answerQuestions(Raft raft, Applied applied) {
     for (Effect.Asked question;
         (question = questions.peek()) != null && question.index() <= applied.index(); ) {
       questions.remove();
       if (question.call().getCall().hasLeaseDeadlines()) {
-        answerDeadlines(question);
+        answerDeadlines(raft, question);
         continue;
       }
       // The margin that timers are started with is not promised to the holder.

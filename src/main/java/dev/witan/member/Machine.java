@@ -45,12 +45,15 @@ final class Machine {
    * @param witness is shown the state just before each compaction, hash check and hash report
    */
   void apply(
-      List<Committed> batch, Consumer<Runnable> answers, BiConsumer<Command, StoreView> witness) {
+      List<Committed<Answer>> batch,
+      Consumer<Runnable> answers,
+      BiConsumer<Command, StoreView> witness) {
     Configuration configuration = applied.configuration();
 
-    for (Committed committed : batch) {
+    for (Committed<Answer> committed : batch) {
       Entry entry = committed.entry();
-      if (!entry.getUnknownFields().isEmpty()) throw new UnknownEntryException(entry.getIndex());
+      if (entry.getUnknownFields().getSerializedSize() > 0)
+        throw new UnknownEntryException(entry.getIndex());
       if (entry.hasConfiguration()) {
         reconfigure(configuration, entry.getConfiguration());
         configuration = entry.getConfiguration();

@@ -11,8 +11,8 @@ import dev.witan.journal.Snapshots;
 import dev.witan.journal.StorageException;
 import dev.witan.member.MemberProtocol.Internal;
 import dev.witan.memory.HeapShares;
+import dev.witan.net.Clocks;
 import dev.witan.raft.DurableState;
-import dev.witan.store.Access;
 import dev.witan.store.Alarms;
 import dev.witan.store.Answer;
 import dev.witan.store.IndexWeights;
@@ -39,12 +39,9 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.Executor;
-import java.util.function.Consumer;
 import org.apache.pekko.actor.typed.ActorRef;
 import org.apache.pekko.actor.typed.ActorSystem;
-import org.apache.pekko.actor.typed.Behavior;
 import org.apache.pekko.actor.typed.Props;
-import org.apache.pekko.actor.typed.javadsl.Behaviors;
 
 /** Starts a member actor, and is the handle to it. */
 public final class Member implements LocalMember {
@@ -52,17 +49,14 @@ public final class Member implements LocalMember {
   public record Progress(long index, StoreView view) {}
 
   private final ActorRef<MemberProtocol.Command> actor;
-  private final ActorRef<MemberProtocol.Command> front;
+  private final MemberAsks asks;
   private final Shared shared;
   private final Resources resources;
 
   private Member(
-      ActorRef<MemberProtocol.Command> actor,
-      ActorRef<MemberProtocol.Command> front,
-      Shared shared,
-      Resources resources) {
+      ActorRef<MemberProtocol.Command> actor, MemberAsks asks, Shared shared, Resources resources) {
     this.resources = resources;
-    this.front = front;
+    this.asks = asks;
     this.actor = actor;
     this.shared = shared;
   }
@@ -76,9 +70,7 @@ public final class Member implements LocalMember {
       throws MemberException, StorageException {
     var shared =
         new Shared(callers, Quota.of(resources.settings(), resources.heap()), resources.heap());
-    // Unique, so that members can share a system.
-    String name = "member-" + Long.toHexString(resources.directory().incarnation());
-    var actor = system.systemActorOf(Recovering.create(resources, shared), name, Props.empty());
+    var actor = system.systemActorOf(Recovering.create(resources, shared), "member", Props.empty());
     shared.fail = () -> actor.tell(new Internal.Fail(MemberActor.FAULT));
     Recovery recovery = recover(resources, shared);
     resources.files().onFailure(message -> actor.tell(new Internal.Fail(message)));
@@ -101,16 +93,11 @@ public final class Member implements LocalMember {
     await(shared.begun);
     shared.noteProgress(first);
     var member =
-        new Member(
-            actor,
-            system.systemActorOf(
-                front(actor, shared), actor.path().name() + "-front", Props.empty()),
-            shared,
-            resources);
+        new Member(actor, new MemberAsks(actor, system.scheduler(), shared), shared, resources);
     shared.auditor =
         system.systemActorOf(
                 Auditor.create(member, resources, state.lastIndex() > 0),
-                actor.path().name() + "-auditor",
+                "corruption-check",
                 Props.empty())
             ::tell;
     return member;
@@ -146,16 +133,11 @@ public final class Member implements LocalMember {
   }
 
   public Helm helm() {
-    return new Helm(actor, shared, resources);
+    return new Helm(actor, asks, resources);
   }
 
   public Progress progress() {
     return shared.progress;
-  }
-
-  /** The member's typed protocol. */
-  public ActorRef<MemberProtocol.Command> actor() {
-    return front;
   }
 
   /** Passes the lead on, if this member has it and another can take it in time. */
@@ -188,12 +170,12 @@ public final class Member implements LocalMember {
 
   /** The view may lag behind a deletion, and an alarm stops the whole cluster's writes. */
   private CompletionStage<Result<Answer>> refuseIfStillFull(Command command, Duration timeout) {
-    long deadline = Shared.now() + timeout.toMillis();
+    long deadline = Clocks.millis() + timeout.toMillis();
     return linearizableView(timeout)
         .thenCompose(read -> shared.onceSwept(read, deadline))
         .thenCompose(
             read -> {
-              Duration left = Duration.ofMillis(Math.max(0, deadline - Shared.now()));
+              Duration left = Duration.ofMillis(Math.max(0, deadline - Clocks.millis()));
               if (read instanceof Result.Failed<StoreView> failed)
                 return completedFuture(Result.failed(failed.error()));
               if (shared.quota.limitMet(shared.view, command).isEmpty())
@@ -204,7 +186,7 @@ public final class Member implements LocalMember {
   }
 
   private CompletionStage<Result<Answer>> compactPhysically(Command command, Duration timeout) {
-    long deadline = Shared.now() + timeout.toMillis();
+    long deadline = Clocks.millis() + timeout.toMillis();
     return propose(command, timeout).thenCompose(result -> shared.onceSwept(result, deadline));
   }
 
@@ -215,52 +197,54 @@ public final class Member implements LocalMember {
   private CompletionStage<Result<Answer>> enqueue(Command command, Duration timeout, boolean held) {
     ByteString bytes = Ropes.of(command.toByteString());
     long growth = IndexWeights.growthOf(command);
-    Call<Answer> call = Shared.callWithin(timeout);
+    Call<Answer> call = Call.within(timeout);
     shared.metrics.pendingProposals.increment();
     if (!held) shared.heldWrites.admit(growth, call);
-    Consumer<Replica> delivery =
-        held
-            ? replica -> shared.heldWrites.add(bytes, growth, call)
-            : replica -> replica.write(bytes, call);
-    return shared
-        .submit(actor, call, bytes.size(), delivery)
-        .thenApply(shared.metrics::proposalEnded);
+    queue(
+        shared.intake,
+        held ? new QueuedCall.HeldWrite(bytes, growth, call) : new QueuedCall.Write(bytes, call),
+        bytes.size());
+    return call.answer().thenApply(shared.metrics::proposalEnded);
+  }
+
+  private void queue(Intake intake, QueuedCall call, int size) {
+    if (intake.offer(call, size)) actor.tell(new Internal.CallsArrived());
   }
 
   @Override
   public CompletionStage<Result<StoreView>> linearizableView(Duration timeout) {
-    Call<StoreView> call = Shared.callWithin(timeout);
-    return shared.submit(actor, call, 0, replica -> replica.read(call));
+    Call<Applied> call = Call.within(timeout);
+    queue(shared.intake, new QueuedCall.Read(call), 0);
+    return call.answer().thenApply(read -> read.map(Applied::view));
   }
 
   @Override
   public CompletionStage<MembershipOutcome> changeMembership(
       MembershipRequest request, Caller caller, boolean patient) {
-    return shared.changeMembership(actor, request, caller, patient);
+    return asks.changeMembership(MembershipCall.of(request, caller, patient, Clocks.millis()));
   }
 
   @Override
   public CompletionStage<Result<LeaseKeepAliveResponse>> renewLease(
       long id, Caller caller, Duration timeout) {
-    Call<LeaseKeepAliveResponse> call = Shared.callWithin(timeout);
-    return shared.submitUrgent(actor, call, replica -> replica.leases().renew(id, caller, call));
+    Call<LeaseKeepAliveResponse> call = Call.within(timeout);
+    queue(shared.urgent, new QueuedCall.RenewLease(id, caller, call), 0);
+    return call.answer();
   }
 
   @Override
   public CompletionStage<Result<Optional<Duration>>> leaseTimeLeft(long id, Duration timeout) {
-    Call<Optional<Duration>> call = Shared.callWithin(timeout);
-    return shared.submit(actor, call, 0, replica -> replica.leases().askTimeLeft(id, call));
+    Call<Optional<Duration>> call = Call.within(timeout);
+    queue(shared.intake, new QueuedCall.AskTimeLeft(id, call), 0);
+    return call.answer();
   }
 
   @Override
   public CompletionStage<Result<LeaseDeadlines>> leaseDeadlines(List<Long> ids, Duration timeout) {
     LeaseIds asked = LeaseIds.newBuilder().addAllIds(ids).build();
-    Call<LeaseDeadlines> call = Shared.callWithin(timeout);
-    return shared.submit(
-        actor,
-        call,
-        asked.getSerializedSize(),
-        replica -> replica.leases().askDeadlines(asked, call));
+    Call<LeaseDeadlines> call = Call.within(timeout);
+    queue(shared.intake, new QueuedCall.AskDeadlines(asked, call), asked.getSerializedSize());
+    return call.answer();
   }
 
   @Override
@@ -330,23 +314,7 @@ public final class Member implements LocalMember {
 
   @Override
   public boolean isLeaderless() {
-    return shared.status.leader() == 0 && Shared.now() >= shared.successorDue;
-  }
-
-  /** Outlives the member, so that a call which meets its end still gets an outcome. */
-  private static Behavior<MemberProtocol.Command> front(
-      ActorRef<MemberProtocol.Command> actor, Shared shared) {
-    return Behaviors.receive(MemberProtocol.Command.class)
-        .onMessage(
-            MemberProtocol.ChangeMembership.class,
-            message -> {
-              var unused =
-                  shared
-                      .changeMembership(actor, message.request(), Access.MEMBER, false)
-                      .thenAccept(message.replyTo()::tell);
-              return Behaviors.same();
-            })
-        .build();
+    return shared.status.leader() == 0 && Clocks.millis() >= shared.successorDue;
   }
 
   /** The journal reads ahead on its own thread. */

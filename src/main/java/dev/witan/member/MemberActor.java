@@ -3,9 +3,12 @@ package dev.witan.member;
 import dev.witan.journal.LogWriter;
 import dev.witan.member.MemberProtocol.Command;
 import dev.witan.member.MemberProtocol.Internal;
+import dev.witan.net.Clocks;
 import dev.witan.peer.Transport.Lane;
 import dev.witan.raft.Admission;
 import dev.witan.raft.Remedies;
+import dev.witan.store.Answer;
+import dev.witan.store.Store;
 import dev.witan.store.StoreView;
 import dev.witan.wire.peer.Envelope;
 import java.security.SecureRandom;
@@ -33,7 +36,8 @@ final class MemberActor extends AbstractBehavior<Command> {
   private final Peers peers;
   private final Chronicle chronicle;
   private final ActorHost host;
-  private final Replica replica;
+  private final StoreDuties duties;
+  private final Replica<Applied, Answer> replica;
   private final Upkeep upkeep;
   private final StallReporter stalls;
   private final Duration tickInterval;
@@ -68,7 +72,7 @@ final class MemberActor extends AbstractBehavior<Command> {
     this.timers = timers;
     this.resources = resources;
     this.shared = shared;
-    long now = Shared.now();
+    long now = Clocks.millis();
     Applied applied = begin.machine().atStart();
     peers = new Peers(begin.start().self().id(), resources.transport(), shared.metrics);
     chronicle = new Chronicle(resources.log(), shared.metrics, shared.annals);
@@ -80,16 +84,13 @@ final class MemberActor extends AbstractBehavior<Command> {
             writer,
             begin,
             peers,
-            warning -> chronicle.warn(warning, Shared.now()));
-    replica =
-        new Replica(
-            begin.start(),
-            begin.state(),
-            applied,
-            new SplittableRandom(new SecureRandom().nextLong()),
-            now,
-            host);
-    upkeep = new Upkeep(resources.settings(), shared, replica, chronicle, now);
+            warning -> chronicle.warn(warning, Clocks.millis()));
+    var random = new SplittableRandom(new SecureRandom().nextLong());
+    duties = StoreDuties.of(begin.start(), random, shared.callers::execute);
+    replica = new Replica<>(begin.start(), begin.state(), applied, duties, random, now, host);
+    upkeep =
+        new Upkeep(
+            resources.settings(), shared.quota, shared.heldWrites, replica, chronicle::warn, now);
     stalls = new StallReporter(shared, resources.log(), host.applier()::runningCode);
     tickInterval = Duration.ofMillis(begin.start().tuning().tickMillis());
     foundingIndex = begin.state().foundingIndex();
@@ -109,6 +110,8 @@ final class MemberActor extends AbstractBehavior<Command> {
         .onMessage(Internal.Flush.class, flush -> onFlush())
         .onMessage(Internal.FromPeer.class, this::onPeer)
         .onMessage(Internal.CallsArrived.class, arrived -> flushSoon())
+        .onMessage(MemberProtocol.ChangeMembership.class, this::onChangeMembership)
+        .onMessage(MemberProtocol.GetReport.class, this::onGetReport)
         .onMessage(Internal.FromJournal.class, this::onJournal)
         .onMessage(Internal.FromApplier.class, this::onApplied)
         .onMessage(Internal.Tick.class, tick -> onTick())
@@ -128,6 +131,30 @@ final class MemberActor extends AbstractBehavior<Command> {
         .build();
   }
 
+  private Behavior<Command> onChangeMembership(MemberProtocol.ChangeMembership message) {
+    replica.changeMembership(message.call(), message.replyTo()::tell);
+    return flushSoon();
+  }
+
+  private Behavior<Command> onGetReport(MemberProtocol.GetReport message) {
+    message.replyTo().tell(Helm.describe(replica.raft(), shared.status, resources));
+    return this;
+  }
+
+  private void take(QueuedCall queued) {
+    if (queued instanceof QueuedCall.Write write) replica.write(write.command(), write.call());
+    else if (queued instanceof QueuedCall.Read read) replica.read(read.call());
+    else if (queued instanceof QueuedCall.HeldWrite held)
+      shared.heldWrites.add(held.command(), held.growth(), held.call());
+    else if (queued instanceof QueuedCall.RenewLease renew)
+      duties.leases().renew(renew.id(), renew.caller(), renew.call());
+    else if (queued instanceof QueuedCall.AskTimeLeft ask)
+      LeaseCalls.askTimeLeft(replica, ask.id(), ask.call());
+    else if (queued instanceof QueuedCall.AskDeadlines ask)
+      LeaseCalls.askDeadlines(replica, ask.ids(), ask.call());
+    else throw new AssertionError("Unhandled call: " + queued);
+  }
+
   private Behavior<Command> onGo() {
     tickLater();
     resources.transport().start(new PeerListener(getContext().getSelf(), resources, shared));
@@ -143,9 +170,9 @@ final class MemberActor extends AbstractBehavior<Command> {
 
   private Behavior<Command> onFlush() {
     flushQueued = false;
-    replica.advance(Shared.now());
-    shared.urgent.deliverTo(replica);
-    shared.intake.deliverTo(replica);
+    replica.advance(Clocks.millis());
+    shared.urgent.drainTo(this::take);
+    shared.intake.drainTo(this::take);
     replica.flush();
     MemberStatus status = shared.status;
     if (status.isRemoved() && !lingering) linger(status.id());
@@ -172,7 +199,7 @@ final class MemberActor extends AbstractBehavior<Command> {
   }
 
   private Behavior<Command> onPeer(Internal.FromPeer message) {
-    replica.advance(Shared.now());
+    replica.advance(Clocks.millis());
     for (Envelope envelope : message.envelopes()) {
       if (envelope.hasMembersReply()) {
         shared.rollCall.heard(envelope);
@@ -200,7 +227,7 @@ final class MemberActor extends AbstractBehavior<Command> {
   }
 
   private Behavior<Command> onApplied(Internal.FromApplier message) {
-    replica.applied(message.applied(), Shared.now());
+    replica.applied(message.applied(), Clocks.millis());
     stalls.observe(replica.stalledMillis());
     StoreView view = message.applied().view();
     chronicle.observe(view.alarms(), shared.quota.nearest(view));
@@ -215,10 +242,10 @@ final class MemberActor extends AbstractBehavior<Command> {
 
   private Behavior<Command> onTick() {
     tickLater();
-    long now = Shared.now();
+    long now = Clocks.millis();
     replica.tick(now);
     stalls.observe(replica.stalledMillis());
-    upkeep.tick(now);
+    upkeep.tick(now, shared.swept.isDone(), () -> shared.view);
     shared.watches.tick(now);
     host.tick(replica, now);
     if (replica.raft().clusterId() == 0 && now >= patientUntil)
@@ -227,7 +254,7 @@ final class MemberActor extends AbstractBehavior<Command> {
   }
 
   private Behavior<Command> onArriving(Internal.Arriving arriving) {
-    replica.advance(Shared.now());
+    replica.advance(Clocks.millis());
     replica.raft().arriving(arriving.sender());
     return flushSoon();
   }
@@ -248,8 +275,10 @@ final class MemberActor extends AbstractBehavior<Command> {
   }
 
   private Behavior<Command> onSnapshotReceived(Internal.SnapshotReceived received) {
-    replica.advance(Shared.now());
-    replica.receiveSnapshot(received.offer(), received.store());
+    replica.advance(Clocks.millis());
+    Store store = received.store();
+    if (!replica.receiveSnapshot(received.offer(), meta -> host.restore(new Machine(meta, store))))
+      resources.blocking().execute(store::close);
     return flushSoon();
   }
 
@@ -275,6 +304,7 @@ final class MemberActor extends AbstractBehavior<Command> {
 
   private Behavior<Command> onStopped() {
     host.applier().stop();
+    // Before the end is told, since an ask that is open then counts as never taken.
     replica.stop();
     shared.dataUnwanted = replica.isDataUnwanted();
     shared.end(ending);

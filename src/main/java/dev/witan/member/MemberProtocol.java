@@ -1,7 +1,6 @@
 package dev.witan.member;
 
 import dev.witan.api.MembershipOutcome;
-import dev.witan.api.MembershipRequest;
 import dev.witan.journal.LogWriter;
 import dev.witan.peer.Transport.Link;
 import dev.witan.raft.DurableState;
@@ -10,6 +9,7 @@ import dev.witan.store.Store;
 import dev.witan.wire.log.Entry;
 import dev.witan.wire.log.LogWrite;
 import dev.witan.wire.peer.Envelope;
+import dev.witan.wire.peer.Report;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.apache.pekko.actor.typed.ActorRef;
@@ -18,9 +18,12 @@ import org.apache.pekko.actor.typed.ActorRef;
 public interface MemberProtocol {
   sealed interface Command {}
 
-  /** Answered with exactly one outcome, by the request's timeout. */
-  record ChangeMembership(MembershipRequest request, ActorRef<MembershipOutcome> replyTo)
+  /** How every membership call reaches the member. It is answered once, by its deadline. */
+  record ChangeMembership(MembershipCall call, ActorRef<MembershipOutcome> replyTo)
       implements Command {}
+
+  /** Asks what the member is, for discovery and for those who join. */
+  record GetReport(ActorRef<Report> replyTo) implements Command {}
 
   /** What only this package sends. */
   final class Internal {
@@ -46,6 +49,7 @@ public interface MemberProtocol {
     /** Queued behind whatever has arrived, so that all of it goes into one batch. */
     record Flush() implements Command {}
 
+    /** There are {@link QueuedCall}s, which come in numbers too great for a message each. */
     record CallsArrived() implements Command {}
 
     record FromJournal(LogWriter.Report report) implements Command {}

@@ -8,7 +8,6 @@ import dev.witan.api.RefusalReason;
 import dev.witan.member.LeaderCalls.Verdict;
 import dev.witan.raft.ChangeRules;
 import dev.witan.raft.Configurations;
-import dev.witan.wire.Result;
 import dev.witan.wire.log.Configuration;
 import dev.witan.wire.peer.Change;
 import dev.witan.wire.peer.LeaderCall;
@@ -19,7 +18,6 @@ import java.util.List;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
-import java.util.function.UnaryOperator;
 
 /** The caller's side of membership: takes each request to the leader, and ends it in an outcome. */
 final class MembershipCalls {
@@ -33,14 +31,15 @@ final class MembershipCalls {
   private final class Open {
     final MembershipRequest request;
     final Caller caller;
-    final Call<MembershipOutcome> call;
+    final Consumer<MembershipOutcome> reply;
     Change change;
 
-    Open(MembershipRequest request, Caller caller, Call<MembershipOutcome> call, Change change) {
-      this.request = request;
-      this.caller = caller;
-      this.call = call;
-      this.change = change;
+    Open(MembershipCall call, Consumer<MembershipOutcome> reply) {
+      request = call.request();
+      caller = call.caller();
+      this.reply = reply;
+      change =
+          MembershipRequests.toChange(request, self).toBuilder().mergeFrom(call.details()).build();
     }
 
     LeaderCall.Builder attemptAt(long leader) {
@@ -58,7 +57,7 @@ final class MembershipCalls {
               && MembershipRequests.asTakenBy(self, request.change())
                   instanceof MembershipChange.Leave leave
               && leave.deleteData();
-      answers.accept(call.end(Result.ok(outcome)));
+      answers.accept(() -> reply.accept(outcome));
     }
   }
 
@@ -74,20 +73,12 @@ final class MembershipCalls {
     return dataUnwanted;
   }
 
-  /** The request must have an id. */
-  void add(
-      MembershipRequest request,
-      UnaryOperator<Change> details,
-      Caller caller,
-      boolean patient,
-      Call<MembershipOutcome> call) {
+  void add(MembershipCall call, Consumer<MembershipOutcome> reply) {
     Open opened;
     try {
-      opened =
-          new Open(
-              request, caller, call, details.apply(MembershipRequests.toChange(request, self)));
+      opened = new Open(call, reply);
     } catch (IllegalArgumentException e) {
-      answers.accept(call.end(Result.ok(MembershipRequests.invalid(request, e))));
+      answers.accept(() -> reply.accept(MembershipRequests.invalid(call.request(), e)));
       return;
     }
     open.add(opened);
@@ -95,8 +86,8 @@ final class MembershipCalls {
         new LeaderCalls.Request(
             opened::attemptAt,
             call.deadline(),
-            request.forward(),
-            patient,
+            call.request().forward(),
+            call.patient(),
             verdict -> opened.end(outcome(opened.change, verdict))));
   }
 

@@ -93,12 +93,18 @@ public final class MembershipRequests {
         : Collections.min(List.of(request.timeout(), MAX_TIMEOUT));
   }
 
-  /** The outcome of a request that a stopped or overloaded member never looked at. */
-  static MembershipOutcome undelivered(MembershipRequest request, long self) {
+  /**
+   * The outcome of a request to which the member gave none.
+   *
+   * @param taken false if it is certain that the member never looked at it
+   */
+  static MembershipOutcome unanswered(MembershipRequest request, long self, boolean taken) {
     try {
       Change change = toChange(request, self);
-      return new MembershipOutcome.NotLeader(
-          change.getRequestId(), change.getTarget(), Optional.empty());
+      return taken && change.getKind() != Kind.LIST
+          ? new MembershipOutcome.LeaderGone(change.getRequestId(), change.getTarget())
+          : new MembershipOutcome.NotLeader(
+              change.getRequestId(), change.getTarget(), Optional.empty());
     } catch (IllegalArgumentException e) {
       return invalid(request, e);
     }

@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNull;
 import com.google.protobuf.ByteString;
 import dev.witan.raft.Raft;
 import dev.witan.raft.Tuning;
-import dev.witan.store.Answer;
 import dev.witan.wire.RpcError;
 import dev.witan.wire.log.Entry;
 import dev.witan.wire.log.Proposal;
@@ -23,24 +22,24 @@ import java.util.function.Predicate;
  * log has passed a proposal's (term, sequence) without it, it can never appear, and is stamped
  * anew.
  */
-final class Proposals {
+final class Proposals<A> {
   /** To the leader and back, at 4 Mbit/s. */
   private static final long SLOW_LINK_BYTES_PER_MILLI = 250;
 
-  private record Write(ByteString command, Call<Answer> call) {}
+  private record Write<A>(ByteString command, Call<A> call) {}
 
-  private record Stamped(long term, Proposal proposal, Write write) {}
+  private record Stamped<A>(long term, Proposal proposal, Write<A> write) {}
 
   private final long origin;
   private final Tuning tuning;
   private final Consumer<Runnable> answers;
-  private final Deque<Write> unstamped = new ArrayDeque<>();
+  private final Deque<Write<A>> unstamped = new ArrayDeque<>();
 
   /** Ordered by term, then sequence. */
-  private final Deque<Stamped> stamped = new ArrayDeque<>();
+  private final Deque<Stamped<A>> stamped = new ArrayDeque<>();
 
   /** Committed and with the applier, which answers them unless it stalls or the member stops. */
-  private final Deque<Committed> applying = new ArrayDeque<>();
+  private final Deque<Committed<A>> applying = new ArrayDeque<>();
 
   private long sequence;
   private long progressAt;
@@ -52,8 +51,8 @@ final class Proposals {
     this.answers = answers;
   }
 
-  void add(ByteString command, Call<Answer> call) {
-    unstamped.add(new Write(command, call));
+  void add(ByteString command, Call<A> call) {
+    unstamped.add(new Write<>(command, call));
   }
 
   /** What was sent so far may not have arrived. */
@@ -67,7 +66,7 @@ final class Proposals {
     var outgoing = new ArrayList<Proposal>();
     if (stamped.isEmpty()) progressAt = now;
     if (resendDue || isOverdue(now)) {
-      for (Stamped pending : stamped) {
+      for (Stamped<A> pending : stamped) {
         if (pending.term() == term) outgoing.add(pending.proposal());
       }
       // The leader may only be busy, and copies of everything would keep it so. If they are lost
@@ -76,27 +75,27 @@ final class Proposals {
       resendDue = false;
       progressAt = now;
     }
-    for (Write write; (write = unstamped.poll()) != null; ) {
+    for (Write<A> write; (write = unstamped.poll()) != null; ) {
       var proposal =
           Proposal.newBuilder()
               .setOrigin(origin)
               .setSequence(++sequence)
               .setCommand(write.command())
               .build();
-      stamped.add(new Stamped(term, proposal, write));
+      stamped.add(new Stamped<>(term, proposal, write));
       outgoing.add(proposal);
     }
     sendInBatches(raft, term, outgoing);
   }
 
   /** Pairs committed entries, which must come in order, with their callers. */
-  List<Committed> claim(List<Entry> entries, long now) {
-    var committed = new ArrayList<Committed>(entries.size());
-    var lost = new ArrayDeque<Write>();
+  List<Committed<A>> claim(List<Entry> entries, long now) {
+    var committed = new ArrayList<Committed<A>>(entries.size());
+    var lost = new ArrayDeque<Write<A>>();
     for (Entry entry : entries) {
       long own = entry.getProposal().getOrigin() == origin ? entry.getProposal().getSequence() : 0;
-      Call<Answer> caller = null;
-      for (Stamped oldest;
+      Call<A> caller = null;
+      for (Stamped<A> oldest;
           (oldest = stamped.peek()) != null && isReached(oldest, entry.getTerm(), own); ) {
         stamped.remove();
         progressAt = now;
@@ -106,7 +105,7 @@ final class Proposals {
           lost.add(oldest.write());
         }
       }
-      var claimed = new Committed(entry, caller);
+      var claimed = new Committed<>(entry, caller);
       committed.add(claimed);
       if (caller != null) applying.add(claimed);
     }
@@ -135,7 +134,7 @@ final class Proposals {
     failUnstamped(write -> true, error);
   }
 
-  private static boolean isReached(Stamped pending, long term, long ownSequence) {
+  private boolean isReached(Stamped<A> pending, long term, long ownSequence) {
     return pending.term() < term || pending.proposal().getSequence() <= ownSequence;
   }
 
@@ -172,7 +171,7 @@ final class Proposals {
     if (start < proposals.size()) raft.propose(term, proposals.subList(start, proposals.size()));
   }
 
-  private void failApplying(Predicate<Call<Answer>> which, RpcError error) {
+  private void failApplying(Predicate<Call<A>> which, RpcError error) {
     applying.stream()
         .map(committed -> requireNonNull(committed.caller()))
         .filter(which)
@@ -180,14 +179,14 @@ final class Proposals {
     applying.removeIf(committed -> which.test(requireNonNull(committed.caller())));
   }
 
-  private void failStamped(Predicate<Stamped> which, RpcError error) {
+  private void failStamped(Predicate<Stamped<A>> which, RpcError error) {
     stamped.stream()
         .filter(which)
         .forEach(pending -> answers.accept(pending.write().call().fail(error)));
     stamped.removeIf(which);
   }
 
-  private void failUnstamped(Predicate<Write> which, RpcError error) {
+  private void failUnstamped(Predicate<Write<A>> which, RpcError error) {
     unstamped.stream().filter(which).forEach(write -> answers.accept(write.call().fail(error)));
     unstamped.removeIf(which);
   }

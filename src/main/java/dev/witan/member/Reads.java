@@ -2,7 +2,6 @@ package dev.witan.member;
 
 import dev.witan.raft.Raft;
 import dev.witan.raft.Tuning;
-import dev.witan.store.StoreView;
 import dev.witan.wire.Result;
 import dev.witan.wire.RpcError;
 import java.util.ArrayDeque;
@@ -14,17 +13,17 @@ import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /** Holds linearizable reads until this member has applied all that was committed when they came. */
-final class Reads {
-  private record Ready(long index, List<Call<StoreView>> readers) {}
+final class Reads<S extends AppliedState> {
+  private record Ready<S>(long index, List<Call<S>> readers) {}
 
   private final Tuning tuning;
   private final Consumer<Runnable> answers;
-  private final Deque<Ready> ready = new ArrayDeque<>();
+  private final Deque<Ready<S>> ready = new ArrayDeque<>();
 
   /** Arrived after the open request was first sent, so its answer may be too old for them. */
-  private List<Call<StoreView>> waiting = new ArrayList<>();
+  private List<Call<S>> waiting = new ArrayList<>();
 
-  private List<Call<StoreView>> asked = new ArrayList<>();
+  private List<Call<S>> asked = new ArrayList<>();
   private long requestId;
   private long askAgainAt;
 
@@ -35,7 +34,7 @@ final class Reads {
     this.answers = answers;
   }
 
-  void add(Call<StoreView> reader) {
+  void add(Call<S> reader) {
     waiting.add(reader);
   }
 
@@ -58,15 +57,15 @@ final class Reads {
 
   void onIndex(long id, long index) {
     if (id != requestId || asked.isEmpty()) return;
-    ready.add(new Ready(index, asked));
+    ready.add(new Ready<>(index, asked));
     asked = new ArrayList<>();
   }
 
-  void serve(Applied applied) {
-    for (Ready batch; (batch = ready.peek()) != null && batch.index() <= applied.index(); ) {
+  void serve(S applied) {
+    for (Ready<S> batch; (batch = ready.peek()) != null && batch.index() <= applied.index(); ) {
       ready.remove();
-      Result<StoreView> view = Result.ok(applied.view());
-      batch.readers().forEach(reader -> answers.accept(reader.end(view)));
+      Result<S> state = Result.ok(applied);
+      batch.readers().forEach(reader -> answers.accept(reader.end(state)));
     }
   }
 
@@ -78,7 +77,7 @@ final class Reads {
     fail(reader -> true, error);
   }
 
-  private void fail(Predicate<Call<StoreView>> which, RpcError error) {
+  private void fail(Predicate<Call<S>> which, RpcError error) {
     Stream.concat(Stream.of(waiting, asked), ready.stream().map(Ready::readers))
         .forEach(
             readers -> {

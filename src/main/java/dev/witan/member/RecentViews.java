@@ -1,6 +1,7 @@
 package dev.witan.member;
 
 import dev.witan.store.OpenView;
+import dev.witan.store.Store;
 import dev.witan.store.StoreView;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -17,7 +18,7 @@ final class RecentViews {
   private record Kept(OpenView view, long until) {}
 
   private final Deque<Kept> kept = new ArrayDeque<>();
-  private volatile StoreView latest = StoreView.empty();
+  private volatile StoreView latest = Store.emptyView();
 
   StoreView latest() {
     return latest;
@@ -39,7 +40,7 @@ final class RecentViews {
 
   synchronized void forget() {
     expire(Long.MAX_VALUE);
-    latest = StoreView.empty();
+    latest = Store.emptyView();
   }
 
   /**

@@ -9,6 +9,7 @@ import dev.witan.raft.DurableState;
 import dev.witan.raft.LogFold;
 import dev.witan.raft.ProtocolVersion;
 import dev.witan.raft.Raft;
+import dev.witan.store.Answer;
 import dev.witan.store.EngineException;
 import dev.witan.store.Store;
 import dev.witan.wire.log.Entry;
@@ -85,7 +86,7 @@ final class Recovery {
     for (List<Entry> batch : Lists.partition(entries, 256)) {
       try {
         machine.apply(
-            Lists.transform(batch, entry -> new Committed(entry, null)),
+            Lists.transform(batch, entry -> new Committed<Answer>(entry, null)),
             Runnable::run,
             (command, view) -> {});
         machine.sweep();

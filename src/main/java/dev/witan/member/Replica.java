@@ -3,7 +3,7 @@ package dev.witan.member;
 import static java.util.Objects.requireNonNull;
 
 import com.google.protobuf.ByteString;
-import com.google.protobuf.InvalidProtocolBufferException;
+import dev.witan.api.MembershipOutcome;
 import dev.witan.raft.Admission;
 import dev.witan.raft.ChangeRules;
 import dev.witan.raft.Configurations;
@@ -12,47 +12,51 @@ import dev.witan.raft.Effect;
 import dev.witan.raft.Identity;
 import dev.witan.raft.Raft;
 import dev.witan.raft.Tuning;
-import dev.witan.store.Answer;
-import dev.witan.store.Rights;
-import dev.witan.store.Store;
-import dev.witan.store.StoreView;
+import dev.witan.wire.Result;
 import dev.witan.wire.log.Configuration;
 import dev.witan.wire.log.Peer;
+import dev.witan.wire.log.SnapshotMeta;
 import dev.witan.wire.peer.Envelope;
+import dev.witan.wire.peer.LeaderCall;
+import dev.witan.wire.peer.LeaderReply;
 import dev.witan.wire.peer.SnapshotOffer;
-import dev.witan.wire.store.Caller;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
 
 /**
  * All of a member's decisions: Raft, and the calls that wait on it. It has no clock or thread, so
  * the actor and the simulation drive the same code. Events are fed in, then {@link #flush} acts.
+ *
+ * @param <S> the state after some entry, with which reads are answered
+ * @param <A> the answer to a write
  */
-final class Replica {
+final class Replica<S extends AppliedState, A> {
 
   private final Identity self;
   private final Raft raft;
   private final Tuning tuning;
   private final long tailEntries;
   private final long tailBytes;
-  private final Host host;
-  private final Proposals proposals;
-  private final Reads reads;
+  private final Host<S, A> host;
+  private final Proposals<A> proposals;
+  private final Reads<S> reads;
   private final LeaderCalls calls;
   private final MembershipCalls membership;
-  private final LeaseKeeper leaseKeeper;
-  private final LeaseCalls leaseCalls;
+  private final StateDuties<S, A> duties;
   private final RunningTime raftTime;
   private final RunningTime longTime;
   private final StallDetector stall;
   private final Set<Long> reached = new HashSet<>();
   private final List<Runnable> answers = new ArrayList<>();
+  private final List<Runnable> outcomes = new ArrayList<>();
 
-  private Applied applied;
+  private S applied;
   private boolean mayAdvance;
   private @Nullable Configuration removal;
   private long now;
@@ -73,10 +77,11 @@ final class Replica {
   Replica(
       Start start,
       DurableState state,
-      Applied applied,
+      S applied,
+      StateDuties<S, A> duties,
       RandomGenerator random,
       long now,
-      Host host) {
+      Host<S, A> host) {
     self = start.self();
     tuning = start.tuning();
     tailEntries = start.tailEntries();
@@ -84,6 +89,7 @@ final class Replica {
     this.applied = applied;
     this.now = now;
     this.host = host;
+    this.duties = duties;
     raft =
         new Raft(
             self,
@@ -92,32 +98,29 @@ final class Replica {
             random,
             state,
             start.seed(),
-            this::isRoot,
+            caller -> duties.mayChangeMembers(applied(), caller),
             host::clockMicros);
-    proposals = new Proposals(random.nextLong() | 1, tuning, answers::add);
-    reads = new Reads(random.nextLong(), tuning, answers::add);
+    proposals = new Proposals<>(random.nextLong() | 1, tuning, answers::add);
+    reads = new Reads<>(random.nextLong(), tuning, answers::add);
     calls = new LeaderCalls(self.id(), random.nextLong(), tuning);
-    membership = new MembershipCalls(self.id(), calls, raft::settledConfiguration, answers::add);
-    leaseKeeper =
-        new LeaseKeeper(raft, self.id(), random.nextLong() | 1, tuning, start.checkpointMillis());
-    leaseKeeper.applied(applied);
-    leaseCalls = new LeaseCalls(proposals, calls, answers::add);
+    membership = new MembershipCalls(self.id(), calls, raft::settledConfiguration, outcomes::add);
+    duties.applied(raft, applied);
     raftTime = RunningTime.forRaft(tuning);
     longTime = RunningTime.forLongTimers(tuning);
     stall = new StallDetector(tuning);
     mayAdvance = start.tickAdvance();
   }
 
+  long self() {
+    return self.id();
+  }
+
   Raft raft() {
     return raft;
   }
 
-  Applied applied() {
+  S applied() {
     return applied;
-  }
-
-  LeaseCalls leases() {
-    return leaseCalls;
   }
 
   MemberStatus status() {
@@ -149,16 +152,34 @@ final class Replica {
     return stall.stalledMillis();
   }
 
-  MembershipCalls membership() {
-    return membership;
+  /**
+   * The outcome is given on the caller's thread, within a later {@link #flush} or {@link #stop}.
+   */
+  void changeMembership(MembershipCall call, Consumer<MembershipOutcome> reply) {
+    membership.add(call, reply);
   }
 
-  void write(ByteString command, Call<Answer> call) {
+  void write(ByteString command, Call<A> call) {
     proposals.add(command, call);
   }
 
-  void read(Call<StoreView> call) {
+  void read(Call<S> call) {
     reads.add(call);
+  }
+
+  /** Puts a question to the leader's {@link StateDuties}. */
+  <T> void askLeader(LeaderCall question, Call<T> call, Function<LeaderReply, T> answer) {
+    calls.add(
+        new LeaderCalls.Request(
+            leader -> question.toBuilder(),
+            call.deadline(),
+            true,
+            true,
+            verdict ->
+                answers.add(
+                    verdict instanceof LeaderCalls.Answered answered
+                        ? call.end(Result.ok(answer.apply(answered.reply())))
+                        : call.fail(MemberErrors.TIMED_OUT))));
   }
 
   /**
@@ -169,7 +190,7 @@ final class Replica {
     long gap = time - now;
     now = time;
     raft.advance(raftTime.of(gap));
-    leaseKeeper.advance(longTime.of(gap));
+    duties.advance(raft, longTime.of(gap));
     if (raft.commitIndex() > applied.index()) stall.entriesWaited(longTime.of(gap));
     raft.applierStalled(stall.stalledMillis() > 0);
   }
@@ -178,8 +199,7 @@ final class Replica {
   void tick(long time) {
     advance(time);
     raft.tick(0);
-    leaseKeeper.tick(applied);
-    leaseCalls.expire(now);
+    duties.tick(raft, applied, now);
     proposals.expire(now);
     reads.expire(now);
     calls.expire(now);
@@ -191,12 +211,17 @@ final class Replica {
     return envelope.hasSnapshot() ? new Admission.Ignored() : raft.receive(envelope);
   }
 
-  /** Takes a snapshot that is verified and on disk. */
-  void receiveSnapshot(Envelope offer, Store store) {
+  /**
+   * Takes a snapshot that is verified and on disk, and tells whether it was still needed.
+   *
+   * @param restore replaces the state by the snapshot's, and is to be answered with {@link
+   *     #applied}
+   */
+  boolean receiveSnapshot(Envelope offer, Consumer<SnapshotMeta> restore) {
     raft.receive(offer);
     List<Effect> effects = raft.drain();
-    perform(effects, store);
-    if (effects.stream().noneMatch(Effect.Restore.class::isInstance)) host.discard(store);
+    perform(effects, restore);
+    return effects.stream().anyMatch(Effect.Restore.class::isInstance);
   }
 
   void connected(long peer) {
@@ -217,13 +242,13 @@ final class Replica {
     raft.written(sequence);
   }
 
-  void applied(Applied state, long time) {
+  void applied(S state, long time) {
     advance(time);
     if (state.index() > applied.index()) stall.progressed();
     applied = state;
     raft.applied(state.index());
     proposals.appliedThrough(state.index());
-    leaseKeeper.applied(state);
+    duties.applied(raft, state);
   }
 
   void snapshotEnded(Envelope offer) {
@@ -237,7 +262,7 @@ final class Replica {
       mayAdvance &= knownLeader == 0;
       resend();
     }
-    leaseCalls.flush();
+    duties.flush(proposals::add);
     List<Effect> effects;
     do {
       proposals.flush(raft, now);
@@ -262,16 +287,8 @@ final class Replica {
     giveAnswers();
   }
 
-  private boolean isRoot(ByteString caller) {
-    try {
-      return applied.view().refusal(Caller.parseFrom(caller), Rights::isRoot).isEmpty();
-    } catch (InvalidProtocolBufferException e) {
-      return false;
-    }
-  }
-
   private void failAll() {
-    leaseCalls.flush();
+    duties.flush(proposals::add);
     proposals.failAll(MemberErrors.STOPPED);
     reads.failAll(MemberErrors.STOPPED);
     calls.expire(Long.MAX_VALUE);
@@ -284,12 +301,14 @@ final class Replica {
   }
 
   private void giveAnswers() {
+    outcomes.forEach(Runnable::run);
+    outcomes.clear();
     if (answers.isEmpty()) return;
     host.answer(List.copyOf(answers));
     answers.clear();
   }
 
-  private void perform(List<Effect> effects, @Nullable Store offered) {
+  private void perform(List<Effect> effects, @Nullable Consumer<SnapshotMeta> offered) {
     for (Effect effect : effects) {
       if (effect instanceof Effect.Send send) {
         host.send(send.envelope());
@@ -301,17 +320,17 @@ final class Replica {
         reads.onIndex(read.id(), read.index());
       } else if (effect instanceof Effect.Restore restore) {
         proposals.skippedThrough(restore.meta().getPosition().getTerm());
-        host.restore(new Machine(restore.meta(), requireNonNull(offered)));
+        requireNonNull(offered).accept(restore.meta());
       } else if (effect instanceof Effect.SendSnapshot send) {
         var offer = SnapshotOffer.newBuilder().setMeta(applied.meta(raft.term()));
-        host.sendSnapshot(send.envelope().toBuilder().setSnapshot(offer).build(), applied.view());
+        host.sendSnapshot(send.envelope().toBuilder().setSnapshot(offer).build(), applied);
       } else if (effect instanceof Effect.ReadLog read) {
         host.readLog(read);
       } else if (effect instanceof Effect.Answered answered) {
         calls.onReply(answered.reply(), now);
       } else if (effect instanceof Effect.Asked asked) {
         // Questions would pile up without bound. The caller asks again until its deadline.
-        if (stall.stalledMillis() == 0) leaseKeeper.asked(asked, applied);
+        if (stall.stalledMillis() == 0) duties.asked(raft, applied, asked);
       } else if (effect instanceof Effect.Removed removed) {
         removal = removed.proof();
       } else if (effect instanceof Effect.Warn warn) {

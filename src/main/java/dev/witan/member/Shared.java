@@ -1,23 +1,16 @@
 package dev.witan.member;
 
-import dev.witan.api.MembershipOutcome;
-import dev.witan.api.MembershipRequest;
 import dev.witan.memory.HeapShares;
+import dev.witan.net.Clocks;
+import dev.witan.store.Store;
 import dev.witan.store.StoreView;
 import dev.witan.wire.Result;
-import dev.witan.wire.log.Configuration;
-import dev.witan.wire.peer.Change;
-import dev.witan.wire.store.Caller;
-import java.time.Duration;
-import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
-import java.util.function.UnaryOperator;
-import org.apache.pekko.actor.typed.ActorRef;
 
 /** What the member's actors and its callers' threads both touch. */
 final class Shared {
@@ -56,7 +49,7 @@ final class Shared {
 
   volatile boolean dataUnwanted;
   volatile long diskBytes;
-  volatile StoreView view = StoreView.empty();
+  volatile StoreView view = Store.emptyView();
   volatile Member.Progress progress = new Member.Progress(0, view);
   volatile MemberStatus status = MemberStatus.UNKNOWN;
 
@@ -83,30 +76,9 @@ final class Shared {
 
   /** Once nobody can ask any more, so that the next store has the heap. */
   void forgetStore() {
-    view = StoreView.empty();
+    view = Store.emptyView();
     progress = new Member.Progress(0, view);
     watches.forget();
-  }
-
-  /** The clock of every deadline, in milliseconds. */
-  static long now() {
-    return System.nanoTime() / 1_000_000;
-  }
-
-  static <T> Call<T> callWithin(Duration timeout) {
-    return new Call<>(now() + timeout.toMillis(), new CompletableFuture<>());
-  }
-
-  <T> CompletionStage<Result<T>> submit(
-      ActorRef<MemberProtocol.Command> actor, Call<T> call, int size, Consumer<Replica> delivery) {
-    if (intake.offer(call, size, delivery)) actor.tell(new MemberProtocol.Internal.CallsArrived());
-    return call.answer();
-  }
-
-  <T> CompletionStage<Result<T>> submitUrgent(
-      ActorRef<MemberProtocol.Command> actor, Call<T> call, Consumer<Replica> delivery) {
-    if (urgent.offer(call, 0, delivery)) actor.tell(new MemberProtocol.Internal.CallsArrived());
-    return call.answer();
   }
 
   /** To be called once the state's view is published. */
@@ -132,48 +104,14 @@ final class Shared {
     return swept
         .thenApply(done -> result)
         .completeOnTimeout(
-            Result.failed(MemberErrors.TIMED_OUT), deadline - now(), TimeUnit.MILLISECONDS);
+            Result.failed(MemberErrors.TIMED_OUT),
+            deadline - Clocks.millis(),
+            TimeUnit.MILLISECONDS);
   }
 
   void publish(StoreView latest) {
     view = latest;
     watches.publish(latest);
-  }
-
-  CompletionStage<MembershipOutcome> changeMembership(
-      ActorRef<MemberProtocol.Command> actor,
-      MembershipRequest given,
-      Caller caller,
-      boolean patient) {
-    return changeMembership(actor, given, caller, patient, UnaryOperator.identity());
-  }
-
-  /** The change may be given details that no client can. */
-  CompletionStage<MembershipOutcome> changeMembership(
-      ActorRef<MemberProtocol.Command> actor,
-      MembershipRequest given,
-      Caller caller,
-      boolean patient,
-      UnaryOperator<Change> details) {
-    MembershipRequest request =
-        given.requestId().isPresent() ? given : given.withRequestId(UUID.randomUUID().toString());
-    Configuration before = status.configuration();
-    Call<MembershipOutcome> call = callWithin(MembershipRequests.boundedTimeout(request));
-    return submit(
-            actor,
-            call,
-            0,
-            replica -> replica.membership().add(request, details, caller, patient, call))
-        .thenApply(
-            result ->
-                result instanceof Result.Ok<MembershipOutcome> ok
-                    ? ok.value()
-                    : MembershipRequests.undelivered(request, status.id()))
-        .whenComplete(
-            (outcome, never) -> {
-              metrics.count(outcome);
-              annals.note(request.change(), outcome, before);
-            });
   }
 
   void end(Ending ending) {

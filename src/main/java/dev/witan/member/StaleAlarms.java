@@ -2,6 +2,7 @@ package dev.witan.member;
 
 import static dev.witan.raft.Configurations.describe;
 
+import dev.witan.net.Clocks;
 import dev.witan.store.StoreView;
 import dev.witan.wire.Result;
 import dev.witan.wire.etcd.AlarmMember;
@@ -178,7 +179,7 @@ final class StaleAlarms extends AbstractBehavior<StaleAlarms.Event> {
 
   /** Members whose hashes differ raise alarms of their own. */
   private void checkIfDue() {
-    long now = Shared.now();
+    long now = Clocks.millis();
     if (now < findings.nextCheck) return;
     // One that has only just started skips a check, but a large store takes long to hash.
     findings.nextCheck = now + (1000L << Math.min(findings.hashes.size(), 10));

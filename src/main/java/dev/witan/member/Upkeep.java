@@ -10,38 +10,47 @@ import dev.witan.wire.etcd.AlarmType;
 import dev.witan.wire.etcd.CompactionRequest;
 import dev.witan.wire.store.Command;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.ObjLongConsumer;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** The writes that a member makes by itself to keep the store within bounds, one at a time. */
 final class Upkeep {
   private static final long TIMEOUT_MILLIS = 10_000;
 
-  private final Shared shared;
-  private final Replica replica;
-  private final Chronicle chronicle;
+  private final Quota quota;
+  private final HeldWrites heldWrites;
+  private final Replica<Applied, Answer> replica;
+  private final ObjLongConsumer<String> warnings;
   private final AutoCompaction retention;
   private final RevisionAge recentHistory = new RevisionAge(Quota.RECENT_HISTORY);
   private CompletableFuture<?> pending = CompletableFuture.completedFuture(true);
-  private @Nullable Call<StoreView> confirmation;
+  private @Nullable Call<Applied> confirmation;
 
-  Upkeep(Settings settings, Shared shared, Replica replica, Chronicle chronicle, long now) {
-    this.shared = shared;
+  Upkeep(
+      Settings settings,
+      Quota quota,
+      HeldWrites heldWrites,
+      Replica<Applied, Answer> replica,
+      ObjLongConsumer<String> warnings,
+      long now) {
+    this.quota = quota;
+    this.heldWrites = heldWrites;
     this.replica = replica;
-    this.chronicle = chronicle;
+    this.warnings = warnings;
     retention = new AutoCompaction(settings.autoCompaction().orElse(new Retention.Off()), now);
   }
 
-  void tick(long now) {
+  /** {@code swept} is false while compacted history is being freed. */
+  void tick(long now, boolean swept, Supplier<StoreView> latest) {
     // In this order, so that the view is never from before a sweep that has ended.
     boolean settled =
-        pending.isDone()
-            && (confirmation == null || confirmation.answer().isDone())
-            && shared.swept.isDone();
-    StoreView view = shared.view;
-    long self = shared.status.id();
+        pending.isDone() && (confirmation == null || confirmation.answer().isDone()) && swept;
+    StoreView view = latest.get();
+    long self = replica.self();
     long old = recentHistory.advance(now, view.revision());
-    shared.heldWrites.expire(now);
-    shared.heldWrites.releaseTo(replica::write, growing -> shared.quota.hasRoom(view, growing));
+    heldWrites.expire(now);
+    heldWrites.releaseTo(replica::write, growing -> quota.hasRoom(view, growing));
     long expired = retention.due(now, view.revision()).orElse(Long.MIN_VALUE);
     if (expired > view.compactRevision() && replica.raft().leader() == self) {
       write(compaction(expired), now);
@@ -49,13 +58,12 @@ final class Upkeep {
     }
 
     if (!settled || replica.raft().leader() == 0) return;
-    if (shared.quota.isExceeded(view) && !Alarms.isRaised(view.alarms(), AlarmType.NOSPACE)) {
+    if (quota.isExceeded(view) && !Alarms.isRaised(view.alarms(), AlarmType.NOSPACE)) {
       raiseIfStillExceeded(self, now);
       return;
     }
     confirmation = null;
-    shared
-        .quota
+    quota
         .compaction(view, old)
         .filter(
             due ->
@@ -65,7 +73,7 @@ final class Upkeep {
   }
 
   private void compact(Quota.Compaction due, long old, long now) {
-    chronicle.warn(
+    warnings.accept(
         due.revision() > old
             ? "Compacting history that may be under five minutes old, because the store has reached %s. Paged lists and slow watches may fail: delete keys, or %s."
                 .formatted(due.use().name(), due.use().remedy())

@@ -72,6 +72,11 @@ public final class WatchStream {
 
     default void release(WatchCreateRequest request) {}
 
+    /** Whether a cancelled watch is also told its reason as a field. */
+    default boolean wantsErrorDetails() {
+      return false;
+    }
+
     /** Whether events may be read now. If not, the task is run when it pays to ask again. */
     default boolean hasRoom(Runnable wake) {
       return true;
@@ -192,19 +197,14 @@ public final class WatchStream {
     StoreView now = latest();
     KeyRange range = KeyRange.of(firstKey(request), request.getRangeEnd());
     Result<Caller> caller = options.sponsor().identify(now);
-    Optional<String> refusal =
+    Optional<RpcError> refusal =
         caller
             .fold(known -> denial(now, known, request), Optional::of)
-            .map(WatchStream::reason)
+            .map(WatchStream::asGoPrints)
             .or(() -> refusal(request, range))
-            .or(() -> options.sponsor().reserve(request).map(WatchStream::reason));
+            .or(() -> options.sponsor().reserve(request).map(WatchStream::asGoPrints));
     if (refusal.isPresent()) {
-      queued.add(
-          response(NO_WATCH, now.revision())
-              .setCreated(true)
-              .setCanceled(true)
-              .setCancelReason(refusal.get())
-              .build());
+      queued.add(cancelled(NO_WATCH, now.revision(), refusal.get()).setCreated(true).build());
       return;
     }
     var watcher =
@@ -220,14 +220,25 @@ public final class WatchStream {
     watches.add(watcher);
   }
 
-  private Optional<String> refusal(WatchCreateRequest request, KeyRange range) {
-    if (request.getStartRevision() < 0) return Optional.of(StoreErrors.COMPACTED.message());
-    if (range.isEmpty()) return Optional.of("mvcc: watcher range is empty");
+  private Optional<RpcError> refusal(WatchCreateRequest request, KeyRange range) {
+    if (request.getStartRevision() < 0) return Optional.of(StoreErrors.COMPACTED);
+    if (range.isEmpty()) return invalid("mvcc: watcher range is empty");
     if (request.getWatchId() != 0 && isInUse(request.getWatchId()))
-      return Optional.of("mvcc: duplicate watch ID provided on the WatchStream");
+      return invalid("mvcc: duplicate watch ID provided on the WatchStream");
     if (request.getWatchId() == NO_WATCH)
-      return Optional.of("witan: watch ID -1 stands for all watchers: choose another");
+      return invalid("witan: watch ID -1 stands for all watchers: choose another");
     return Optional.empty();
+  }
+
+  private static Optional<RpcError> invalid(String message) {
+    return Optional.of(new RpcError(Code.INVALID_ARGUMENT, message));
+  }
+
+  private WatchResponse.Builder cancelled(long id, long revision, RpcError why) {
+    return response(id, revision)
+        .setCanceled(true)
+        .setCancelReason(why.message())
+        .setWitanReason(options.sponsor().wantsErrorDetails() ? why.reason().name() : "");
   }
 
   private long freeId() {
@@ -267,7 +278,7 @@ public final class WatchStream {
 
   private void endForbidden(Watcher watcher, RpcError error, long revision) {
     if (options.sponsor().readsCancelReasons()) {
-      end(watcher, response(watcher.id, revision).setCancelReason(reason(error)));
+      end(watcher, cancelled(watcher.id, revision, asGoPrints(error)));
       return;
     }
     watchers.remove(watcher.id);
@@ -308,11 +319,9 @@ public final class WatchStream {
   }
 
   /** As Go prints a status, which is the text that clients match. */
-  private static String reason(RpcError error) {
-    return "rpc error: code = %s desc = %s"
-        .formatted(
-            CaseFormat.UPPER_UNDERSCORE.to(CaseFormat.UPPER_CAMEL, error.code().name()),
-            error.message());
+  private static RpcError asGoPrints(RpcError error) {
+    String code = CaseFormat.UPPER_UNDERSCORE.to(CaseFormat.UPPER_CAMEL, error.code().name());
+    return error.withMessage("rpc error: code = %s desc = %s".formatted(code, error.message()));
   }
 
   private static ByteString firstKey(WatchCreateRequest request) {

@@ -103,7 +103,7 @@ final class Watcher {
   }
 
   boolean wants(KeyChange change) {
-    return range.contains(change)
+    return change.isIn(range)
         && !request
             .getFiltersList()
             .contains(change.isDelete() ? FilterType.NODELETE : FilterType.NOPUT);

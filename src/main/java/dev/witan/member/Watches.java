@@ -1,6 +1,7 @@
 package dev.witan.member;
 
 import dev.witan.member.Watcher.Span;
+import dev.witan.net.Clocks;
 import dev.witan.store.KeyChange;
 import dev.witan.store.RangeIndex;
 import dev.witan.store.StoreView;
@@ -65,7 +66,7 @@ public final class Watches {
   /** Takes every view in order, including the one just before each compaction. */
   public void publish(StoreView view) {
     boolean accessChanged = view.access() != views.latest().access();
-    views.add(view, Shared.now());
+    views.add(view, Clocks.millis());
     if (watched) schedule();
     if (accessChanged) executor.execute(this::wakeAll);
   }

@@ -1,6 +1,7 @@
 package dev.witan.store;
 
 import dev.witan.wire.RpcError;
+import dev.witan.wire.RpcError.Reason;
 import io.grpc.Status.Code;
 
 /** Why a caller, or a change of users and roles, is refused. */
@@ -9,17 +10,21 @@ public final class AccessErrors {
       RpcError.etcd(Code.PERMISSION_DENIED, "permission denied");
 
   /** Also how clients learn that they must authenticate. */
-  public static final RpcError USER_EMPTY = invalid("user name is empty");
+  public static final RpcError USER_EMPTY =
+      invalid("user name is empty").because(Reason.LOGIN_NEEDED);
 
   public static final RpcError INVALID_TOKEN =
       RpcError.etcd(Code.UNAUTHENTICATED, "invalid auth token");
-  public static final RpcError OLD_REVISION = invalid("revision of auth store is old");
-  public static final RpcError NOT_ENABLED = precondition("authentication is not enabled");
+  public static final RpcError OLD_REVISION =
+      invalid("revision of auth store is old").because(Reason.STALE_TOKEN);
+  public static final RpcError NOT_ENABLED =
+      precondition("authentication is not enabled").because(Reason.AUTH_OFF);
   public static final RpcError WRONG_PASSWORD =
-      invalid("authentication failed, invalid user ID or password");
+      invalid("authentication failed, invalid user ID or password").because(Reason.WRONG_PASSWORD);
   public static final RpcError NO_PASSWORD_USER =
       new RpcError(
-          Code.UNKNOWN, "auth: authentication failed, password was given for no password user");
+              Code.UNKNOWN, "auth: authentication failed, password was given for no password user")
+          .because(Reason.WRONG_PASSWORD);
 
   static final RpcError NO_ROOT_USER = precondition("root user does not exist");
   static final RpcError NO_ROOT_ROLE = precondition("root user does not have root role");

@@ -1,9 +1,11 @@
 package dev.witan.store;
 
+import com.google.common.collect.Iterables;
 import dev.witan.wire.etcd.RequestOp;
 import dev.witan.wire.etcd.TxnRequest;
 import dev.witan.wire.store.Command;
 import java.util.List;
+import java.util.function.Predicate;
 
 /** What the index takes of the heap, by the layout of its objects with compressed references. */
 public final class IndexWeights {
@@ -28,7 +30,7 @@ public final class IndexWeights {
 
   /** What the views take that a transaction's answer keeps of the states between its writes. */
   static long ofViewsWithin(TxnRequest txn) {
-    return VIEW * Math.max(0, KvRequests.viewsWithin(txn) - 1L);
+    return VIEW * Math.max(0, viewsWithin(txn) - 1L);
   }
 
   /** The most that a command adds, which for many small puts is far more than its size. */
@@ -67,5 +69,27 @@ public final class IndexWeights {
       if (op.hasRequestTxn()) growth += growthOf(op.getRequestTxn());
     }
     return growth;
+  }
+
+  /**
+   * At most how often it reads many keys with a write since it last did, whichever branches run.
+   */
+  static int viewsWithin(TxnRequest txn) {
+    return Math.min(
+        count(txn, IndexWeights::readsMany),
+        1 + count(txn, op -> op.hasRequestPut() || op.hasRequestDeleteRange()));
+  }
+
+  private static boolean readsMany(RequestOp op) {
+    return !op.getRequestRange().getRangeEnd().isEmpty()
+        || (op.getRequestDeleteRange().getPrevKv()
+            && !op.getRequestDeleteRange().getRangeEnd().isEmpty());
+  }
+
+  private static int count(TxnRequest txn, Predicate<RequestOp> which) {
+    int count = 0;
+    for (RequestOp op : Iterables.concat(txn.getSuccessList(), txn.getFailureList()))
+      count += op.hasRequestTxn() ? count(op.getRequestTxn(), which) : which.test(op) ? 1 : 0;
+    return count;
   }
 }

@@ -51,4 +51,8 @@ public final class KeyChange {
     KeyHistory history = hasPrevious ? state.keys().get(version.key) : null;
     return new Part.Change(version, history == null ? null : history.at(revision() - 1));
   }
+
+  public boolean isIn(KeyRange range) {
+    return range.contains(keyBytes());
+  }
 }

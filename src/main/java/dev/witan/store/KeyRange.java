@@ -43,10 +43,6 @@ public final class KeyRange {
     return to != null && Arrays.compareUnsigned(from, to) >= 0;
   }
 
-  public boolean contains(KeyChange change) {
-    return contains(change.keyBytes());
-  }
-
   boolean contains(byte[] key) {
     return Arrays.compareUnsigned(from, key) <= 0
         && (to == null || Arrays.compareUnsigned(key, to) < 0);

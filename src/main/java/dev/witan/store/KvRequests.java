@@ -11,7 +11,6 @@ import dev.witan.wire.etcd.RangeRequest.SortTarget;
 import dev.witan.wire.etcd.RequestOp;
 import dev.witan.wire.etcd.TxnRequest;
 import java.util.Optional;
-import java.util.function.Predicate;
 
 /** What can be said of a key-value request without the store. Errors come in etcd's order. */
 public final class KvRequests {
@@ -68,7 +67,8 @@ public final class KvRequests {
     if (isTooDeep(request)) return Optional.of(StoreErrors.NESTED_TOO_DEEPLY);
     Optional<RpcError> refusal = checkOps(request, maxTxnOps);
     if (refusal.isPresent()) return refusal;
-    if (viewsWithin(request) > MAX_VIEWS) return Optional.of(StoreErrors.TOO_MANY_VIEWS);
+    if (IndexWeights.viewsWithin(request) > MAX_VIEWS)
+      return Optional.of(StoreErrors.TOO_MANY_VIEWS);
     return DuplicateKeys.in(request.getSuccessList()) || DuplicateKeys.in(request.getFailureList())
         ? Optional.of(StoreErrors.DUPLICATE_KEY)
         : Optional.empty();
@@ -82,28 +82,6 @@ public final class KvRequests {
   /** Whether both branches hold only serializable ranges. */
   public static boolean isSerializable(TxnRequest request) {
     return Iterables.all(ops(request), op -> op.getRequestRange().getSerializable());
-  }
-
-  /**
-   * At most how often it reads many keys with a write since it last did, whichever branches run.
-   */
-  static int viewsWithin(TxnRequest txn) {
-    return Math.min(
-        count(txn, KvRequests::readsMany),
-        1 + count(txn, op -> op.hasRequestPut() || op.hasRequestDeleteRange()));
-  }
-
-  private static boolean readsMany(RequestOp op) {
-    return !op.getRequestRange().getRangeEnd().isEmpty()
-        || (op.getRequestDeleteRange().getPrevKv()
-            && !op.getRequestDeleteRange().getRangeEnd().isEmpty());
-  }
-
-  private static int count(TxnRequest txn, Predicate<RequestOp> which) {
-    int count = 0;
-    for (RequestOp op : ops(txn))
-      count += op.hasRequestTxn() ? count(op.getRequestTxn(), which) : which.test(op) ? 1 : 0;
-    return count;
   }
 
   static boolean isTooDeep(TxnRequest request) {

@@ -71,8 +71,8 @@ public final class MachineCatalog {
   }
 
   /** Throws {@link MachineException} unless it has every version that is in effect. */
-  public void requireAllOf(StoreView view) {
-    for (MachineState state : view.machines().all()) {
+  public void requireAllOf(MachineStates inEffect) {
+    for (MachineState state : inEffect.all()) {
       var unused = get(state.getName(), state.getVersion());
     }
   }

@@ -29,9 +29,12 @@ record MachineGuard(Consumer<Runnable> onDeepStack) {
   static <T> Result<T> failure(String name, String what) {
     return Result.failed(
         new RpcError(
-            Code.FAILED_PRECONDITION,
-            Ascii.truncate(
-                "witan: the state machine %s %s".formatted(name, what), MAX_MESSAGE_CHARS, "...")));
+                Code.FAILED_PRECONDITION,
+                Ascii.truncate(
+                    "witan: the state machine %s %s".formatted(name, what),
+                    MAX_MESSAGE_CHARS,
+                    "..."))
+            .because(RpcError.Reason.MACHINE));
   }
 
   /** Where a stack ends varies with -Xss and the JIT, so another member may have got through. */

@@ -40,7 +40,7 @@ public final class Store implements AutoCloseable {
   /** False for a command of a later version, whose action or options this one would pass over. */
   public static boolean knows(Command command) {
     return command.getActionCase() != Command.ActionCase.ACTION_NOT_SET
-        && command.getUnknownFields().isEmpty()
+        && command.getUnknownFields().getSerializedSize() == 0
         && !(command.hasAccess()
             && command.getAccess().getChangeCase() == AccessChange.ChangeCase.CHANGE_NOT_SET);
   }
@@ -161,7 +161,7 @@ public final class Store implements AutoCloseable {
    * @throws MachineException if a version that is in effect is not among them
    */
   public void use(MachineCatalog machines) {
-    machines.requireAllOf(keyspace.peek());
+    machines.requireAllOf(keyspace.peek().machines());
     catalog = machines;
   }
 
@@ -243,5 +243,10 @@ public final class Store implements AutoCloseable {
     if (revision > state.revision()) return Result.failed(StoreErrors.FUTURE_REVISION);
     keyspace.compact(revision);
     return Result.ok(CompactionResponse.newBuilder().setHeader(state.header()).build());
+  }
+
+  /** Stands in until there is a store. */
+  public static StoreView emptyView() {
+    return new Store(new NoValues(), 0).view();
   }
 }

@@ -1,6 +1,7 @@
 package dev.witan.store;
 
 import dev.witan.wire.RpcError;
+import dev.witan.wire.RpcError.Reason;
 import io.grpc.Status.Code;
 
 /** Why a key-value request is refused. */
@@ -13,11 +14,13 @@ public final class StoreErrors {
   public static final RpcError DUPLICATE_KEY = invalid("duplicate key given in txn request");
   public static final RpcError INVALID_SORT_OPTION = invalid("invalid sort option");
   public static final RpcError COMPACTED =
-      RpcError.etcd(Code.OUT_OF_RANGE, "mvcc: required revision has been compacted");
+      RpcError.etcd(Code.OUT_OF_RANGE, "mvcc: required revision has been compacted")
+          .because(Reason.COMPACTED);
   public static final RpcError FUTURE_REVISION =
-      RpcError.etcd(Code.OUT_OF_RANGE, "mvcc: required revision is a future revision");
+      RpcError.etcd(Code.OUT_OF_RANGE, "mvcc: required revision is a future revision")
+          .because(Reason.FUTURE_REVISION);
   public static final RpcError LEASE_NOT_FOUND =
-      RpcError.etcd(Code.NOT_FOUND, "requested lease not found");
+      RpcError.etcd(Code.NOT_FOUND, "requested lease not found").because(Reason.LEASE_GONE);
 
   static final RpcError STREAM_SORTED =
       new RpcError(Code.UNIMPLEMENTED, "RangeStream does not support custom sort orders");
@@ -75,8 +78,10 @@ public final class StoreErrors {
   public static final RpcError LEASE_TTL_TOO_LARGE =
       RpcError.etcd(Code.OUT_OF_RANGE, "too large lease TTL");
   public static final RpcError NO_SPACE =
-      RpcError.etcd(Code.RESOURCE_EXHAUSTED, "mvcc: database space exceeded");
-  public static final RpcError CORRUPT = RpcError.etcd(Code.DATA_LOSS, "corrupt cluster");
+      RpcError.etcd(Code.RESOURCE_EXHAUSTED, "mvcc: database space exceeded")
+          .because(Reason.NO_SPACE);
+  public static final RpcError CORRUPT =
+      RpcError.etcd(Code.DATA_LOSS, "corrupt cluster").because(Reason.CORRUPT);
 
   private StoreErrors() {}
 

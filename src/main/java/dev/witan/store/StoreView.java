@@ -105,9 +105,4 @@ public interface StoreView {
   OpenViews readers();
 
   ValueEngine engine();
-
-  /** Stands in until there is a store. */
-  static StoreView empty() {
-    return new Store(new NoValues(), 0).view();
-  }
 }

@@ -227,13 +227,14 @@ public final class StoredAnswer implements Answer {
     if (kind == Kind.EVENTS && reason.code() == Code.ABORTED)
       return new RpcError(Code.UNAVAILABLE, reason.message());
     return wrote()
-        ? new RpcError(
-            reason.code(),
-            reason
-                .message()
-                .replaceFirst(
-                    "^(witan: |etcdserver: )?",
-                    "witan: the call was carried out, but its answer was dropped: "))
+        ? reason
+            .withDoubt(true)
+            .withMessage(
+                reason
+                    .message()
+                    .replaceFirst(
+                        "^(witan: |etcdserver: )?",
+                        "witan: the call was carried out, but its answer was dropped: "))
         : reason;
   }
 

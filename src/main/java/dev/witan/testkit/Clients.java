@@ -1,38 +1,19 @@
 package dev.witan.testkit;
 
-import com.typesafe.config.Config;
-import com.typesafe.config.ConfigFactory;
-import dev.witan.OwnClasses;
 import dev.witan.Witan;
 import dev.witan.api.ClientSettings;
+import dev.witan.client.grpc.ClientSystem;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletionStage;
 import java.util.function.UnaryOperator;
-import org.apache.pekko.actor.BootstrapSetup;
 import org.apache.pekko.actor.typed.ActorSystem;
-import org.apache.pekko.actor.typed.javadsl.Behaviors;
 import org.jspecify.annotations.Nullable;
 
 /** A cluster's clients, and the actor system that they and the embedded protocols run in. */
 final class Clients implements AutoCloseable {
-  private static final String QUIET =
-      """
-      pekko.loglevel = OFF
-      pekko.stdout-loglevel = OFF
-      pekko.jvm-shutdown-hooks = off
-      pekko.jvm-exit-on-fatal-error = off
-      pekko.fail-mixed-versions = off
-      pekko.actor.default-dispatcher.fork-join-executor.parallelism-min = 2
-      """;
-
-  /** Without the application.conf of the code under test, which may start a Pekko cluster. */
-  private static final Config CONFIG =
-      ConfigFactory.parseString(QUIET)
-          .withFallback(ConfigFactory.defaultReference(OwnClasses.LOADER));
-
   private final UnaryOperator<ClientSettings> access;
   private final Map<List<String>, Witan> shared = new HashMap<>();
   private final List<Witan> connected = new ArrayList<>();
@@ -45,12 +26,7 @@ final class Clients implements AutoCloseable {
 
   synchronized ActorSystem<Void> system() {
     if (closed) throw new IllegalStateException("The cluster has been closed.");
-    if (system == null)
-      system =
-          ActorSystem.create(
-              Behaviors.empty(),
-              "witan-test",
-              BootstrapSetup.create(CONFIG).withClassloader(OwnClasses.LOADER));
+    if (system == null) system = ClientSystem.create("witan-test");
     return system;
   }
 

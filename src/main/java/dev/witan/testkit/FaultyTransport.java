@@ -1,17 +1,15 @@
 package dev.witan.testkit;
 
+import dev.witan.peer.ForwardingTransport;
 import dev.witan.peer.Transport;
-import dev.witan.peer.Transport.Lane;
 import dev.witan.peer.Transport.Link;
 import dev.witan.peer.Transport.Listener;
-import dev.witan.peer.Transport.SnapshotBody;
 import dev.witan.wire.peer.Envelope;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.URI;
 import java.time.Duration;
 import java.util.List;
-import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.function.Consumer;
@@ -21,16 +19,16 @@ import org.jspecify.annotations.Nullable;
  * One member's transport, under the network's faults. They act on what it hears, since that is the
  * one place that every envelope passes, whichever side dialled.
  */
-final class FaultyTransport implements Transport {
+final class FaultyTransport extends ForwardingTransport {
   private final Network network;
   private final TestMember self;
-  private final Transport inner;
+
   private volatile @Nullable Listener member;
 
   FaultyTransport(Network network, TestMember self, Transport inner) {
+    super(inner);
     this.network = network;
     this.self = self;
-    this.inner = inner;
   }
 
   void deafen() {
@@ -45,21 +43,6 @@ final class FaultyTransport implements Transport {
   public void start(Listener listener) {
     member = listener;
     inner.start(new Ear());
-  }
-
-  @Override
-  public void setPeers(Map<Long, List<URI>> peers) {
-    inner.setPeers(peers);
-  }
-
-  @Override
-  public boolean send(Envelope envelope, Lane lane) {
-    return inner.send(envelope, lane);
-  }
-
-  @Override
-  public CompletionStage<Void> sendSnapshot(Envelope offer, SnapshotBody body) {
-    return inner.sendSnapshot(offer, body);
   }
 
   /** A question names no sender, so it is judged here. */

@@ -9,7 +9,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.UnaryOperator;
-import org.apache.pekko.actor.typed.ActorSystem;
 
 /** What a builder has been told. A cluster copies what it keeps, since the builder may go on. */
 final class Plan {
@@ -18,7 +17,7 @@ final class Plan {
   List<StateMachine<?, ?, ?>> machines = List.of();
   boolean realNetwork;
   boolean discovery;
-  Optional<ActorSystem<Void>> sharedSystem = Optional.empty();
+
   Optional<CertificateKind> clientTls = Optional.empty();
   Optional<CertificateKind> peerTls = Optional.empty();
   Security.Auth auth = Security.Auth.OFF;

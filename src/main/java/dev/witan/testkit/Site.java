@@ -8,15 +8,12 @@ import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.Optional;
 import java.util.concurrent.CopyOnWriteArrayList;
-import org.apache.pekko.actor.typed.ActorSystem;
 
 /**
  * What the members of one cluster share.
  *
  * @param all every member that was ever made; the list is a live one
- * @param sharedSystem for those of Witan's own tests that start members by the thousand
  */
 record Site(
     List<TestMember> all,
@@ -25,8 +22,7 @@ record Site(
     Ports ports,
     Network network,
     Clients clients,
-    Watchman watchman,
-    Optional<ActorSystem<Void>> sharedSystem) {
+    Watchman watchman) {
   static Site of(Plan plan) {
     Path directory;
     try {
@@ -40,8 +36,7 @@ record Site(
     var network = new Network(all, plan.needsSockets());
     var clients = new Clients(plan.limits.andThen(security::admit)::apply);
     var watchman = new Watchman(all, network, plan.patience);
-    return new Site(
-        all, directory, security, new Ports(), network, clients, watchman, plan.sharedSystem);
+    return new Site(all, directory, security, new Ports(), network, clients, watchman);
   }
 
   static void delete(Path directory) {

@@ -30,11 +30,6 @@ public final class TestCluster implements AutoCloseable {
 
     private Builder() {}
 
-    Builder sharing(ActorSystem<Void> system) {
-      plan.sharedSystem = Optional.of(system);
-      return this;
-    }
-
     public Builder size(int members) {
       checkArgument(members > 0, "A cluster needs a member, so its size cannot be %s.", members);
       plan.size = members;

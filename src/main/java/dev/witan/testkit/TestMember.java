@@ -33,7 +33,6 @@ import java.util.concurrent.CompletionStage;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
-import org.apache.pekko.actor.typed.ActorSystem;
 import org.apache.pekko.stream.javadsl.Tcp;
 import org.jspecify.annotations.Nullable;
 
@@ -368,11 +367,6 @@ public final class TestMember {
     @Override
     public void started(Loop loop) {
       processor.add(loop);
-    }
-
-    @Override
-    public Optional<ActorSystem<Void>> sharedSystem() {
-      return site.sharedSystem();
     }
   }
 }

@@ -8,5 +8,8 @@ public final class Release {
   public static final String VERSION =
       requireNonNullElse(Release.class.getPackage().getImplementationVersion(), "(unpackaged)");
 
+  /** The release of etcd that clients are told, by which they choose their features. */
+  public static final String ETCD_VERSION = "3.6.0";
+
   private Release() {}
 }

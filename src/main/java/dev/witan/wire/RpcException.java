@@ -1,6 +1,8 @@
 package dev.witan.wire;
 
-/** Carries a status out of a stream. It is an expected ending, so it has no stack trace. */
+/**
+ * Carries an error out of a stage or a stream. It is an expected ending, so it has no stack trace.
+ */
 public final class RpcException extends RuntimeException {
   private static final long serialVersionUID = 1;
 

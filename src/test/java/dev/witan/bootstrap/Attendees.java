@@ -6,9 +6,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.typesafe.config.Config;
 import com.typesafe.config.ConfigFactory;
-import dev.witan.OwnClasses;
 import dev.witan.api.Settings;
 import dev.witan.member.MemberLog;
+import dev.witan.net.OwnClasses;
 import dev.witan.support.NoTls;
 import dev.witan.support.Ports;
 import dev.witan.tls.Tls;

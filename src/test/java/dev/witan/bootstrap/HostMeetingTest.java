@@ -7,9 +7,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.typesafe.config.ConfigFactory;
-import dev.witan.OwnClasses;
 import dev.witan.api.Settings;
 import dev.witan.member.MemberLog;
+import dev.witan.net.OwnClasses;
 import dev.witan.support.NoTls;
 import java.util.List;
 import java.util.Map;

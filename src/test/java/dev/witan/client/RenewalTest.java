@@ -8,7 +8,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.protobuf.Message;
 import dev.witan.api.Leases;
+import dev.witan.api.MembershipOutcome;
+import dev.witan.api.MembershipRequest;
+import dev.witan.client.grpc.Backend;
+import dev.witan.client.grpc.Retries;
+import dev.witan.client.grpc.Rpc;
 import dev.witan.wire.RpcError;
+import dev.witan.wire.RpcException;
 import dev.witan.wire.etcd.LeaseKeepAliveResponse;
 import io.grpc.Status.Code;
 import java.time.Duration;
@@ -32,8 +38,7 @@ class RenewalTest {
     }
 
     void fail() {
-      answer.completeExceptionally(
-          new Backend.CallException(new RpcError(Code.UNAVAILABLE, "no answer"), true));
+      answer.completeExceptionally(new RpcException(new RpcError(Code.UNAVAILABLE, "no answer")));
     }
   }
 
@@ -42,17 +47,23 @@ class RenewalTest {
   private final Backend store =
       new Backend() {
         @Override
-        public <R extends Message> CompletionStage<R> call(
-            Rpc<R> rpc, Message request, Duration timeout) {
+        @SuppressWarnings("unchecked")
+        public <Q extends Message, R extends Message> CompletionStage<R> call(
+            Rpc<Q, R> rpc, Q request, Duration timeout) {
           var call = new Asked(System.nanoTime(), timeout, new CompletableFuture<>());
           asked.add(call);
-          return call.answer().thenApply(rpc::cast);
+          return call.answer().thenApply(answer -> (R) answer);
         }
 
         @Override
-        public <R extends Message> Source<R, ?> stream(
-            Rpc<R> rpc, Source<? extends Message, ?> requests) {
+        public <Q extends Message, R extends Message> Source<R, ?> stream(
+            Rpc<Q, R> rpc, Source<Q, ?> requests) {
           return Source.never();
+        }
+
+        @Override
+        public CompletionStage<MembershipOutcome> changeMembership(MembershipRequest request) {
+          return new CompletableFuture<>();
         }
 
         @Override
@@ -99,7 +110,7 @@ class RenewalTest {
   }
 
   private Renewal renewing(Duration ttl, Duration interval) {
-    var calls = new LeaseCalls(new Tries(store, kit.system()));
+    var calls = new LeaseCalls(new Retries(store, kit.system()));
     return new Renewal(calls, new Leases.Granted(1, ttl), System.nanoTime(), interval, () -> {});
   }
 

@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import at.favre.lib.crypto.bcrypt.BCrypt;
 import com.google.common.base.Splitter;
-import com.google.common.collect.Iterables;
 import dev.witan.edge.AccessTable.Row;
 import dev.witan.support.Json;
 import dev.witan.support.Users;
@@ -29,8 +28,8 @@ class AuthServiceTest extends AuthFixture {
     assertThat(edge.methods().stream().collect(toMap(Method::name, Method::routes)))
         .isEqualTo(rows);
     assertThat(edge.pages()).map(Page::path).containsExactlyInAnyOrderElementsOf(AccessTable.PAGES);
-    assertThat(Iterables.concat(rows.keySet(), AccessTable.PAGES))
-        .allSatisfy(name -> assertThat(Rules.of(name)).as(name).isPresent());
+    assertThat(edge.methods())
+        .allSatisfy(method -> assertThat(method.rule()).as(method.name()).isPresent());
   }
 
   @Test

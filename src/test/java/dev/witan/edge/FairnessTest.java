@@ -2,6 +2,7 @@ package dev.witan.edge;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.witan.member.MemberErrors;
 import dev.witan.support.Http2;
 import dev.witan.support.Rpc;
 import dev.witan.support.Waits;
@@ -119,7 +120,7 @@ class FairnessTest extends EdgeFixture {
 
   private static void assertRefusedAsOverload(Http2 flood) throws IOException {
     assertThat(flood.readUntil(Http2.Frame::endsCall).headers())
-        .containsEntry("grpc-message", EdgeErrors.OVERLOADED.message());
+        .containsEntry("grpc-message", MemberErrors.OVERLOADED.message());
   }
 
   private void openWatchesUntilRefused() throws IOException {

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.witan.api.MembershipOutcome;
 import dev.witan.api.MembershipRequest;
 import dev.witan.member.LocalMember;
+import dev.witan.member.MemberErrors;
 import dev.witan.member.MemberStatus;
 import dev.witan.member.Quota;
 import dev.witan.member.Roll;
@@ -121,7 +122,7 @@ final class InMemoryMember implements LocalMember {
   @Override
   public CompletionStage<Result<StoreView>> serializableView(Duration timeout) {
     return replaying
-        ? completedFuture(Result.failed(EdgeErrors.TIMED_OUT))
+        ? completedFuture(Result.failed(MemberErrors.TIMED_OUT))
         : LocalMember.super.serializableView(timeout);
   }
 

@@ -7,6 +7,7 @@ import com.google.common.collect.Lists;
 import com.google.common.hash.Hashing;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.Message;
+import dev.witan.member.MemberErrors;
 import dev.witan.support.Json;
 import dev.witan.support.Ports;
 import dev.witan.support.Rpc;
@@ -107,7 +108,7 @@ class MaintenanceTest extends EdgeFixture {
 
   @Test
   void withoutAQuorumAMemberIsAliveButNotReady() {
-    member.failure = EdgeErrors.TIMED_OUT;
+    member.failure = MemberErrors.TIMED_OUT;
     assertThat(page("/health"))
         .isEqualTo("503 {'health':'false','reason':'RANGE ERROR:etcdserver: request timed out'}");
 

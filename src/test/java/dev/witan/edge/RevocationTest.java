@@ -3,6 +3,7 @@ package dev.witan.edge;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.protobuf.Message;
+import dev.witan.member.MemberErrors;
 import dev.witan.store.StoreView;
 import dev.witan.support.Stores;
 import dev.witan.support.Users;
@@ -170,8 +171,8 @@ class RevocationTest extends AuthFixture {
     }
 
     member.stale = noApp;
-    member.failure = EdgeErrors.TIMED_OUT;
-    assertThat(read(token)).isEqualTo(EdgeErrors.TIMED_OUT.message());
+    member.failure = MemberErrors.TIMED_OUT;
+    assertThat(read(token)).isEqualTo(MemberErrors.TIMED_OUT.message());
   }
 
   private static Command write(String key) {

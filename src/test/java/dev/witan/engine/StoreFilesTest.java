@@ -163,7 +163,7 @@ class StoreFilesTest {
       assertThatThrownBy(
               () ->
                   member.files.receive(
-                      new ByteArrayInputStream(stream, 0, 200_000), StoreView::empty))
+                      new ByteArrayInputStream(stream, 0, 200_000), Store::emptyView))
           .isInstanceOf(IOException.class);
       assertThat(temp.resolve("snapshots")).isEmptyDirectory();
 

@@ -17,7 +17,6 @@ import dev.witan.journal.StorageException;
 import dev.witan.memory.HeapShares;
 import dev.witan.store.Store;
 import dev.witan.store.StoreErrors;
-import dev.witan.store.StoreView;
 import dev.witan.support.Stores;
 import dev.witan.testkit.TestCluster;
 import dev.witan.testkit.TestMember;
@@ -49,7 +48,7 @@ class CorruptionTest {
           var files = new StoreFiles(data, HeapShares.ofThisJvm())) {
         var stream = new ByteArrayOutputStream();
         Snapshots.encode(original.meta(), original.state()::writeTo, stream);
-        assertThat(files.receive(new ByteArrayInputStream(stream.toByteArray()), StoreView::empty))
+        assertThat(files.receive(new ByteArrayInputStream(stream.toByteArray()), Store::emptyView))
             .isPresent();
       }
       Keys.disarm(sound);

@@ -34,6 +34,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
 import org.apache.pekko.actor.testkit.typed.javadsl.ActorTestKit;
 import org.apache.pekko.actor.testkit.typed.javadsl.TestProbe;
+import org.apache.pekko.actor.typed.ActorRef;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -57,7 +58,7 @@ class EveryoneLeavesTest {
 
   @BeforeAll
   static void startSystem() {
-    testKit = ActorTestKit.create(Inside.sharedConfig());
+    testKit = ActorTestKit.create();
     timer = Executors.newSingleThreadScheduledExecutor();
     // A round mostly waits for timers, so several are played at once.
     players = Executors.newFixedThreadPool(4);
@@ -90,7 +91,8 @@ class EveryoneLeavesTest {
     random = new SplittableRandom(seed);
     probe = testKit.createTestProbe();
     var builder =
-        Inside.sharing(testKit.system(), 3 + 2 * (seed % 3))
+        Inside.quick(3 + 2 * (seed % 3))
+            .setting("listen-client-urls", "none")
             .setting("heartbeat-interval", 20)
             .setting("election-timeout", 400);
     try (var cluster = builder.start()) {
@@ -163,8 +165,11 @@ class EveryoneLeavesTest {
           default -> plain;
         };
     calling.put(requestId, member);
+    ActorRef<MembershipOutcome> replyTo = probe.ref();
     Runnable call =
-        () -> member.actor().tell(new MemberProtocol.ChangeMembership(request, probe.ref()));
+        () -> {
+          var unused = member.changeMembership(request, false).thenAccept(replyTo::tell);
+        };
     if (afterMillis == 0) {
       call.run();
     } else {

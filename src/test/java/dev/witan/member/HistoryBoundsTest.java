@@ -3,7 +3,7 @@ package dev.witan.member;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.witan.api.Settings;
-import dev.witan.memory.HeapShares;
+import dev.witan.store.Answer;
 import dev.witan.store.Store;
 import dev.witan.store.StoreView;
 import dev.witan.support.MemoryEngine;
@@ -16,6 +16,7 @@ import dev.witan.wire.store.Command;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.function.BooleanSupplier;
+import java.util.function.Supplier;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 
@@ -35,8 +36,8 @@ class HistoryBoundsTest {
     assertThat(machine.applied().view().bytes()).isLessThan(2 * oneRound);
   }
 
-  private static Committed committed(Command command) {
-    return new Committed(
+  private static Committed<Answer> committed(Command command) {
+    return new Committed<Answer>(
         Entry.newBuilder()
             .setProposal(Proposal.newBuilder().setCommand(command.toByteString()))
             .build(),
@@ -71,25 +72,24 @@ class HistoryBoundsTest {
     var cluster = SimulatedCluster.of("ada", "bo", "cy");
     SimulatedMember leader = cluster.leader();
     cluster.await(cluster.put(leader)).orThrow();
-    var shared = new Shared(Runnable::run, new Quota(1, 1L << 30, false), HeapShares.ofThisJvm());
     var upkeep =
         new Upkeep(
             Settings.defaults().with("auto-compaction-retention", "10ms"),
-            shared,
+            new Quota(1, 1L << 30, false),
+            new HeldWrites(),
             leader.process.replica,
-            new Chronicle(new MemberLog("ada"), shared.metrics, shared.annals),
+            (warning, at) -> {},
             cluster.time.now());
+    Supplier<StoreView> view = () -> leader.process.machine.applied().view();
     BooleanSupplier alarmedAfterTick =
         () -> {
-          shared.status = leader.status();
-          shared.publish(leader.process.machine.applied().view());
-          upkeep.tick(cluster.time.now());
-          return !shared.view.alarms().isEmpty();
+          upkeep.tick(cluster.time.now(), true, view);
+          return !view.get().alarms().isEmpty();
         };
 
     cluster.network.dropped = Envelope::hasHeartbeatReply;
     assertThat(cluster.time.runUntil(alarmedAfterTick, SimulatedCluster.ELECTION / 2)).isFalse();
-    assertThat(shared.view.compactRevision()).isEqualTo(2);
+    assertThat(view.get().compactRevision()).isEqualTo(2);
 
     cluster.network.heal();
     cluster.runUntil("the alarm", alarmedAfterTick);

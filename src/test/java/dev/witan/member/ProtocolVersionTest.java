@@ -9,6 +9,7 @@ import dev.witan.api.MembershipChange;
 import dev.witan.api.MembershipOutcome;
 import dev.witan.raft.Configurations;
 import dev.witan.raft.ProtocolVersion;
+import dev.witan.store.Answer;
 import dev.witan.support.Stores;
 import dev.witan.wire.Result;
 import dev.witan.wire.etcd.PutRequest;
@@ -105,7 +106,7 @@ class ProtocolVersionTest {
   @MethodSource("entriesOfALaterVersion")
   void anUnknownEntryIsNeverSkipped(Entry.Builder entry) {
     var machine = new Machine(SnapshotMeta.getDefaultInstance(), Stores.inMemory());
-    var batch = List.of(new Committed(entry.setIndex(1).build(), null));
+    var batch = List.of(new Committed<Answer>(entry.setIndex(1).build(), null));
 
     assertThatThrownBy(() -> machine.apply(batch, Runnable::run, (command, view) -> {}))
         .hasMessageContainingAll("Entry 1", "run the newer version");

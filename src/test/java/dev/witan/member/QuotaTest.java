@@ -12,6 +12,7 @@ import com.google.protobuf.ByteString;
 import com.google.protobuf.Message;
 import dev.witan.store.Answer;
 import dev.witan.store.KeyRange;
+import dev.witan.store.Store;
 import dev.witan.store.StoreErrors;
 import dev.witan.store.StoreView;
 import dev.witan.support.Stores;
@@ -223,7 +224,7 @@ class QuotaTest {
   @Test
   void smallPutsWaitOnceThoseUnderWayCouldOverfillTheIndex() {
     var quota = new Quota(1L << 30, 1 << 20, true);
-    StoreView empty = StoreView.empty();
+    StoreView empty = Store.emptyView();
     var held = new HeldWrites();
     for (int i = 0; i < 100; i++)
       held.add(ByteString.EMPTY, 20_000, new Call<>(1, new CompletableFuture<>()));

@@ -13,6 +13,7 @@ import com.google.common.collect.Iterables;
 import com.google.protobuf.ByteString;
 import dev.witan.api.MembershipChange;
 import dev.witan.journal.Disk;
+import dev.witan.net.Clocks;
 import dev.witan.raft.Remedies;
 import dev.witan.store.Access;
 import dev.witan.store.StoreView;
@@ -148,13 +149,13 @@ class RunningMembersTest {
         if (leaders > 0) cluster.leader().stop();
         Member member = core(cluster.leader());
         written.addAll(Keys.putMany(member, "key/", 3));
-        long start = Shared.now();
+        long start = Clocks.millis();
         written.addAll(Keys.putMany(member, "last/", 1));
         long revision = Keys.current(member).revision();
 
         eventually("the compaction").until(() -> member.localView().compactRevision() == revision);
 
-        assertThat(Shared.now() - start).isGreaterThanOrEqualTo(period.toMillis());
+        assertThat(Clocks.millis() - start).isGreaterThanOrEqualTo(period.toMillis());
         for (TestMember node : Iterables.filter(cluster.members(), TestMember::isRunning)) {
           StoreView view = Keys.current(core(node));
           assertThat(view.compactRevision()).isEqualTo(revision);
@@ -176,13 +177,13 @@ class RunningMembersTest {
       assertThat(status(cluster.leader()).term()).isGreaterThan(term);
 
       crashAll(cluster);
-      long start = Shared.now();
+      long start = Clocks.millis();
       all.forEach(
           node ->
               node.restartWith(
                   Map.of("election-timeout", 1500, "initial-election-tick-advance", false)));
       cluster.leader();
-      assertThat(Shared.now() - start).isGreaterThanOrEqualTo(1500);
+      assertThat(Clocks.millis() - start).isGreaterThanOrEqualTo(1500);
     }
   }
 }

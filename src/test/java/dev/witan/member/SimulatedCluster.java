@@ -21,6 +21,7 @@ import dev.witan.wire.etcd.PutRequest;
 import dev.witan.wire.log.Configuration;
 import dev.witan.wire.log.Entry;
 import dev.witan.wire.log.Proposal;
+import dev.witan.wire.peer.Change;
 import dev.witan.wire.store.Caller;
 import dev.witan.wire.store.Command;
 import java.time.Duration;
@@ -224,13 +225,13 @@ final class SimulatedCluster {
               if (result instanceof Result.Ok<LeaseKeepAliveResponse> ok && ok.value().getTTL() > 0)
                 checker.leases.promised(lease, sent);
             });
-    via.tell(replica -> replica.leases().renew(lease, Access.MEMBER, call));
+    via.tell(replica -> via.process.duties.leases().renew(lease, Access.MEMBER, call));
     return call.answer();
   }
 
   CompletableFuture<Result<Optional<Duration>>> timeLeft(SimulatedMember via, long lease) {
     Call<Optional<Duration>> call = call(result -> {});
-    via.tell(replica -> replica.leases().askTimeLeft(lease, call));
+    via.tell(replica -> LeaseCalls.askTimeLeft(replica, lease, call));
     return call.answer();
   }
 
@@ -241,7 +242,9 @@ final class SimulatedCluster {
             result -> {
               if (result instanceof Result.Ok<StoreView> ok) checker.read(shown, ok.value());
             });
-    via.tell(replica -> replica.read(call));
+    var read = new Call<Applied>(call.deadline(), new CompletableFuture<>());
+    var unused = read.answer().thenAccept(result -> call.end(result.map(Applied::view)).run());
+    via.tell(replica -> replica.read(read));
     return call.answer();
   }
 
@@ -282,7 +285,10 @@ final class SimulatedCluster {
                           checker.ended(request.change(), outcome, committedBefore);
                           ended.complete(outcome);
                         }));
-    via.tell(replica -> replica.membership().add(request, change -> change, caller, patient, call));
+    var asked =
+        new MembershipCall(request, caller, patient, Change.getDefaultInstance(), call.deadline());
+    via.tell(
+        replica -> replica.changeMembership(asked, outcome -> call.end(Result.ok(outcome)).run()));
     return ended;
   }
 

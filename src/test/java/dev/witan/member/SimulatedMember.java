@@ -2,6 +2,7 @@ package dev.witan.member;
 
 import dev.witan.raft.Configurations;
 import dev.witan.raft.ProtocolVersion;
+import dev.witan.store.Answer;
 import dev.witan.wire.peer.Envelope;
 import java.util.ArrayList;
 import java.util.List;
@@ -94,7 +95,7 @@ final class SimulatedMember {
     if (founder && cluster.backup != null) disk.restore(cluster.backup);
   }
 
-  void tell(Consumer<Replica> event) {
+  void tell(Consumer<Replica<Applied, Answer>> event) {
     if (isUp()) process.tell(event);
   }
 

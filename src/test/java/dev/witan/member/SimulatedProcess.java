@@ -9,6 +9,7 @@ import dev.witan.raft.DurableState;
 import dev.witan.raft.Effect;
 import dev.witan.raft.Identity;
 import dev.witan.raft.Raft;
+import dev.witan.store.Answer;
 import dev.witan.store.OpenView;
 import dev.witan.store.Store;
 import dev.witan.store.StoreView;
@@ -28,8 +29,9 @@ import java.util.OptionalLong;
 import java.util.function.Consumer;
 
 /** One run of a member, from a start to a crash: a real replica and store on a modelled host. */
-final class SimulatedProcess implements Host {
-  final Replica replica;
+final class SimulatedProcess implements Host<Applied, Answer> {
+  final Replica<Applied, Answer> replica;
+  final StoreDuties duties;
   Machine machine;
 
   /** How late a tick may be. */
@@ -100,7 +102,9 @@ final class SimulatedProcess implements Host {
             cluster.checkpointMillis,
             cluster.tickAdvance,
             seed);
-    replica = new Replica(start, state, machine.atStart(), time.random.split(), time.now(), this);
+    var random = time.random.split();
+    duties = StoreDuties.of(start, random, Runnable::run);
+    replica = new Replica<>(start, state, machine.atStart(), duties, random, time.now(), this);
   }
 
   void run() {
@@ -129,7 +133,7 @@ final class SimulatedProcess implements Host {
     applier.after(millis, () -> {});
   }
 
-  void tell(Consumer<Replica> event) {
+  void tell(Consumer<Replica<Applied, Answer>> event) {
     mailbox.after(
         0,
         () -> {
@@ -196,7 +200,7 @@ final class SimulatedProcess implements Host {
   }
 
   @Override
-  public void apply(List<Committed> batch) {
+  public void apply(List<Committed<Answer>> batch) {
     learnCommit(replica.raft().commitIndex());
     batch.forEach(committed -> cluster.checker.committed(committed.entry()));
     applier.after(
@@ -212,8 +216,7 @@ final class SimulatedProcess implements Host {
         });
   }
 
-  @Override
-  public void restore(Machine restored) {
+  private void restore(Machine restored) {
     cluster.restores++;
     snapshots.restored(restored.applied().index());
     applier.after(
@@ -285,12 +288,8 @@ final class SimulatedProcess implements Host {
   }
 
   @Override
-  public void discard(Store store) {
-    store.close();
-  }
-
-  @Override
-  public void sendSnapshot(Envelope offer, StoreView state) {
+  public void sendSnapshot(Envelope offer, Applied applied) {
+    StoreView state = applied.view();
     SimulatedMember to = cluster.byId(offer.getTo());
     OpenView view = state.open(OpenView.Use.READER).orElse(null);
     if (view == null) {
@@ -319,9 +318,7 @@ final class SimulatedProcess implements Host {
               time.random.nextInt(30),
               () -> {
                 disk.saveSnapshot(offer.getSnapshot().getMeta(), bytes);
-                later(
-                    time.random.nextInt(10),
-                    () -> tell(taker -> taker.receiveSnapshot(offer, bytes.load())));
+                later(time.random.nextInt(10), () -> tell(taker -> install(offer, bytes.load())));
               });
         });
   }
@@ -374,5 +371,9 @@ final class SimulatedProcess implements Host {
     replica.stop();
     member.crash();
     member.halted = message;
+  }
+
+  private void install(Envelope offer, Store store) {
+    if (!replica.receiveSnapshot(offer, meta -> restore(new Machine(meta, store)))) store.close();
   }
 }

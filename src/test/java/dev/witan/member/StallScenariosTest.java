@@ -49,7 +49,7 @@ class StallScenariosTest {
     leader.process.stallApplier(FOR_GOOD);
     var hasty =
         new Call<LeaseKeepAliveResponse>(cluster.time.now() + ELECTION, new CompletableFuture<>());
-    leader.tell(replica -> replica.leases().renew(LEASE, Access.MEMBER, hasty));
+    leader.tell(replica -> leader.process.duties.leases().renew(LEASE, Access.MEMBER, hasty));
     var patient = cluster.renew(leader, LEASE);
 
     cluster.time.run(ELECTION + HEARTBEAT);
@@ -119,7 +119,7 @@ class StallScenariosTest {
   @Test
   void onlyALongWaitOfCommittedEntriesIsAStall() {
     SimulatedMember member = followers.get(0);
-    Replica replica = member.process.replica;
+    var replica = member.process.replica;
     member.process.stallApplier(8000);
     cluster.time.run(3000);
     assertThat(replica.stalledMillis()).as("with nothing to apply").isZero();

@@ -1,7 +1,5 @@
 package dev.witan.testkit;
 
-import com.typesafe.config.Config;
-import com.typesafe.config.ConfigFactory;
 import dev.witan.api.MembershipOutcome;
 import dev.witan.member.Member;
 import dev.witan.member.MemberStatus;
@@ -15,10 +13,8 @@ import java.security.KeyPair;
 import java.security.cert.X509Certificate;
 import java.time.Duration;
 import java.util.List;
-import java.util.Map;
 import java.util.SplittableRandom;
 import java.util.stream.Stream;
-import org.apache.pekko.actor.typed.ActorSystem;
 import org.apache.pekko.grpc.GrpcClientSettings;
 
 /** What Witan's own tests may see of the kit, and its users may not. */
@@ -30,20 +26,6 @@ public final class Inside {
   /** A cluster whose syncs cost nothing, if the machine has a place for that. */
   public static TestCluster.Builder quick(int size) {
     return TestCluster.builder().size(size).under(InMemory.place());
-  }
-
-  /**
-   * Members that are far cheaper to start, and cannot pause or restart. The system needs {@link
-   * #sharedConfig}.
-   */
-  public static TestCluster.Builder sharing(ActorSystem<Void> system, int size) {
-    return quick(size).sharing(system).setting("listen-client-urls", "none");
-  }
-
-  public static Config sharedConfig() {
-    return ConfigFactory.parseMap(Map.of("witan-journal.class", ForgetfulJournal.class.getName()))
-        .withFallback(ConfigFactory.parseResources("witan-journal.conf"))
-        .withFallback(ConfigFactory.parseResources("witan-system.conf"));
   }
 
   /** Of the latest run, which may have ended. */

@@ -1,4 +1,4 @@
-package dev.witan.client;
+package dev.witan.client.grpc;
 
 import java.time.Duration;
 import java.util.function.UnaryOperator;

@@ -1,6 +1,7 @@
-package dev.witan.client;
+package dev.witan.client.grpc;
 
 import dev.witan.wire.Result;
+import dev.witan.wire.RpcError;
 import java.time.Duration;
 import java.util.function.Supplier;
 import org.apache.pekko.NotUsed;
@@ -13,36 +14,29 @@ import org.apache.pekko.stream.javadsl.RestartSource;
 import org.apache.pekko.stream.javadsl.Source;
 
 /** Opens a stream again whenever it fails for a reason that passes. */
-final class Resuming {
+public final class Resuming {
   private static final RestartSettings BACKOFF =
-      RestartSettings.create(Tries.PAUSE, Duration.ofSeconds(1), 0.2)
+      RestartSettings.create(Retries.PAUSE, Duration.ofSeconds(1), 0.2)
           .withLogSettings(RestartSettings.createLogSettings(Attributes.logLevelDebug()));
 
   private Resuming() {}
 
   /** It never completes. A failure that is for good comes after the elements before it. */
-  static <T> Source<T, ?> stream(Backend backend, Supplier<Source<T, ?>> open) {
+  public static <T> Source<T, ?> stream(Backend backend, Supplier<Source<T, ?>> open) {
     // The restarting source logs what fails within it, so failures pass through it as values.
     var endOrCarry =
         new PFBuilder<Throwable, Graph<SourceShape<Result<T>>, NotUsed>>()
             .matchAny(
                 failure -> {
-                  Backend.CallException call = Failures.of(failure);
+                  RpcError error = RpcError.of(failure);
                   // Credentials that are wrong fail the next try's login, for good.
-                  return Failures.isPassing(call)
-                          || (backend.logsIn() && Failures.asksForLogin(call.error))
+                  return error.isPassing() || (backend.logsIn() && error.asksForLogin())
                       ? Source.empty()
-                      : Source.single(Result.failed(call.error));
+                      : Source.single(Result.failed(error));
                 })
             .build();
     return RestartSource.withBackoff(
             BACKOFF, () -> open.get().map(Result::ok).recoverWithRetries(1, endOrCarry))
-        .map(
-            result ->
-                result.fold(
-                    element -> element,
-                    error -> {
-                      throw new Backend.CallException(error, true);
-                    }));
+        .map(Result::orThrow);
   }
 }

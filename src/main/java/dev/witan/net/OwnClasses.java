@@ -1,4 +1,4 @@
-package dev.witan;
+package dev.witan.net;
 
 import java.io.IOException;
 import java.net.URL;

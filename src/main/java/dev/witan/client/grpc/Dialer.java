@@ -1,4 +1,4 @@
-package dev.witan.client;
+package dev.witan.client.grpc;
 
 import com.google.common.util.concurrent.ThreadFactoryBuilder;
 import dev.witan.api.ClientSettings;
@@ -11,13 +11,11 @@ import dev.witan.tls.TlsLog;
 import dev.witan.tls.Trust;
 import io.grpc.ChannelCredentials;
 import io.grpc.InsecureChannelCredentials;
-import io.grpc.ManagedChannel;
 import io.grpc.TlsChannelCredentials;
 import io.grpc.netty.shaded.io.grpc.netty.NettyChannelBuilder;
 import io.grpc.netty.shaded.io.netty.channel.ChannelOption;
 import io.grpc.netty.shaded.io.netty.channel.EventLoopGroup;
-import io.grpc.netty.shaded.io.netty.channel.MultiThreadIoEventLoopGroup;
-import io.grpc.netty.shaded.io.netty.channel.nio.NioIoHandler;
+import io.grpc.netty.shaded.io.netty.channel.nio.NioEventLoopGroup;
 import io.grpc.netty.shaded.io.netty.channel.socket.nio.NioDomainSocketChannel;
 import io.grpc.netty.shaded.io.netty.channel.socket.nio.NioSocketChannel;
 import java.net.MalformedURLException;
@@ -25,9 +23,7 @@ import java.net.URI;
 import java.net.UnixDomainSocketAddress;
 import java.util.List;
 import java.util.Optional;
-import java.util.Queue;
 import java.util.Set;
-import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
@@ -37,35 +33,31 @@ import javax.net.ssl.KeyManager;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Makes one client's endpoints, and owns the certificates and threads that they share. */
+/** Sets up one client's channels, and owns the certificates and threads that they share. */
 final class Dialer {
   private static final Logger log = LoggerFactory.getLogger(Dialer.class);
   private static final TlsLog TLS_LOG = new TlsLog(log::info, log::warn);
   private static final int PING_SECONDS = 10;
   private static final int PONG_SECONDS = 3;
 
-  private final Dialing dialing;
+  private static final int MAX_METADATA_BYTES = 64 << 10;
+
+  private final int maxReceiveBytes;
   private final Optional<Reloading<Credentials>> own;
   private final Trust.Issuers issuers;
   private final EventLoopGroup loop;
   private final ExecutorService lookups;
-  private final Queue<Endpoint> made = new ConcurrentLinkedQueue<>();
 
+  @SuppressWarnings("deprecation") // A host may bring a gRPC whose Netty has no other group.
   Dialer(ClientSettings settings, Dialing dialing, int loops) throws TlsException {
-    this.dialing = dialing;
+    maxReceiveBytes = settings.maxReceiveBytes();
     // The files come first, so that a bad one leaves no thread behind.
     own = credentials(settings, dialing);
     issuers = issuers(settings, dialing);
     ThreadFactory threads =
         new ThreadFactoryBuilder().setNameFormat("witan-client-%d").setDaemon(true).build();
-    loop = new MultiThreadIoEventLoopGroup(loops, threads, NioIoHandler.newFactory());
+    loop = new NioEventLoopGroup(loops, threads);
     lookups = Executors.newCachedThreadPool(threads);
-  }
-
-  Endpoint endpoint(URI url) {
-    var endpoint = new Endpoint(url, dialing.patience(), () -> channel(url));
-    made.add(endpoint);
-    return endpoint;
   }
 
   ScheduledExecutorService timers() {
@@ -74,13 +66,13 @@ final class Dialer {
 
   /** Blocks until its threads have ended. */
   void close() {
-    made.forEach(Endpoint::close);
+
     var unused = loop.shutdownGracefully(20, 1000, TimeUnit.MILLISECONDS).awaitUninterruptibly();
     lookups.shutdownNow();
   }
 
   @SuppressWarnings("deprecation") // What replaces it is a registry that the whole JVM shares.
-  private ManagedChannel channel(URI url) {
+  NettyChannelBuilder channel(URI url) {
     Address address = addressOf(url);
     var builder =
         NettyChannelBuilder.forTarget(
@@ -101,7 +93,8 @@ final class Dialer {
         .disableServiceConfigLookUp()
         .keepAliveTime(PING_SECONDS, TimeUnit.SECONDS)
         .keepAliveTimeout(PONG_SECONDS, TimeUnit.SECONDS)
-        .build();
+        .maxInboundMetadataSize(MAX_METADATA_BYTES)
+        .maxInboundMessageSize(maxReceiveBytes);
   }
 
   private static Address addressOf(URI url) {

@@ -1,17 +1,18 @@
-package dev.witan.client;
+package dev.witan.client.grpc;
 
 import dev.witan.net.Resolver;
+import io.grpc.Attributes;
 import io.grpc.EquivalentAddressGroup;
 import io.grpc.NameResolver;
 import io.grpc.NameResolverProvider;
 import io.grpc.Status;
-import io.grpc.StatusOr;
 import java.io.IOException;
 import java.net.SocketAddress;
 import java.net.URI;
 import java.util.Collection;
 import java.util.List;
 import java.util.concurrent.Executor;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** Tells gRPC where one URL leads. Its own resolver refuses a name with an underscore. */
@@ -55,13 +56,20 @@ final class UrlResolver extends NameResolverProvider {
     return 5;
   }
 
-  private StatusOr<List<EquivalentAddressGroup>> addresses() {
+  /** It blocks, and gives what to tell gRPC. */
+  @SuppressWarnings({
+    "deprecation",
+    "InlineMeInliner"
+  }) // A host may bring a gRPC that lacks what replaces it.
+  private Consumer<NameResolver.Listener2> lookUp() {
     try {
-      return StatusOr.fromValue(
-          Resolver.SYSTEM.addressesOf(url).stream().map(EquivalentAddressGroup::new).toList());
+      var found =
+          Resolver.SYSTEM.addressesOf(url).stream().map(EquivalentAddressGroup::new).toList();
+      return listener -> listener.onAddresses(found, Attributes.EMPTY);
     } catch (IOException e) {
-      return StatusOr.fromStatus(
-          Status.UNAVAILABLE.withDescription("Unable to resolve host").withCause(e));
+      return listener ->
+          listener.onError(
+              Status.UNAVAILABLE.withDescription("Unable to resolve host").withCause(e));
     }
   }
 
@@ -95,14 +103,14 @@ final class UrlResolver extends NameResolverProvider {
       resolving = true;
       lookups.execute(
           () -> {
-            var result = ResolutionResult.newBuilder().setAddressesOrError(addresses()).build();
+            var result = lookUp();
             args.getSynchronizationContext().execute(() -> finish(result));
           });
     }
 
-    private void finish(ResolutionResult result) {
+    private void finish(Consumer<Listener2> result) {
       resolving = false;
-      if (listener != null) listener.onResult2(result);
+      if (listener != null) result.accept(listener);
     }
 
     @Override
