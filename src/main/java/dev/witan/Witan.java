@@ -21,9 +21,9 @@ import org.apache.pekko.stream.javadsl.Source;
  * the same {@link Command}s, and stop with the host, after its singletons and shards.
  */
 public final class Witan {
-  private final Attachment attachment;
+  private final HostAttachment attachment;
 
-  Witan(Attachment attachment) {
+  Witan(HostAttachment attachment) {
     this.attachment = attachment;
   }
 
@@ -36,7 +36,7 @@ public final class Witan {
    */
   public static Witan start(
       ActorSystem<?> host, Settings settings, StateMachine<?, ?, ?>... machines) {
-    return Attachment.start(host, settings, List.of(machines)).witan();
+    return HostAttachment.start(host, settings, List.of(machines)).witan();
   }
 
   /**
@@ -54,7 +54,7 @@ public final class Witan {
    * @throws WitanException if a certificate or key cannot be used
    */
   public static Witan connect(ActorSystem<?> host, ClientSettings settings) {
-    return Attachment.connect(host, settings).witan();
+    return HostAttachment.connect(host, settings).witan();
   }
 
   /** An actor of the host's own system. It goes on answering, with {@link Failed}, after a stop. */

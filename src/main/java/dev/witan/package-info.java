@@ -1,2 +1,2 @@
-/** Wires the parts of a member together. */
+/** {@link dev.witan.Witan}, by which a Pekko service runs a member or connects to a cluster. */
 package dev.witan;

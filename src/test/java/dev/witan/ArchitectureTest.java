@@ -1,12 +1,14 @@
 package dev.witan;
 
 import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideInAPackage;
-import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideInAnyPackage;
 import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideOutsideOfPackages;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
+import static java.util.stream.Collectors.counting;
+import static java.util.stream.Collectors.groupingBy;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.google.common.collect.Maps;
 import com.tngtech.archunit.base.DescribedPredicate;
 import com.tngtech.archunit.core.domain.JavaAccess;
 import com.tngtech.archunit.core.domain.JavaClass;
@@ -17,7 +19,9 @@ import dev.witan.api.Settings;
 import java.lang.reflect.Constructor;
 import java.lang.reflect.Field;
 import java.lang.reflect.Method;
+import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -36,6 +40,31 @@ class ArchitectureTest {
     slices().matching("dev.(**)").should().beFreeOfCycles().check(PRODUCT);
   }
 
+  @Test
+  void aPackageHasFewEnoughFilesToTakeIn() {
+    // Users import the API by its package's name, which is so kept as one.
+    Map<String, Long> sizes =
+        handWritten()
+            .filter(type -> !type.getPackageName().equals("dev.witan.api"))
+            .collect(groupingBy(JavaClass::getPackageName, counting()));
+
+    assertThat(Maps.filterValues(sizes, files -> files > 25)).isEmpty();
+  }
+
+  @Test
+  void noNameStandsForTwoClasses() {
+    assertThat(handWritten().map(JavaClass::getSimpleName)).doesNotHaveDuplicates();
+  }
+
+  @Test
+  void everyPackageSaysItsJob() {
+    assertThat(handWritten().map(JavaClass::getPackageName).distinct())
+        .allSatisfy(
+            name ->
+                assertThat(Path.of("src/main/java", name.replace('.', '/'), "package-info.java"))
+                    .exists());
+  }
+
   @ParameterizedTest
   @CsvSource({
     "api, api net",
@@ -43,18 +72,19 @@ class ArchitectureTest {
     "net, net",
     "tls, tls net",
     "client, client api wire net tls",
-    "bench, bench api wire client",
     "raft, raft wire",
     "health, health raft",
     "memory, memory",
     "store, store wire api",
+    "watch, watch wire net store",
     "engine, engine memory wire store journal",
     "journal, journal wire raft",
     "backup, backup api wire memory raft store journal engine",
     "peer, peer wire net tls raft",
-    "member, member api wire memory raft store journal engine peer",
+    "member, member api wire net memory raft store watch journal engine peer",
+    "member.replica, member.replica api wire net raft",
     "bootstrap, bootstrap api wire net tls raft peer member",
-    "edge, edge api wire net tls memory raft store member health"
+    "edge, edge api wire net tls memory raft store watch member health"
   })
   void aPackageUsesOnlyThoseItMay(String user, String allowed) {
     String[] packages =
@@ -190,9 +220,9 @@ class ArchitectureTest {
 
   /** A host gets these libraries only if it adds them for discovery. */
   @Test
-  void onlyTheMeetingsPartsUsePekkoClusterAndDiscovery() {
+  void onlyThePeerDirectorysPartsUsePekkoClusterAndDiscovery() {
     String parts =
-        "dev\\.witan\\.bootstrap\\.(Sitting|Venue|Usher|Knocks|Lookups|PodLookup)(\\$.*)?";
+        "dev\\.witan\\.bootstrap\\.pekko\\.(ClusterSession|ClusterSystemFactory|SeedSelector|ContactProbes|ContactLookups|PodLookup)(\\$.*)?";
     noClasses()
         .that()
         .haveNameNotMatching(parts + "|dev\\.witan\\.wire\\..*")
@@ -205,29 +235,29 @@ class ArchitectureTest {
         .check(PRODUCT);
     noClasses()
         .that()
-        .haveNameNotMatching(parts + "|dev\\.witan\\.bootstrap\\.PekkoMeeting")
+        .haveNameNotMatching(parts + "|dev\\.witan\\.bootstrap\\.pekko\\.PekkoPeerDirectory")
         .should()
         .dependOnClassesThat()
         .haveNameMatching(parts)
         .check(PRODUCT);
   }
 
-  /** Pekko gRPC's runtime is in neither jar. */
   @Test
-  void onlyTestsUseTheGeneratedClients() {
-    var runtime = resideInAnyPackage("org.apache.pekko.grpc..", "io.grpc.stub..", "scalapb..");
-    DescribedPredicate<JavaClass> needsIt =
-        DescribedPredicate.describe(
-            "use one of those",
-            used ->
-                used.getDirectDependenciesFromSelf().stream()
-                    .anyMatch(next -> runtime.test(next.getTargetClass())));
+  void onlyTheRemoteClientMakesGrpcCalls() {
     noClasses()
         .that()
-        .resideOutsideOfPackage("dev.witan.wire..")
+        .resideOutsideOfPackages("dev.witan.wire..", "dev.witan.client.grpc")
         .should()
-        .dependOnClassesThat(runtime.or(needsIt))
+        .dependOnClassesThat()
+        .haveNameMatching(
+            "org\\.apache\\.pekko\\.grpc\\..*|io\\.grpc\\.(ManagedChannel|ClientCall|netty\\.).*")
         .check(PRODUCT);
+  }
+
+  private static Stream<JavaClass> handWritten() {
+    return PRODUCT.stream()
+        .filter(type -> type.isTopLevelClass() && !type.getSimpleName().equals("package-info"))
+        .filter(type -> !type.getPackageName().startsWith("dev.witan.wire."));
   }
 
   private static DescribedPredicate<JavaAccess<?>> named(String regex) {

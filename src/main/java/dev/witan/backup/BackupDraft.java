@@ -9,8 +9,8 @@ import com.google.common.hash.Hashing;
 import com.google.common.hash.HashingOutputStream;
 import com.google.protobuf.ByteString;
 import dev.witan.store.Backup;
-import dev.witan.store.OpenView;
-import dev.witan.store.StoreView;
+import dev.witan.store.kv.OpenView;
+import dev.witan.store.kv.StoreView;
 import java.io.IOException;
 import java.nio.channels.Channels;
 import java.nio.channels.FileChannel;
@@ -58,7 +58,7 @@ public final class BackupDraft implements AutoCloseable {
     return draft.resolveSibling(draft.getFileName() + SCRATCH_SUFFIX);
   }
 
-  public void write(StoreView store, Progress progress) throws BackupException {
+  public void write(StoreView store, BackupProgress progress) throws BackupException {
     try (OpenView view = Backup.open(store).orElseThrow()) {
       var content =
           new HashingOutputStream(
@@ -71,10 +71,10 @@ public final class BackupDraft implements AutoCloseable {
   }
 
   /** Reads the file back, replaces any older one of its name, and returns its size. */
-  public long publish(Progress progress) throws BackupException {
+  public long publish(BackupProgress progress) throws BackupException {
     try {
       file.force(true);
-      if (!Seal.check(file, progress).present())
+      if (!BackupChecksum.check(file, progress).present())
         throw new IOException("it lacks the checksum at its end");
     } catch (IOException e) {
       throw BackupException.cannot("keep", target, e, "Check the disk, and save again.");

@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNull;
 
 import com.google.common.hash.HashCode;
 import dev.witan.store.Backup;
-import dev.witan.store.StoreRecords;
+import dev.witan.store.kv.StoreRecords;
 import java.io.BufferedInputStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -47,7 +47,7 @@ public record BackupFile(
    *
    * @param mayLackSeal lets a database pass that was copied from etcd's directory
    */
-  public static BackupFile read(Path path, boolean mayLackSeal, Progress progress)
+  public static BackupFile read(Path path, boolean mayLackSeal, BackupProgress progress)
       throws BackupException {
     if (!Files.isRegularFile(path))
       throw new BackupException("There is no file %s. Give the path of a backup.".formatted(path));
@@ -59,7 +59,7 @@ public record BackupFile(
         throw new BackupException(
             "%s is no backup of Witan or etcd. Give a file that 'snapshot save' wrote, unpacked if it was compressed."
                 .formatted(path));
-      Seal seal = Seal.check(file, progress);
+      BackupChecksum seal = BackupChecksum.check(file, progress);
       if (ours) {
         if (!seal.present())
           throw new IOException("it lacks the checksum at its end, so it is cut short or altered");
@@ -97,7 +97,7 @@ public record BackupFile(
    * @throws IOException only if the sink does
    * @throws BackupException.Unchecked if the file fails
    */
-  void copyTo(StoreRecords.Sink sink, Progress progress) throws IOException {
+  void copyTo(StoreRecords.Sink sink, BackupProgress progress) throws IOException {
     var again = new CRC32C();
     StoreRecords.Sink checked =
         watched(
@@ -130,7 +130,7 @@ public record BackupFile(
   }
 
   private static StoreRecords.Sink watched(
-      String stage, StoreRecords.Sink sink, Progress progress) {
+      String stage, StoreRecords.Sink sink, BackupProgress progress) {
     long[] bytes = {0};
     return record -> {
       sink.accept(record);

@@ -1,7 +1,7 @@
 package dev.witan.backup;
 
 import dev.witan.memory.HeapShares;
-import dev.witan.store.StoreRecords;
+import dev.witan.store.kv.StoreRecords;
 import dev.witan.wire.etcd.KeyValue;
 import dev.witan.wire.store.StoreRecord;
 import java.io.IOException;

@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import com.google.protobuf.ByteString;
 import dev.witan.memory.HeapShares;
-import dev.witan.store.StoreRecords;
+import dev.witan.store.kv.StoreRecords;
 import dev.witan.wire.etcd.AlarmMember;
 import dev.witan.wire.etcd.KeyValue;
 import dev.witan.wire.etcd.Permission;

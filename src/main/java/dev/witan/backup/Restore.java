@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.witan.engine.StoreFiles;
 import dev.witan.journal.StorageException;
-import dev.witan.raft.Configurations;
+import dev.witan.raft.config.Configurations;
 import dev.witan.wire.log.Position;
 import dev.witan.wire.log.Restoration;
 import dev.witan.wire.log.SnapshotMeta;
@@ -31,7 +31,7 @@ public record Restore(Revision revision, String token, Map<String, List<String>>
   public record Kept() implements Revision {}
 
   /** Returns the revision that was written. */
-  public long write(BackupFile backup, Path directory, Progress progress)
+  public long write(BackupFile backup, Path directory, BackupProgress progress)
       throws BackupException, StorageException {
     // They are about members that the new cluster does not have.
     StoreRecord.Start.Builder start = backup.contents().start().toBuilder().clearAlarms();

@@ -1,4 +1,2 @@
-/**
- * Discovery: how processes find each other, found a cluster, join it and leave it by themselves.
- */
+/** What discovery and {@code --join} share: how each takes part in a member's run. */
 package dev.witan.bootstrap;

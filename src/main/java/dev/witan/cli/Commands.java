@@ -2,71 +2,84 @@ package dev.witan.cli;
 
 import static java.util.stream.Collectors.joining;
 
+import dev.witan.cli.bench.BenchCommand;
+import dev.witan.cli.bench.BenchFlags;
+import dev.witan.cli.cluster.MemberCommands;
+import dev.witan.cli.cluster.MemberFlags;
+import dev.witan.cli.cluster.MemberList;
+import dev.witan.cli.cluster.StatusCommand;
+import dev.witan.cli.kv.KeyCommands;
+import dev.witan.cli.kv.KeyFlags;
+import dev.witan.cli.kv.WatchCommand;
+import dev.witan.cli.server.ServerCommand;
+import dev.witan.cli.snapshot.SnapshotRestore;
+import dev.witan.cli.snapshot.SnapshotSave;
+import dev.witan.cli.snapshot.SnapshotStatus;
 import java.util.List;
 
 /** Every command. Dispatch, the overview, guesses at typos and completion all derive from here. */
 final class Commands {
-  static final Command SERVER =
-      new Command(
+  static final CliCommand SERVER =
+      new CliCommand(
           "server",
           "Run one member. The word may be left out",
           ServerCommand::serverSyntax,
           (arguments, terminal) -> ServerCommand.server(arguments));
 
-  static final List<Command> ALL =
+  static final List<CliCommand> ALL =
       List.of(
           SERVER,
-          new Command(
+          new CliCommand(
               "dev",
               "Run a local cluster in one process",
               ServerCommand::devSyntax,
               (arguments, terminal) -> ServerCommand.dev(arguments)),
-          new Command(
+          new CliCommand(
               "status", "Show how the cluster is", StatusCommand::syntax, StatusCommand::run),
-          new Command("get", "Read keys", KeyFlags::get, KeyCommands::get),
-          new Command("put", "Write a key", KeyFlags::put, KeyCommands::put),
-          new Command("del", "Delete keys", KeyFlags::del, KeyCommands::del),
-          new Command(
+          new CliCommand("get", "Read keys", KeyFlags::get, KeyCommands::get),
+          new CliCommand("put", "Write a key", KeyFlags::put, KeyCommands::put),
+          new CliCommand("del", "Delete keys", KeyFlags::del, KeyCommands::del),
+          new CliCommand(
               "watch", "Print changes to keys as they happen", KeyFlags::watch, WatchCommand::run),
-          new Command("member list", "List the members", MemberFlags::list, MemberList::run),
-          new Command(
+          new CliCommand("member list", "List the members", MemberFlags::list, MemberList::run),
+          new CliCommand(
               "member add",
               "Add a member, and print how to start it",
               MemberFlags::add,
               MemberCommands.of(MemberCommands::add)),
-          new Command(
+          new CliCommand(
               "member promote",
               "Make a learner a voter",
               MemberFlags::promote,
               MemberCommands.of(MemberCommands::promote)),
-          new Command(
+          new CliCommand(
               "member remove",
               "Remove a member, running or dead",
               MemberFlags::remove,
               MemberCommands.of(MemberCommands::remove)),
-          new Command(
+          new CliCommand(
               "member leave",
               "Have a running member leave",
               MemberFlags::leave,
               MemberCommands.of(MemberCommands::leave)),
-          new Command(
+          new CliCommand(
               "member transfer-leadership",
               "Make another voter the leader",
               MemberFlags::transfer,
               MemberCommands.of(MemberCommands::transfer)),
-          new Command("snapshot save", "Save a backup", SnapshotSave::syntax, SnapshotSave::run),
-          new Command(
+          new CliCommand("snapshot save", "Save a backup", SnapshotSave::syntax, SnapshotSave::run),
+          new CliCommand(
               "snapshot status",
               "Check a backup, and say what it holds",
               SnapshotStatus::syntax,
               SnapshotStatus::run),
-          new Command(
+          new CliCommand(
               "snapshot restore",
               "Make a new cluster's data from a backup of Witan or etcd",
               SnapshotRestore::syntax,
               SnapshotRestore::run),
-          new Command("bench", "Measure Witan or etcd", BenchFlags::syntax, BenchCommand::run),
-          new Command(
+          new CliCommand("bench", "Measure Witan or etcd", BenchFlags::syntax, BenchCommand::run),
+          new CliCommand(
               "completion",
               "Print a script that completes commands in a shell",
               Completion::syntax,
@@ -75,7 +88,7 @@ final class Commands {
   private Commands() {}
 
   /** The commands whose names begin with these words. */
-  static List<Command> under(List<String> words) {
+  static List<CliCommand> under(List<String> words) {
     return ALL.stream()
         .filter(command -> command.words().size() >= words.size())
         .filter(command -> command.words().subList(0, words.size()).equals(words))

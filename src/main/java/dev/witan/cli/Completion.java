@@ -1,8 +1,13 @@
 package dev.witan.cli;
 
-import static dev.witan.cli.Words.forShell;
+import static dev.witan.cli.shell.Words.forShell;
 import static java.util.stream.Collectors.joining;
 
+import dev.witan.cli.shell.Exit;
+import dev.witan.cli.shell.OptionValue;
+import dev.witan.cli.shell.Syntax;
+import dev.witan.cli.shell.Terminal;
+import dev.witan.cli.shell.Usage;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;
@@ -175,7 +180,7 @@ final class Completion {
           case "fish" ->
               FISH.formatted(
                   table(row -> "    case %s; echo %s".formatted(row.key(), row.value())));
-          default -> throw new Given(shell, "the shell").invalid("Use bash, zsh or fish.");
+          default -> throw new OptionValue(shell, "the shell").invalid("Use bash, zsh or fish.");
         });
     return Exit.OK;
   }

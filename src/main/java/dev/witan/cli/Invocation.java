@@ -1,5 +1,11 @@
 package dev.witan.cli;
 
+import dev.witan.cli.shell.ConnectionFlags;
+import dev.witan.cli.shell.Exit;
+import dev.witan.cli.shell.Json;
+import dev.witan.cli.shell.Syntax;
+import dev.witan.cli.shell.Terminal;
+import dev.witan.cli.shell.UsageException;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -13,7 +19,7 @@ import picocli.CommandLine.Model.OptionSpec;
 sealed interface Invocation {
   int run(Terminal terminal);
 
-  record Run(Command command, List<String> arguments) implements Invocation {
+  record Run(CliCommand command, List<String> arguments) implements Invocation {
     @Override
     public int run(Terminal terminal) {
       return command.run(arguments, terminal);
@@ -47,7 +53,7 @@ sealed interface Invocation {
       if (words.isEmpty() && flags.isEmpty() && word.startsWith("-")) break;
       if (!Commands.wordsAfter(words).contains(word)) throw unknown(words, word);
       words.add(word);
-      Command first = Commands.under(words).get(0);
+      CliCommand first = Commands.under(words).get(0);
       if (first.words().equals(words)) {
         flags.addAll(rest);
         return new Run(first, help ? List.of("--help") : flags);

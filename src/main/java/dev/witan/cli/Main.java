@@ -1,5 +1,8 @@
 package dev.witan.cli;
 
+import dev.witan.cli.shell.Exit;
+import dev.witan.cli.shell.Logging;
+import dev.witan.cli.shell.Terminal;
 import java.security.Security;
 import java.util.List;
 import java.util.logging.LogManager;

@@ -56,14 +56,14 @@ public final class Client {
   private static final Duration DRAIN = Duration.ofSeconds(2);
 
   private final ActorSystem<?> system;
-  private final Closable backend;
+  private final ClosableBackend backend;
   private final Retries retries;
-  private final KvCalls kv;
-  private final LeaseCalls leases;
-  private final ContestCalls contests;
-  private final Ties ties;
+  private final KvCommands kv;
+  private final LeaseCommands leases;
+  private final LockAndElectionCommands locks;
+  private final ActorWatcher owners;
   private final Subscriptions subscriptions;
-  private final Holds holds;
+  private final HeldLeases holds;
 
   private final AtomicInteger underWay = new AtomicInteger();
   private final CompletableFuture<Boolean> drained = new CompletableFuture<>();
@@ -73,14 +73,14 @@ public final class Client {
   public Client(ActorSystem<?> system, Backend cluster) {
     String name = "witan-" + UUID.randomUUID();
     this.system = system;
-    backend = new Closable(cluster);
+    backend = new ClosableBackend(cluster);
     retries = new Retries(backend, system);
-    kv = new KvCalls(retries);
-    leases = new LeaseCalls(retries);
-    holds = new Holds(leases);
-    contests = new ContestCalls(retries, holds);
-    ties = new Ties(system, name + "-ties");
-    subscriptions = new Subscriptions(backend, system, ties);
+    kv = new KvCommands(retries);
+    leases = new LeaseCommands(retries);
+    holds = new HeldLeases(leases);
+    locks = new LockAndElectionCommands(retries, holds);
+    owners = new ActorWatcher(system, name + "-watcher");
+    subscriptions = new Subscriptions(backend, system, owners);
     // It outlives the member, so that a command which comes too late is still answered.
     Behavior<Command> front =
         Behaviors.receiveMessage(
@@ -214,21 +214,21 @@ public final class Client {
     else if (command instanceof Leases.Revoke revoke)
       answer(revoke.replyTo(), () -> revoke(revoke.lease()));
     else if (command instanceof Locks.Acquire acquire)
-      await(acquire.replyTo(), acquire.lease(), giveUp -> contests.acquire(acquire, giveUp));
+      await(acquire.replyTo(), acquire.lease(), giveUp -> locks.acquire(acquire, giveUp));
     else if (command instanceof Locks.Release release)
-      answer(release.replyTo(), () -> contests.release(release.claim()));
+      answer(release.replyTo(), () -> locks.release(release.claim()));
     else if (command instanceof Elections.Campaign run)
-      await(run.replyTo(), run.lease(), giveUp -> contests.campaign(run, giveUp));
+      await(run.replyTo(), run.lease(), giveUp -> locks.campaign(run, giveUp));
     else if (command instanceof Elections.Proclaim news)
-      answer(news.replyTo(), () -> contests.proclaim(news.claim(), news.value()));
+      answer(news.replyTo(), () -> locks.proclaim(news.claim(), news.value()));
     else if (command instanceof Elections.Resign resign)
-      answer(resign.replyTo(), () -> contests.release(resign.claim()));
+      answer(resign.replyTo(), () -> locks.release(resign.claim()));
     else if (command instanceof Elections.GetLeader get)
-      answer(get.replyTo(), () -> contests.leader(get.name()));
+      answer(get.replyTo(), () -> locks.leader(get.name()));
     else if (command instanceof Watches.Subscribe subscribe) subscriptions.add(subscribe);
     else if (command instanceof Watches.Unsubscribe leave) unsubscribe(leave);
     else if (command instanceof Members.Change change)
-      tell(change.replyTo(), MembershipCalls.run(backend, change.request()));
+      tell(change.replyTo(), MembershipCommands.run(backend, change.request()));
     else if (command instanceof Machines.Submit<?, ?> submit) submit(submit);
     else if (command instanceof Machines.Query<?, ?> query) query(query);
     else throw new AssertionError("Unhandled command: " + command.getClass());
@@ -262,7 +262,7 @@ public final class Client {
         renewal -> {
           long lease = renewal.granted().lease();
           holds.afterLoss(renewal, () -> hold.holder().tell(new Leases.Lost(lease)));
-          ties.until(
+          owners.until(
               renewal.lost(),
               hold.holder(),
               () -> {
@@ -281,7 +281,7 @@ public final class Client {
   private <T> void await(
       ActorRef<T> replyTo, long lease, Function<SharedKillSwitch, CompletionStage<T>> wait) {
     if (holds.isLost(lease)) {
-      replyTo.tell(asReply(Holds.LOST));
+      replyTo.tell(asReply(HeldLeases.LOST));
       return;
     }
     SharedKillSwitch giveUp = KillSwitches.shared("waiter");
@@ -293,8 +293,10 @@ public final class Client {
                         lease,
                         lost ->
                             replyTo.tell(
-                                lost && !(reply instanceof Failed) ? asReply(Holds.LOST) : reply)));
-    ties.until(answered, replyTo, giveUp::shutdown);
+                                lost && !(reply instanceof Failed)
+                                    ? asReply(HeldLeases.LOST)
+                                    : reply)));
+    owners.until(answered, replyTo, giveUp::shutdown);
   }
 
   private <T> void answer(ActorRef<T> replyTo, Supplier<CompletionStage<T>> call) {

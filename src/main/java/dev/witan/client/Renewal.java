@@ -20,7 +20,7 @@ public final class Renewal {
   /** A longer lease is treated as this long, which keeps the timers in range. */
   static final Duration LONGEST = Duration.ofDays(30);
 
-  private final LeaseCalls calls;
+  private final LeaseCommands calls;
   private final Leases.Granted granted;
   private final Duration interval;
   private final Runnable onRenewed;
@@ -32,7 +32,7 @@ public final class Renewal {
 
   /** The grant was sent at {@code sentAt}, by {@link System#nanoTime}. */
   Renewal(
-      LeaseCalls calls,
+      LeaseCommands calls,
       Leases.Granted granted,
       long sentAt,
       Duration interval,

@@ -14,14 +14,14 @@ import org.apache.pekko.stream.javadsl.Source;
 final class Subscriptions {
   private final Backend backend;
   private final ActorSystem<?> system;
-  private final Ties ties;
+  private final ActorWatcher owners;
   private final Multimap<ActorRef<Watches.Event>, SharedKillSwitch> open =
       LinkedHashMultimap.create();
 
-  Subscriptions(Backend backend, ActorSystem<?> system, Ties ties) {
+  Subscriptions(Backend backend, ActorSystem<?> system, ActorWatcher owners) {
     this.backend = backend;
     this.system = system;
-    this.ties = ties;
+    this.owners = owners;
   }
 
   void add(Watches.Subscribe subscribe) {
@@ -47,7 +47,7 @@ final class Subscriptions {
                     tell(subscriber, subscription, Failures.reply(failure, false));
                   forget(subscriber, subscription);
                 });
-    ties.until(over, subscriber, subscription::shutdown);
+    owners.until(over, subscriber, subscription::shutdown);
   }
 
   synchronized void removeAll(ActorRef<Watches.Event> subscriber) {

@@ -1,2 +1,2 @@
-/** The actor protocol, on a member in this JVM or over gRPC. Internal. */
+/** Serves the actor protocol, on a member in this JVM or on a remote cluster. */
 package dev.witan.client;

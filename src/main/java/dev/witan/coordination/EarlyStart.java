@@ -25,7 +25,9 @@ final class EarlyStart extends AbstractExtensionId<EarlyStart> implements Extens
             text(config, RESOLVER + "active-strategy").equals("lease-majority")
                 ? text(config, RESOLVER + "lease-majority.lease-implementation")
                 : "",
-            config.getBoolean(Section.DEFAULT_PATH + ".start-member") ? Section.DEFAULT_PATH : "")
+            config.getBoolean(LeaseSection.DEFAULT_PATH + ".start-member")
+                ? LeaseSection.DEFAULT_PATH
+                : "")
         .filter(path -> !path.isEmpty())
         .filter(path -> text(config, path + ".lease-class").equals(WitanLease.class.getName()))
         .forEach(path -> LeaseProvider.get(system).getLease("unused", path, "nobody"));

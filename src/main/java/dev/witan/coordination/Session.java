@@ -46,10 +46,10 @@ final class Session {
           }
         };
 
-    final Map<Section, Session> bySection = new HashMap<>();
+    final Map<LeaseSection, Session> bySection = new HashMap<>();
   }
 
-  private record Watched(Tenure tenure, Lookout lookout) {}
+  private record Watched(GrantedLease granted, KeyWatcher watcher) {}
 
   final ActorSystem<?> system;
   private final TimeoutSettings times;
@@ -58,14 +58,14 @@ final class Session {
   private final Cancellable upkeep;
 
   /** By key, then owner. Like Pekko's own cache of leases, it never shrinks. */
-  private final Map<String, Map<String, Holding>> holdings = new ConcurrentHashMap<>();
+  private final Map<String, Map<String, KeyHold>> holdings = new ConcurrentHashMap<>();
 
   private final Set<Failed.Reason> logged = EnumSet.noneOf(Failed.Reason.class);
   private volatile boolean finishing;
   private long lastWorked = System.nanoTime();
   private @Nullable CompletableFuture<Watched> current;
 
-  private Session(ActorSystem<?> system, Section section, TimeoutSettings times) {
+  private Session(ActorSystem<?> system, LeaseSection section, TimeoutSettings times) {
     this.system = system;
     this.times = times;
     keyPrefix = section.keyPrefix();
@@ -84,25 +84,25 @@ final class Session {
   }
 
   static Session of(ActorSystem<?> system, LeaseSettings settings) {
-    Map<Section, Session> sessions = Sessions.ID.apply(system).bySection;
+    Map<LeaseSection, Session> sessions = Sessions.ID.apply(system).bySection;
     synchronized (sessions) {
       return sessions.computeIfAbsent(
-          new Section(settings.leaseConfig()),
+          new LeaseSection(settings.leaseConfig()),
           section -> new Session(system, section, settings.timeoutSettings()));
     }
   }
 
   /** Two for one key and owner would each take the other's key for its own. */
-  Holding holding(String name, String owner) {
+  KeyHold holding(String name, String owner) {
     String key = keyPrefix + name;
     return holdings
         .computeIfAbsent(key, unused -> new ConcurrentHashMap<>())
-        .computeIfAbsent(owner, unused -> new Holding(this, key, owner));
+        .computeIfAbsent(owner, unused -> new KeyHold(this, key, owner));
   }
 
   /** The one that is alive, or a new one. One that was given up is left to expire. */
-  CompletionStage<Tenure> tenure() {
-    return watched().thenApply(Watched::tenure);
+  CompletionStage<GrantedLease> granted() {
+    return watched().thenApply(Watched::granted);
   }
 
   /** A future that fails unless it is completed within the time that an operation may take. */
@@ -131,7 +131,7 @@ final class Session {
   private synchronized CompletionStage<Watched> watched() {
     if (current == null
         || (current.isDone()
-            && (current.isCompletedExceptionally() || !current.join().tenure().isAlive())))
+            && (current.isCompletedExceptionally() || !current.join().granted().isAlive())))
       current = completedFuture(store).thenApply(Supplier::get).thenCompose(this::begin);
     return current;
   }
@@ -141,17 +141,17 @@ final class Session {
         .hold(
             times.getHeartbeatTimeout(),
             times.getHeartbeatInterval(),
-            () -> all().forEach(Holding::tidy))
+            () -> all().forEach(KeyHold::tidy))
         .thenApply(
             renewal -> {
-              var tenure = new Tenure(client, renewal);
+              var granted = new GrantedLease(client, renewal);
               var unused =
                   renewal
                       .lost()
                       .thenAcceptAsync(
-                          why -> all().forEach(holding -> holding.ended(tenure, why)),
+                          why -> all().forEach(holding -> holding.ended(granted, why)),
                           system.executionContext());
-              return new Watched(tenure, new Lookout(system, tenure, keyPrefix, holdings));
+              return new Watched(granted, new KeyWatcher(system, granted, keyPrefix, holdings));
             });
   }
 
@@ -160,7 +160,7 @@ final class Session {
     var unused = checked.whenComplete((done, failure) -> report(failure));
     var ignored =
         watched()
-            .thenCompose(watched -> watched.lookout().keepWatching())
+            .thenCompose(watched -> watched.watcher().keepWatching())
             .whenComplete(
                 (done, failure) -> {
                   if (failure == null) checked.complete(Done.done());
@@ -195,11 +195,11 @@ final class Session {
   private CompletionStage<Done> finish() {
     finishing = true;
     upkeep.cancel();
-    return CompletableFuture.allOf(all().map(Holding::answered).toArray(CompletableFuture[]::new))
+    return CompletableFuture.allOf(all().map(KeyHold::answered).toArray(CompletableFuture[]::new))
         .handle((done, failure) -> Done.done());
   }
 
-  private Stream<Holding> all() {
+  private Stream<KeyHold> all() {
     return holdings.values().stream().flatMap(byOwner -> byOwner.values().stream());
   }
 }

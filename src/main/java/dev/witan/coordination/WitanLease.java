@@ -16,8 +16,8 @@ import org.apache.pekko.coordination.lease.javadsl.Lease;
 public final class WitanLease extends Lease {
 
   private final LeaseSettings settings;
-  private final Holding holding;
-  private final ShardTie shard;
+  private final KeyHold holding;
+  private final ShardLeaseRelease shard;
 
   /**
    * For Pekko's {@code LeaseProvider} to call.
@@ -29,7 +29,7 @@ public final class WitanLease extends Lease {
     holding =
         Session.of(Adapter.toTyped(system), settings)
             .holding(settings.leaseName(), settings.ownerName());
-    shard = new ShardTie(system, settings.leaseName(), holding);
+    shard = new ShardLeaseRelease(system, settings.leaseName(), holding);
   }
 
   @Override

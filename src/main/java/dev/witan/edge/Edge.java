@@ -3,14 +3,51 @@ package dev.witan.edge;
 import com.typesafe.config.Config;
 import com.typesafe.config.ConfigFactory;
 import dev.witan.api.Settings;
-import dev.witan.member.LocalMember;
-import dev.witan.member.WatchStream;
+import dev.witan.edge.auth.AccessControl;
+import dev.witan.edge.auth.Passwords;
+import dev.witan.edge.auth.Tokens;
+import dev.witan.edge.auth.WatchAdmission;
+import dev.witan.edge.http.ClientConnection;
+import dev.witan.edge.http.ClientPort;
+import dev.witan.edge.http.ConnectionLimits;
+import dev.witan.edge.http.ResponseBudget;
+import dev.witan.edge.limits.Budget;
+import dev.witan.edge.limits.Limits;
+import dev.witan.edge.limits.RequestBudgets;
+import dev.witan.edge.method.AnswerReader;
+import dev.witan.edge.method.CallContext;
+import dev.witan.edge.method.DirectCalls;
+import dev.witan.edge.method.FairExecutor;
+import dev.witan.edge.method.Method;
+import dev.witan.edge.method.Page;
+import dev.witan.edge.rpc.BrowserGuard;
+import dev.witan.edge.rpc.Calls;
+import dev.witan.edge.rpc.HttpCall;
+import dev.witan.edge.rpc.OpenStreams;
+import dev.witan.edge.rpc.RecentTraffic;
+import dev.witan.edge.rpc.Router;
+import dev.witan.edge.service.AuthService;
+import dev.witan.edge.service.BackupStreams;
+import dev.witan.edge.service.ClusterService;
+import dev.witan.edge.service.KvService;
+import dev.witan.edge.service.LeaseService;
+import dev.witan.edge.service.LockAndElectionService;
+import dev.witan.edge.service.MachineService;
+import dev.witan.edge.service.MaintenanceService;
+import dev.witan.edge.service.MembershipService;
+import dev.witan.edge.service.StandardServices;
+import dev.witan.edge.service.WatchService;
+import dev.witan.edge.status.HealthChecks;
+import dev.witan.edge.status.StatusFeed;
+import dev.witan.edge.status.StatusPage;
+import dev.witan.member.local.LocalMember;
 import dev.witan.net.Address;
 import dev.witan.net.Loop;
 import dev.witan.net.Loops;
 import dev.witan.net.Port;
 import dev.witan.net.Resolver;
 import dev.witan.tls.Tls;
+import dev.witan.watch.WatchStream;
 import java.io.IOException;
 import java.net.SocketAddress;
 import java.net.URI;
@@ -52,16 +89,16 @@ public final class Edge {
   public record Security(Tls tls, Tokens tokens, Limits limits) {}
 
   private final List<Port> ports = new ArrayList<>();
-  private final Traffic traffic = new Traffic(System::nanoTime);
+  private final RecentTraffic traffic = new RecentTraffic(System::nanoTime);
   private final ActorSystem<?> system;
   private final LocalMember member;
   private final Settings settings;
   private final Executors executors;
   private final Security security;
-  private final Gatekeeper gate;
+  private final AccessControl admission;
   private final OpenStreams streams;
-  private final Answers answers;
-  private final Bulk bulk;
+  private final ResponseBudget answers;
+  private final FairExecutor bulk;
   private final AnswerReader reader;
   private final List<Method<?>> methods;
   private final List<Page> monitoring;
@@ -78,17 +115,18 @@ public final class Edge {
     this.settings = settings;
     this.executors = executors;
     this.security = security;
-    gate =
-        new Gatekeeper(member, security.tokens(), settings.security().clientTls().clientCertAuth());
+    admission =
+        new AccessControl(
+            member, security.tokens(), settings.security().clientTls().clientCertAuth());
     streams = new OpenStreams(member, settings.electionTimeout(), security.limits().streamBytes());
-    answers = new Answers(system, security.limits().answerBytes());
-    bulk = new Bulk(executors.bulk());
-    reader = new AnswerReader(member, bulk, new Bulk(executors.reads()));
+    answers = new ResponseBudget(system, security.limits().answerBytes());
+    bulk = new FairExecutor(executors.bulk());
+    reader = new AnswerReader(member, bulk, new FairExecutor(executors.reads()));
     methods = allMethods();
     feed = new StatusFeed(member, traffic, System::nanoTime);
     monitoring =
         Stream.concat(
-                new Health(member, requestTimeout(settings)).pages().stream(),
+                new HealthChecks(member, requestTimeout(settings)).pages().stream(),
                 Stream.of(Page.metrics(member.metrics())))
             .toList();
   }
@@ -126,7 +164,8 @@ public final class Edge {
             connections.unread::usedRatio,
             "connections",
             connections::usedRatio));
-    var bounds = new Calls.Bounds(edge.gate, requests, edge.answers, edge.reader, edge.streams);
+    var bounds =
+        new Calls.Bounds(edge.admission, requests, edge.answers, edge.reader, edge.streams);
     var calls =
         new Calls(system, member, requestTimeout(settings), edge.bulk, bounds, edge.traffic);
     try {
@@ -196,17 +235,17 @@ public final class Edge {
     return new DirectCalls(member, methods, reader);
   }
 
-  private WatchStream.Sponsor sponsorOf(Call call) {
+  private WatchStream.Admission admissionOf(CallContext call) {
     return call instanceof HttpCall remote
-        ? new WatchSponsor(remote, gate, streams, answers)
-        : new WatchSponsor.Local(call);
+        ? new WatchAdmission(remote, admission, streams, answers)
+        : new WatchAdmission.Local(call);
   }
 
-  List<Method<?>> methods() {
+  public List<Method<?>> methods() {
     return methods;
   }
 
-  List<Page> pages() {
+  public List<Page> pages() {
     return Stream.of(monitoring, List.of(Page.version()), StatusPage.pages(feed))
         .flatMap(List::stream)
         .toList();
@@ -218,7 +257,7 @@ public final class Edge {
         served,
         pages,
         calls,
-        new Browsers(settings.security().corsOrigins(), settings.security().hostWhitelist()),
+        new BrowserGuard(settings.security().corsOrigins(), settings.security().hostWhitelist()),
         settings.maxRequestBytes());
   }
 
@@ -229,19 +268,21 @@ public final class Edge {
     return StandardServices.around(
         Stream.of(
                 kv.methods(),
-                WatchService.methods(member, settings, this::sponsorOf),
+                WatchService.methods(member, settings, this::admissionOf),
                 leases.methods(),
-                new ContestService(member, kv, reader, leases, settings).methods(),
+                new LockAndElectionService(member, kv, reader, leases, settings).methods(),
                 new ClusterService(member).methods(),
-                new MachineService(member, settings, new Bulk(executors.queries())).methods(),
+                new MachineService(member, settings, new FairExecutor(executors.queries()))
+                    .methods(),
                 new AuthService(
                         member,
                         security.tokens(),
                         new Passwords(settings.security().bcryptCost()),
-                        new Bulk(executors.passwords()))
+                        new FairExecutor(executors.passwords()))
                     .methods(),
                 new MembershipService(member).methods(),
-                new MaintenanceService(member, bulk, new Backups(executors.blocking())).methods())
+                new MaintenanceService(member, bulk, new BackupStreams(executors.blocking()))
+                    .methods())
             .flatMap(List::stream)
             .toList());
   }

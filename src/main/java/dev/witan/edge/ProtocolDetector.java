@@ -3,6 +3,10 @@ package dev.witan.edge;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
 import com.google.common.primitives.Ints;
+import dev.witan.edge.http.ClientConnection;
+import dev.witan.edge.http.HttpProtocol;
+import dev.witan.edge.http1.Http1Connection;
+import dev.witan.edge.http2.Http2Connection;
 import dev.witan.net.Loop;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.ChannelHandlerContext;
@@ -12,7 +16,7 @@ import java.time.Duration;
 import java.util.List;
 
 /** Tells by a client's first bytes which HTTP it speaks, and hands the connection to that. */
-final class ProtocolDetector extends ByteToMessageDecoder implements Protocol {
+final class ProtocolDetector extends ByteToMessageDecoder implements HttpProtocol {
   /** From connecting, through the TLS handshake, to the first request's first bytes. */
   private static final Duration GREETING = Duration.ofSeconds(30);
 

@@ -1,2 +1,2 @@
-/** The client port: etcd's gRPC services, over HTTP/2 and HTTP/1.1. */
+/** Opens the client ports, and assembles the table of methods that they serve. */
 package dev.witan.edge;

@@ -1,6 +1,6 @@
 package dev.witan.health;
 
-import static dev.witan.raft.Configurations.quorumOf;
+import static dev.witan.raft.config.Configurations.quorumOf;
 import static java.util.Objects.requireNonNull;
 
 import dev.witan.health.Evidence.Leader;

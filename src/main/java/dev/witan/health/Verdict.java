@@ -1,6 +1,6 @@
 package dev.witan.health;
 
-import static dev.witan.raft.Configurations.hex;
+import static dev.witan.raft.config.Configurations.hex;
 
 import dev.witan.health.Evidence.Alarm;
 import dev.witan.health.Evidence.Member;

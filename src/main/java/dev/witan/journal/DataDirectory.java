@@ -58,41 +58,42 @@ public final class DataDirectory implements AutoCloseable {
   private static final Set<String> MADE_BEFORE_IDENTITY =
       Set.of(
           DirectoryLock.FILE,
-          Aside.FOLDER,
+          SetAsideData.FOLDER,
           LIVE,
           JOURNAL,
           SNAPSHOTS,
           SyncNote.FILE,
           SyncNote.FILE + Disk.TEMPORARY,
-          Identity.FILE + Disk.TEMPORARY);
+          IdentityFile.FILE + Disk.TEMPORARY);
 
   private final Path path;
   private final DirectoryLock lock;
-  private final Engine engine;
+  private final LevelDbEngine engine;
   private final FreeSpace space;
   private final Snapshots snapshots;
   private final OptionalLong formerCluster;
-  private volatile Identity identity;
+  private volatile IdentityFile identity;
 
   private DataDirectory(
-      Path path, DirectoryLock lock, Identity identity, Engine engine, FreeSpace space)
+      Path path, DirectoryLock lock, IdentityFile identity, LevelDbEngine engine, FreeSpace space)
       throws IOException, StorageException {
     this.path = path;
     this.lock = lock;
     this.identity = identity;
     this.engine = engine;
     this.space = space;
-    formerCluster = Aside.cluster(path);
+    formerCluster = SetAsideData.cluster(path);
     this.snapshots =
         new Snapshots(path, path.resolve(SNAPSHOTS), space, SyncNote.read(path).covered());
   }
 
   /** Creates or opens the directory, and locks it. A directory that is refused stays as it was. */
   public static DataDirectory open(Path path) throws StorageException {
-    return open(path, Engine::best, path.toAbsolutePath().toFile()::getUsableSpace);
+    return open(path, LevelDbEngine::best, path.toAbsolutePath().toFile()::getUsableSpace);
   }
 
-  static DataDirectory open(Path given, Function<Path, Engine> engine, LongSupplier freeBytes)
+  static DataDirectory open(
+      Path given, Function<Path, LevelDbEngine> engine, LongSupplier freeBytes)
       throws StorageException {
     Path path = given.toAbsolutePath();
     try {
@@ -110,11 +111,11 @@ public final class DataDirectory implements AutoCloseable {
       DirectoryLock lock = new DirectoryLock(path);
       try {
         lock.acquire();
-        if (Aside.isUnfinished(path)) Aside.finish(path, PARTS);
-        Optional<Identity> found = inspect(path);
+        if (SetAsideData.isUnfinished(path)) SetAsideData.finish(path, PARTS);
+        Optional<IdentityFile> found = inspect(path);
         if (found.isEmpty()) layOut(path);
         Disk.deleteIfExists(path.resolve(LIVE));
-        Identity identity = found.orElse(Identity.UNDRAWN).readyToRun();
+        IdentityFile identity = found.orElse(IdentityFile.UNDRAWN).readyToRun();
         if (!found.equals(Optional.of(identity))) identity.write(path);
         return new DataDirectory(
             path, lock, identity, engine.apply(path), new FreeSpace(path, freeBytes));
@@ -133,10 +134,10 @@ public final class DataDirectory implements AutoCloseable {
   }
 
   /** Empty if the directory is new, or its creation was cut short. */
-  static Optional<Identity> inspect(Path path) throws IOException, StorageException {
+  static Optional<IdentityFile> inspect(Path path) throws IOException, StorageException {
     List<String> names = contents(path);
-    if (names.contains(Identity.FILE)) {
-      Identity identity = Identity.read(path);
+    if (names.contains(IdentityFile.FILE)) {
+      IdentityFile identity = IdentityFile.read(path);
       for (String part : PARTS) {
         if (!names.contains(part)) {
           throw StorageException.damaged(path, "'" + part + "' is missing");
@@ -153,7 +154,7 @@ public final class DataDirectory implements AutoCloseable {
     }
     boolean ours = names.contains(DirectoryLock.FILE);
     if (ours && wasUsed(path)) {
-      throw StorageException.damaged(path, Identity.FILE + " is missing");
+      throw StorageException.damaged(path, IdentityFile.FILE + " is missing");
     }
     for (String name : names) {
       if (!ours || !MADE_BEFORE_IDENTITY.contains(name)) {
@@ -209,11 +210,11 @@ public final class DataDirectory implements AutoCloseable {
 
   /** Records the owner durably, in place of any earlier claim. */
   public synchronized void claim(Owner owner) throws StorageException {
-    Identity claimed = new Identity(incarnation(), Optional.of(owner));
+    IdentityFile claimed = new IdentityFile(incarnation(), Optional.of(owner));
     try {
       claimed.write(path);
     } catch (IOException e) {
-      throw StorageException.cannot("write " + Identity.FILE, path, e);
+      throw StorageException.cannot("write " + IdentityFile.FILE, path, e);
     }
     identity = claimed;
   }
@@ -246,8 +247,8 @@ public final class DataDirectory implements AutoCloseable {
   public Path setAside() throws StorageException {
     snapshots.close();
     try {
-      Aside.begin(path);
-      return Aside.folderOf(path, owner().map(Owner::clusterId).orElse(0L));
+      SetAsideData.begin(path);
+      return SetAsideData.folderOf(path, owner().map(Owner::clusterId).orElse(0L));
     } catch (IOException e) {
       throw StorageException.cannot("set the data aside", path, e);
     }
@@ -279,7 +280,7 @@ public final class DataDirectory implements AutoCloseable {
                 "witan-journal.dir",
                 path.resolve(JOURNAL).toString(),
                 "witan-journal.native",
-                engine == Engine.NATIVE))
+                engine == LevelDbEngine.NATIVE))
         .withFallback(ConfigFactory.parseResources(DataDirectory.class, "/witan-journal.conf"));
   }
 

@@ -2,6 +2,7 @@ package dev.witan.journal;
 
 import java.util.function.Consumer;
 import org.apache.pekko.actor.Props;
+import org.apache.pekko.actor.typed.javadsl.Receive;
 import org.apache.pekko.persistence.AbstractPersistentActor;
 import org.apache.pekko.persistence.DeleteMessagesFailure;
 import org.apache.pekko.persistence.DeleteMessagesSuccess;

@@ -52,7 +52,7 @@ final class LevelDbJournal extends AsyncWriteJournal {
     if (segments == null) {
       segments =
           new Segments(
-              config.getBoolean("native") ? Engine.NATIVE : Engine.JAVA,
+              config.getBoolean("native") ? LevelDbEngine.NATIVE : LevelDbEngine.JAVA,
               Path.of(config.getString("dir")),
               config.getBytes("segment-size"));
     }

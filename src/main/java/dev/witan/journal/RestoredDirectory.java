@@ -65,7 +65,7 @@ public final class RestoredDirectory {
         draft.publish();
       }
       DataDirectory.layOut(path);
-      Identity.UNDRAWN.write(path);
+      IdentityFile.UNDRAWN.write(path);
     } catch (IOException | StorageException | RuntimeException e) {
       for (String name : DataDirectory.contents(path))
         MoreFiles.deleteRecursively(path.resolve(name), RecursiveDeleteOption.ALLOW_INSECURE);

@@ -22,20 +22,20 @@ final class Segment implements Closeable {
   private static final int EVENT_OVERHEAD = 128;
 
   private final WriteOptions synced = new WriteOptions().sync(true);
-  private final Engine engine;
+  private final LevelDbEngine engine;
   private final DB db;
   private final FileChannel log;
   private final long capacity;
   private long used;
 
-  private Segment(Engine engine, DB db, FileChannel log, long capacity) {
+  private Segment(LevelDbEngine engine, DB db, FileChannel log, long capacity) {
     this.engine = engine;
     this.db = db;
     this.log = log;
     this.capacity = capacity;
   }
 
-  static Segment create(Engine engine, Path folder, long capacity) throws IOException {
+  static Segment create(LevelDbEngine engine, Path folder, long capacity) throws IOException {
     Disk.createDirectories(folder);
     // The segment is full before its write buffer is. So LevelDB writes each byte once, and stays
     // with the one log file that it opens now.
@@ -56,7 +56,7 @@ final class Segment implements Closeable {
   /** Returns once the event is durable. */
   void append(long number, byte[] event) throws IOException {
     db.put(Longs.toByteArray(number), event, synced);
-    if (engine == Engine.JAVA) {
+    if (engine == LevelDbEngine.JAVA) {
       // The port maps its log a mebibyte at a time and syncs only the latest window, which leaves
       // out the start of any record that crosses into it.
       log.force(false);

@@ -19,14 +19,14 @@ import org.jspecify.annotations.Nullable;
 final class Segments implements Closeable {
   private static final String RELEASED = ".released";
 
-  private final Engine engine;
+  private final LevelDbEngine engine;
   private final Path folder;
   private final long capacity;
   private final NavigableSet<Long> firsts = new TreeSet<>();
   private @Nullable Segment current;
   private long highest;
 
-  Segments(Engine engine, Path folder, long capacity) throws IOException {
+  Segments(LevelDbEngine engine, Path folder, long capacity) throws IOException {
     this.engine = engine;
     this.folder = folder;
     this.capacity = capacity;

@@ -23,7 +23,7 @@ public final class StoppedDirectory implements AutoCloseable {
     this.path = path;
     this.lock = lock;
     lock.acquireForReading();
-    Identity identity = DataDirectory.inspect(path).orElseThrow(() -> noData(path));
+    IdentityFile identity = DataDirectory.inspect(path).orElseThrow(() -> noData(path));
     if (identity
         .owner()
         .filter(owner -> owner.standing() == DataDirectory.Standing.DISCARDED)

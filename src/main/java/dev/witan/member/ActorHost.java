@@ -11,16 +11,27 @@ import dev.witan.journal.Snapshots;
 import dev.witan.journal.StorageException;
 import dev.witan.member.MemberProtocol.Command;
 import dev.witan.member.MemberProtocol.Internal;
+import dev.witan.member.apply.Applied;
+import dev.witan.member.apply.LogApplier;
+import dev.witan.member.observe.MemberLog;
+import dev.witan.member.observe.Metrics;
+import dev.witan.member.replica.Committed;
+import dev.witan.member.replica.Host;
+import dev.witan.member.replica.MemberStatus;
+import dev.witan.member.replica.Replica;
+import dev.witan.member.start.Resources;
+import dev.witan.member.upkeep.DiskUpkeep;
+import dev.witan.member.upkeep.SnapshotSchedule;
 import dev.witan.memory.HeapShares;
 import dev.witan.net.Clocks;
-import dev.witan.raft.Configurations;
 import dev.witan.raft.Effect;
 import dev.witan.raft.LogWindow;
 import dev.witan.raft.Raft;
-import dev.witan.store.Answer;
-import dev.witan.store.OpenView;
-import dev.witan.store.OpenViews;
-import dev.witan.store.StoreView;
+import dev.witan.raft.config.Configurations;
+import dev.witan.store.kv.Answer;
+import dev.witan.store.kv.OpenView;
+import dev.witan.store.kv.OpenViews;
+import dev.witan.store.kv.StoreView;
 import dev.witan.wire.log.Entry;
 import dev.witan.wire.log.LogWrite;
 import dev.witan.wire.log.SnapshotMeta;
@@ -66,7 +77,7 @@ final class ActorHost implements Host<Applied, Answer> {
   private final Resources resources;
   private final ActorRef<LogWriter.Command> writer;
   private final Applier applier;
-  private final Shared shared;
+  private final MemberState shared;
   private final Peers peers;
   private final SnapshotSchedule snapshots;
   private final Consumer<String> warnings;
@@ -81,7 +92,7 @@ final class ActorHost implements Host<Applied, Answer> {
   ActorHost(
       ActorContext<Command> context,
       Resources resources,
-      Shared shared,
+      MemberState shared,
       ActorRef<LogWriter.Command> writer,
       Internal.Begin begin,
       Peers peers,
@@ -139,7 +150,7 @@ final class ActorHost implements Host<Applied, Answer> {
     applier.apply(batch);
   }
 
-  void restore(Machine machine) {
+  void restore(LogApplier machine) {
     resources
         .log()
         .info(

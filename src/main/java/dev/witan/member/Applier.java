@@ -2,10 +2,16 @@ package dev.witan.member;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.witan.store.Answer;
-import dev.witan.store.EngineException;
-import dev.witan.store.MachineException;
-import dev.witan.store.StoreView;
+import dev.witan.member.alarm.CorruptionCheck;
+import dev.witan.member.apply.Applied;
+import dev.witan.member.apply.LogApplier;
+import dev.witan.member.apply.UnknownEntryException;
+import dev.witan.member.observe.Metrics;
+import dev.witan.member.replica.Committed;
+import dev.witan.store.kv.Answer;
+import dev.witan.store.kv.StoreView;
+import dev.witan.store.machine.MachineException;
+import dev.witan.store.values.EngineException;
 import dev.witan.wire.store.Command;
 import java.util.ArrayList;
 import java.util.List;
@@ -19,7 +25,7 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
 /**
- * Runs the {@link Machine} on a thread of its own, so that a long transaction holds up no
+ * Runs the {@link LogApplier} on a thread of its own, so that a long transaction holds up no
  * heartbeat. It is no actor, because an actor system cannot end while a state machine blocks one.
  */
 final class Applier {
@@ -32,7 +38,7 @@ final class Applier {
     void stuck(String causeAndRemedy);
   }
 
-  private final Shared shared;
+  private final MemberState shared;
   private final Listener listener;
   private final ThreadPoolExecutor tasks =
       new ThreadPoolExecutor(
@@ -46,9 +52,9 @@ final class Applier {
   private volatile @Nullable Thread thread;
   private volatile boolean stopped;
   private final AtomicBoolean collecting = new AtomicBoolean();
-  private Machine machine;
+  private LogApplier machine;
 
-  Applier(Machine machine, Shared shared, Listener listener) {
+  Applier(LogApplier machine, MemberState shared, Listener listener) {
     this.machine = machine;
     this.shared = shared;
     this.listener = listener;
@@ -58,10 +64,10 @@ final class Applier {
     enqueue(() -> onApply(batch));
   }
 
-  void restore(Machine restored) {
+  void restore(LogApplier restored) {
     enqueue(
         () -> {
-          Machine replaced = machine;
+          LogApplier replaced = machine;
           machine = restored;
           publish();
           replaced.close();
@@ -188,7 +194,7 @@ final class Applier {
       // Watchers would otherwise lose the history that is written and compacted within one batch.
       shared.publish(view);
     } else {
-      shared.auditor.accept(new Auditor.Observed(command, view));
+      shared.corruptionCheck.accept(new CorruptionCheck.Observed(command, view));
     }
   }
 

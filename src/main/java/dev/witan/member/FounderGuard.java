@@ -8,10 +8,13 @@ import dev.witan.api.Settings;
 import dev.witan.journal.ConflictNote;
 import dev.witan.journal.DataDirectory;
 import dev.witan.journal.StorageException;
+import dev.witan.member.observe.MemberLog;
+import dev.witan.member.replica.MemberStatus;
+import dev.witan.member.start.MemberException;
 import dev.witan.peer.ForwardingTransport;
 import dev.witan.peer.Transport;
-import dev.witan.raft.LoneFounder;
-import dev.witan.raft.Remedies;
+import dev.witan.raft.IdentityRemedies;
+import dev.witan.raft.config.LoneFounder;
 import dev.witan.wire.peer.Envelope;
 import dev.witan.wire.peer.MembersQuery;
 import java.io.IOException;
@@ -126,7 +129,8 @@ public final class FounderGuard extends ForwardingTransport {
     for (Envelope envelope : envelopes) {
       OptionalLong formerSelf = founder.formerSelfIn(envelope);
       if (formerSelf.isPresent()) {
-        stop(member, Remedies.foundedTwice(envelope.getClusterId(), formerSelf.getAsLong()));
+        stop(
+            member, IdentityRemedies.foundedTwice(envelope.getClusterId(), formerSelf.getAsLong()));
       } else if (founder.isFromOtherCluster(envelope) && !isQuestionOrAnswer(envelope)) {
         link.send(QUERY, Lane.CONTROL);
       }
@@ -143,7 +147,7 @@ public final class FounderGuard extends ForwardingTransport {
   private synchronized void stop(Member member, String causeAndRemedy) {
     if (conflict.isDone()) return;
     String message = withWayForward(causeAndRemedy);
-    member.helm().fail(message);
+    member.discovery().fail(message);
     noted = CompletableFuture.runAsync(() -> record(causeAndRemedy), blocking);
     conflict.complete(message);
   }

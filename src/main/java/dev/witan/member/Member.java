@@ -10,17 +10,34 @@ import dev.witan.api.MembershipRequest;
 import dev.witan.journal.Snapshots;
 import dev.witan.journal.StorageException;
 import dev.witan.member.MemberProtocol.Internal;
+import dev.witan.member.alarm.CorruptionCheck;
+import dev.witan.member.apply.Applied;
+import dev.witan.member.apply.LogApplier;
+import dev.witan.member.local.LocalMember;
+import dev.witan.member.observe.PollResult;
+import dev.witan.member.replica.Call;
+import dev.witan.member.replica.MemberStatus;
+import dev.witan.member.replica.MembershipCall;
+import dev.witan.member.replica.Replica;
+import dev.witan.member.start.AccessFloor;
+import dev.witan.member.start.Enrolment;
+import dev.witan.member.start.Forcing;
+import dev.witan.member.start.MemberException;
+import dev.witan.member.start.Recovery;
+import dev.witan.member.start.Resources;
+import dev.witan.member.upkeep.Quota;
 import dev.witan.memory.HeapShares;
 import dev.witan.net.Clocks;
-import dev.witan.raft.DurableState;
+import dev.witan.raft.log.DurableState;
 import dev.witan.store.Alarms;
-import dev.witan.store.Answer;
-import dev.witan.store.IndexWeights;
-import dev.witan.store.MachineCatalog;
-import dev.witan.store.MachineException;
 import dev.witan.store.Store;
-import dev.witan.store.StoreErrors;
-import dev.witan.store.StoreView;
+import dev.witan.store.index.IndexWeights;
+import dev.witan.store.kv.Answer;
+import dev.witan.store.kv.StoreErrors;
+import dev.witan.store.kv.StoreView;
+import dev.witan.store.machine.MachineCatalog;
+import dev.witan.store.machine.MachineException;
+import dev.witan.watch.WatchRegistry;
 import dev.witan.wire.Result;
 import dev.witan.wire.Ropes;
 import dev.witan.wire.etcd.AlarmType;
@@ -50,11 +67,14 @@ public final class Member implements LocalMember {
 
   private final ActorRef<MemberProtocol.Command> actor;
   private final MemberAsks asks;
-  private final Shared shared;
+  private final MemberState shared;
   private final Resources resources;
 
   private Member(
-      ActorRef<MemberProtocol.Command> actor, MemberAsks asks, Shared shared, Resources resources) {
+      ActorRef<MemberProtocol.Command> actor,
+      MemberAsks asks,
+      MemberState shared,
+      Resources resources) {
     this.resources = resources;
     this.asks = asks;
     this.actor = actor;
@@ -69,7 +89,8 @@ public final class Member implements LocalMember {
   public static Member start(ActorSystem<?> system, Executor callers, Resources resources)
       throws MemberException, StorageException {
     var shared =
-        new Shared(callers, Quota.of(resources.settings(), resources.heap()), resources.heap());
+        new MemberState(
+            callers, Quota.of(resources.settings(), resources.heap()), resources.heap());
     var actor = system.systemActorOf(Recovering.create(resources, shared), "member", Props.empty());
     shared.fail = () -> actor.tell(new Internal.Fail(MemberActor.FAULT));
     Recovery recovery = recover(resources, shared);
@@ -84,7 +105,7 @@ public final class Member implements LocalMember {
       recovery.addLast(forcing.get());
       state = recovery.state(resources.directory().path());
     }
-    Machine machine = recovery.machine();
+    LogApplier machine = recovery.machine();
     Applied first = machine.applied();
     shared.accessFloor = AccessFloor.of(start.self().id(), start.seed(), state)::isPassedBy;
     actor.tell(
@@ -94,16 +115,16 @@ public final class Member implements LocalMember {
     shared.noteProgress(first);
     var member =
         new Member(actor, new MemberAsks(actor, system.scheduler(), shared), shared, resources);
-    shared.auditor =
+    shared.corruptionCheck =
         system.systemActorOf(
-                Auditor.create(member, resources, state.lastIndex() > 0),
+                CorruptionCheck.create(member, resources, state.lastIndex() > 0),
                 "corruption-check",
                 Props.empty())
             ::tell;
     return member;
   }
 
-  /** Frees the heap of a member that has ended, and whose doors are closed. */
+  /** Frees the heap of a member that has ended, and whose ports are closed. */
   public void forgetStore() {
     shared.forgetStore();
   }
@@ -132,8 +153,8 @@ public final class Member implements LocalMember {
     return shared.dataUnwanted;
   }
 
-  public Helm helm() {
-    return new Helm(actor, asks, resources);
+  public DiscoveryHandle discovery() {
+    return new DiscoveryHandle(actor, asks, resources);
   }
 
   public Progress progress() {
@@ -207,7 +228,7 @@ public final class Member implements LocalMember {
     return call.answer().thenApply(shared.metrics::proposalEnded);
   }
 
-  private void queue(Intake intake, QueuedCall call, int size) {
+  private void queue(CallQueue intake, QueuedCall call, int size) {
     if (intake.offer(call, size)) actor.tell(new Internal.CallsArrived());
   }
 
@@ -248,7 +269,7 @@ public final class Member implements LocalMember {
   }
 
   @Override
-  public Watches watches() {
+  public WatchRegistry watches() {
     return shared.watches;
   }
 
@@ -308,8 +329,8 @@ public final class Member implements LocalMember {
   }
 
   @Override
-  public CompletionStage<Roll> callRoll() {
-    return shared.rollCall.take(actor, resources.transport(), shared);
+  public CompletionStage<PollResult> pollMembers() {
+    return shared.poll.take(actor, resources.transport(), shared);
   }
 
   @Override
@@ -318,7 +339,7 @@ public final class Member implements LocalMember {
   }
 
   /** The journal reads ahead on its own thread. */
-  private static Recovery recover(Resources resources, Shared shared)
+  private static Recovery recover(Resources resources, MemberState shared)
       throws MemberException, StorageException {
     try {
       Snapshots.Loaded<Store> snapshot = resources.files().load(resources.log()::info);

@@ -3,13 +3,22 @@ package dev.witan.member;
 import dev.witan.journal.LogWriter;
 import dev.witan.member.MemberProtocol.Command;
 import dev.witan.member.MemberProtocol.Internal;
+import dev.witan.member.apply.Applied;
+import dev.witan.member.apply.LogApplier;
+import dev.witan.member.lease.LeaseCalls;
+import dev.witan.member.lease.StoreDuties;
+import dev.witan.member.observe.EventLogger;
+import dev.witan.member.replica.MemberStatus;
+import dev.witan.member.replica.Replica;
+import dev.witan.member.start.Resources;
+import dev.witan.member.upkeep.Upkeep;
 import dev.witan.net.Clocks;
 import dev.witan.peer.Transport.Lane;
 import dev.witan.raft.Admission;
-import dev.witan.raft.Remedies;
-import dev.witan.store.Answer;
+import dev.witan.raft.IdentityRemedies;
 import dev.witan.store.Store;
-import dev.witan.store.StoreView;
+import dev.witan.store.kv.Answer;
+import dev.witan.store.kv.StoreView;
 import dev.witan.wire.peer.Envelope;
 import java.security.SecureRandom;
 import java.time.Duration;
@@ -32,9 +41,9 @@ final class MemberActor extends AbstractBehavior<Command> {
 
   private final TimerScheduler<Command> timers;
   private final Resources resources;
-  private final Shared shared;
+  private final MemberState shared;
   private final Peers peers;
-  private final Chronicle chronicle;
+  private final EventLogger eventLogger;
   private final ActorHost host;
   private final StoreDuties duties;
   private final Replica<Applied, Answer> replica;
@@ -52,7 +61,7 @@ final class MemberActor extends AbstractBehavior<Command> {
 
   static Behavior<Command> create(
       Resources resources,
-      Shared shared,
+      MemberState shared,
       ActorRef<LogWriter.Command> writer,
       Internal.Begin begin) {
     return Behaviors.withTimers(
@@ -65,7 +74,7 @@ final class MemberActor extends AbstractBehavior<Command> {
       ActorContext<Command> context,
       TimerScheduler<Command> timers,
       Resources resources,
-      Shared shared,
+      MemberState shared,
       ActorRef<LogWriter.Command> writer,
       Internal.Begin begin) {
     super(context);
@@ -75,7 +84,7 @@ final class MemberActor extends AbstractBehavior<Command> {
     long now = Clocks.millis();
     Applied applied = begin.machine().atStart();
     peers = new Peers(begin.start().self().id(), resources.transport(), shared.metrics);
-    chronicle = new Chronicle(resources.log(), shared.metrics, shared.annals);
+    eventLogger = new EventLogger(resources.log(), shared.metrics, shared.recentEvents);
     host =
         new ActorHost(
             context,
@@ -84,13 +93,13 @@ final class MemberActor extends AbstractBehavior<Command> {
             writer,
             begin,
             peers,
-            warning -> chronicle.warn(warning, Clocks.millis()));
+            warning -> eventLogger.warn(warning, Clocks.millis()));
     var random = new SplittableRandom(new SecureRandom().nextLong());
     duties = StoreDuties.of(begin.start(), random, shared.callers::execute);
     replica = new Replica<>(begin.start(), begin.state(), applied, duties, random, now, host);
     upkeep =
         new Upkeep(
-            resources.settings(), shared.quota, shared.heldWrites, replica, chronicle::warn, now);
+            resources.settings(), shared.quota, shared.heldWrites, replica, eventLogger::warn, now);
     stalls = new StallReporter(shared, resources.log(), host.applier()::runningCode);
     tickInterval = Duration.ofMillis(begin.start().tuning().tickMillis());
     foundingIndex = begin.state().foundingIndex();
@@ -137,7 +146,7 @@ final class MemberActor extends AbstractBehavior<Command> {
   }
 
   private Behavior<Command> onGetReport(MemberProtocol.GetReport message) {
-    message.replyTo().tell(Helm.describe(replica.raft(), shared.status, resources));
+    message.replyTo().tell(DiscoveryHandle.describe(replica.raft(), shared.status, resources));
     return this;
   }
 
@@ -178,7 +187,7 @@ final class MemberActor extends AbstractBehavior<Command> {
     if (status.isRemoved() && !lingering) linger(status.id());
     if (lingering) host.saveRemoval(replica.isDataUnwanted());
     peers.dial(status.configuration(), replica.raft().configuration());
-    chronicle.observe(status);
+    eventLogger.observe(status);
     if (status.leader() != 0 && status.commitIndex() >= foundingIndex) shared.ready.complete(null);
     Ending halted = host.ending();
     return halted == null ? this : stop(halted);
@@ -195,14 +204,14 @@ final class MemberActor extends AbstractBehavior<Command> {
         .info(
             "This member was removed, and answers for %d more seconds"
                 .formatted(LINGER.toSeconds()));
-    timers.startSingleTimer(new Internal.Stop(Remedies.removed(id)), LINGER);
+    timers.startSingleTimer(new Internal.Stop(IdentityRemedies.removed(id)), LINGER);
   }
 
   private Behavior<Command> onPeer(Internal.FromPeer message) {
     replica.advance(Clocks.millis());
     for (Envelope envelope : message.envelopes()) {
       if (envelope.hasMembersReply()) {
-        shared.rollCall.heard(envelope);
+        shared.poll.heard(envelope);
         continue;
       }
       Admission admission = replica.receive(envelope);
@@ -211,7 +220,7 @@ final class MemberActor extends AbstractBehavior<Command> {
         message
             .link()
             .send(
-                RollCall.withVitals(envelope, answered.answer(), replica.raft(), shared),
+                MemberPoll.withVitals(envelope, answered.answer(), replica.raft(), shared),
                 Lane.CONTROL);
     }
     message.taken().complete(null);
@@ -230,7 +239,7 @@ final class MemberActor extends AbstractBehavior<Command> {
     replica.applied(message.applied(), Clocks.millis());
     stalls.observe(replica.stalledMillis());
     StoreView view = message.applied().view();
-    chronicle.observe(view.alarms(), shared.quota.nearest(view));
+    eventLogger.observe(view.alarms(), shared.quota.nearest(view));
     host.save(message.applied(), replica.raft().term(), replica.raft().clusterId());
     return flushSoon();
   }
@@ -249,7 +258,7 @@ final class MemberActor extends AbstractBehavior<Command> {
     shared.watches.tick(now);
     host.tick(replica, now);
     if (replica.raft().clusterId() == 0 && now >= patientUntil)
-      chronicle.awaitFounders(replica.unreachedVoters(), now);
+      eventLogger.awaitFounders(replica.unreachedVoters(), now);
     return flushSoon();
   }
 
@@ -277,7 +286,8 @@ final class MemberActor extends AbstractBehavior<Command> {
   private Behavior<Command> onSnapshotReceived(Internal.SnapshotReceived received) {
     replica.advance(Clocks.millis());
     Store store = received.store();
-    if (!replica.receiveSnapshot(received.offer(), meta -> host.restore(new Machine(meta, store))))
+    if (!replica.receiveSnapshot(
+        received.offer(), meta -> host.restore(new LogApplier(meta, store))))
       resources.blocking().execute(store::close);
     return flushSoon();
   }

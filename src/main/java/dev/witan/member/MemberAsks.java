@@ -3,6 +3,8 @@ package dev.witan.member;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.witan.api.MembershipOutcome;
+import dev.witan.member.replica.MembershipCall;
+import dev.witan.member.replica.MembershipRequests;
 import dev.witan.wire.log.Configuration;
 import dev.witan.wire.peer.Report;
 import java.time.Duration;
@@ -23,12 +25,12 @@ final class MemberAsks {
 
   private final ActorRef<MemberProtocol.Command> actor;
   private final Scheduler scheduler;
-  private final Shared shared;
+  private final MemberState shared;
 
   /** For each ask under way, what ends it if the actor stops first. */
   private final Set<Runnable> open = ConcurrentHashMap.newKeySet();
 
-  MemberAsks(ActorRef<MemberProtocol.Command> actor, Scheduler scheduler, Shared shared) {
+  MemberAsks(ActorRef<MemberProtocol.Command> actor, Scheduler scheduler, MemberState shared) {
     this.actor = actor;
     this.scheduler = scheduler;
     this.shared = shared;
@@ -45,7 +47,7 @@ final class MemberAsks {
         .whenComplete(
             (outcome, never) -> {
               shared.metrics.count(outcome);
-              shared.annals.note(call.request().change(), outcome, before);
+              shared.recentEvents.note(call.request().change(), outcome, before);
             });
   }
 
@@ -64,7 +66,7 @@ final class MemberAsks {
       Duration timeout,
       Function<R, T> ifReplied,
       Function<Boolean, T> ifNot) {
-    if (shared.ended.isDone() || open.size() >= Intake.MAX_CALLS)
+    if (shared.ended.isDone() || open.size() >= CallQueue.MAX_CALLS)
       return completedFuture(ifNot.apply(false));
     var reply = new CompletableFuture<T>();
 

@@ -2,9 +2,14 @@ package dev.witan.member;
 
 import dev.witan.api.MembershipOutcome;
 import dev.witan.journal.LogWriter;
+import dev.witan.member.apply.Applied;
+import dev.witan.member.apply.LogApplier;
+import dev.witan.member.replica.MembershipCall;
+import dev.witan.member.replica.Replica;
+import dev.witan.member.upkeep.SnapshotSchedule;
 import dev.witan.peer.Transport.Link;
-import dev.witan.raft.DurableState;
 import dev.witan.raft.Effect;
+import dev.witan.raft.log.DurableState;
 import dev.witan.store.Store;
 import dev.witan.wire.log.Entry;
 import dev.witan.wire.log.LogWrite;
@@ -34,7 +39,7 @@ public interface MemberProtocol {
 
     /** Follows the journal's recovery. */
     record Begin(
-        Replica.Start start, DurableState state, Machine machine, SnapshotSchedule snapshots)
+        Replica.Start start, DurableState state, LogApplier machine, SnapshotSchedule snapshots)
         implements Command {}
 
     /** The ports are open, so the start can no longer fail and the member may act. */

@@ -5,10 +5,11 @@ import static java.util.Objects.requireNonNull;
 import dev.witan.journal.StorageException;
 import dev.witan.member.MemberProtocol.Command;
 import dev.witan.member.MemberProtocol.Internal;
+import dev.witan.member.start.Resources;
 import dev.witan.peer.Transport;
 import dev.witan.peer.Transport.Link;
-import dev.witan.store.MachineException;
 import dev.witan.store.Store;
+import dev.witan.store.machine.MachineException;
 import dev.witan.wire.peer.Envelope;
 import java.io.IOException;
 import java.io.InputStream;
@@ -22,7 +23,7 @@ import java.util.concurrent.TimeoutException;
 import org.apache.pekko.actor.typed.ActorRef;
 
 /** Turns what the transport hears into messages for the member actor. */
-record PeerListener(ActorRef<Command> member, Resources resources, Shared shared)
+record PeerListener(ActorRef<Command> member, Resources resources, MemberState shared)
     implements Transport.Listener {
   private static final long ANSWER_SECONDS = 10;
 

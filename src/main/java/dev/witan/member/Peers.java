@@ -1,9 +1,11 @@
 package dev.witan.member;
 
+import dev.witan.member.observe.Metrics;
+import dev.witan.member.observe.PeerMeter;
 import dev.witan.peer.Transport;
 import dev.witan.peer.Transport.Lane;
 import dev.witan.peer.Transport.Link;
-import dev.witan.raft.Configurations;
+import dev.witan.raft.config.Configurations;
 import dev.witan.wire.log.Configuration;
 import dev.witan.wire.log.Peer;
 import dev.witan.wire.peer.Envelope;

@@ -1,7 +1,9 @@
 package dev.witan.member;
 
 import com.google.protobuf.ByteString;
-import dev.witan.store.Answer;
+import dev.witan.member.apply.Applied;
+import dev.witan.member.replica.Call;
+import dev.witan.store.kv.Answer;
 import dev.witan.wire.etcd.LeaseKeepAliveResponse;
 import dev.witan.wire.peer.LeaseDeadlines;
 import dev.witan.wire.peer.LeaseIds;

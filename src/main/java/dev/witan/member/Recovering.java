@@ -3,6 +3,7 @@ package dev.witan.member;
 import dev.witan.journal.LogWriter;
 import dev.witan.member.MemberProtocol.Command;
 import dev.witan.member.MemberProtocol.Internal;
+import dev.witan.member.start.Resources;
 import dev.witan.wire.log.LogWrite;
 import org.apache.pekko.actor.typed.ActorRef;
 import org.apache.pekko.actor.typed.Behavior;
@@ -13,7 +14,7 @@ import org.apache.pekko.actor.typed.javadsl.Behaviors;
 final class Recovering {
   private Recovering() {}
 
-  static Behavior<Command> create(Resources resources, Shared shared) {
+  static Behavior<Command> create(Resources resources, MemberState shared) {
     return Behaviors.setup(
         context -> {
           var reports = context.messageAdapter(LogWriter.Report.class, Internal.FromJournal::new);
@@ -38,7 +39,7 @@ final class Recovering {
         });
   }
 
-  private static Behavior<Command> onReport(LogWriter.Report report, Shared shared) {
+  private static Behavior<Command> onReport(LogWriter.Report report, MemberState shared) {
     if (report instanceof LogWriter.Failed failed)
       return stop(shared, new Ending(true, failed.message()));
     if (report instanceof LogWriter.Recovered) {
@@ -55,7 +56,7 @@ final class Recovering {
     return Behaviors.same();
   }
 
-  private static Behavior<Command> stop(Shared shared, Ending ending) {
+  private static Behavior<Command> stop(MemberState shared, Ending ending) {
     shared.end(ending);
     return Behaviors.stopped();
   }

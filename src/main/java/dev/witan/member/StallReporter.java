@@ -1,13 +1,14 @@
 package dev.witan.member;
 
+import dev.witan.member.observe.MemberLog;
 import io.prometheus.metrics.core.metrics.GaugeWithCallback;
 import java.util.function.Supplier;
 
-/** Tells the log, the metrics and {@link Shared#stalledMillis} of a stalled applier. */
+/** Tells the log, the metrics and {@link MemberState#stalledMillis} of a stalled applier. */
 final class StallReporter {
   private static final long REPEAT_MILLIS = 30_000;
 
-  private final Shared shared;
+  private final MemberState shared;
   private final MemberLog log;
   private final Supplier<String> runningCode;
   private long nextWarning;
@@ -15,7 +16,7 @@ final class StallReporter {
   /**
    * @param runningCode names the method that the applier is in
    */
-  StallReporter(Shared shared, MemberLog log, Supplier<String> runningCode) {
+  StallReporter(MemberState shared, MemberLog log, Supplier<String> runningCode) {
     this.shared = shared;
     this.log = log;
     this.runningCode = runningCode;

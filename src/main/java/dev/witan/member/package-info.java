@@ -1,2 +1,2 @@
-/** The member actor and its children, and the pure bookkeeping that they drive. */
+/** The member actor, its protocol and its children. */
 package dev.witan.member;

@@ -8,7 +8,7 @@ import java.util.concurrent.CompletionStage;
 import org.jspecify.annotations.Nullable;
 
 /** Takes the frames of one connection to the member, as envelopes. */
-final class EnvelopeReceiver implements Connection.Receiver {
+final class EnvelopeReceiver implements PeerConnection.Receiver {
   private final Transport.Listener member;
   private volatile @Nullable Envelope latest;
 
@@ -27,7 +27,8 @@ final class EnvelopeReceiver implements Connection.Receiver {
   }
 
   @Override
-  public CompletionStage<?> received(List<Frame> frames, Connection connection) throws IOException {
+  public CompletionStage<?> received(List<Frame> frames, PeerConnection connection)
+      throws IOException {
     List<Envelope> envelopes = new ArrayList<>(frames.size());
     for (Frame frame : frames) envelopes.add(frame.envelope());
     latest = envelopes.get(envelopes.size() - 1).toBuilder().clearBody().build();

@@ -2,7 +2,7 @@ package dev.witan.peer;
 
 import dev.witan.net.Loop;
 import dev.witan.net.Socket;
-import dev.witan.peer.Connection.Receiver;
+import dev.witan.peer.PeerConnection.Receiver;
 import dev.witan.peer.Transport.Lane;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufUtil;
@@ -32,7 +32,7 @@ final class Framing extends ByteToMessageDecoder {
 
   private final Socket socket;
   private final Channel channel;
-  private final Connection connection;
+  private final PeerConnection connection;
   private final Preamble ours;
   private final Map<Preamble, Receiver> receivers;
   private final Duration silence;
@@ -53,7 +53,7 @@ final class Framing extends ByteToMessageDecoder {
   /** {@code receivers} holds one for each preamble that the other end may send. */
   Framing(
       Socket socket,
-      Connection connection,
+      PeerConnection connection,
       Preamble ours,
       Map<Preamble, Receiver> receivers,
       Duration silence) {
@@ -143,7 +143,7 @@ final class Framing extends ByteToMessageDecoder {
 
   private void track(CompletionStage<?> read) {
     countReads(1);
-    Stages.always(read, () -> socket.loop().enter(() -> countReads(-1)));
+    StageCallbacks.always(read, () -> socket.loop().enter(() -> countReads(-1)));
   }
 
   private void countReads(int change) {

@@ -28,7 +28,7 @@ import java.util.concurrent.TimeUnit;
  * Receives one snapshot. The sender is paced by credit, not by leaving the socket unread, so a slow
  * disk can be told from a dead connection.
  */
-final class IncomingSnapshot implements Connection.Receiver {
+final class IncomingSnapshot implements PeerConnection.Receiver {
   static final int WINDOW_CHUNKS = 64;
 
   private static final int MAX_REASON_CHARS = 1000;
@@ -51,7 +51,8 @@ final class IncomingSnapshot implements Connection.Receiver {
   }
 
   @Override
-  public CompletionStage<?> received(List<Frame> frames, Connection connection) throws IOException {
+  public CompletionStage<?> received(List<Frame> frames, PeerConnection connection)
+      throws IOException {
     for (Frame frame : frames) {
       if (!offered) {
         offered = true;
@@ -64,7 +65,7 @@ final class IncomingSnapshot implements Connection.Receiver {
     return READY;
   }
 
-  private void begin(Envelope offer, Connection connection) {
+  private void begin(Envelope offer, PeerConnection connection) {
     if (!places.tryAcquire()) {
       answer(connection, refusal("too many snapshots are arriving at once"));
       return;
@@ -72,30 +73,30 @@ final class IncomingSnapshot implements Connection.Receiver {
     // Wakes a reader that waits. If the queue is full, none does.
     connection.onClosed(reason -> arrived.offer(Frame.empty(Frame.Type.KEEP_ALIVE)));
     try {
-      Stages.onOutcome(
+      StageCallbacks.onOutcome(
           CompletableFuture.supplyAsync(() -> consume(offer, connection), blocking),
           verdict -> finish(connection, verdict),
-          error -> finish(connection, refusal(Stages.describe(error))));
+          error -> finish(connection, refusal(StageCallbacks.describe(error))));
     } catch (RejectedExecutionException e) {
       finish(connection, refusal("the member is busy or stopping"));
     }
   }
 
-  private Frame consume(Envelope offer, Connection connection) {
+  private Frame consume(Envelope offer, PeerConnection connection) {
     try {
       listener.snapshot(offer, new Bytes(connection));
       return Frame.empty(Frame.Type.ACKNOWLEDGED);
     } catch (IOException e) {
-      return refusal(Stages.describe(e));
+      return refusal(StageCallbacks.describe(e));
     }
   }
 
-  private void finish(Connection connection, Frame verdict) {
+  private void finish(PeerConnection connection, Frame verdict) {
     places.release();
     answer(connection, verdict);
   }
 
-  private static void answer(Connection connection, Frame verdict) {
+  private static void answer(PeerConnection connection, Frame verdict) {
     connection.send(verdict, Lane.CONTROL);
     connection.close();
   }
@@ -106,14 +107,14 @@ final class IncomingSnapshot implements Connection.Receiver {
   }
 
   private final class Bytes extends InputStream {
-    private final Connection connection;
+    private final PeerConnection connection;
     private ByteBuffer chunk = ByteString.EMPTY.asReadOnlyByteBuffer();
     private boolean ended;
 
     /** Given at the first read, so that an offer refused unread costs no transfer. */
     private int creditOwed = WINDOW_CHUNKS;
 
-    Bytes(Connection connection) {
+    Bytes(PeerConnection connection) {
       this.connection = connection;
     }
 

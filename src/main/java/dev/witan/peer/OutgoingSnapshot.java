@@ -21,30 +21,30 @@ import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 
 /** Sends one snapshot: the offer, a chunk for each credit that the receiver gives, the end. */
-final class OutgoingSnapshot implements Connection.Receiver {
+final class OutgoingSnapshot implements PeerConnection.Receiver {
   /** After the last byte, the receiver may have gigabytes to sync. */
   private static final int STALLS_TO_ACKNOWLEDGE = 5;
 
-  private final Network network;
+  private final PeerConnections network;
   private final Duration stall;
   private final Semaphore credit = new Semaphore(0);
   private final CompletableFuture<Void> outcome = new CompletableFuture<>();
 
-  OutgoingSnapshot(Network network, Duration stall) {
+  OutgoingSnapshot(PeerConnections network, Duration stall) {
     this.network = network;
     this.stall = stall;
   }
 
   CompletionStage<Void> send(List<URI> urls, Envelope offer, SnapshotBody body, Executor blocking) {
     // Frees a body that waits for credit.
-    Stages.always(outcome, credit::release);
-    Stages.onOutcome(
+    StageCallbacks.always(outcome, credit::release);
+    StageCallbacks.onOutcome(
         network
             .dial(urls, Preamble.SNAPSHOT, this)
             .thenCompose(
                 connection -> {
                   connection.onClosed(this::fail);
-                  Stages.always(outcome, connection::close);
+                  StageCallbacks.always(outcome, connection::close);
                   connection.send(offer, Lane.BULK);
                   return CompletableFuture.runAsync(() -> stream(body, connection), blocking);
                 }),
@@ -53,7 +53,7 @@ final class OutgoingSnapshot implements Connection.Receiver {
     return outcome;
   }
 
-  private void stream(SnapshotBody body, Connection connection) {
+  private void stream(SnapshotBody body, PeerConnection connection) {
     try {
       // Closing this stream does not end the snapshot: a body that fails may close it too.
       var out = new BufferedOutputStream(new Chunks(connection), Frame.CHUNK_BYTES);
@@ -66,7 +66,7 @@ final class OutgoingSnapshot implements Connection.Receiver {
   }
 
   private void awaitAcknowledgement() {
-    Stages.always(
+    StageCallbacks.always(
         outcome,
         network.schedule(
                 stall.multipliedBy(STALLS_TO_ACKNOWLEDGE),
@@ -75,7 +75,8 @@ final class OutgoingSnapshot implements Connection.Receiver {
   }
 
   @Override
-  public CompletionStage<?> received(List<Frame> frames, Connection connection) throws IOException {
+  public CompletionStage<?> received(List<Frame> frames, PeerConnection connection)
+      throws IOException {
     for (Frame frame : frames) {
       switch (frame.type()) {
         case CREDIT -> {
@@ -95,13 +96,13 @@ final class OutgoingSnapshot implements Connection.Receiver {
 
   private void fail(Throwable cause) {
     outcome.completeExceptionally(
-        new IOException("Could not send a snapshot: " + Stages.describe(cause), cause));
+        new IOException("Could not send a snapshot: " + StageCallbacks.describe(cause), cause));
   }
 
   private final class Chunks extends OutputStream {
-    private final Connection connection;
+    private final PeerConnection connection;
 
-    Chunks(Connection connection) {
+    Chunks(PeerConnection connection) {
       this.connection = connection;
     }
 

@@ -27,17 +27,17 @@ final class Peer {
 
   private final long id;
   private final List<URI> urls;
-  private final Network network;
+  private final PeerConnections network;
   private final Listener listener;
 
-  private volatile @Nullable Connection current;
+  private volatile @Nullable PeerConnection current;
   private volatile boolean stopped;
 
   // Each step of dialling starts the next, so these are never used by two threads at once.
   private boolean everConnected;
   private int shortLivedConnections;
 
-  Peer(long id, List<URI> urls, Network network, Listener listener) {
+  Peer(long id, List<URI> urls, PeerConnections network, Listener listener) {
     this.id = id;
     this.urls = urls;
     this.network = network;
@@ -54,12 +54,12 @@ final class Peer {
 
   void stop() {
     stopped = true;
-    Connection connection = current;
+    PeerConnection connection = current;
     if (connection != null) connection.close();
   }
 
   boolean send(Envelope envelope, Lane lane) {
-    Connection connection = current;
+    PeerConnection connection = current;
     if (connection == null) return false;
     connection.send(envelope, lane);
     return true;
@@ -76,13 +76,13 @@ final class Peer {
   private void probe(int attempt) {
     if (stopped) return;
     var errors = new ConcurrentLinkedQueue<Throwable>();
-    Stages.onOutcome(
+    StageCallbacks.onOutcome(
         network.dial(
             urls,
             Preamble.ENVELOPES,
             new EnvelopeReceiver(listener),
             (address, error) -> errors.add(error)),
-        Connection::close,
+        PeerConnection::close,
         last -> {
           if (stopped || errors.isEmpty() || errors.stream().anyMatch(Peer::isSilence)) return;
           if (errors.stream().allMatch(Peer::isRefusal)) listener.refused(id);
@@ -103,7 +103,7 @@ final class Peer {
   private void dial(int failures, @Nullable SocketAddress hungUp) {
     if (stopped) return;
     var errors = new ConcurrentHashMap<SocketAddress, Throwable>();
-    Stages.onOutcome(
+    StageCallbacks.onOutcome(
         network.dial(urls, Preamble.ENVELOPES, new EnvelopeReceiver(listener), errors::put),
         this::connected,
         last -> {
@@ -117,7 +117,7 @@ final class Peer {
         });
   }
 
-  private void connected(Connection connection) {
+  private void connected(PeerConnection connection) {
     current = connection;
     // After the line above, so that either this or stop sees the other's write.
     if (stopped) {
@@ -132,10 +132,10 @@ final class Peer {
         reason -> lost(connection, reason, Duration.ofNanos(System.nanoTime() - since)));
   }
 
-  private void lost(Connection connection, Throwable reason, Duration lifetime) {
+  private void lost(PeerConnection connection, Throwable reason, Duration lifetime) {
     current = null;
     if (stopped) return;
-    log.info("Lost peer {}: {}", Long.toHexString(id), Stages.describe(reason));
+    log.info("Lost peer {}: {}", Long.toHexString(id), StageCallbacks.describe(reason));
     if (lifetime.toMillis() > MAX_BACKOFF_MILLIS) shortLivedConnections = 0;
     // A peer that welcomes us and hangs up must not be redialled in a tight loop.
     Duration delay = backoff(shortLivedConnections++);
@@ -157,7 +157,7 @@ final class Peer {
    */
   private static boolean isRefusal(Throwable error) {
     Throwable root = Throwables.getRootCause(error);
-    String text = Stages.describe(error);
+    String text = StageCallbacks.describe(error);
     return (root instanceof ConnectException && text.contains("refused"))
         || text.contains("No such file");
   }

@@ -43,7 +43,7 @@ final class PeerPorts {
 
   private static String explain(IOException failure) {
     return failure instanceof MalformedURLException
-        ? Stages.describe(failure)
+        ? StageCallbacks.describe(failure)
             + ". Give --listen-peer-urls a URL such as http://localhost:2380."
         : Port.explain(failure, "--listen-peer-urls");
   }

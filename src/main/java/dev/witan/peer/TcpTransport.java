@@ -5,7 +5,7 @@ import static com.google.common.base.Preconditions.checkState;
 import dev.witan.net.Loops;
 import dev.witan.net.Resolver;
 import dev.witan.net.Socket;
-import dev.witan.peer.Connection.Receiver;
+import dev.witan.peer.PeerConnection.Receiver;
 import dev.witan.peer.Transport.Lane;
 import dev.witan.peer.Transport.Listener;
 import dev.witan.peer.Transport.SnapshotBody;
@@ -44,7 +44,7 @@ public final class TcpTransport implements Transport {
 
   private static final Duration REDIAL = Duration.ofMillis(Peer.MAX_BACKOFF_MILLIS + 200);
 
-  private final Network network;
+  private final PeerConnections network;
   private final Executor blocking;
   private final Duration stall;
   private final PeerPorts ports;
@@ -89,7 +89,8 @@ public final class TcpTransport implements Transport {
       Tls tls,
       Resolver resolver)
       throws PeerPortException {
-    this.network = new Network(loops.next(), silence, maxFrameBytes, resolver, blocking, tls);
+    this.network =
+        new PeerConnections(loops.next(), silence, maxFrameBytes, resolver, blocking, tls);
     this.blocking = blocking;
     this.stall = stall;
     this.ports = PeerPorts.open(loops, listenUrls, resolver, this::accept);
@@ -153,7 +154,7 @@ public final class TcpTransport implements Transport {
           spoke.set(true);
           return snapshot.received(frames, connection);
         };
-    Connection accepted =
+    PeerConnection accepted =
         network.accept(
             port, socket, Map.of(Preamble.ENVELOPES, envelopes, Preamble.SNAPSHOT, snapshots));
     Runnable tellIfQuiet =
@@ -189,12 +190,13 @@ public final class TcpTransport implements Transport {
             answer.completeExceptionally(
                 new TimeoutException(
                     "No answer from %s in %d ms".formatted(peer, timeout.toMillis())));
-    Stages.always(answer, network.schedule(timeout, timeOut)::cancel);
+    StageCallbacks.always(answer, network.schedule(timeout, timeOut)::cancel);
 
     Consumer<Throwable> fail =
         cause ->
             answer.completeExceptionally(
-                new IOException("No answer from " + peer + ": " + Stages.describe(cause), cause));
+                new IOException(
+                    "No answer from " + peer + ": " + StageCallbacks.describe(cause), cause));
     Receiver receiver =
         (frames, connection) -> {
           for (Frame frame : frames) {
@@ -204,12 +206,12 @@ public final class TcpTransport implements Transport {
           }
           return Receiver.READY;
         };
-    Stages.onOutcome(
+    StageCallbacks.onOutcome(
         network.dial(List.of(peer), Preamble.ENVELOPES, receiver),
         connection -> {
           connection.onClosed(fail);
           // First, so that a question which has timed out already is not sent.
-          Stages.always(answer, connection::close);
+          StageCallbacks.always(answer, connection::close);
           connection.send(question, Lane.CONTROL);
         },
         fail);

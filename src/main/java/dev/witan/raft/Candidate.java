@@ -1,5 +1,7 @@
 package dev.witan.raft;
 
+import dev.witan.raft.config.Configurations;
+import dev.witan.raft.config.ProtocolVersion;
 import dev.witan.wire.log.Configuration;
 import dev.witan.wire.log.Entry;
 import dev.witan.wire.log.Peer;
@@ -15,7 +17,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Asks for votes: first whether they would be granted, which disturbs nobody, then in earnest. */
 final class Candidate implements Role {
-  private final Node node;
+  private final RaftState node;
   private final boolean preVote;
   private final long ballot;
   private final @Nullable Change inherited;
@@ -23,7 +25,7 @@ final class Candidate implements Role {
   /** The supporters, each as it describes itself. */
   private final Map<Long, Peer> granted = new HashMap<>();
 
-  private Candidate(Node node, boolean preVote, @Nullable Change inherited) {
+  private Candidate(RaftState node, boolean preVote, @Nullable Change inherited) {
     this.inherited = inherited;
     this.node = node;
     this.preVote = preVote;
@@ -31,7 +33,7 @@ final class Candidate implements Role {
   }
 
   /** Starts a pre-vote, if this member may lead. */
-  static Role canvass(Node node) {
+  static Role canvass(RaftState node) {
     // One whose removal is uncommitted may hold the only log that can win, so it still stands.
     // So may a learner, if a candidate's log promotes it and its own has overwritten that entry.
     if (node.isVoterOrWas() || node.outranksCandidate) return new Candidate(node, true, null).ask();
@@ -42,7 +44,7 @@ final class Candidate implements Role {
   }
 
   /** Starts an election. The change, if any, is the removal of the leader that is handing over. */
-  static Role stand(Node node, @Nullable Change inherited) {
+  static Role stand(RaftState node, @Nullable Change inherited) {
     node.enterTerm(node.term() + 1);
     node.voteFor(node.self.incarnation());
     node.timer.restart(node.now);

@@ -1,7 +1,9 @@
 package dev.witan.raft;
 
-import static dev.witan.raft.ChangeRules.deny;
+import static dev.witan.raft.config.ChangeRules.deny;
 
+import dev.witan.raft.config.ChangeRules;
+import dev.witan.raft.config.Configurations;
 import dev.witan.wire.log.Entry;
 import dev.witan.wire.log.Peer;
 import dev.witan.wire.peer.Change;
@@ -23,7 +25,7 @@ import org.jspecify.annotations.Nullable;
 final class Changes {
   private record Arrival(Envelope call, long commit) {}
 
-  private final Node node;
+  private final RaftState node;
   private final Followers followers;
   private final ReadRounds rounds;
   private final long openingIndex;
@@ -37,7 +39,7 @@ final class Changes {
   /** Calls whose caller can be judged once all that was committed at their arrival is applied. */
   private final Deque<Arrival> unjudged = new ArrayDeque<>();
 
-  private @Nullable Turn turn;
+  private @Nullable PendingChange turn;
   private long lastChangeIndex;
   private long nextPromotion;
 
@@ -45,7 +47,7 @@ final class Changes {
    * The inherited removal has the first turn, so that leavers cannot pass the lead back and forth.
    */
   Changes(
-      Node node,
+      RaftState node,
       Followers followers,
       ReadRounds rounds,
       long openingIndex,
@@ -54,7 +56,7 @@ final class Changes {
     this.followers = followers;
     this.rounds = rounds;
     this.openingIndex = openingIndex;
-    if (inherited != null) turn = new Turn(node, followers, rounds, inherited);
+    if (inherited != null) turn = new PendingChange(node, followers, rounds, inherited);
   }
 
   boolean isHandingOver() {
@@ -66,7 +68,7 @@ final class Changes {
     if (!isReady() || !isFree()) return false;
     Change transfer =
         Change.newBuilder().setKind(Change.Kind.TRANSFER).setTarget(successor).build();
-    turn = new Turn(node, followers, rounds, transfer);
+    turn = new PendingChange(node, followers, rounds, transfer);
     return true;
   }
 
@@ -108,7 +110,7 @@ final class Changes {
           call,
           deny(Reason.CHANGE_IN_PROGRESS, "Another change of members is under way. Try again."));
     } else {
-      turn = new Turn(node, followers, rounds, change);
+      turn = new PendingChange(node, followers, rounds, change);
       waiting.add(call);
     }
   }
@@ -125,11 +127,11 @@ final class Changes {
     if (turn == null) return false;
 
     Change change = turn.change;
-    Turn.Step step = turn.advance();
+    PendingChange.Step step = turn.advance();
     if (turn.isHandingOver()) handedOver.add(change.getRequestId());
-    if (step instanceof Turn.Waiting) return false;
+    if (step instanceof PendingChange.Waiting) return false;
     turn = null;
-    if (step instanceof Turn.Append append) {
+    if (step instanceof PendingChange.Append append) {
       node.append(Entry.newBuilder().setConfiguration(append.next()));
       lastChangeIndex = node.log.lastIndex();
       return true;
@@ -137,7 +139,9 @@ final class Changes {
     // An abandoned handover may yet succeed, so its callers get no answer, and ask again.
     answer(
         change::equals,
-        step instanceof Turn.Denied denied ? call -> refuse(call, denied.denial()) : call -> {});
+        step instanceof PendingChange.Denied denied
+            ? call -> refuse(call, denied.denial())
+            : call -> {});
     return false;
   }
 
@@ -162,7 +166,7 @@ final class Changes {
       if (member.getPromoteWhenReady() && followers.get(member.getId()).isCaughtUp()) {
         Change promotion =
             Change.newBuilder().setKind(Change.Kind.PROMOTE).setTarget(member.getId()).build();
-        turn = new Turn(node, followers, rounds, promotion);
+        turn = new PendingChange(node, followers, rounds, promotion);
         return;
       }
     }

@@ -15,7 +15,7 @@ public record Contact(
     long silenceMillis, boolean voted, List<Long> unheard, List<Long> silent, List<Long> late) {
   public static final Contact NONE = new Contact(0, false, List.of(), List.of(), List.of());
 
-  static Contact of(Node node, Role role) {
+  static Contact of(RaftState node, Role role) {
     boolean voted = node.vote() != 0;
     if (!(role instanceof Leader leader))
       return new Contact(

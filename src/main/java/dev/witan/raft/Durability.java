@@ -2,6 +2,7 @@ package dev.witan.raft;
 
 import static com.google.common.base.Preconditions.checkState;
 
+import dev.witan.raft.log.DurableState;
 import dev.witan.wire.log.Entry;
 import dev.witan.wire.log.LogWrite;
 import dev.witan.wire.log.Position;
@@ -81,7 +82,7 @@ final class Durability {
   }
 
   /** One write is in flight at a time, so that all that happens meanwhile shares the next sync. */
-  Optional<Effect.Write> nextWrite(Node node) {
+  Optional<Effect.Write> nextWrite(RaftState node) {
     // A lull is used to save the commit index, so that a restart without a quorum can serve it all.
     boolean idle = node.now - issuedAt >= node.tuning.heartbeatMillis();
     boolean due =

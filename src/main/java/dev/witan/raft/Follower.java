@@ -1,5 +1,6 @@
 package dev.witan.raft;
 
+import dev.witan.raft.config.Configurations;
 import dev.witan.wire.log.Entry;
 import dev.witan.wire.log.Peer;
 import dev.witan.wire.log.Profile;
@@ -15,12 +16,12 @@ import java.util.Optional;
 
 /** Copies a leader's log, or waits for there to be one. */
 final class Follower implements Role {
-  private final Node node;
+  private final RaftState node;
   private long leader;
   private long heardAt;
   private long answeredAt;
 
-  Follower(Node node) {
+  Follower(RaftState node) {
     this.node = node;
   }
 
@@ -80,7 +81,7 @@ final class Follower implements Role {
   private void onHeartbeat(Envelope envelope) {
     Heartbeat heartbeat = envelope.getHeartbeat();
     if (heartbeat.getCommit() > node.log.lastIndex()) {
-      node.effects.add(new Effect.Halt(Remedies.rolledBack(node, heartbeat.getCommit())));
+      node.effects.add(new Effect.Halt(IdentityRemedies.rolledBack(node, heartbeat.getCommit())));
       return;
     }
     node.commitThrough(heartbeat.getCommit());

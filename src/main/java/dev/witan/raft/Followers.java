@@ -2,6 +2,7 @@ package dev.witan.raft;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.witan.raft.config.Configurations;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
@@ -16,10 +17,10 @@ import org.jspecify.annotations.Nullable;
 
 /** The leader's picture of all the others, kept in step with the configuration. */
 final class Followers {
-  private final Node node;
+  private final RaftState node;
   private final Map<Long, Progress> byId = new LinkedHashMap<>();
 
-  Followers(Node node) {
+  Followers(RaftState node) {
     this.node = node;
   }
 

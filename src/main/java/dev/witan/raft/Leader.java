@@ -1,5 +1,7 @@
 package dev.witan.raft;
 
+import dev.witan.raft.config.Configurations;
+import dev.witan.raft.config.ProtocolVersion;
 import dev.witan.wire.log.Configuration;
 import dev.witan.wire.log.Entry;
 import dev.witan.wire.log.Peer;
@@ -21,7 +23,7 @@ final class Leader implements Role {
 
   final Followers followers;
 
-  private final Node node;
+  private final RaftState node;
   private final ReadRounds reads;
   private final Changes changes;
   private final StallHandOver stall;
@@ -36,7 +38,7 @@ final class Leader implements Role {
   private Configuration settled;
   private long nextBeat;
 
-  Leader(Node node, Entry.Builder openingEntry, @Nullable Change inherited) {
+  Leader(RaftState node, Entry.Builder openingEntry, @Nullable Change inherited) {
     this.node = node;
     followers = new Followers(node);
     reads = new ReadRounds(node);

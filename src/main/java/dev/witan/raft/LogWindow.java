@@ -1,5 +1,7 @@
 package dev.witan.raft;
 
+import dev.witan.raft.log.LogFold;
+import dev.witan.raft.log.RaftLog;
 import dev.witan.wire.log.Entry;
 import dev.witan.wire.log.LogWrite;
 import java.util.ArrayList;

@@ -1,5 +1,6 @@
 package dev.witan.raft;
 
+import dev.witan.raft.log.RaftLog;
 import dev.witan.wire.log.Entry;
 import dev.witan.wire.log.Position;
 import dev.witan.wire.peer.Append;
@@ -21,7 +22,7 @@ final class Progress {
   /** A follower may fall silent to load a snapshot, and then needs what was written meanwhile. */
   private static final long LOADING_MILLIS = 5 * 60_000;
 
-  private final Node node;
+  private final RaftState node;
   private final long id;
 
   // Most followers are level with a new leader, and the others say so at once.
@@ -51,7 +52,7 @@ final class Progress {
   private long loadingUntil;
 
   /** The follower is presumed to hold the log through the given index. */
-  Progress(Node node, long id, long presumed) {
+  Progress(RaftState node, long id, long presumed) {
     this.node = node;
     this.id = id;
     sent = presumed;

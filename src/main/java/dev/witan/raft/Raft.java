@@ -1,6 +1,10 @@
 package dev.witan.raft;
 
 import com.google.protobuf.ByteString;
+import dev.witan.raft.config.ChangeRules;
+import dev.witan.raft.config.Configurations;
+import dev.witan.raft.log.DurableState;
+import dev.witan.raft.log.RaftLog;
 import dev.witan.wire.log.Configuration;
 import dev.witan.wire.log.Entry;
 import dev.witan.wire.log.Position;
@@ -24,7 +28,7 @@ import java.util.random.RandomGenerator;
  */
 public final class Raft {
 
-  private final Node node;
+  private final RaftState node;
   private final long restoredFrom;
   private Role role;
   private boolean refusedToRun;
@@ -37,7 +41,7 @@ public final class Raft {
    * @param clockMicros the time of day, read only to found a cluster on a restored backup
    */
   public Raft(
-      Identity self,
+      MemberIdentity self,
       Tuning tuning,
       ChangeRules rules,
       RandomGenerator random,
@@ -45,7 +49,7 @@ public final class Raft {
       Configuration seed,
       Predicate<ByteString> mayChangeMembers,
       LongSupplier clockMicros) {
-    node = new Node(self, tuning, rules, random, state, seed, mayChangeMembers, clockMicros);
+    node = new RaftState(self, tuning, rules, random, state, seed, mayChangeMembers, clockMicros);
     restoredFrom = state.snapshot().getRestoration().getDigest();
     boolean alone = Configurations.isQuorum(node.configuration(), id -> id == self.id());
     role = alone ? Candidate.canvass(node) : new Follower(node);
@@ -262,7 +266,7 @@ public final class Raft {
     node.effects.clear();
     if (refusedToRun) return List.of();
     refusedToRun = true;
-    return List.of(new Effect.Halt(Remedies.ownProgramTooOld(node, node.configuration())));
+    return List.of(new Effect.Halt(IdentityRemedies.ownProgramTooOld(node, node.configuration())));
   }
 
   private void deliverCommitted() {

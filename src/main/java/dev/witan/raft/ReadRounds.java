@@ -1,5 +1,6 @@
 package dev.witan.raft;
 
+import dev.witan.raft.config.Configurations;
 import dev.witan.wire.peer.Envelope;
 import dev.witan.wire.peer.ReadReply;
 import java.util.LinkedHashMap;
@@ -7,7 +8,7 @@ import java.util.Map;
 
 /** Proves, by rounds of heartbeats, that the leader still led after a request arrived. */
 final class ReadRounds {
-  private final Node node;
+  private final RaftState node;
 
   /** Each member has one read open at a time, so under its id a newer one replaces the older. */
   private Map<Object, Runnable> waiting = new LinkedHashMap<>();
@@ -17,7 +18,7 @@ final class ReadRounds {
   private long round;
   private boolean demanded;
 
-  ReadRounds(Node node) {
+  ReadRounds(RaftState node) {
     this.node = node;
   }
 

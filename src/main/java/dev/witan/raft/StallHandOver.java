@@ -7,7 +7,7 @@ import java.util.Optional;
 
 /** Finds a successor for a leader whose applier is stalled, and which so expires no lease. */
 final class StallHandOver {
-  private final Node node;
+  private final RaftState node;
   private final Followers followers;
 
   /** Since when each follower has been past {@link #mark}. */
@@ -22,7 +22,7 @@ final class StallHandOver {
 
   private long nextAttempt;
 
-  StallHandOver(Node node, Followers followers) {
+  StallHandOver(RaftState node, Followers followers) {
     this.node = node;
     this.followers = followers;
   }

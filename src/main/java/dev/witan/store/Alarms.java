@@ -1,6 +1,9 @@
 package dev.witan.store;
 
 import com.google.common.collect.Iterables;
+import dev.witan.store.kv.Keyspace;
+import dev.witan.store.kv.StoreErrors;
+import dev.witan.store.kv.StoreView;
 import dev.witan.wire.RpcError;
 import dev.witan.wire.etcd.AlarmMember;
 import dev.witan.wire.etcd.AlarmRequest;

@@ -3,6 +3,9 @@ package dev.witan.store;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
 import com.google.common.io.CountingOutputStream;
+import dev.witan.store.kv.OpenView;
+import dev.witan.store.kv.StoreRecords;
+import dev.witan.store.kv.StoreView;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;

@@ -1,6 +1,10 @@
 package dev.witan.store;
 
 import com.google.protobuf.Message;
+import dev.witan.store.auth.Access;
+import dev.witan.store.kv.Keyspace;
+import dev.witan.store.kv.StoreErrors;
+import dev.witan.store.kv.Writes;
 import dev.witan.wire.Result;
 import dev.witan.wire.etcd.LeaseGrantRequest;
 import dev.witan.wire.etcd.LeaseGrantResponse;

@@ -1,5 +1,7 @@
 package dev.witan.store;
 
+import dev.witan.store.kv.Answer;
+import dev.witan.store.kv.StoredAnswer;
 import java.util.ArrayList;
 import java.util.List;
 

@@ -1,6 +1,24 @@
 package dev.witan.store;
 
 import com.google.protobuf.Message;
+import dev.witan.store.auth.AccessChanges;
+import dev.witan.store.index.IndexWeights;
+import dev.witan.store.kv.Answer;
+import dev.witan.store.kv.AnswerPart;
+import dev.witan.store.kv.Keyspace;
+import dev.witan.store.kv.OpenView;
+import dev.witan.store.kv.Pin;
+import dev.witan.store.kv.StoreErrors;
+import dev.witan.store.kv.StoreState;
+import dev.witan.store.kv.StoreView;
+import dev.witan.store.kv.StoredAnswer;
+import dev.witan.store.kv.TxnCost;
+import dev.witan.store.kv.TxnPath;
+import dev.witan.store.kv.Values;
+import dev.witan.store.kv.Writes;
+import dev.witan.store.machine.MachineCatalog;
+import dev.witan.store.values.NoValues;
+import dev.witan.store.values.ValueEngine;
 import dev.witan.wire.Result;
 import dev.witan.wire.RpcError;
 import dev.witan.wire.etcd.CompactionResponse;
@@ -67,7 +85,7 @@ public final class Store implements AutoCloseable {
   private Result<Answer> apply(Command command, Writes writes) {
     Optional<RpcError> refusal = denial(command).or(() -> Alarms.refusal(keyspace.alarms, command));
     if (refusal.isPresent()) return Result.failed(refusal.get());
-    State before = keyspace.peek();
+    StoreState before = keyspace.peek();
     return switch (command.getActionCase()) {
       case PUT -> answer(put(command.getPut(), before, writes), before, command);
       case DELETE_RANGE ->
@@ -205,13 +223,13 @@ public final class Store implements AutoCloseable {
             });
   }
 
-  private Result<Part> put(PutRequest request, State before, Writes writes) {
+  private Result<AnswerPart> put(PutRequest request, StoreState before, Writes writes) {
     if (Writes.lacksLease(before, request)) return Result.failed(StoreErrors.LEASE_NOT_FOUND);
     if (Writes.lacksKey(before, request)) return Result.failed(StoreErrors.KEY_NOT_FOUND);
     return Result.ok(writes.put(request));
   }
 
-  private Result<Part> delete(DeleteRangeRequest request, State before, Writes writes) {
+  private Result<AnswerPart> delete(DeleteRangeRequest request, StoreState before, Writes writes) {
     boolean fits =
         bounds != TxnPath.Bounds.ALL
             || !request.getPrevKv()
@@ -222,13 +240,13 @@ public final class Store implements AutoCloseable {
         : Result.failed(StoreErrors.WRITE_ANSWER_TOO_LARGE);
   }
 
-  private Result<Answer> answer(Result<Part> written, State before, Command command) {
+  private Result<Answer> answer(Result<AnswerPart> written, StoreState before, Command command) {
     return written.map(
         part ->
             StoredAnswer.of(part, () -> pinFor(command.getTxn(), before), StoredAnswer.Kind.WRITE));
   }
 
-  private Pin pinFor(TxnRequest txn, State before) {
+  private Pin pinFor(TxnRequest txn, StoreState before) {
     long from =
         Math.max(before.compactRevision(), TxnPath.earliestRevision(txn, before.revision()));
     var pin =
@@ -238,7 +256,7 @@ public final class Store implements AutoCloseable {
   }
 
   private Result<Message> compact(long revision) {
-    State state = keyspace.peek();
+    StoreState state = keyspace.peek();
     if (revision <= state.compactRevision()) return Result.failed(StoreErrors.COMPACTED);
     if (revision > state.revision()) return Result.failed(StoreErrors.FUTURE_REVISION);
     keyspace.compact(revision);

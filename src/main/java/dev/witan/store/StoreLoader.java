@@ -1,5 +1,14 @@
 package dev.witan.store;
 
+import dev.witan.store.auth.Access;
+import dev.witan.store.index.IndexWeights;
+import dev.witan.store.index.KeyHistory;
+import dev.witan.store.index.Version;
+import dev.witan.store.kv.Keyspace;
+import dev.witan.store.kv.StoreRecords;
+import dev.witan.store.kv.Values;
+import dev.witan.store.lease.LeaseTable;
+import dev.witan.store.values.ValueEngine;
 import dev.witan.wire.store.IndexEntry;
 import dev.witan.wire.store.StoreRecord;
 import java.io.IOException;
@@ -55,7 +64,7 @@ public final class StoreLoader implements StoreRecords.Sink {
 
   private Keyspace begin(StoreRecord.Start start) {
     var begun = new Keyspace(values, start.getRevision(), start.getCompactRevision());
-    begun.leases = Leases.NONE.renewedThrough(start.getLastRenewal());
+    begun.leases = LeaseTable.NONE.renewedThrough(start.getLastRenewal());
     begun.alarms = start.getAlarmsList();
     if (start.hasAccess()) begun.access = Access.of(start.getAccess());
     return begun;

@@ -1,2 +1,2 @@
-/** The deterministic state that every member holds: keys, their revisions and transactions. */
+/** The deterministic state that every member holds. A new kind of log entry is applied here. */
 package dev.witan.store;

@@ -20,12 +20,12 @@ import org.jspecify.annotations.Nullable;
  * one place that every envelope passes, whichever side dialled.
  */
 final class FaultyTransport extends ForwardingTransport {
-  private final Network network;
+  private final TestNetwork network;
   private final TestMember self;
 
   private volatile @Nullable Listener member;
 
-  FaultyTransport(Network network, TestMember self, Transport inner) {
+  FaultyTransport(TestNetwork network, TestMember self, Transport inner) {
     super(inner);
     this.network = network;
     this.self = self;
@@ -70,7 +70,7 @@ final class FaultyTransport extends ForwardingTransport {
   }
 
   /** Strangers and questions come by the member's way to itself, which has no faults. */
-  private Network.Route routeFrom(long peer) {
+  private TestNetwork.Route routeFrom(long peer) {
     return network.route(network.find(other -> peer != 0 && other.id() == peer).orElse(self), self);
   }
 

@@ -77,28 +77,28 @@ final class Security {
   }
 
   /** Turns auth on, if it is wanted. */
-  void turnOn(Watchman watchman) {
+  void turnOn(ClusterObserver observer) {
     AccessChange enable = AccessChange.newBuilder().setEnabled(true).build();
     apply(
         choices.auth() == Auth.OFF
             ? List.of()
             : List.of(user(ROOT, ROOT_PASSWORD), role(ROOT), enable),
-        watchman);
+        observer);
   }
 
   /** Returns once every member that the leader reaches has applied them. */
-  static void apply(List<AccessChange> changes, Watchman watchman) {
-    TestMember leader = watchman.awaitLeader();
+  static void apply(List<AccessChange> changes, ClusterObserver observer) {
+    TestMember leader = observer.awaitLeader();
     for (AccessChange change : changes) {
       Command command = Command.newBuilder().setAccess(change).build();
-      var written = leader.server().member().write(command, watchman.patience());
+      var written = leader.server().member().write(command, observer.patience());
       if (leader.await("a change of users", written) instanceof Result.Failed<?> failed)
-        throw watchman.failure("A change of users failed: %s.".formatted(failed.error().message()));
+        throw observer.failure("A change of users failed: %s.".formatted(failed.error().message()));
     }
     long index = leader.progress().index();
-    watchman.awaitTrue(
+    observer.awaitTrue(
         "the members to catch up",
-        () -> watchman.reachedBy(leader).allMatch(member -> member.progress().index() >= index));
+        () -> observer.reachedBy(leader).allMatch(member -> member.progress().index() >= index));
   }
 
   /** A user with a role of its own name. */

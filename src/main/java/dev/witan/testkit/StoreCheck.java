@@ -2,7 +2,7 @@ package dev.witan.testkit;
 
 import dev.witan.api.MemberInfo;
 import dev.witan.member.Member;
-import dev.witan.store.StoreView;
+import dev.witan.store.kv.StoreView;
 import dev.witan.wire.Result;
 import dev.witan.wire.etcd.HashKVResponse;
 import java.time.Duration;
@@ -25,7 +25,7 @@ final class StoreCheck {
   private StoreCheck() {}
 
   /** Says which members differ, if any do. */
-  static Optional<String> run(List<TestMember> all, Watchman watchman) {
+  static Optional<String> run(List<TestMember> all, ClusterObserver observer) {
     List<TestMember> started = all.stream().filter(TestMember::hasStarted).toList();
     Optional<TestMember> foremost =
         started.stream()
@@ -40,10 +40,10 @@ final class StoreCheck {
     var check = new StoreCheck();
     // Without a quorum, waiting brings them no closer.
     var unused =
-        Watchman.poll(
+        ClusterObserver.poll(
             CATCH_UP,
             () ->
-                Optional.of(check.haveMet(members) || !watchman.reachesQuorum(foremost.get()))
+                Optional.of(check.haveMet(members) || !observer.reachesQuorum(foremost.get()))
                     .filter(done -> done));
     return members.stream()
         .flatMap(

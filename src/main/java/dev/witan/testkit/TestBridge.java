@@ -41,7 +41,7 @@ public final class TestBridge {
   private final Clients clients;
   private final URI target;
   private final ServerSocket server;
-  private final ExecutorService threads = Executors.newCachedThreadPool(Threads.named("bridge"));
+  private final ExecutorService threads = Executors.newCachedThreadPool(KitThreads.named("bridge"));
   private final Set<Span> spans = new HashSet<>();
   private Mode mode = Mode.OPEN;
 
@@ -97,7 +97,7 @@ public final class TestBridge {
       closeQuietly(server);
       dropConnections();
     }
-    Threads.end(threads);
+    KitThreads.end(threads);
   }
 
   private synchronized void enter(Mode next) {

@@ -26,7 +26,7 @@ import org.apache.pekko.actor.typed.ActorSystem;
 public final class TestCluster implements AutoCloseable {
   /** Describes a cluster, of three members unless told otherwise. It may start several. */
   public static final class Builder {
-    private final Plan plan = new Plan();
+    private final ClusterPlan plan = new ClusterPlan();
 
     private Builder() {}
 
@@ -131,11 +131,11 @@ public final class TestCluster implements AutoCloseable {
     public TestCluster start() {
       var cluster = empty();
       try {
-        cluster.roster.found();
-        cluster.site.security().turnOn(cluster.watchman);
+        cluster.factory.found();
+        cluster.resources.security().turnOn(cluster.observer);
         return cluster;
       } catch (RuntimeException | AssertionError e) {
-        cluster.site.close();
+        cluster.resources.close();
         throw e;
       }
     }
@@ -145,17 +145,17 @@ public final class TestCluster implements AutoCloseable {
     }
   }
 
-  private final Site site;
-  private final Network network;
-  private final Watchman watchman;
-  private final Roster roster;
+  private final ClusterResources resources;
+  private final TestNetwork network;
+  private final ClusterObserver observer;
+  private final MemberFactory factory;
   private boolean closed;
 
-  private TestCluster(Plan plan) {
-    site = Site.of(plan);
-    network = site.network();
-    watchman = site.watchman();
-    roster = new Roster(plan, site);
+  private TestCluster(ClusterPlan plan) {
+    resources = ClusterResources.of(plan);
+    network = resources.network();
+    observer = resources.observer();
+    factory = new MemberFactory(plan, resources);
   }
 
   public static TestCluster start(int size) {
@@ -168,17 +168,17 @@ public final class TestCluster implements AutoCloseable {
 
   /** Those that have not been removed, running or not, the oldest first. */
   public List<TestMember> members() {
-    return roster.present();
+    return factory.present();
   }
 
   /** Counted from 0, in the order of their making. Removals change no member's number. */
   public TestMember member(int number) {
-    return site.all().get(number);
+    return resources.all().get(number);
   }
 
   /** Waits for a leader that reaches a quorum, and that all the members it reaches follow. */
   public TestMember leader() {
-    return watchman.awaitLeader();
+    return observer.awaitLeader();
   }
 
   /** Waits for a leader, and returns the other members that run. */
@@ -188,29 +188,29 @@ public final class TestCluster implements AutoCloseable {
   }
 
   public TestMember awaitLeaderOtherThan(TestMember former) {
-    return watchman.await(
+    return observer.await(
         "a leader other than " + former,
-        () -> watchman.leader().filter(leader -> !leader.equals(former)));
+        () -> observer.leader().filter(leader -> !leader.equals(former)));
   }
 
   /** Waits until none of the given members knows a leader, or with none given, no member does. */
   public void awaitNoLeader(TestMember... among) {
-    watchman.awaitTrue(
+    observer.awaitTrue(
         "no leader",
         () ->
-            watchman.awake().stream()
+            observer.awake().stream()
                 .filter(member -> among.length == 0 || List.of(among).contains(member))
                 .allMatch(member -> member.status().leader() == 0));
   }
 
   /** Waits until all that run and are not paused know the same members, and returns those. */
   public List<MemberInfo> awaitMatchingMembers() {
-    return watchman.await("matching member lists", watchman::agreedMembers);
+    return observer.await("matching member lists", observer::agreedMembers);
   }
 
   /** Waits for a condition of your own, and fails as the other waits do. */
   public void await(String what, BooleanSupplier condition) {
-    watchman.awaitTrue(what, condition);
+    observer.awaitTrue(what, condition);
   }
 
   /** The client URLs of {@link #members}. */
@@ -220,47 +220,47 @@ public final class TestCluster implements AutoCloseable {
 
   /** A client of all the present members. It stops with the cluster. */
   public Witan client() {
-    return site.clients().sharedFor(endpoints());
+    return resources.clients().sharedFor(endpoints());
   }
 
   /** A new client with settings of your own. It stops with the cluster. */
   public Witan client(ClientSettings settings) {
-    return site.clients().connect(settings);
+    return resources.clients().connect(settings);
   }
 
   /** The endpoints, with whatever TLS, credentials and limits the cluster was built with. */
   public ClientSettings clientSettings() {
-    return site.clients().settingsFor(endpoints());
+    return resources.clients().settingsFor(endpoints());
   }
 
   /** The actor system that the clients run in, which can run a test's streams too. */
   public ActorSystem<Void> system() {
-    return site.clients().system();
+    return resources.clients().system();
   }
 
   public TestAuthority authority() {
-    return site.security().authority();
+    return resources.security().authority();
   }
 
   /** Adds a user who may read and write these keys, and no others. */
   public void addUser(String name, String password, Keys keys) {
-    Security.apply(Security.confined(name, password, keys), watchman);
+    Security.apply(Security.confined(name, password, keys), observer);
   }
 
   /** Adds a voter, starts it, and waits for its promotion, if {@code max-voters} leaves a place. */
   public TestMember add() {
-    return roster.addVoter();
+    return factory.addVoter();
   }
 
   /** Adds a learner, starts it, and waits until it follows the leader. */
   public TestMember addLearner() {
-    return roster.join(MembershipChange.AddLearner::new);
+    return factory.join(MembershipChange.AddLearner::new);
   }
 
   /** Waits for the learner to catch up, and makes it a voter. */
   public void promote(TestMember learner) {
     leader().change(new MembershipChange.Promote(learner.id()));
-    watchman.awaitVoter(learner);
+    observer.awaitVoter(learner);
   }
 
   /** Removes the member from the cluster, and stops it. */
@@ -289,7 +289,7 @@ public final class TestCluster implements AutoCloseable {
 
   /** Makes every message between the present members take this long. */
   public void delay(Duration oneWay) {
-    delay(site.all(), site.all(), oneWay);
+    delay(resources.all(), resources.all(), oneWay);
   }
 
   /** Makes what the first members send to the second take this long. It keeps its order. */
@@ -315,24 +315,24 @@ public final class TestCluster implements AutoCloseable {
     if (closed) return;
     try {
       heal();
-      site.all().forEach(TestMember::resume);
-      site.clients().disconnect();
-      Optional<String> difference = StoreCheck.run(site.all(), watchman);
+      resources.all().forEach(TestMember::resume);
+      resources.clients().disconnect();
+      Optional<String> difference = StoreCheck.run(resources.all(), observer);
       if (difference.isPresent())
-        throw watchman.failure(
+        throw observer.failure(
             "The members' stores do not agree. %s Is each state machine deterministic?"
                 .formatted(difference.get()));
     } finally {
       closed = true;
-      site.close();
+      resources.close();
     }
   }
 
-  Network network() {
+  TestNetwork network() {
     return network;
   }
 
   TestMember newMember() {
-    return roster.newMember();
+    return factory.newMember();
   }
 }

@@ -4,9 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import com.google.common.base.Suppliers;
 import com.google.common.collect.Maps;
-import dev.witan.Attachment;
-import dev.witan.Server;
-import dev.witan.StartupException;
+import dev.witan.HostAttachment;
 import dev.witan.Witan;
 import dev.witan.api.ClientSettings;
 import dev.witan.api.Failed;
@@ -18,11 +16,13 @@ import dev.witan.api.Settings;
 import dev.witan.api.StateMachine;
 import dev.witan.api.WitanException;
 import dev.witan.member.Member;
-import dev.witan.member.MemberStatus;
+import dev.witan.member.replica.MemberStatus;
 import dev.witan.net.Loop;
 import dev.witan.peer.PeerPortException;
 import dev.witan.peer.Transport;
-import dev.witan.store.MachineCatalog;
+import dev.witan.server.Server;
+import dev.witan.server.StartupException;
+import dev.witan.store.machine.MachineCatalog;
 import java.net.URI;
 import java.util.List;
 import java.util.Map;
@@ -41,11 +41,11 @@ public final class TestMember {
   /** From one start to the next. */
   private record Run(Server server, Supplier<Witan> embedded) {}
 
-  private final Site site;
+  private final ClusterResources resources;
   private final String name;
   private final String endpoint;
   private final String peerUrl;
-  private final Processor processor = new Processor();
+  private final LoopPauser pauser = new LoopPauser();
   private volatile Settings settings;
   private volatile long givenId;
   private volatile boolean removed;
@@ -54,16 +54,20 @@ public final class TestMember {
   private @Nullable TestBridge bridge;
   private boolean closed;
 
-  TestMember(Site site, String name, Settings common, List<StateMachine<?, ?, ?>> machines) {
-    this.site = site;
+  TestMember(
+      ClusterResources resources,
+      String name,
+      Settings common,
+      List<StateMachine<?, ?, ?>> machines) {
+    this.resources = resources;
     this.name = name;
     this.machines = machines;
-    endpoint = site.newUrl(common.security().clientTls());
-    peerUrl = site.newUrl(common.security().peerTls());
+    endpoint = resources.newUrl(common.security().clientTls());
+    peerUrl = resources.newUrl(common.security().peerTls());
     Map<String, Object> own =
         Map.of(
             "name", name,
-            "data-dir", site.directory().resolve(name),
+            "data-dir", resources.directory().resolve(name),
             "listen-client-urls", endpoint,
             "listen-peer-urls", peerUrl);
     settings = Overrides.apply(common, Maps.filterKeys(own, key -> !common.isSet(key)));
@@ -107,19 +111,20 @@ public final class TestMember {
 
   /** A client that knows only this member. It outlives restarts, and stops with the cluster. */
   public Witan client() {
-    return site.clients().sharedFor(List.of(endpoint));
+    return resources.clients().sharedFor(List.of(endpoint));
   }
 
   /** For a client that knows only this member. */
   public ClientSettings clientSettings() {
-    return site.clients().settingsFor(List.of(endpoint));
+    return resources.clients().settingsFor(List.of(endpoint));
   }
 
   /** Only clients that are given the bridge's endpoint go over it. */
   public synchronized TestBridge bridge() {
     requireOpen();
     if (bridge == null)
-      bridge = new TestBridge(site.clients(), URI.create(endpoint), site.ports().reserve());
+      bridge =
+          new TestBridge(resources.clients(), URI.create(endpoint), resources.ports().reserve());
     return bridge;
   }
 
@@ -129,7 +134,7 @@ public final class TestMember {
   }
 
   public boolean isPaused() {
-    return processor.isPaused();
+    return pauser.isPaused();
   }
 
   /** Whether it believes so, which one that is cut off may for a while. */
@@ -178,45 +183,45 @@ public final class TestMember {
     Supplier<CompletionStage<MembershipOutcome>> attempt = repeatable(change);
     var last = new AtomicReference<@Nullable MembershipOutcome>();
     Optional<MembershipOutcome> outcome =
-        Watchman.poll(
-            site.watchman().patience(),
+        ClusterObserver.poll(
+            resources.observer().patience(),
             () -> {
               last.set(await(change.toString(), attempt.get()));
               return Optional.ofNullable(last.get()).filter(TestMember::isFinal);
             });
     if (outcome.orElse(null) instanceof MembershipOutcome.Ok ok) return ok;
-    throw site.watchman().failure("%s at %s ended as %s.".formatted(change, name, last.get()));
+    throw resources.observer().failure("%s at %s ended as %s.".formatted(change, name, last.get()));
   }
 
   /** Stops as on SIGTERM: a leader hands over, and calls under way may end. */
   public synchronized void stop() {
-    processor.resume();
+    pauser.resume();
     if (hasStarted()) server().close();
   }
 
   /** Stops as on SIGKILL, with no hand-over and no answer to a client. Its files stay whole. */
   public synchronized void crash() {
-    site.network().deafen(this);
+    resources.network().deafen(this);
     // It is told to stop before it can act again.
     if (isPaused()) server().member().stop();
-    processor.resume();
+    pauser.resume();
     if (hasStarted()) server().crash();
   }
 
   /** Stops and deletes its data, as when its machine is lost. The others still count it. */
   public synchronized void terminate() {
     crash();
-    Site.delete(settings.dataDir());
+    ClusterResources.delete(settings.dataDir());
   }
 
   /** Freezes it as SIGSTOP does: its connections stay open, its timers wait, and time goes on. */
   public synchronized void pause() {
     if (!isRunning()) throw new IllegalStateException(name + " is not running. Restart it first.");
-    processor.pause();
+    pauser.pause();
   }
 
   public void resume() {
-    processor.resume();
+    pauser.resume();
   }
 
   /**
@@ -281,7 +286,7 @@ public final class TestMember {
 
   <T> T await(String what, CompletionStage<T> stage) {
     CompletableFuture<T> result = stage.toCompletableFuture();
-    site.watchman().awaitTrue(what + " at " + name, result::isDone);
+    resources.observer().awaitTrue(what + " at " + name, result::isDone);
     return result.join();
   }
 
@@ -308,11 +313,12 @@ public final class TestMember {
     if (change instanceof MembershipChange.TransferLeadership transfer
         && transfer.memberId().isEmpty()) {
       long leader =
-          site.watchman()
+          resources
+              .observer()
               .await(
                   "a leader at " + name,
                   () -> Optional.of(status().leader()).filter(known -> known != 0));
-      return () -> server().member().helm().stepDown(leader);
+      return () -> server().member().discovery().stepDown(leader);
     }
     MembershipChange named =
         change instanceof MembershipChange.Leave leave
@@ -326,13 +332,13 @@ public final class TestMember {
     requireOpen();
     stop();
     try {
-      Server server = Server.start(given, new MachineCatalog(machines), new Surroundings());
+      Server server = Server.start(given, new MachineCatalog(machines), new TestHooks());
       if (given.discovery().isPresent()) removed = false;
       run =
           new Run(
               server,
               Suppliers.memoize(
-                  () -> Attachment.of(site.clients().system(), server, given).witan()));
+                  () -> HostAttachment.of(resources.clients().system(), server, given).witan()));
     } catch (StartupException | IllegalArgumentException e) {
       throw new WitanException(Failed.Reason.INVALID, name + " did not start: " + e.getMessage());
     }
@@ -353,20 +359,20 @@ public final class TestMember {
     if (closed) throw new IllegalStateException("The cluster has been closed.");
   }
 
-  private final class Surroundings implements Server.Surroundings {
+  private final class TestHooks implements Server.TestHooks {
     @Override
     public Transport transport(Settings given, Tcp tcp) throws PeerPortException {
-      return site.network().attach(TestMember.this, given, tcp);
+      return resources.network().attach(TestMember.this, given, tcp);
     }
 
     @Override
     public boolean mayBeOnRecord() {
-      return hasStarted() && site.all().stream().anyMatch(TestMember::isRunning);
+      return hasStarted() && resources.all().stream().anyMatch(TestMember::isRunning);
     }
 
     @Override
     public void started(Loop loop) {
-      processor.add(loop);
+      pauser.add(loop);
     }
   }
 }

@@ -30,7 +30,7 @@ public record Credentials(List<X509Certificate> chain, List<KeyManager> managers
 
   public static Credentials of(PemFile certificates, PemFile key) throws TlsException {
     List<X509Certificate> chain = certificates.certificates();
-    if (!Keys.signsFor(key, chain.get(0).getPublicKey()))
+    if (!KeyPairs.signsFor(key, chain.get(0).getPublicKey()))
       throw key.unusable(
           "it is not the key of the first certificate in %s. Name a matching pair, with the issuers after the certificate."
               .formatted(certificates));

@@ -10,11 +10,11 @@ import com.google.common.primitives.Bytes;
 import com.google.protobuf.ByteString;
 import dev.witan.journal.DataDirectory;
 import dev.witan.journal.StoppedDirectory;
-import dev.witan.member.StoppedMember;
+import dev.witan.member.start.StoppedMember;
 import dev.witan.memory.HeapShares;
-import dev.witan.store.KeyRange;
 import dev.witan.store.Store;
-import dev.witan.store.StoreView;
+import dev.witan.store.index.KeyRange;
+import dev.witan.store.kv.StoreView;
 import dev.witan.support.Folders;
 import dev.witan.support.InMemory;
 import dev.witan.support.Stores;
@@ -44,7 +44,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class RestoreTest {
-  private static final Progress UNHEARD = (stage, done, total) -> {};
+  private static final BackupProgress UNHEARD = (stage, done, total) -> {};
   private static final Restore BUMPING = new Restore(new Restore.Bumped(1000), "token", Map.of());
 
   @TempDir(factory = InMemory.class)

@@ -7,6 +7,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.gson.JsonObject;
 import com.google.gson.JsonParser;
+import dev.witan.cli.shell.Exit;
+import dev.witan.cli.shell.Terminal;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.FilterOutputStream;
@@ -19,7 +21,7 @@ import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 
 /** One run of a command in this process. It starts when it is first asked for something. */
-final class Cli {
+public final class Cli {
   private final List<String> arguments;
   private final Map<String, String> environment = new HashMap<>();
   private final ByteArrayOutputStream out = new ByteArrayOutputStream();
@@ -35,34 +37,34 @@ final class Cli {
   }
 
   /** The line is split at its spaces. The further arguments stay whole. */
-  static Cli witan(String line, String... more) {
+  public static Cli witan(String line, String... more) {
     var arguments = new ArrayList<>(List.of(line.strip().split(" +")));
     arguments.addAll(List.of(more));
     return new Cli(arguments);
   }
 
-  Cli with(String variable, String value) {
+  public Cli with(String variable, String value) {
     environment.put(variable, value);
     return this;
   }
 
   /** With time for a busy machine. Flags override both. */
-  Cli at(String... endpoints) {
+  public Cli at(String... endpoints) {
     return with("ETCDCTL_ENDPOINTS", String.join(",", endpoints))
         .with("ETCDCTL_COMMAND_TIMEOUT", "30s");
   }
 
-  Cli reading(byte[] bytes) {
+  public Cli reading(byte[] bytes) {
     input = bytes;
     return this;
   }
 
-  Cli onTerminal() {
+  public Cli onTerminal() {
     attended = true;
     return this;
   }
 
-  Terminal terminal() {
+  public Terminal terminal() {
     return new Terminal(
         new ByteArrayInputStream(input),
         new FilterOutputStream(out) {
@@ -78,62 +80,62 @@ final class Cli {
         signal::complete);
   }
 
-  synchronized Cli start() {
+  public synchronized Cli start() {
     if (status == null)
       status = CompletableFuture.supplyAsync(this::run, task -> new Thread(task).start());
     return this;
   }
 
-  void interrupt() {
+  public void interrupt() {
     get(start().signal).run();
   }
 
-  void closeOutput() {
+  public void closeOutput() {
     closed = true;
   }
 
-  Cli awaitOut(String part) {
+  public Cli awaitOut(String part) {
     eventually("the output holds " + part).until(() -> out().contains(part));
     return this;
   }
 
-  Cli awaitErr(String part) {
+  public Cli awaitErr(String part) {
     eventually("the notes hold " + part).until(() -> err().contains(part));
     return this;
   }
 
-  int status() {
+  public int status() {
     return get(start().status);
   }
 
-  Cli exits(int expected) {
+  public Cli exits(int expected) {
     assertThat(status()).as(() -> out() + err()).isEqualTo(expected);
     return this;
   }
 
   /** The output of a run that must succeed. */
-  String ok() {
+  public String ok() {
     return exits(Exit.OK).out();
   }
 
-  JsonObject json(int expected) {
+  public JsonObject json(int expected) {
     return JsonParser.parseString(exits(expected).out()).getAsJsonObject();
   }
 
-  void fails(int expected, String... parts) {
+  public void fails(int expected, String... parts) {
     assertThat(exits(expected).err()).contains(parts);
     assertThat(out()).isEmpty();
   }
 
-  byte[] bytes() {
+  public byte[] bytes() {
     return start().out.toByteArray();
   }
 
-  String out() {
+  public String out() {
     return start().out.toString(UTF_8);
   }
 
-  String err() {
+  public String err() {
     return start().err.toString(UTF_8);
   }
 

@@ -2,6 +2,7 @@ package dev.witan.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.witan.cli.shell.Exit;
 import dev.witan.support.Ports;
 import dev.witan.support.Program;
 import dev.witan.testkit.TestCluster;

@@ -3,6 +3,8 @@ package dev.witan.cli;
 import static dev.witan.cli.Cli.witan;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.witan.cli.shell.ConnectionFlags;
+import dev.witan.cli.shell.Exit;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -3,6 +3,7 @@ package dev.witan.cli;
 import static dev.witan.cli.Cli.witan;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.witan.cli.shell.Exit;
 import dev.witan.support.Program;
 import java.io.IOException;
 import java.nio.file.Files;

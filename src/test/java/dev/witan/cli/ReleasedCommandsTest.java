@@ -17,7 +17,7 @@ class ReleasedCommandsTest {
   }
 
   /** A line for each form that is accepted, so that to accept more breaks nothing. */
-  private static Stream<String> promises(Command command) {
+  private static Stream<String> promises(CliCommand command) {
     CommandSpec syntax = command.syntax().get().getCommandSpec();
     var facts = new ArrayList<String>();
     for (OptionSpec flag : syntax.options()) {

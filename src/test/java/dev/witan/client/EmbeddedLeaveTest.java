@@ -7,7 +7,7 @@ import dev.witan.api.MembershipRequest;
 import org.junit.jupiter.api.Test;
 
 class EmbeddedLeaveTest {
-  private final Leavers leavers = new Leavers();
+  private final LeaveTargets leavers = new LeaveTargets();
 
   @Test
   void aRetryKeepsItsTargetThoughTheMemberHasRejoinedUnderANewId() {

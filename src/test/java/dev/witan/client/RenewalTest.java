@@ -110,7 +110,7 @@ class RenewalTest {
   }
 
   private Renewal renewing(Duration ttl, Duration interval) {
-    var calls = new LeaseCalls(new Retries(store, kit.system()));
+    var calls = new LeaseCommands(new Retries(store, kit.system()));
     return new Renewal(calls, new Leases.Granted(1, ttl), System.nanoTime(), interval, () -> {});
   }
 

@@ -21,7 +21,7 @@ import dev.witan.api.MembershipChange;
 import dev.witan.api.MembershipOutcome;
 import dev.witan.api.Read;
 import dev.witan.member.Member;
-import dev.witan.member.MemberErrors;
+import dev.witan.member.replica.MemberErrors;
 import dev.witan.support.Asks;
 import dev.witan.support.LogLines;
 import dev.witan.support.Tally;

@@ -8,6 +8,9 @@ import com.google.protobuf.ByteString;
 import com.google.protobuf.Message;
 import com.typesafe.config.ConfigFactory;
 import dev.witan.api.Settings;
+import dev.witan.edge.auth.SimpleTokens;
+import dev.witan.edge.auth.Tokens;
+import dev.witan.edge.limits.Limits;
 import dev.witan.memory.HeapShares;
 import dev.witan.net.Loops;
 import dev.witan.support.Json;
@@ -47,28 +50,28 @@ import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
 
 /** Gives each test a fresh member behind an edge, and grpc-java as its client. */
-abstract class EdgeFixture {
-  static final int MAX_REQUEST_BYTES = 100_000;
-  static final int MAX_MESSAGE_BYTES = MAX_REQUEST_BYTES + 512 * 1024;
-  static final Duration REQUEST_TIMEOUT = Duration.ofSeconds(60);
+public abstract class EdgeFixture {
+  public static final int MAX_REQUEST_BYTES = 100_000;
+  public static final int MAX_MESSAGE_BYTES = MAX_REQUEST_BYTES + 512 * 1024;
+  public static final Duration REQUEST_TIMEOUT = Duration.ofSeconds(60);
 
-  static ActorTestKit kit;
+  public static ActorTestKit kit;
   static Loops loops;
 
-  final InMemoryMember member = new InMemoryMember();
-  final AtomicInteger bulkTasks = new AtomicInteger();
-  volatile boolean bulkIsFull;
+  public final InMemoryMember member = new InMemoryMember();
+  public final AtomicInteger bulkTasks = new AtomicInteger();
+  public volatile boolean bulkIsFull;
 
   /** If set, it takes the slow work, for the test to run. */
-  volatile Queue<Runnable> heldBulk;
+  public volatile Queue<Runnable> heldBulk;
 
-  Tokens tokens = new SimpleTokens(Duration.ofMinutes(5), InstantSource.system());
-  Limits limits = Limits.of(new HeapShares(4L << 30), 0);
-  Tls tls = NoTls.withOwnLog();
-  CallOptions callOptions = CallOptions.DEFAULT;
-  Edge edge;
-  int port;
-  Rpc rpc;
+  public Tokens tokens = new SimpleTokens(Duration.ofMinutes(5), InstantSource.system());
+  public Limits limits = Limits.of(new HeapShares(4L << 30), 0);
+  public Tls tls = NoTls.withOwnLog();
+  public CallOptions callOptions = CallOptions.DEFAULT;
+  public Edge edge;
+  public int port;
+  public Rpc rpc;
   private ManagedChannel channel;
 
   @BeforeAll
@@ -91,7 +94,7 @@ abstract class EdgeFixture {
   }
 
   /** Replaces the edge with one that has other settings. */
-  void reopen(Settings settings) throws Exception {
+  public void reopen(Settings settings) throws Exception {
     close();
     open(settings);
   }
@@ -112,13 +115,13 @@ abstract class EdgeFixture {
     edge.close(Duration.ZERO).toCompletableFuture().get(20, SECONDS);
   }
 
-  Settings settings() {
+  public Settings settings() {
     return Settings.defaults()
         .with("max-request-bytes", MAX_REQUEST_BYTES)
         .with("election-timeout", REQUEST_TIMEOUT.minusSeconds(5).dividedBy(2));
   }
 
-  Edge bind(String... urls) throws ClientPortException {
+  public Edge bind(String... urls) throws ClientPortException {
     return bind(settings(), urls);
   }
 
@@ -153,23 +156,24 @@ abstract class EdgeFixture {
     kit.system().executionContext().execute(task);
   }
 
-  static ByteString bytes(String text) {
+  public static ByteString bytes(String text) {
     return ByteString.copyFromUtf8(text);
   }
 
-  static PutRequest putOf(String key, String value) {
+  public static PutRequest putOf(String key, String value) {
     return PutRequest.newBuilder().setKey(bytes(key)).setValue(bytes(value)).build();
   }
 
-  PutResponse put(PutRequest request) throws Exception {
+  public PutResponse put(PutRequest request) throws Exception {
     return call("KV/Put", request, PutResponse.getDefaultInstance());
   }
 
-  <R extends Message> R call(String method, Message request, R prototype) throws Exception {
+  public <R extends Message> R call(String method, Message request, R prototype) throws Exception {
     return start(method, request, prototype).get(20, SECONDS);
   }
 
-  <R extends Message> CompletableFuture<R> start(String method, Message request, R prototype) {
+  public <R extends Message> CompletableFuture<R> start(
+      String method, Message request, R prototype) {
     var call =
         channel.newCall(
             MethodDescriptor.newBuilder(
@@ -205,7 +209,7 @@ abstract class EdgeFixture {
   }
 
   /** The error that a call ends with, or null if it succeeds. */
-  static RpcError errorOf(ThrowingCallable call) {
+  public static RpcError errorOf(ThrowingCallable call) {
     var failure = catchThrowableOfType(ExecutionException.class, call);
     if (failure == null) {
       return null;
@@ -214,12 +218,12 @@ abstract class EdgeFixture {
     return new RpcError(status.getCode(), status.getDescription());
   }
 
-  Json json() {
+  public Json json() {
     return new Json("http://127.0.0.1:" + port);
   }
 
   /** How much of a limit the clients take, from 0 to 1. */
-  double taken(String limit) {
+  public double taken(String limit) {
     return member.metrics.scrape("witan_client_limit_used_ratio"::equals).stream()
         .flatMap(metric -> ((GaugeSnapshot) metric).getDataPoints().stream())
         .filter(point -> point.getLabels().get("limit").equals(limit))
@@ -228,7 +232,7 @@ abstract class EdgeFixture {
         .getValue();
   }
 
-  void awaitNothingTaken() {
+  public void awaitNothingTaken() {
     for (String limit : List.of("requests", "answers", "streams", "calls", "unread"))
       eventually("the return of the " + limit).until(() -> taken(limit), share -> share == 0);
   }

@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
-import dev.witan.member.MemberErrors;
+import dev.witan.member.replica.MemberErrors;
 import dev.witan.net.Port;
 import dev.witan.support.Http2;
 import dev.witan.support.Ports;

@@ -5,19 +5,19 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.witan.api.MembershipOutcome;
 import dev.witan.api.MembershipRequest;
-import dev.witan.member.LocalMember;
-import dev.witan.member.MemberErrors;
-import dev.witan.member.MemberStatus;
-import dev.witan.member.Quota;
-import dev.witan.member.Roll;
-import dev.witan.member.Watches;
+import dev.witan.member.local.LocalMember;
+import dev.witan.member.observe.PollResult;
+import dev.witan.member.replica.MemberErrors;
+import dev.witan.member.replica.MemberStatus;
+import dev.witan.member.upkeep.Quota;
 import dev.witan.memory.HeapShares;
 import dev.witan.raft.Contact;
-import dev.witan.store.Answer;
-import dev.witan.store.MachineCatalog;
 import dev.witan.store.Store;
-import dev.witan.store.StoreView;
+import dev.witan.store.kv.Answer;
+import dev.witan.store.kv.StoreView;
+import dev.witan.store.machine.MachineCatalog;
 import dev.witan.support.MemoryEngine;
+import dev.witan.watch.WatchRegistry;
 import dev.witan.wire.Result;
 import dev.witan.wire.RpcError;
 import dev.witan.wire.etcd.LeaseKeepAliveResponse;
@@ -40,11 +40,11 @@ import java.util.concurrent.CompletionStage;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /** A member without a log, which notes what the edge asks of it. */
-final class InMemoryMember implements LocalMember {
-  static final long CLUSTER = 77;
-  static final long VOTER = 1;
-  static final long LEARNER = 2;
-  static final long TERM = 5;
+public final class InMemoryMember implements LocalMember {
+  public static final long CLUSTER = 77;
+  public static final long VOTER = 1;
+  public static final long LEARNER = 2;
+  public static final long TERM = 5;
 
   private static final Configuration CONFIGURATION =
       Configuration.newBuilder()
@@ -60,40 +60,40 @@ final class InMemoryMember implements LocalMember {
 
   private final Store store = new Store(new MemoryEngine(), 200_000);
   private final AtomicInteger watchTasks = new AtomicInteger();
-  private final Watches watches =
-      new Watches(
+  private final WatchRegistry watches =
+      new WatchRegistry(
           task -> {
             watchTasks.incrementAndGet();
             task.run();
           });
-  final AtomicInteger rollCalls = new AtomicInteger();
+  public final AtomicInteger polls = new AtomicInteger();
   volatile PrometheusRegistry metrics;
 
-  volatile long id = VOTER;
-  volatile long leader = VOTER;
+  public volatile long id = VOTER;
+  public volatile long leader = VOTER;
 
   /** If set, how every call that needs a quorum ends. */
-  volatile RpcError failure;
+  public volatile RpcError failure;
 
   /** Writes and roll calls are answered once this completes. */
-  volatile CompletableFuture<Void> gate = completedFuture(null);
+  public volatile CompletableFuture<Void> gate = completedFuture(null);
 
   /** If set, how every membership call ends. */
-  volatile MembershipOutcome outcome;
+  public volatile MembershipOutcome outcome;
 
   /** If set, the local view until a linearizable read has caught up. */
-  volatile StoreView stale;
+  public volatile StoreView stale;
 
   /** Whether it has yet to apply the changes of access in its log. */
-  volatile boolean replaying;
+  public volatile boolean replaying;
 
   /** Whether the leader was only just lost. */
-  volatile boolean electing;
+  public volatile boolean electing;
 
-  volatile MembershipRequest lastRequest;
-  volatile boolean lastWasPatient;
-  volatile Command lastCommand;
-  volatile Duration lastTimeout;
+  public volatile MembershipRequest lastRequest;
+  public volatile boolean lastWasPatient;
+  public volatile Command lastCommand;
+  public volatile Duration lastTimeout;
 
   @Override
   public synchronized CompletionStage<Result<Answer>> submit(Command command, Duration timeout) {
@@ -127,9 +127,9 @@ final class InMemoryMember implements LocalMember {
   }
 
   @Override
-  public CompletionStage<Roll> callRoll() {
-    rollCalls.incrementAndGet();
-    var roll = new Roll(status(), Map.of(), List.of());
+  public CompletionStage<PollResult> pollMembers() {
+    polls.incrementAndGet();
+    var roll = new PollResult(status(), Map.of(), List.of());
     return gate.thenApply(open -> roll);
   }
 
@@ -188,14 +188,14 @@ final class InMemoryMember implements LocalMember {
   }
 
   /** A new view makes work only while somebody watches. */
-  synchronized boolean isWatched() {
+  public synchronized boolean isWatched() {
     int before = watchTasks.get();
     watches.publish(store.view());
     return watchTasks.get() > before;
   }
 
   @Override
-  public Watches watches() {
+  public WatchRegistry watches() {
     return watches;
   }
 

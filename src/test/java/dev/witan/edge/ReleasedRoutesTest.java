@@ -1,5 +1,7 @@
 package dev.witan.edge;
 
+import dev.witan.edge.method.Method;
+import dev.witan.edge.method.Page;
 import dev.witan.released.Baseline;
 import java.io.IOException;
 import java.util.stream.Stream;

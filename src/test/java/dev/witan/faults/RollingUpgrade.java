@@ -2,7 +2,7 @@ package dev.witan.faults;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.witan.raft.ProtocolVersion;
+import dev.witan.raft.config.ProtocolVersion;
 import dev.witan.support.Program;
 import dev.witan.wire.etcd.StatusResponse;
 import java.nio.file.Path;

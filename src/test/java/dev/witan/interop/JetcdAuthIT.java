@@ -10,7 +10,7 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.witan.store.AccessErrors;
+import dev.witan.store.auth.AccessErrors;
 import dev.witan.support.Rpc;
 import dev.witan.support.Users;
 import dev.witan.wire.Result;

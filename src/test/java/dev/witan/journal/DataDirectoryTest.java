@@ -37,7 +37,7 @@ class DataDirectoryTest {
       assertThat(PosixFilePermissions.toString(Files.getPosixFilePermissions(each)))
           .endsWith("------");
     }
-    Path file = path.resolve(Identity.FILE);
+    Path file = path.resolve(IdentityFile.FILE);
     Files.writeString(file, Files.readString(file).replace("\n", " \r\n") + "\r\n");
     try (var directory = DataDirectory.open(path);
         var other = DataDirectory.open(data.resolve("other"))) {
@@ -119,7 +119,7 @@ class DataDirectoryTest {
     try (var directory = DataDirectory.open(data)) {
       directory.claim(ADA);
     }
-    Path file = data.resolve(Identity.FILE);
+    Path file = data.resolve(IdentityFile.FILE);
     Files.writeString(file, Files.readString(file).replace(from, String.valueOf(to)));
     assertRefused(message);
   }

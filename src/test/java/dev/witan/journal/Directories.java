@@ -9,6 +9,6 @@ public final class Directories {
 
   /** It is asked before each write of a snapshot, and each mebibyte of values. */
   public static DataDirectory open(Path path, LongSupplier freeBytes) throws StorageException {
-    return DataDirectory.open(path, at -> Engine.JAVA, freeBytes);
+    return DataDirectory.open(path, at -> LevelDbEngine.JAVA, freeBytes);
   }
 }

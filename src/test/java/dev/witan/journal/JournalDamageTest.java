@@ -43,7 +43,7 @@ class JournalDamageTest {
 
   @BeforeAll
   static void writeTheJournal() throws Exception {
-    try (var writer = new RunningWriter(original, Engine.NATIVE)) {
+    try (var writer = new RunningWriter(original, LevelDbEngine.NATIVE)) {
       writer.recovered();
       writer.write(writes(1, 12));
     }
@@ -51,7 +51,7 @@ class JournalDamageTest {
 
   static List<Arguments> damage() {
     List<Arguments> all = new ArrayList<>();
-    for (Engine engine : Engine.values()) {
+    for (LevelDbEngine engine : LevelDbEngine.values()) {
       for (Place place : Place.values()) {
         all.add(Arguments.of(engine, place, true));
         all.add(Arguments.of(engine, place, false));
@@ -62,8 +62,8 @@ class JournalDamageTest {
 
   @ParameterizedTest
   @MethodSource("damage")
-  void aFlippedByteOrACutIsRefusedAndTheFilesStayAsTheyAre(Engine engine, Place place, boolean cut)
-      throws Exception {
+  void aFlippedByteOrACutIsRefusedAndTheFilesStayAsTheyAre(
+      LevelDbEngine engine, Place place, boolean cut) throws Exception {
     Path data = copy();
     Path file = TestFiles.ending(data, ".log").get(place.segment);
     long offset = (long) (Files.size(file) * place.within);
@@ -86,7 +86,7 @@ class JournalDamageTest {
     "NATIVE, .log",
     "JAVA, .log"
   })
-  void aMissingFileIsRefused(Engine engine, String missing) throws Exception {
+  void aMissingFileIsRefused(LevelDbEngine engine, String missing) throws Exception {
     Path data = copy();
     for (Path path : TestFiles.ending(data.resolve("journal"), missing)) {
       if (Files.isRegularFile(path) || path.endsWith(missing)) {
@@ -98,7 +98,7 @@ class JournalDamageTest {
 
   @ParameterizedTest
   @CsvSource({"NATIVE, 11, 35000", "JAVA, 11, 35000", "NATIVE, 8, 5000", "JAVA, 8, 5000"})
-  void aTornWriteThatWasNeverAcknowledgedIsDropped(Engine engine, int synced, int cutAt)
+  void aTornWriteThatWasNeverAcknowledgedIsDropped(LevelDbEngine engine, int synced, int cutAt)
       throws Exception {
     Path data = copy();
     TestFiles.truncate(TestFiles.ending(data, ".log").get(2), cutAt);
@@ -116,7 +116,7 @@ class JournalDamageTest {
 
   @ParameterizedTest
   @EnumSource
-  void whatAPowerCutLeavesHalfDoneIsMadeGood(Engine engine) throws Exception {
+  void whatAPowerCutLeavesHalfDoneIsMadeGood(LevelDbEngine engine) throws Exception {
     Path data = copy();
     Files.write(data.resolve(SyncNote.FILE), new SyncNote(1, 3, 0).bytes());
     Path halfMade = Files.createDirectory(data.resolve("journal/0000000000000000013"));
@@ -137,7 +137,7 @@ class JournalDamageTest {
     DataDirectory.open(scratch).close();
     Files.delete(scratch.resolve("journal"));
     TestFiles.copy(original.resolve("journal"), scratch.resolve("journal"));
-    assertRefused(scratch, Engine.NATIVE);
+    assertRefused(scratch, LevelDbEngine.NATIVE);
   }
 
   @Test
@@ -157,7 +157,7 @@ class JournalDamageTest {
     TestFiles.flip(TestFiles.ending(data, ".log").get(2), 100);
     Files.write(data.resolve(SyncNote.FILE), new SyncNote(1, 8, 0).bytes());
 
-    assertRefused(data, Engine.NATIVE);
+    assertRefused(data, LevelDbEngine.NATIVE);
   }
 
   private Path copy() throws IOException {
@@ -166,7 +166,7 @@ class JournalDamageTest {
     return data;
   }
 
-  private static void assertRefused(Path data, Engine engine) throws StorageException {
+  private static void assertRefused(Path data, LevelDbEngine engine) throws StorageException {
     try (var writer = new RunningWriter(data, engine)) {
       assertThat(writer.failure()).contains("is damaged", StorageException.REPLACE_MEMBER);
     }

@@ -23,7 +23,7 @@ class LogWriterTest {
 
   @ParameterizedTest
   @CsvSource({"NATIVE, JAVA", "JAVA, NATIVE"})
-  void eachEngineReadsTheOthersFiles(Engine one, Engine other, @TempDir Path copies)
+  void eachEngineReadsTheOthersFiles(LevelDbEngine one, LevelDbEngine other, @TempDir Path copies)
       throws Exception {
     Path killed = copies.resolve("killed");
     try (var writer = new RunningWriter(data, one)) {
@@ -45,7 +45,7 @@ class LogWriterTest {
 
   @ParameterizedTest
   @EnumSource
-  void aWriteLargerThanASegmentSurvives(Engine engine) throws Exception {
+  void aWriteLargerThanASegmentSurvives(LevelDbEngine engine) throws Exception {
     List<LogWrite> writes = List.of(entries(1, 1, 5), entries(2, 9, 1 << 20), entries(10, 10, 5));
     try (var writer = new RunningWriter(data, engine)) {
       writer.recovered();
@@ -58,7 +58,7 @@ class LogWriterTest {
 
   @ParameterizedTest
   @EnumSource
-  void releaseFreesTheDiskAndKeepsTheRest(Engine engine) throws Exception {
+  void releaseFreesTheDiskAndKeepsTheRest(LevelDbEngine engine) throws Exception {
     try (var writer = new RunningWriter(data, engine)) {
       writer.recovered();
       writer.write(writes(1, 14));
@@ -85,21 +85,21 @@ class LogWriterTest {
   void releaseStopsAtTheFirstEventThatReachesBeyondTheSnapshot() throws Exception {
     LogWrite vote = LogWrite.newBuilder().setTerm(2).build();
     List<LogWrite> kept = List.of(entries(4, 9, 1), entries(5, 6, 1), vote);
-    try (var writer = new RunningWriter(data, Engine.NATIVE)) {
+    try (var writer = new RunningWriter(data, LevelDbEngine.NATIVE)) {
       writer.recovered();
       writer.write(List.of(vote, entries(1, 3, 1), vote));
       writer.write(kept);
       writer.tell(new LogWriter.Release(6));
       await().until(() -> SyncNote.read(data).first() > 1);
     }
-    try (var writer = new RunningWriter(data, Engine.NATIVE)) {
+    try (var writer = new RunningWriter(data, LevelDbEngine.NATIVE)) {
       assertThat(writer.recovered()).isEqualTo(kept);
     }
   }
 
   @Test
   void aFullDiskStopsTheWriterWithoutAnAcknowledgementOrALoss() throws Exception {
-    try (var writer = new RunningWriter(data, Engine.NATIVE)) {
+    try (var writer = new RunningWriter(data, LevelDbEngine.NATIVE)) {
       writer.recovered();
       writer.write(writes(1, 2));
       writer.freeBytes.set(FreeSpace.RESERVE + 100);
@@ -107,17 +107,17 @@ class LogWriterTest {
       writer.tell(new LogWriter.Write(2, LogWrite.getDefaultInstance()));
       assertThat(writer.failure()).contains("is full", "Free some space");
     }
-    try (var writer = new RunningWriter(data, Engine.NATIVE, "", 0)) {
+    try (var writer = new RunningWriter(data, LevelDbEngine.NATIVE, "", 0)) {
       assertThat(writer.failure()).contains("is full");
     }
-    try (var writer = new RunningWriter(data, Engine.NATIVE)) {
+    try (var writer = new RunningWriter(data, LevelDbEngine.NATIVE)) {
       assertThat(writer.recovered()).isEqualTo(writes(1, 2));
     }
   }
 
   @Test
   void aFailedWriteIsReportedOnceAndNothingFollowsIt() throws Exception {
-    try (var writer = new RunningWriter(data, Engine.NATIVE)) {
+    try (var writer = new RunningWriter(data, LevelDbEngine.NATIVE)) {
       writer.recovered();
       writer.write(writes(1, 4));
       Files.createFile(data.resolve("journal/0000000000000000005"));
@@ -131,7 +131,7 @@ class LogWriterTest {
   @Test
   void theWriterRunsOnAnotherJournalPlugin() throws Exception {
     String plugin = "pekko.persistence.journal.plugin = pekko.persistence.journal.inmem";
-    try (var writer = new RunningWriter(data, Engine.JAVA, plugin, 1L << 40)) {
+    try (var writer = new RunningWriter(data, LevelDbEngine.JAVA, plugin, 1L << 40)) {
       writer.recovered();
       writer.write(writes(1, 3));
     }
@@ -141,7 +141,7 @@ class LogWriterTest {
   @Test
   @EnabledOnOs(value = OS.LINUX, architectures = "amd64")
   void theNativeLibraryLoadsAndLeavesNoCopyForAKillToStrand() throws Exception {
-    try (var writer = new RunningWriter(data, Engine.NATIVE)) {
+    try (var writer = new RunningWriter(data, LevelDbEngine.NATIVE)) {
       writer.recovered();
       writer.write(writes(1, 1));
     }

@@ -64,9 +64,9 @@ class MangledFilesTest {
 
   @Test
   void anIdentityIsReadOnlyAsItWasWritten(@TempDir Path directory) throws IOException {
-    var identity = new Identity(7, Optional.of(new Owner("a b%", 8, 9, Standing.REMOVED)));
+    var identity = new IdentityFile(7, Optional.of(new Owner("a b%", 8, 9, Standing.REMOVED)));
     identity.write(directory);
-    Path file = directory.resolve(Identity.FILE);
+    Path file = directory.resolve(IdentityFile.FILE);
 
     Mangler.feed(
         500,
@@ -75,7 +75,7 @@ class MangledFilesTest {
           Files.delete(file);
           Files.write(file, bytes);
           try {
-            assertThat(Identity.read(directory)).isEqualTo(identity);
+            assertThat(IdentityFile.read(directory)).isEqualTo(identity);
           } catch (StorageException refused) {
             assertThat(refused).hasMessageContaining(directory.toString());
           }

@@ -33,16 +33,19 @@ final class RunningWriter implements AutoCloseable {
   private final List<LogWrite> replayed = new CopyOnWriteArrayList<>();
   private long sequence = 1000;
 
-  RunningWriter(Path path, Engine engine) throws StorageException {
+  RunningWriter(Path path, LevelDbEngine engine) throws StorageException {
     this(path, engine, SMALL_SEGMENTS, 1L << 40);
   }
 
-  RunningWriter(Path path, Engine engine, String settings, long free) throws StorageException {
+  RunningWriter(Path path, LevelDbEngine engine, String settings, long free)
+      throws StorageException {
     freeBytes = new AtomicLong(free);
     // Where the native library does not load, both halves of a test run on the port.
     directory =
         DataDirectory.open(
-            path, at -> engine == Engine.JAVA ? engine : Engine.best(at), freeBytes::get);
+            path,
+            at -> engine == LevelDbEngine.JAVA ? engine : LevelDbEngine.best(at),
+            freeBytes::get);
     kit =
         ActorTestKit.create(
             ConfigFactory.parseString(

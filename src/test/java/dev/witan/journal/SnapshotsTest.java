@@ -33,7 +33,7 @@ class SnapshotsTest {
   @BeforeEach
   void open() throws Exception {
     new Random(1).nextBytes(state);
-    directory = DataDirectory.open(data, at -> Engine.JAVA, freeBytes::get);
+    directory = DataDirectory.open(data, at -> LevelDbEngine.JAVA, freeBytes::get);
     snapshots = directory.snapshots();
     folder = data.resolve("snapshots");
   }

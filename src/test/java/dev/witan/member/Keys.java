@@ -4,7 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.protobuf.ByteString;
 import com.google.protobuf.Message;
-import dev.witan.store.StoreView;
+import dev.witan.member.local.LocalMember;
+import dev.witan.store.kv.StoreView;
 import dev.witan.support.Stores;
 import dev.witan.support.Waits;
 import dev.witan.wire.Result;
@@ -22,36 +23,36 @@ import java.util.concurrent.CompletionStage;
 import java.util.stream.IntStream;
 
 /** Writes and reads keys whose value is their own name. */
-final class Keys {
+public final class Keys {
   private Keys() {}
 
-  static PutRequest request(String key) {
+  public static PutRequest request(String key) {
     ByteString bytes = ByteString.copyFromUtf8(key);
     return PutRequest.newBuilder().setKey(bytes).setValue(bytes).build();
   }
 
-  static CompletionStage<Result<Message>> put(LocalMember member, String key) {
+  public static CompletionStage<Result<Message>> put(LocalMember member, String key) {
     return member.write(Command.newBuilder().setPut(request(key)).build(), Waits.PATIENCE);
   }
 
   /** Writes one entry after another, and returns the keys. */
-  static List<String> putMany(LocalMember member, String prefix, int count) {
+  public static List<String> putMany(LocalMember member, String prefix, int count) {
     List<String> keys = IntStream.range(0, count).mapToObj(i -> prefix + i).toList();
     keys.forEach(key -> Waits.ok(put(member, key)));
     return keys;
   }
 
-  static Command compaction(long revision) {
+  public static Command compaction(long revision) {
     return Command.newBuilder()
         .setCompact(CompactionRequest.newBuilder().setRevision(revision).setPhysical(true))
         .build();
   }
 
-  static void compact(LocalMember member, long revision) {
+  public static void compact(LocalMember member, long revision) {
     Waits.ok(member.write(compaction(revision), Waits.PATIENCE));
   }
 
-  static void disarm(LocalMember member) {
+  public static void disarm(LocalMember member) {
     for (AlarmMember alarm : current(member).alarms()) {
       var request =
           AlarmRequest.newBuilder()
@@ -62,12 +63,12 @@ final class Keys {
     }
   }
 
-  static StoreView current(LocalMember member) {
+  public static StoreView current(LocalMember member) {
     return Waits.ok(member.linearizableView(Waits.PATIENCE));
   }
 
   /** Every key, once for each time that it was written, so that a doubled write shows. */
-  static List<String> writesIn(StoreView view) {
+  public static List<String> writesIn(StoreView view) {
     ByteString zero = ByteString.copyFrom(new byte[1]);
     var all = RangeRequest.newBuilder().setKey(zero).setRangeEnd(zero).build();
     var writes = new ArrayList<String>();
@@ -79,7 +80,7 @@ final class Keys {
   }
 
   /** The whole store with its history. */
-  static ByteString image(StoreView view) {
+  public static ByteString image(StoreView view) {
     return Stores.saved(view);
   }
 }

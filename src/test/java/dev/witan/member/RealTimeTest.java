@@ -2,6 +2,8 @@ package dev.witan.member;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.witan.member.replica.SimulatedCluster;
+import dev.witan.member.replica.SimulatedMember;
 import dev.witan.raft.Tuning;
 import dev.witan.support.Timeline;
 import dev.witan.wire.Result;

@@ -14,11 +14,12 @@ import com.google.protobuf.ByteString;
 import dev.witan.api.MembershipChange;
 import dev.witan.journal.Disk;
 import dev.witan.net.Clocks;
-import dev.witan.raft.Remedies;
-import dev.witan.store.Access;
-import dev.witan.store.StoreView;
+import dev.witan.raft.IdentityRemedies;
+import dev.witan.store.auth.Access;
+import dev.witan.store.kv.StoreView;
 import dev.witan.support.Waits;
 import dev.witan.testkit.TestMember;
+import dev.witan.watch.WatchStream;
 import dev.witan.wire.Result;
 import dev.witan.wire.etcd.ResponseHeader;
 import dev.witan.wire.etcd.WatchCreateRequest;
@@ -107,7 +108,8 @@ class RunningMembersTest {
       assertThat(Keys.image(Keys.current(core(heir)))).isEqualTo(image);
       assertThat(snapshots(founder)).isEmpty();
       assertThat(founder.settings().dataDir().resolve("journal")).isEmptyDirectory();
-      assertThatThrownBy(founder::restart).hasMessageContaining(Remedies.removed(founder.id()));
+      assertThatThrownBy(founder::restart)
+          .hasMessageContaining(IdentityRemedies.removed(founder.id()));
     }
   }
 

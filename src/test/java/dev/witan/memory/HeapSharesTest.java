@@ -3,7 +3,7 @@ package dev.witan.memory;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.protobuf.ByteString;
-import dev.witan.store.IndexWeights;
+import dev.witan.store.index.IndexWeights;
 import dev.witan.wire.etcd.PutRequest;
 import dev.witan.wire.store.Command;
 import java.util.stream.Stream;

@@ -33,7 +33,7 @@ class DiallersTest {
         (envelopes, link) -> {
           link.send(query, Transport.Lane.CONTROL);
           link.send(answer, Transport.Lane.CONTROL);
-          return Connection.Receiver.READY;
+          return PeerConnection.Receiver.READY;
         };
 
     assertThat(get(loopback.node().transport.ask(founder.url(), query, Loopback.PATIENT)))

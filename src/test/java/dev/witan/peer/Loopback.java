@@ -83,7 +83,7 @@ final class Loopback implements BeforeEachCallback, AfterEachCallback {
     final BlockingQueue<Envelope> arrivals = new LinkedBlockingQueue<>();
     final BlockingQueue<String> events = new LinkedBlockingQueue<>();
     volatile BiFunction<List<Envelope>, Transport.Link, CompletionStage<?>> onRead =
-        (envelopes, link) -> Connection.Receiver.READY;
+        (envelopes, link) -> PeerConnection.Receiver.READY;
     volatile SnapshotHandler onSnapshot = (offer, bytes) -> {};
 
     Node(TcpTransport transport) {
@@ -107,7 +107,7 @@ final class Loopback implements BeforeEachCallback, AfterEachCallback {
       onRead =
           (envelopes, link) -> {
             envelopes.forEach(envelope -> link.send(envelope, Transport.Lane.CONTROL));
-            return Connection.Receiver.READY;
+            return PeerConnection.Receiver.READY;
           };
     }
 

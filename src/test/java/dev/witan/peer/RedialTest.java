@@ -177,17 +177,17 @@ class RedialTest {
     Node bo = net.node();
     Proxy proxy = proxy("127.0.0.1", ada);
     Envelope words = envelope(1, 1).toBuilder().setFrom(2).build();
-    var link = new LinkedBlockingQueue<Connection>();
+    var link = new LinkedBlockingQueue<PeerConnection>();
     ada.onRead =
         (envelopes, from) -> {
-          link.add((Connection) from);
-          return Connection.Receiver.READY;
+          link.add((PeerConnection) from);
+          return PeerConnection.Receiver.READY;
         };
     addressesOfBo = List.of(Loopback.LOCAL);
     ada.transport.setPeers(Map.of(2L, List.of(url("bo_1", Ports.free()))));
     bo.dial(1, proxy.url());
     bo.transport.send(words, Lane.CONTROL);
-    Connection first = next(link);
+    PeerConnection first = next(link);
 
     proxy.silence();
     proxy.heal();

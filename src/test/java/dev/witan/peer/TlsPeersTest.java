@@ -138,9 +138,9 @@ class TlsPeersTest {
     var closed = new CompletableFuture<Throwable>();
     ada.onRead =
         (envelopes, link) -> {
-          ((Connection) link).onClosed(closed::complete);
-          ((Connection) link).close();
-          return Connection.Receiver.READY;
+          ((PeerConnection) link).onClosed(closed::complete);
+          ((PeerConnection) link).close();
+          return PeerConnection.Receiver.READY;
         };
 
     secureSocketTo(ada).getOutputStream().write(Loopback.opening(envelope(1, 1)));
@@ -151,14 +151,14 @@ class TlsPeersTest {
   @Test
   void messagesForAPeerThatDoesNotReadStayWithinTheLimitOfTheirLane() throws Exception {
     Node ada = node(GOOD, GOOD);
-    var stalled = new CompletableFuture<Connection>();
+    var stalled = new CompletableFuture<PeerConnection>();
     ada.onRead =
         (envelopes, link) -> {
-          stalled.complete((Connection) link);
-          return Connection.Receiver.READY;
+          stalled.complete((PeerConnection) link);
+          return PeerConnection.Receiver.READY;
         };
     secureSocketTo(ada).getOutputStream().write(Loopback.opening(envelope(1, 1)));
-    Connection connection = get(stalled);
+    PeerConnection connection = get(stalled);
 
     var large = envelope(1, 2, Loopback.zeros(1 << 20));
     for (int i = 0; i < 48; i++) connection.send(large, Lane.BULK);

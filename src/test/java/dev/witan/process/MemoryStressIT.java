@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.collect.Iterables;
 import com.google.protobuf.Message;
-import dev.witan.store.StoreErrors;
+import dev.witan.store.kv.StoreErrors;
 import dev.witan.support.ProcessCluster;
 import dev.witan.support.Rpc;
 import dev.witan.support.Waits;

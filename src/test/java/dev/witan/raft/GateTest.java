@@ -2,6 +2,9 @@ package dev.witan.raft;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.witan.raft.config.ChangeRules;
+import dev.witan.raft.config.Configurations;
+import dev.witan.raft.log.DurableState;
 import dev.witan.wire.log.Configuration;
 import dev.witan.wire.log.Position;
 import dev.witan.wire.log.Profile;
@@ -76,7 +79,7 @@ class GateTest {
 
     blank.receive(heartbeatFromCluster(99).setTo(ADA).setToIncarnation(8).build());
 
-    assertThat(blank.drain()).containsExactly(new Effect.Halt(Remedies.wiped(ADA)));
+    assertThat(blank.drain()).containsExactly(new Effect.Halt(IdentityRemedies.wiped(ADA)));
   }
 
   private static Envelope.Builder heartbeatFromCluster(long cluster) {
@@ -100,7 +103,7 @@ class GateTest {
             false);
     var raft =
         new Raft(
-            new Identity(ADA, 7, Profile.getDefaultInstance()),
+            new MemberIdentity(ADA, 7, Profile.getDefaultInstance()),
             Tuning.of(100, 1000, 48 << 20),
             new ChangeRules(1, Integer.MAX_VALUE, true),
             new SplittableRandom(1),

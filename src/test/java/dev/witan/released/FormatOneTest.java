@@ -5,10 +5,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.google.protobuf.ByteString;
 import dev.witan.api.Machines;
 import dev.witan.backup.BackupFile;
-import dev.witan.backup.Progress;
+import dev.witan.backup.BackupProgress;
 import dev.witan.backup.Restore;
-import dev.witan.store.KeyRange;
-import dev.witan.store.StoreView;
+import dev.witan.store.index.KeyRange;
+import dev.witan.store.kv.StoreView;
 import dev.witan.support.Asks;
 import dev.witan.support.Rpc;
 import dev.witan.support.Stores;
@@ -54,7 +54,7 @@ class FormatOneTest {
   void itsBackupRestoresWhole() throws Exception {
     try (TestCluster cluster = Inside.empty(Inside.quick(1).machines(Tally.V1))) {
       TestMember member = Inside.stranger(cluster);
-      Progress unheard = (stage, done, total) -> {};
+      BackupProgress unheard = (stage, done, total) -> {};
       new Restore(new Restore.Kept(), "token", Map.of())
           .write(
               BackupFile.read(FIXTURES.resolve("backup"), false, unheard),

@@ -7,6 +7,7 @@ import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.Descriptors.FieldDescriptor.JavaType;
 import com.google.protobuf.Message;
+import dev.witan.store.kv.StoreView;
 import dev.witan.support.Stores;
 import dev.witan.wire.Result;
 import dev.witan.wire.RpcError;
@@ -26,51 +27,51 @@ import java.util.List;
 import java.util.stream.Stream;
 
 /** Shorthand for requests and results. Text stands for its Latin-1 bytes. */
-final class Kv {
+public final class Kv {
   private Kv() {}
 
-  static ByteString bytes(String text) {
+  public static ByteString bytes(String text) {
     return ByteString.copyFrom(text, ISO_8859_1);
   }
 
-  static PutRequest.Builder put(String key, String value) {
+  public static PutRequest.Builder put(String key, String value) {
     return PutRequest.newBuilder().setKey(bytes(key)).setValue(bytes(value));
   }
 
-  static RangeRequest.Builder get(String key) {
+  public static RangeRequest.Builder get(String key) {
     return range(key, "");
   }
 
-  static RangeRequest.Builder all() {
+  public static RangeRequest.Builder all() {
     return range("\0", "\0");
   }
 
-  static RangeRequest.Builder range(String key, String end) {
+  public static RangeRequest.Builder range(String key, String end) {
     return RangeRequest.newBuilder().setKey(bytes(key)).setRangeEnd(bytes(end));
   }
 
-  static DeleteRangeRequest.Builder delete(String key, String end) {
+  public static DeleteRangeRequest.Builder delete(String key, String end) {
     return DeleteRangeRequest.newBuilder().setKey(bytes(key)).setRangeEnd(bytes(end));
   }
 
-  static CompactionRequest.Builder compact(long revision) {
+  public static CompactionRequest.Builder compact(long revision) {
     return CompactionRequest.newBuilder().setRevision(revision);
   }
 
-  static Compare.Builder compare(String key, CompareTarget target, CompareResult result) {
+  public static Compare.Builder compare(String key, CompareTarget target, CompareResult result) {
     return Compare.newBuilder().setKey(bytes(key)).setTarget(target).setResult(result);
   }
 
   /** A txn that runs these requests if its compares hold. */
-  static TxnRequest.Builder txn(Message.Builder... success) {
+  public static TxnRequest.Builder txn(Message.Builder... success) {
     return TxnRequest.newBuilder().addAllSuccess(Stream.of(success).map(Kv::op).toList());
   }
 
-  static RequestOp op(Message.Builder request) {
+  public static RequestOp op(Message.Builder request) {
     return (RequestOp) wrap(RequestOp.newBuilder(), request.build());
   }
 
-  static Command command(Message request) {
+  public static Command command(Message request) {
     return (Command) wrap(Command.newBuilder(), request);
   }
 
@@ -85,16 +86,16 @@ final class Kv {
   }
 
   @CanIgnoreReturnValue
-  static Message apply(Store store, Message.Builder request) {
+  public static Message apply(Store store, Message.Builder request) {
     return value(Stores.whole(store.apply(command(request.build()))));
   }
 
-  static RangeResponse read(Store store, RangeRequest.Builder request) {
+  public static RangeResponse read(Store store, RangeRequest.Builder request) {
     return Stores.range(store.view(), request.build());
   }
 
   /** Also asserts that the refused request changed nothing. */
-  static RpcError refusal(Store store, Message.Builder request) {
+  public static RpcError refusal(Store store, Message.Builder request) {
     ByteString before = saved(store.view());
     Result<?> result =
         request.build() instanceof RangeRequest range
@@ -105,16 +106,16 @@ final class Kv {
     return ((Result.Failed<?>) result).error();
   }
 
-  static <T> T value(Result<T> result) {
+  public static <T> T value(Result<T> result) {
     if (result instanceof Result.Ok<T> ok) return ok.value();
     throw new AssertionError(result);
   }
 
-  static List<String> keys(RangeResponse response) {
+  public static List<String> keys(RangeResponse response) {
     return response.getKvsList().stream().map(kv -> kv.getKey().toString(ISO_8859_1)).toList();
   }
 
-  static KeyValue kv(String key, String value, long created, long modified, long version) {
+  public static KeyValue kv(String key, String value, long created, long modified, long version) {
     return KeyValue.newBuilder()
         .setKey(bytes(key))
         .setValue(bytes(value))
@@ -124,11 +125,11 @@ final class Kv {
         .build();
   }
 
-  static ByteString saved(StoreView view) {
+  public static ByteString saved(StoreView view) {
     return Stores.saved(view);
   }
 
-  static void sweepAll(Store store) {
+  public static void sweepAll(Store store) {
     boolean more = true;
     while (more) more = store.sweep();
   }

@@ -14,6 +14,8 @@ import static dev.witan.store.Kv.txn;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.witan.store.kv.StoreErrors;
+import dev.witan.store.kv.StoreState;
 import dev.witan.support.Stores;
 import dev.witan.wire.etcd.DeleteRangeResponse;
 import dev.witan.wire.etcd.PutResponse;
@@ -117,7 +119,7 @@ class RevisionTest {
     assertThat(store.sweep()).isTrue();
     sweepAll(store);
     assertThat(store.view().bytes()).isEqualTo(oneVersion);
-    assertThat(((State) store.view()).changes().size()).isEqualTo(1);
+    assertThat(((StoreState) store.view()).changes().size()).isEqualTo(1);
   }
 
   @Test

@@ -17,6 +17,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.protobuf.ByteString;
 import com.google.protobuf.Message;
+import dev.witan.store.kv.Answer;
+import dev.witan.store.kv.StoreView;
 import dev.witan.support.KvGenerator;
 import dev.witan.support.Stores;
 import dev.witan.wire.Result;

@@ -4,7 +4,13 @@ import static dev.witan.store.Kv.bytes;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.collect.HashMultiset;
+import dev.witan.store.index.KeyRange;
+import dev.witan.store.index.SortedTree;
+import dev.witan.store.index.Version;
+import dev.witan.store.kv.KeyChange;
+import dev.witan.store.kv.StoreState;
 import dev.witan.support.Stores;
+import dev.witan.watch.RangeIndex;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -72,7 +78,8 @@ class TreesPropertyTest {
       var found = new ArrayList<Span>();
       index.forEachOver(
           new KeyChange(
-              (State) Stores.inMemory().view(), new Version.Tombstone(bytes(key).toByteArray(), 2)),
+              (StoreState) Stores.inMemory().view(),
+              new Version.Tombstone(bytes(key).toByteArray(), 2)),
           found::add);
       assertThat(HashMultiset.create(found))
           .isEqualTo(HashMultiset.create(model.stream().filter(span -> span.covers(key)).toList()));

@@ -1,7 +1,7 @@
 package dev.witan.support;
 
-import dev.witan.raft.DurableState;
-import dev.witan.raft.LogFold;
+import dev.witan.raft.log.DurableState;
+import dev.witan.raft.log.LogFold;
 import dev.witan.wire.log.LogWrite;
 import dev.witan.wire.log.SnapshotMeta;
 import java.util.List;

@@ -1,8 +1,8 @@
 package dev.witan.support;
 
 import com.google.protobuf.ByteString;
-import dev.witan.store.EngineException;
-import dev.witan.store.ValueEngine;
+import dev.witan.store.values.EngineException;
+import dev.witan.store.values.ValueEngine;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.Map;

@@ -2,12 +2,12 @@ package dev.witan.support;
 
 import com.google.protobuf.ByteString;
 import com.google.protobuf.Message;
-import dev.witan.store.Answer;
-import dev.witan.store.OpenView;
 import dev.witan.store.Store;
 import dev.witan.store.StoreLoader;
-import dev.witan.store.StoreRecords;
-import dev.witan.store.StoreView;
+import dev.witan.store.kv.Answer;
+import dev.witan.store.kv.OpenView;
+import dev.witan.store.kv.StoreRecords;
+import dev.witan.store.kv.StoreView;
 import dev.witan.wire.Result;
 import dev.witan.wire.RpcException;
 import dev.witan.wire.etcd.RangeRequest;

@@ -6,7 +6,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import at.favre.lib.crypto.bcrypt.BCrypt;
 import com.google.common.collect.Streams;
 import com.google.protobuf.ByteString;
-import dev.witan.member.LocalMember;
+import dev.witan.member.local.LocalMember;
 import dev.witan.wire.Result;
 import dev.witan.wire.RpcError;
 import dev.witan.wire.etcd.AuthRoleGrantPermissionRequest;

@@ -94,7 +94,7 @@ class ClosingTest {
 
   @Test
   void clustersRunSideBySideAndAStoppedMemberKeepsItsPorts() {
-    Threads.forEach(
+    KitThreads.forEach(
         List.of("a", "b", "c"),
         key -> {
           try (var cluster = quick(2).realNetwork().start()) {

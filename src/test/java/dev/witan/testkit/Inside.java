@@ -2,7 +2,7 @@ package dev.witan.testkit;
 
 import dev.witan.api.MembershipOutcome;
 import dev.witan.member.Member;
-import dev.witan.member.MemberStatus;
+import dev.witan.member.replica.MemberStatus;
 import dev.witan.support.InMemory;
 import dev.witan.support.Waits;
 import java.io.IOException;
@@ -71,7 +71,7 @@ public final class Inside {
   /** None of them hears of the others' end. */
   public static void crashAll(TestCluster cluster) {
     cluster.members().forEach(cluster.network()::deafen);
-    Threads.forEach(cluster.members(), TestMember::crash);
+    KitThreads.forEach(cluster.members(), TestMember::crash);
   }
 
   /** Each message takes a time of its own. */

@@ -76,7 +76,7 @@ class TestMembersTest {
   void aWaitThatFailsGivesEachMembersState() {
     // The start needs more patience, so this wait has a watchman of its own.
     try (var cluster = quick(3).start()) {
-      var hasty = new Watchman(cluster.members(), cluster.network(), Duration.ofMillis(20));
+      var hasty = new ClusterObserver(cluster.members(), cluster.network(), Duration.ofMillis(20));
       cluster.member(0).stop();
       cluster.member(1).pause();
       cluster.isolate(cluster.member(2));

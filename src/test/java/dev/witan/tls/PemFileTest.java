@@ -167,7 +167,7 @@ class PemFileTest {
           List.of(
               () -> Credentials.of(file, key),
               () -> Credentials.of(certificate, file),
-              () -> Keys.pairIn(file),
+              () -> KeyPairs.pairIn(file),
               file::publicKey);
       for (Callable<?> use : uses) {
         try {

@@ -1,0 +1,67 @@
+package dev.witan.bootstrap.join;
+
+import com.google.protobuf.util.JsonFormat;
+import dev.witan.api.MemberInfo;
+import dev.witan.tls.Tls;
+import dev.witan.wire.etcd.MemberListResponse;
+import io.netty.handler.codec.http.HttpMethod;
+import java.io.IOException;
+import java.net.URI;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+
+/** Asks client ports where their clusters' peer ports are, which they tell without a login. */
+final class PeerUrlLookup {
+  record Listing(long clusterId, List<URI> peerUrls) {}
+
+  /** An HTTP server answers, and not as a member does. */
+  static final class StrangerException extends IOException {
+    private static final long serialVersionUID = 1;
+
+    StrangerException(String message) {
+      super(message);
+    }
+  }
+
+  private static final int NOT_FOUND = 404;
+  private static final int UNAVAILABLE = 503;
+
+  private final Tls clients;
+  private final Duration timeout;
+
+  PeerUrlLookup(Tls clients, Duration timeout) {
+    this.timeout = timeout;
+    this.clients = clients;
+  }
+
+  /** Blocks. Empty if the member there is in no cluster yet. */
+  Optional<Listing> list(URI clientUrl) throws IOException {
+    // etcd would list its members too, whose peer ports then keep silent.
+    var probe = new HttpRequester(clientUrl, HttpMethod.GET, "/witan/v1/members/list", "");
+    if (probe.send(clients, timeout).status() == NOT_FOUND)
+      throw new StrangerException(
+          "what answers is not Witan. If it is etcd, which no member can join, move over with 'witan snapshot restore'");
+    HttpRequester.Answer response =
+        new HttpRequester(clientUrl, HttpMethod.POST, "/v3/cluster/member/list", "{}")
+            .send(clients, timeout);
+    if (response.status() == UNAVAILABLE) return Optional.empty();
+    if (response.status() != 200)
+      throw new StrangerException(
+          "it refuses to list the members, with HTTP status %d. Give a peer URL"
+              .formatted(response.status()));
+    var list = MemberListResponse.newBuilder();
+    JsonFormat.parser().ignoringUnknownFields().merge(response.body(), list);
+    try {
+      List<URI> urls =
+          list.getMembersList().stream()
+              .flatMap(member -> member.getPeerURLsList().stream())
+              .map(MemberInfo::peerUrl)
+              .toList();
+      if (urls.isEmpty()) throw new IOException("the answer lists no member");
+      return Optional.of(new Listing(list.getHeader().getClusterId(), urls));
+    } catch (IllegalArgumentException e) {
+      throw new IOException(e);
+    }
+  }
+}

@@ -1,0 +1,2 @@
+/** Reads pods and StatefulSets from the Kubernetes API. */
+package dev.witan.bootstrap.kubernetes;

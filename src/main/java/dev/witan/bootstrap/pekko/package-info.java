@@ -1,0 +1,2 @@
+/** Finds the other processes through Pekko's Cluster Bootstrap. */
+package dev.witan.bootstrap.pekko;

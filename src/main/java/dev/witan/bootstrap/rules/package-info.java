@@ -1,0 +1,2 @@
+/** When to found, join, scale and force, with no clock or socket. */
+package dev.witan.bootstrap.rules;

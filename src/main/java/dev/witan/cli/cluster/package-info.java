@@ -1,0 +1,2 @@
+/** {@code witan status} and {@code witan member}. */
+package dev.witan.cli.cluster;

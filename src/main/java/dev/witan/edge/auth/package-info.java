@@ -1,0 +1,2 @@
+/** Finds out who is calling, and whether they may. */
+package dev.witan.edge.auth;

@@ -1,0 +1,2 @@
+/** HTTP/2, on Netty. */
+package dev.witan.edge.http2;

@@ -1,0 +1,152 @@
+package dev.witan.edge.rpc;
+
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
+import com.google.protobuf.Message;
+import dev.witan.edge.http.Request;
+import dev.witan.edge.http.RequestBody;
+import dev.witan.edge.http.RequestReservation;
+import dev.witan.edge.http.Response;
+import dev.witan.edge.http.ResponseBudget;
+import dev.witan.edge.limits.EdgeErrors;
+import dev.witan.edge.limits.RequestBudgets;
+import dev.witan.edge.method.AccessRule;
+import dev.witan.edge.method.AnswerReader;
+import dev.witan.edge.method.FairExecutor;
+import dev.witan.edge.method.Method;
+import dev.witan.edge.method.Stages;
+import dev.witan.member.local.LocalMember;
+import dev.witan.member.replica.MemberErrors;
+import dev.witan.wire.Result;
+import java.time.Duration;
+import java.util.concurrent.CompletionStage;
+import java.util.function.Supplier;
+import org.apache.pekko.actor.typed.ActorSystem;
+import org.apache.pekko.util.ByteString;
+
+/** Runs a call from its headers to its answer, whatever its encoding. */
+public final class Calls {
+  /** What stands between a client and the member. */
+  public record Bounds(
+      CallAdmission admission,
+      RequestBudgets requests,
+      ResponseBudget answers,
+      AnswerReader reader,
+      OpenStreams streams) {}
+
+  private final LocalMember member;
+  private final UnaryAnswers unaryAnswers;
+  private final Duration requestTimeout;
+  private final Bounds bounds;
+  private final CallMetrics metrics;
+  private final StreamCalls streams;
+
+  public Calls(
+      ActorSystem<?> system,
+      LocalMember member,
+      Duration requestTimeout,
+      FairExecutor bulk,
+      Bounds bounds,
+      RecentTraffic traffic) {
+
+    this.member = member;
+
+    this.requestTimeout = requestTimeout;
+    this.bounds = bounds;
+    metrics = new CallMetrics(member.metrics(), traffic);
+    unaryAnswers = new UnaryAnswers(bounds.answers(), bounds.reader(), bulk, metrics);
+    streams = new StreamCalls(system, bounds, metrics);
+  }
+
+  <Q extends Message> CompletionStage<Response> serve(
+      Method<Q> method, Request request, Encoding encoding) {
+    Result<HttpCall> started = start(method, request, encoding);
+    if (started instanceof Result.Failed<HttpCall> failed)
+      return completedFuture(encoding.respond(failed.error()));
+    HttpCall call = started.orThrow();
+    try {
+      CompletionStage<Response> answer =
+          method.handler() instanceof Method.Unary<Q> unary
+              ? run(method, unary, request.body(), call)
+              : streams.run(method, request.body(), call);
+      return answer.handle(
+          (response, bug) -> {
+            call.hold.release();
+            return bug == null ? response : encoding.respond(EdgeErrors.of(method.name(), bug));
+          });
+    } catch (RuntimeException bug) {
+
+      call.hold.release();
+      return completedFuture(encoding.respond(EdgeErrors.of(method.name(), bug)));
+    }
+  }
+
+  <Q extends Message> Response serveSocket(Method<Q> method, Request request, Encoding encoding) {
+    return start(method, request, encoding)
+        .fold(call -> streams.overSocket(method, request.body(), call), encoding::respond);
+  }
+
+  /**
+   * Renders a page for a caller whom the rule admits. It is no call, so the metrics leave it out.
+   */
+  CompletionStage<Response> serveGuarded(
+      Supplier<CompletionStage<Response>> page,
+      AccessRule rule,
+      Request request,
+      Encoding encoding) {
+    return Stages.ifOk(start(request, encoding), call -> bounds.admission().admit(rule, call))
+        .thenCompose(
+            admitted ->
+                admitted.fold(
+                    nothing -> page.get(), refusal -> completedFuture(encoding.respond(refusal))));
+  }
+
+  private Result<HttpCall> start(Method<?> method, Request request, Encoding encoding) {
+    metrics.of(method).started();
+    Result<HttpCall> started =
+        start(request, encoding)
+            .flatMap(
+                call ->
+                    member.isLeaderless() && call.needsLeader()
+                        ? Result.failed(EdgeErrors.NO_LEADER)
+                        : Result.ok(call));
+    if (started instanceof Result.Failed<HttpCall> failed)
+      metrics.of(method).ended(failed.error().code(), 0);
+    return started;
+  }
+
+  private Result<HttpCall> start(Request request, Encoding encoding) {
+    return HttpCall.start(
+        request,
+        encoding,
+        new RequestReservation(bounds.requests(), request.connection()),
+        requestTimeout);
+  }
+
+  private <Q extends Message> CompletionStage<Response> run(
+      Method<Q> method, Method.Unary<Q> unary, RequestBody body, HttpCall call) {
+    CompletionStage<Result<Q>> admitted =
+        Stages.then(
+            Stages.then(BodyCollector.read(body, call), bytes -> decode(bytes, method, call)),
+            request -> bounds.admission().admit(method, request, call, call.timeLeft()));
+    return Stages.then(admitted, request -> unary.handle(request, call))
+        .thenCompose(result -> unaryAnswers.respond(method, result, call));
+  }
+
+  private <Q extends Message> CompletionStage<Result<Q>> decode(
+      ByteString body, Method<Q> method, HttpCall call) {
+    metrics.receivedBytes.inc(body.length());
+    if (call.isExpired()) return Stages.failed(MemberErrors.TIMED_OUT);
+    return Stages.ifOk(
+        call.encoding().decode(body, method, call),
+        request -> {
+          // A compressed body shows its size only now.
+          long size = Math.max(body.length(), request.getSerializedSize());
+          return call.hold.tryRaiseTo(size, true)
+              ? Stages.ok(request)
+              : call.hold
+                  .awaitRoom(size, true, size, call.timeLeft())
+                  .thenApply(room -> room.map(granted -> request));
+        });
+  }
+}

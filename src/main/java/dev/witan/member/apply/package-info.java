@@ -1,0 +1,2 @@
+/** Applies committed entries to the store. */
+package dev.witan.member.apply;

@@ -1,0 +1,56 @@
+package dev.witan.member.start;
+
+import dev.witan.engine.ReadOnlyStore;
+import dev.witan.journal.StoppedDirectory;
+import dev.witan.journal.StorageException;
+import dev.witan.memory.HeapShares;
+import dev.witan.raft.log.DurableState;
+import dev.witan.store.kv.StoreView;
+import dev.witan.store.machine.MachineException;
+import dev.witan.wire.RpcException;
+import java.nio.file.Path;
+
+/**
+ * The store of a member that does not run. Its whole log counts, as when it forces a cluster: the
+ * others may have acknowledged what it does not know to be committed.
+ */
+public final class StoppedMember {
+  /** Is lent the store. {@code unconfirmed} says how many entries are of that kind. */
+  @FunctionalInterface
+  public interface Reader<E extends Exception> {
+    void read(StoreView view, long unconfirmed) throws E;
+  }
+
+  private StoppedMember() {}
+
+  /**
+   * Changes nothing in the directory.
+   *
+   * @param scratch a folder for the values in the log, which is made and then deleted
+   */
+  public static <E extends Exception> void read(Path directory, Path scratch, Reader<E> reader)
+      throws StorageException, MemberException, E {
+    HeapShares heap = HeapShares.ofThisJvm();
+    try (StoppedDirectory stopped = StoppedDirectory.open(directory);
+        var store = new ReadOnlyStore(directory, scratch)) {
+      var recovery =
+          new Recovery(
+              store.load(stopped.snapshot(), heap), heap, heap.of(HeapShares.Share.LOG_TAIL));
+      stopped.replay(recovery::add);
+      DurableState state = recovery.state(directory);
+      if (state.lastIndex() == 0) throw StoppedDirectory.noData(directory);
+      long applied = state.snapshot().getPosition().getIndex();
+      recovery.apply(state.entries().stream().filter(entry -> entry.getIndex() > applied).toList());
+      try {
+        reader.read(recovery.machine().applied().view(), state.lastIndex() - state.commit());
+      } catch (RpcException unreadable) {
+        throw new StorageException(
+            store.failure().orElse(unreadable.error().message()), unreadable);
+      }
+    } catch (MachineException e) {
+      throw new MemberException(
+          "The log in %s needs state machines that only their own service has. Start that, even without a quorum, and save from its client port with --endpoints."
+              .formatted(directory));
+    }
+  }
+}

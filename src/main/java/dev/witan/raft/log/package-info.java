@@ -1,0 +1,2 @@
+/** The entries in memory, and the log as a disk leaves it. */
+package dev.witan.raft.log;

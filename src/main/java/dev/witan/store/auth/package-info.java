@@ -1,0 +1,2 @@
+/** Users, roles and what they permit. */
+package dev.witan.store.auth;

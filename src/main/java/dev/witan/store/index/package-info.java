@@ -1,0 +1,2 @@
+/** The persistent tree of keys and their versions, which stays on the heap. */
+package dev.witan.store.index;

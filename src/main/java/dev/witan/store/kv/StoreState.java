@@ -1,0 +1,256 @@
+package dev.witan.store.kv;
+
+import com.google.common.collect.AbstractIterator;
+import com.google.common.collect.FluentIterable;
+import com.google.protobuf.ByteString;
+import com.google.protobuf.UnsafeByteOperations;
+import dev.witan.store.auth.Access;
+import dev.witan.store.auth.AccessErrors;
+import dev.witan.store.auth.Rights;
+import dev.witan.store.index.ChangeLog;
+import dev.witan.store.index.IndexWeights;
+import dev.witan.store.index.KeyCursor;
+import dev.witan.store.index.KeyHistory;
+import dev.witan.store.index.KeyRange;
+import dev.witan.store.index.KeyTotals;
+import dev.witan.store.index.TreeNode;
+import dev.witan.store.index.Version;
+import dev.witan.store.lease.LeaseTable;
+import dev.witan.store.machine.MachineStates;
+import dev.witan.store.values.ValueEngine;
+import dev.witan.wire.Result;
+import dev.witan.wire.RpcError;
+import dev.witan.wire.etcd.AlarmMember;
+import dev.witan.wire.etcd.HashKVResponse;
+import dev.witan.wire.etcd.RangeRequest;
+import dev.witan.wire.etcd.ResponseHeader;
+import dev.witan.wire.etcd.TxnRequest;
+import dev.witan.wire.etcd.WatchResponse;
+import dev.witan.wire.store.Caller;
+import dev.witan.wire.store.Lease;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/** Everything the store holds, compacted history that is not yet swept included. */
+public record StoreState(
+    TreeNode keys,
+    ChangeLog changes,
+    long revision,
+    long compactRevision,
+    KeyTotals totals,
+    LeaseTable leaseTable,
+    List<AlarmMember> alarms,
+    Access access,
+    MachineStates machines,
+    Values values)
+    implements StoreView {
+
+  @Override
+  public Result<Answer> range(RangeRequest request) {
+    if (request.getRevision() > 0) {
+      Optional<RpcError> refusal = checkRevision(request.getRevision());
+      if (refusal.isPresent()) return Result.failed(refusal.get());
+    }
+    return Result.ok(
+        StoredAnswer.of(
+            Ranges.read(this, request),
+            () -> pin(Ranges.readsValuesFrom(request, revision)),
+            StoredAnswer.Kind.READ));
+  }
+
+  @Override
+  public Result<Answer> readTxn(TxnRequest request) {
+    if (!KvRequests.isReadOnly(request)) return Result.failed(StoreErrors.NOT_READ_ONLY);
+    var work =
+        new AnswerPart.Deferred(
+            pin ->
+                TxnPath.choose(this, request, TxnPath.Bounds.KEYS_AND_VALUES, pin::valueOf)
+                    .orThrow()
+                    .run(op -> Ranges.read(this, op.getRequestRange()), this::header));
+    return Result.ok(
+        new StoredAnswer(
+            work, pin(TxnPath.earliestRevision(request, revision)), StoredAnswer.Kind.READ));
+  }
+
+  @Override
+  public StoredAnswer events(
+      WatchResponse head,
+      long from,
+      long through,
+      Predicate<KeyChange> wanted,
+      boolean withPrevious) {
+    Iterable<AnswerPart> events =
+        FluentIterable.from(changes.between(from, through))
+            .transform(version -> new KeyChange(this, version))
+            .filter(wanted::test)
+            .transform(change -> change.toPart(withPrevious));
+    return new StoredAnswer(
+        new AnswerPart.Parent(head, WatchResponse.EVENTS_FIELD_NUMBER, events),
+        pin(from - 1),
+        StoredAnswer.Kind.EVENTS);
+  }
+
+  @Override
+  public Optional<OpenView> open(OpenView.Use use) {
+    return OpenView.of(this, use);
+  }
+
+  @Override
+  public OpenViews readers() {
+    return values.views;
+  }
+
+  @Override
+  public ValueEngine engine() {
+    return values.engine;
+  }
+
+  @Override
+  public long bytes() {
+    return totals.bytes() + besideKeys();
+  }
+
+  @Override
+  public long liveBytes() {
+    return totals.liveBytes() + besideKeys();
+  }
+
+  @Override
+  public long heapBytes() {
+    return totals.heap() + besideKeys();
+  }
+
+  @Override
+  public long indexBytes() {
+    return heapBytes() + IndexWeights.DELETION * keys.liveKeys();
+  }
+
+  @Override
+  public long liveIndexBytes() {
+    return totals.liveHeap() + besideKeys();
+  }
+
+  @Override
+  public long versions() {
+    return totals.versions();
+  }
+
+  @Override
+  public long revisionAfterOldest(double share) {
+    int first = changes.indexOf(compactRevision + 1);
+    int index = first + (int) ((changes.size() - first) * share);
+    return index < changes.size() ? changes.get(index).modRevision : revision;
+  }
+
+  @Override
+  public Iterator<KeyChange> changesFrom(long from) {
+    return new AbstractIterator<>() {
+      private int next = changes.indexOf(Math.max(from, compactRevision));
+
+      @Override
+      protected @Nullable KeyChange computeNext() {
+        return next < changes.size()
+            ? new KeyChange(StoreState.this, changes.get(next++))
+            : endOfData();
+      }
+    };
+  }
+
+  @Override
+  public Result<HashKVResponse> hashKv(long wanted) {
+    long through = wanted > 0 ? wanted : revision;
+    Optional<RpcError> refusal = checkRevision(through);
+    if (refusal.isPresent()) return Result.failed(refusal.get());
+    return Result.ok(
+        HashKVResponse.newBuilder()
+            .setHeader(header())
+            .setHash(StoreCodec.hashHistory(this, through))
+            .setCompactRevision(compactRevision)
+            .setHashRevision(through)
+            .build());
+  }
+
+  @Override
+  public int hash() {
+    return StoreCodec.hashAll(this);
+  }
+
+  @Override
+  public Optional<Lease> lease(long id) {
+    return Optional.ofNullable(leaseTable.get(id));
+  }
+
+  @Override
+  public Iterable<Lease> leases() {
+    return leaseTable.all();
+  }
+
+  @Override
+  public int leaseCount() {
+    return leaseTable.count();
+  }
+
+  @Override
+  public List<ByteString> keysOf(long lease) {
+    return leaseTable.keysOf(lease).stream().map(UnsafeByteOperations::unsafeWrap).toList();
+  }
+
+  @Override
+  public Optional<RpcError> refusal(Caller caller, Predicate<Rights> need) {
+    return access
+        .grantsOf(caller)
+        .fold(
+            grants ->
+                need.test(new Rights(grants, leaseTable))
+                    ? Optional.empty()
+                    : Optional.of(AccessErrors.PERMISSION_DENIED),
+            Optional::of);
+  }
+
+  @Override
+  public StoreView withoutTokenKey() {
+    return new StoreState(
+        keys,
+        changes,
+        revision,
+        compactRevision,
+        totals,
+        leaseTable,
+        alarms,
+        access.withTokenKey(ByteString.EMPTY),
+        machines,
+        values);
+  }
+
+  /** The state must not change while they are read. */
+  Iterable<Version> keysIn(KeyRange range, long at, boolean descending) {
+    return () -> new KeyCursor(() -> keys, range, at, descending);
+  }
+
+  /** For a client that reads from a revision on. Nothing before the compaction can be named. */
+  Pin pin(long from) {
+    return new Pin(values, OpenView.Use.READER, Math.max(from, compactRevision), revision, totals);
+  }
+
+  private long besideKeys() {
+    return leaseTable.bytes() + machines.bytes();
+  }
+
+  Optional<RpcError> checkRevision(long wanted) {
+    if (wanted > revision) return Optional.of(StoreErrors.FUTURE_REVISION);
+    if (wanted < compactRevision) return Optional.of(StoreErrors.COMPACTED);
+    return Optional.empty();
+  }
+
+  @Nullable Version get(ByteString key, long at) {
+    KeyHistory history = keys.get(key.toByteArray());
+    return history == null ? null : history.at(at);
+  }
+
+  public ResponseHeader header() {
+    return ResponseHeader.newBuilder().setRevision(revision).build();
+  }
+}

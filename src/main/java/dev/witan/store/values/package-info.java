@@ -1,0 +1,2 @@
+/** What the store asks of the engine that holds its values. */
+package dev.witan.store.values;

@@ -1,0 +1,2 @@
+/** Watchers, as cursors into the store's history. */
+package dev.witan.watch;

@@ -1,0 +1,89 @@
+package dev.witan.member.replica;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import java.util.ArrayList;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+
+/**
+ * Runs seeded {@link Storm}s. {@code -Dsimulation.seeds=N} runs more, and {@code
+ * -Dsimulation.seed=N} replays one with a trace.
+ */
+class SimulationTest {
+  @Test
+  void theGuaranteesHoldUnderEveryStorm() {
+    Long replay = Long.getLong("simulation.seed");
+    if (replay != null) {
+      new Storm(replay, System.out::println).run();
+      return;
+    }
+    long restores = 0;
+    long logReads = 0;
+    long commits = 0;
+    long removals = 0;
+    long expiries = 0;
+    long leavesFailedOver = 0;
+    long seeds = Long.getLong("simulation.seeds", 1000);
+    for (long seed = 0; seed < seeds; seed++) {
+      var storm = new Storm(seed, line -> {});
+      try {
+        storm.run();
+      } catch (AssertionError | RuntimeException e) {
+        throw new AssertionError(
+            "%s. Replay with: mvn test -Dtest=SimulationTest -Dsimulation.seed=%d"
+                .formatted(e.getMessage(), seed),
+            e);
+      }
+      restores += storm.cluster.restores;
+      logReads += storm.cluster.logReads;
+      expiries += storm.cluster.checker.leases.expiries;
+      removals += storm.cluster.checker.configuration().getRemovedCount();
+      leavesFailedOver += storm.churn.leavesFailedOver;
+      commits += storm.cluster.checker.log().size();
+    }
+    // Storms so fierce that nothing happens would prove nothing.
+    assertThat(commits / seeds).isGreaterThan(50);
+    assertThat(removals).isGreaterThan(seeds / 4);
+    assertThat(leavesFailedOver).isGreaterThan(seeds / 20);
+    assertThat(restores).isGreaterThan(seeds / 4);
+    assertThat(logReads).isGreaterThan(seeds / 4);
+    assertThat(expiries).isGreaterThan(seeds / 2);
+  }
+
+  @Test
+  void aSeedReplaysExactly() {
+    assertThat(story(9)).hasSizeGreaterThan(50).isEqualTo(story(9)).isNotEqualTo(story(10));
+  }
+
+  @Test
+  void theCheckerCatchesADiskThatConfirmsBeforeItSyncs() {
+    var cluster = SimulatedCluster.of("ada", "bo", "cy");
+    cluster.disksLie = true;
+
+    assertThatThrownBy(() -> cluster.await(cluster.put(cluster.leader())))
+        .hasMessageContaining("before they were durable");
+  }
+
+  @Test
+  void theCheckerCatchesALeaveThatIsRetriedWithoutItsMember() {
+    assertThatThrownBy(
+            () -> {
+              for (long seed = 0; seed < 200; seed++) {
+                var storm = new Storm(seed, line -> {});
+                storm.churn.forgetsWhoLeaves = true;
+                storm.run();
+              }
+            })
+        .hasMessageContaining("a retry changed its target");
+  }
+
+  private static List<Object> story(long seed) {
+    var story = new ArrayList<Object>();
+    var storm = new Storm(seed, story::add);
+    storm.run();
+    story.addAll(storm.cluster.checker.log());
+    return story;
+  }
+}
