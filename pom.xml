@@ -24,8 +24,8 @@
     <!-- Pekko gRPC brings protobuf 3. What is compiled against that runs on 4 too, but not the reverse. -->
     <protobuf.version>3.25.9</protobuf.version>
     <errorprone>-Xplugin:ErrorProne -XepExcludedPaths:.*/generated-sources/.*</errorprone>
-    <!-- Tests tagged "interop" need outside programs. -->
-    <skipped.tags>interop</skipped.tags>
+    <!-- Tests tagged "interop" need outside programs, and "slow" ones would take verify past five minutes. -->
+    <skipped.tags>interop | slow</skipped.tags>
   </properties>
 
   <dependencyManagement>
@@ -563,6 +563,12 @@
 
   <profiles>
     <profile>
+      <id>slow</id>
+      <properties>
+        <skipped.tags>interop</skipped.tags>
+      </properties>
+    </profile>
+    <profile>
       <id>interop</id>
       <properties>
         <skipped.tags>none</skipped.tags>
@@ -618,6 +624,9 @@
             <version>3.11.0</version>
             <configuration>
               <java>
+                <includes>
+                  <include>src/**/*.java</include>
+                </includes>
                 <googleJavaFormat>
                   <version>1.28.0</version>
                 </googleJavaFormat>

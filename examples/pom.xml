@@ -15,7 +15,6 @@
     <pekko.version>1.2.1</pekko.version>
     <pekko-http.version>1.3.0</pekko-http.version>
     <pekko-management.version>1.1.1</pekko-management.version>
-    <protobuf.version>4.36.2</protobuf.version>
   </properties>
 
   <dependencyManagement>
@@ -38,13 +37,6 @@
         <groupId>io.netty</groupId>
         <artifactId>netty-bom</artifactId>
         <version>${netty.version}</version>
-        <type>pom</type>
-        <scope>import</scope>
-      </dependency>
-      <dependency>
-        <groupId>com.google.protobuf</groupId>
-        <artifactId>protobuf-bom</artifactId>
-        <version>${protobuf.version}</version>
         <type>pom</type>
         <scope>import</scope>
       </dependency>
@@ -166,6 +158,17 @@
           <groupId>org.apache.pekko</groupId>
           <artifactId>pekko-http-spray-json_2.13</artifactId>
           <version>${pekko-http.version}</version>
+        </dependency>
+      </dependencies>
+    </profile>
+    <profile>
+      <!-- For a repository that lacks this one module of a newer Pekko. Add -Dpekko.fail-mixed-versions=off. -->
+      <id>older-pekko-discovery</id>
+      <dependencies>
+        <dependency>
+          <groupId>org.apache.pekko</groupId>
+          <artifactId>pekko-discovery_2.13</artifactId>
+          <version>1.2.1</version>
         </dependency>
       </dependencies>
     </profile>

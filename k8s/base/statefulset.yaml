@@ -100,6 +100,9 @@ spec:
                 -XX:FreqInlineSize=50 -XX:MaxInlineLevel=3 -XX:InlineSmallCode=400
                 -XX:MaxInlineSize=20 -XX:CICompilerCount=12
                 -XX:MaxGCPauseMillis=50 -XX:MaxTenuringThreshold=1
+            # With glibc's many arenas, the memory that RocksDB has freed creeps up to the pod's limit.
+            - name: MALLOC_ARENA_MAX
+              value: "2"
           envFrom:
             # Exists only while a lost quorum is being recovered.
             - configMapRef:

@@ -38,10 +38,12 @@ import java.util.concurrent.CompletionStage;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** A state machine whose {@code apply} does not return, and ignores interrupts. */
+@Tag("slow")
 class BlockedMachineTest {
   private static final long BLOCKS = 1000;
   private static final String STALLED = "witan_apply_stalled_seconds";

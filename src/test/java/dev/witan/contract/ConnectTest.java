@@ -37,12 +37,14 @@ import java.nio.file.Path;
 import java.time.Duration;
 import org.apache.pekko.stream.javadsl.Keep;
 import org.apache.pekko.stream.javadsl.Sink;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** What only {@link Witan#connect} has: failover, TLS, credentials and limits. */
+@Tag("slow")
 class ConnectTest {
   @RegisterExtension final LogLines log = new LogLines();
 

@@ -23,9 +23,11 @@ import dev.witan.api.Transaction;
 import java.time.Duration;
 import org.apache.pekko.actor.testkit.typed.javadsl.TestProbe;
 import org.apache.pekko.util.ByteString;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Leases, and the locks and elections that rest on them. */
+@Tag("slow")
 class ContestContractTest extends Contract {
   private static final Duration LONG = Duration.ofHours(1);
 

@@ -22,9 +22,11 @@ import dev.witan.testkit.TestCluster;
 import dev.witan.testkit.TestMember;
 import java.time.Duration;
 import java.util.OptionalLong;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** No retry of a membership call changes its target, whichever member it reaches. */
+@Tag("slow")
 class RetriedChangesTest {
   @Test
   void aCallWhoseRetryCouldHaveAnotherTargetIsRefusedAtEveryDoor() {

@@ -14,11 +14,13 @@ import dev.witan.testkit.Inside;
 import java.nio.file.Path;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Pekko services whose embedded members find each other. */
+@Tag("slow")
 class DiscoveredHostsTest {
   @TempDir Path directory;
   @RegisterExtension final Hosts hosts = new Hosts();

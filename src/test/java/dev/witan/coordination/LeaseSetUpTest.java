@@ -16,12 +16,14 @@ import dev.witan.testkit.TestCluster;
 import java.nio.file.Path;
 import java.util.List;
 import org.apache.pekko.coordination.lease.LeaseException;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
+@Tag("slow")
 class LeaseSetUpTest {
   /** Of Pekko's three users of a lease, this one asks for it last. */
   private static final String SHARDING = "pekko.cluster.sharding.use-lease = witan-lease";

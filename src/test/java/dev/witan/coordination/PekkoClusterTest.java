@@ -32,12 +32,14 @@ import org.apache.pekko.remote.RARP;
 import org.apache.pekko.remote.transport.ThrottlerTransportAdapter;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.io.TempDir;
 import scala.jdk.javaapi.FutureConverters;
 
 /** Pekko's own singleton, sharding and resolver, in real clusters on loopback. */
+@Tag("slow")
 class PekkoClusterTest {
   static final String NODE =
       """

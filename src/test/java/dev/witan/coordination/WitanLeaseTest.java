@@ -31,9 +31,11 @@ import org.apache.pekko.stream.javadsl.Sink;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
+@Tag("slow")
 class WitanLeaseTest {
   private static final String SHORT = "witan-lease.heartbeat-timeout = 2s";
   private static final String TXN = "etcdserverpb.KV/Txn";

@@ -37,6 +37,7 @@ import org.apache.pekko.actor.testkit.typed.javadsl.TestProbe;
 import org.apache.pekko.actor.typed.ActorRef;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
@@ -44,6 +45,7 @@ import org.junit.jupiter.params.provider.MethodSource;
  * The seed sets each round's delays and its callers' habits. Threads and election timers add a
  * chance of their own, so a failure may take several runs of its seed to return.
  */
+@Tag("slow")
 class EveryoneLeavesTest {
   private static ActorTestKit testKit;
   private static ScheduledExecutorService timer;

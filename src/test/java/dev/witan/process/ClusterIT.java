@@ -25,10 +25,12 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** Three processes under faults. The tests share them, and each keeps to keys of its own. */
+@Tag("slow")
 class ClusterIT {
   private static final int MAX_REQUEST_BYTES = 1536 * 1024;
 

@@ -21,6 +21,7 @@ import java.util.stream.Stream;
 import org.apache.pekko.grpc.GrpcClientSettings;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledOnOs;
 import org.junit.jupiter.api.condition.OS;
@@ -28,6 +29,7 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.io.TempDir;
 
 /** What someone who runs the jar sees: its messages, exit statuses and ports. */
+@Tag("slow")
 class CommandIT {
   @RegisterExtension static final ProcessCluster cluster = ProcessCluster.start(1);
   private static final Member member = cluster.members().get(0);

@@ -19,10 +19,12 @@ import java.security.KeyPair;
 import java.security.KeyPairGenerator;
 import java.time.Duration;
 import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** The static pod's command, with Witan in place of its first word. */
+@Tag("slow")
 class KubeadmIT {
   /** What kubeadm adds to the flags that all its releases write, and what its kubelet probes. */
   private record Release(String flags, List<String> probes) {}

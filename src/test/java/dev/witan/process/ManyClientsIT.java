@@ -22,10 +22,12 @@ import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** One member with the heap that the manifests give it, and its default limits. */
+@Tag("slow")
 class ManyClientsIT {
   private static final int IDLE_CONNECTIONS = 10_000;
   private static final int FLOOD_CALLERS = 4096;

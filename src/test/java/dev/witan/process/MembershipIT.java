@@ -16,9 +16,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** The recipes of docs/membership.md, on real processes. */
+@Tag("slow")
 class MembershipIT {
   @Test
   void allMembersLeaveAtOnceAndTheOneThatCannotHoldsTheData() {

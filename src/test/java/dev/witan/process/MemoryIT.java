@@ -30,11 +30,13 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Ordinary requests on a store that is as large as its heap allows, or larger than that heap. */
+@Tag("slow")
 class MemoryIT {
   /** The first release held 180,000 tiny keys in this heap, or 25 MiB of data. */
   static final List<String> SMALL =

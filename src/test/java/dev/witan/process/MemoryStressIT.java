@@ -26,6 +26,7 @@ import java.util.List;
 import java.util.Random;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
@@ -33,6 +34,7 @@ import org.junit.jupiter.api.extension.RegisterExtension;
  * Fills a small heap to each limit, and then mixes all that weighs on it. {@code -Dstress.seed} and
  * {@code -Dstress.steps} vary the run.
  */
+@Tag("slow")
 class MemoryStressIT {
   private static final long SEED = Long.getLong("stress.seed", 1);
   private static final int STEPS = Integer.getInteger("stress.steps", 8);

@@ -27,10 +27,12 @@ import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** Three members with small heaps, under more than they can take. */
+@Tag("slow")
 class OverloadIT {
   private static final int CONNECTIONS = 10;
   private static final int CALLERS = 5000;

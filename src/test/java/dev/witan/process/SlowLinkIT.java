@@ -20,10 +20,12 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.atomic.LongAdder;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** Peers on links of 5 Mbit/s, where one write takes longer than an election timeout to cross. */
+@Tag("slow")
 class SlowLinkIT {
   private static final int BYTES_PER_SECOND = 5_000_000 / 8;
   private static final int VALUE_BYTES = 1_000_000;

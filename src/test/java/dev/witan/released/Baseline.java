@@ -7,6 +7,7 @@ import com.google.common.collect.Sets;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.stream.Stream;
@@ -27,6 +28,16 @@ public record Baseline(Path file) {
     check(offered, Boolean.getBoolean("released.record"));
   }
 
+  /** For a list that must also hold all that is new. */
+  public void checkWhole(Stream<String> offered) throws IOException {
+    List<String> now = offered.toList();
+    check(now.stream());
+    Set<String> added = Sets.difference(new TreeSet<>(now), Set.copyOf(Files.readAllLines(file)));
+    assertTrue(
+        added.isEmpty(),
+        "%s lacks these. Record them with %s%s".formatted(file, RECORD, list(added.stream())));
+  }
+
   void check(Stream<String> offered, boolean record) throws IOException {
     var promised = new TreeSet<>(Files.readAllLines(file));
     var now = new TreeSet<>(offered.toList());
@@ -34,10 +45,6 @@ public record Baseline(Path file) {
     Set<String> added = Sets.difference(now, promised);
     if (!broken.isEmpty()) throw new AssertionError(complaint(broken, added));
     if (record) Files.writeString(file, String.join("\n", now) + "\n");
-    else
-      assertTrue(
-          added.isEmpty(),
-          "%s lacks these. Record them with %s%s".formatted(file, RECORD, list(added.stream())));
   }
 
   private String complaint(Set<String> broken, Set<String> added) {

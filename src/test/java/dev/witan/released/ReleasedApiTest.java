@@ -9,7 +9,6 @@ import com.typesafe.config.ConfigRenderOptions;
 import dev.witan.Witan;
 import dev.witan.api.Command;
 import dev.witan.api.Condition;
-import dev.witan.api.DiscoverySettings;
 import dev.witan.api.Failed;
 import dev.witan.api.MembershipChange;
 import dev.witan.api.Op;
@@ -41,8 +40,7 @@ class ReleasedApiTest {
           CertificateKind.class,
           // These have said from their first release that they may.
           Failed.Reason.class,
-          RefusalReason.class,
-          DiscoverySettings.Source.class);
+          RefusalReason.class);
 
   @Test
   void theJavaApiIsKept() throws Exception {
@@ -62,7 +60,7 @@ class ReleasedApiTest {
           .as("A proto is found only if its java_outer_classname ends in Proto")
           .hasSameSizeAs(sources.filter(file -> file.toString().endsWith(".proto")).toList());
     }
-    Baseline.of("protos").check(files.stream().flatMap(Protos::promises));
+    Baseline.of("protos").checkWhole(files.stream().flatMap(Protos::promises));
   }
 
   @Test

@@ -21,10 +21,12 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** A cluster's only founder needs nobody's vote, so on an empty directory it could found anew. */
+@Tag("slow")
 class WipedFounderTest {
   @RegisterExtension final LogLines log = new LogLines();
 

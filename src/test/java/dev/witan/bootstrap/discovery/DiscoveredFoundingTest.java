@@ -16,10 +16,12 @@ import java.net.HttpURLConnection;
 import java.net.Proxy;
 import java.net.URI;
 import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** Blank processes become a cluster by themselves. */
+@Tag("slow")
 class DiscoveredFoundingTest {
   @RegisterExtension final LogLines log = new LogLines();
 

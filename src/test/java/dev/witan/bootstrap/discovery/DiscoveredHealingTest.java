@@ -16,10 +16,12 @@ import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** One discovered cluster, which each test harms and leaves whole. */
+@Tag("slow")
 class DiscoveredHealingTest {
   private static TestCluster cluster;
   private static List<TestMember> three;

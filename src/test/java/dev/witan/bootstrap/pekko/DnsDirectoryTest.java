@@ -9,10 +9,12 @@ import dev.witan.support.NoTls;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** Each process looks up a name of its own, so that a test can show each a different world. */
+@Tag("slow")
 class DnsDirectoryTest {
   @RegisterExtension final LogLines log = new LogLines();
   @RegisterExtension final Attendees attendees = new Attendees();

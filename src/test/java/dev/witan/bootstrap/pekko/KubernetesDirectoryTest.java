@@ -27,11 +27,13 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.io.TempDir;
 
 /** A pod finds the API server by its environment, so each runs in a process of its own. */
+@Tag("slow")
 class KubernetesDirectoryTest {
   private static final String SURE = "doubts: []";
 

@@ -12,9 +12,11 @@ import java.io.IOException;
 import java.net.ServerSocket;
 import java.net.URI;
 import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
+@Tag("slow")
 class PeerDirectoryTest {
   @RegisterExtension final LogLines log = new LogLines();
   @RegisterExtension final Attendees attendees = new Attendees();

@@ -16,11 +16,13 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Over TCP, where a dial succeeds whoever has the address by now. */
+@Tag("slow")
 class ReusedAddressTest {
   @RegisterExtension final LogLines log = new LogLines();
   @TempDir Path directory;

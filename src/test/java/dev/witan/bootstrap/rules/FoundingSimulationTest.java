@@ -7,12 +7,14 @@ import dev.witan.bootstrap.rules.FoundingChecker.Situation;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.TreeMap;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /**
  * Runs seeded {@link FoundingStorm}s. {@code -Dfounding.seeds=N} runs more, and {@code
  * -Dfounding.seed=N} replays one with a trace.
  */
+@Tag("slow")
 class FoundingSimulationTest {
   private static final long SEEDS = Long.getLong("founding.seeds", 200);
 

@@ -20,10 +20,12 @@ import java.net.URI;
 import java.util.List;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
+@Tag("slow")
 class BenchTest {
   private static final String ENDLESS = "--warm-up=0 --seconds=1000 ";
   private static final ByteString ZERO = ByteString.copyFrom(new byte[1]);

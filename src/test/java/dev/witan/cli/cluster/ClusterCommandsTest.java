@@ -21,9 +21,11 @@ import java.util.Map;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** The commands on clusters whose members come and go. */
+@Tag("slow")
 class ClusterCommandsTest {
   @Test
   void statusFollowsAClusterFromHealthToALostQuorum() {

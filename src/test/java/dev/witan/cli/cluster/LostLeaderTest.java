@@ -19,10 +19,12 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** What the commands say at members that have no leader. */
+@Tag("slow")
 class LostLeaderTest {
   @Test
   void survivorsAreRankedByTheirLogsThoughTheyKnowTheSameToBeCommitted(@TempDir Path directory) {

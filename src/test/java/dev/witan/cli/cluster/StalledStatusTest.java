@@ -13,9 +13,11 @@ import dev.witan.support.Json;
 import dev.witan.support.Tally;
 import dev.witan.testkit.TestMember;
 import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** What the operator is shown while a state machine's {@code apply} blocks. */
+@Tag("slow")
 class StalledStatusTest {
   private static final long BLOCKS = 1000;
 

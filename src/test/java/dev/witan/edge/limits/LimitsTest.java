@@ -39,9 +39,11 @@ import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Each limit refuses by name, and what was taken of it comes back. */
+@Tag("slow")
 class LimitsTest extends EdgeFixture {
   private static final long AMPLE = 1 << 28;
   private static final int VALUE_BYTES = 90_000;

@@ -30,10 +30,12 @@ import dev.witan.wire.etcd.DeleteRangeRequest;
 import dev.witan.wire.store.Command;
 import java.util.List;
 import java.util.Map;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** What becomes of an alarm once its member is gone. */
+@Tag("slow")
 class StaleAlarmsTest {
   private static final int QUOTA = 200_000;
 

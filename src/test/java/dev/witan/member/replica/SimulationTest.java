@@ -5,12 +5,14 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import java.util.ArrayList;
 import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /**
  * Runs seeded {@link Storm}s. {@code -Dsimulation.seeds=N} runs more, and {@code
  * -Dsimulation.seed=N} replays one with a trace.
  */
+@Tag("slow")
 class SimulationTest {
   @Test
   void theGuaranteesHoldUnderEveryStorm() {
