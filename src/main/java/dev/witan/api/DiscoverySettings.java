@@ -35,7 +35,7 @@ public final class DiscoverySettings {
   private static final int MAX_FOUNDERS = 64;
 
   private final Config config;
-  private final Optional<String> family;
+  private final Optional<String> namePrefix;
   private final Source source;
   private final IntFunction<List<String>> founders;
   private final String address;
@@ -45,7 +45,7 @@ public final class DiscoverySettings {
   private DiscoverySettings(Config config, String name, List<URI> listenPeerUrls) {
     this.config = config;
     Matcher pod = POD_NAME.matcher(name);
-    family = pod.matches() ? Optional.of(pod.group(1)) : Optional.empty();
+    namePrefix = pod.matches() ? Optional.of(pod.group(1)) : Optional.empty();
     port = (int) setting("discovery-port").number(1, 65535);
     clusterPort = (int) setting("discovery-cluster-port").number(0, 65535);
     if (clusterPort == port)
@@ -82,7 +82,7 @@ public final class DiscoverySettings {
 
   /** With the Kubernetes API, the StatefulSet that this member's name points to. */
   public Optional<String> statefulSet() {
-    return family.filter(unused -> source instanceof KubernetesApi);
+    return namePrefix.filter(unused -> source instanceof KubernetesApi);
   }
 
   /** This process's own address or host name. An IPv6 address has no brackets. */
@@ -115,8 +115,8 @@ public final class DiscoverySettings {
           new Listed(readEndpoints(needed("discovery-endpoints", "every host:port to contact")));
       default ->
           new KubernetesApi(
-              family.isPresent() && setting("discovery-selector").isUnset()
-                  ? "app.kubernetes.io/name=" + family.get()
+              namePrefix.isPresent() && setting("discovery-selector").isUnset()
+                  ? "app.kubernetes.io/name=" + namePrefix.get()
                   : needed("discovery-selector", "the pods' labels, such as app=orders").text(),
               needed("discovery-port-name", "the name of the pods' contact port").text(),
               needed("kubernetes-account-dir", "the folder with the token").path().orElseThrow());
@@ -124,24 +124,19 @@ public final class DiscoverySettings {
   }
 
   private List<Endpoint> readEndpoints(Setting setting) {
-    return setting.items().stream()
-        .map(
-            item -> {
-              try {
-                var endpoint = HostAndPort.fromString(item).withDefaultPort(port);
-                if (!item.contains("/") && !endpoint.getHost().isEmpty() && endpoint.getPort() > 0)
-                  return new Endpoint(endpoint.getHost(), endpoint.getPort());
-              } catch (IllegalArgumentException e) {
-                throw notAnEndpoint(setting, item);
-              }
-              throw notAnEndpoint(setting, item);
-            })
-        .distinct()
-        .toList();
+    return setting.items().stream().map(item -> readEndpoint(setting, item)).distinct().toList();
   }
 
-  private static InvalidSettingException notAnEndpoint(Setting setting, String item) {
-    return setting.invalid(item + " is not a contact point. Write each as host or host:port.");
+  private Endpoint readEndpoint(Setting setting, String item) {
+    String complaint = item + " is not a contact point. Write each as host or host:port.";
+    try {
+      var endpoint = HostAndPort.fromString(item).withDefaultPort(port);
+      if (!item.contains("/") && !endpoint.getHost().isEmpty() && endpoint.getPort() > 0)
+        return new Endpoint(endpoint.getHost(), endpoint.getPort());
+    } catch (IllegalArgumentException e) {
+      throw setting.invalid(complaint);
+    }
+    throw setting.invalid(complaint);
   }
 
   private IntFunction<List<String>> readFounders(Setting setting, String name) {
@@ -153,12 +148,12 @@ public final class DiscoverySettings {
       return first -> items.stream().distinct().sorted().toList();
     }
     int count = (int) setting.number(1, MAX_FOUNDERS);
-    if (family.isEmpty())
+    if (namePrefix.isEmpty())
       throw setting.invalid(
           "a number needs names that end in an ordinal, but this member is %s. Name it like witan-0, or list the founders' names."
               .formatted(name));
     return first ->
-        IntStream.range(0, count).mapToObj(n -> family.get() + "-" + (first + n)).toList();
+        IntStream.range(0, count).mapToObj(n -> namePrefix.get() + "-" + (first + n)).toList();
   }
 
   private static String readAddress(Setting setting, List<URI> listenPeerUrls) {

@@ -354,10 +354,10 @@ public final class Settings {
 
   private List<URI> readJoin(Setting join, List<URI> listeningForPeers) {
     if (join.isUnset()) return List.of();
-    for (String rival : List.of("initial-cluster", "discovery")) {
-      if (!setting(rival).isUnset())
+    for (String other : List.of("initial-cluster", "discovery")) {
+      if (!setting(other).isUnset())
         throw join.invalid(
-            "%s also says who the members are. Leave one out.".formatted(setting(rival).label()));
+            "%s also says who the members are. Leave one out.".formatted(setting(other).label()));
     }
     if (listeningForPeers.isEmpty())
       throw join.invalid("joining needs a peer port. Give its URL as listen-peer-urls.");

@@ -15,13 +15,13 @@ import java.util.Arrays;
 /**
  * The SHA-256 with which both kinds of backup end, after a multiple of 512 bytes.
  *
- * @param digest of all that precedes the seal, or of the whole file if it has none
+ * @param digest of all that precedes the checksum, or of the whole file if it has none
  */
 record BackupChecksum(HashCode digest, boolean present) {
   private static final int BYTES = 32;
 
   /**
-   * @throws IOException if there is a seal, and it does not match
+   * @throws IOException if there is a checksum, and it does not match
    */
   static BackupChecksum check(FileChannel file, BackupProgress progress) throws IOException {
     boolean present = file.size() % Backup.SECTOR_BYTES == BYTES;

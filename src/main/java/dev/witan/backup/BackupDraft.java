@@ -8,6 +8,7 @@ import static java.util.Objects.requireNonNull;
 import com.google.common.hash.Hashing;
 import com.google.common.hash.HashingOutputStream;
 import com.google.protobuf.ByteString;
+import dev.witan.journal.Disk;
 import dev.witan.store.Backup;
 import dev.witan.store.kv.OpenView;
 import dev.witan.store.kv.StoreView;
@@ -81,9 +82,7 @@ public final class BackupDraft implements AutoCloseable {
     }
     try {
       Files.move(draft, target, ATOMIC_MOVE);
-      try (FileChannel names = FileChannel.open(folder(), READ)) {
-        names.force(true);
-      }
+      Disk.sync(folder());
       return file.size();
     } catch (IOException e) {
       throw failure(e);

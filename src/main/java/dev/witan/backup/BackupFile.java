@@ -45,9 +45,9 @@ public record BackupFile(
   /**
    * Tells the two kinds apart by their content.
    *
-   * @param mayLackSeal lets a database pass that was copied from etcd's directory
+   * @param mayLackChecksum lets a database pass that was copied from etcd's directory
    */
-  public static BackupFile read(Path path, boolean mayLackSeal, BackupProgress progress)
+  public static BackupFile read(Path path, boolean mayLackChecksum, BackupProgress progress)
       throws BackupException {
     if (!Files.isRegularFile(path))
       throw new BackupException("There is no file %s. Give the path of a backup.".formatted(path));
@@ -59,16 +59,16 @@ public record BackupFile(
         throw new BackupException(
             "%s is no backup of Witan or etcd. Give a file that 'snapshot save' wrote, unpacked if it was compressed."
                 .formatted(path));
-      BackupChecksum seal = BackupChecksum.check(file, progress);
+      BackupChecksum checksum = BackupChecksum.check(file, progress);
       if (ours) {
-        if (!seal.present())
+        if (!checksum.present())
           throw new IOException("it lacks the checksum at its end, so it is cut short or altered");
         var counter = new Contents.Counter(true);
         readOurs(file, watched("Reading", counter, progress));
         return new BackupFile(
-            path, Writer.WITAN, size, seal.digest(), counter.contents(), List.of());
+            path, Writer.WITAN, size, checksum.digest(), counter.contents(), List.of());
       }
-      if (!seal.present() && !mayLackSeal)
+      if (!checksum.present() && !mayLackChecksum)
         throw new BackupException(
             "%s lacks the checksum that ends a snapshot, so it may be cut short. Use a whole one. If it was copied from etcd's data directory, pass --skip-hash-check."
                 .formatted(path));
@@ -81,7 +81,7 @@ public record BackupFile(
         warnings.add(
             "One of the file's two meta pages is damaged, so the data may lack its last commit.");
       return new BackupFile(
-          path, Writer.ETCD, size, seal.digest(), counter.contents(), List.copyOf(warnings));
+          path, Writer.ETCD, size, checksum.digest(), counter.contents(), List.copyOf(warnings));
     } catch (BackupException.Unchecked e) {
       throw e.failure;
     } catch (FileSystemException e) {

@@ -1,7 +1,6 @@
 package dev.witan.backup;
 
-import com.google.common.io.MoreFiles;
-import com.google.common.io.RecursiveDeleteOption;
+import dev.witan.journal.Disk;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -45,22 +44,21 @@ public record BackupFolder(Path path) {
    */
   public List<Path> prune(Path saved, int keep) throws BackupException {
     Predicate<Path> older = file -> file.getFileName().compareTo(saved.getFileName()) < 0;
-    List<Path> doomed =
+    List<Path> expired =
         Stream.concat(
                 newestFirst(WHOLE).stream().filter(older).skip(keep - 1L),
                 newestFirst(DRAFT).stream().filter(older))
             .toList();
-    for (Path file : doomed) {
+    for (Path file : expired) {
       try {
-        if (file.toString().endsWith(BackupDraft.SCRATCH_SUFFIX))
-          MoreFiles.deleteRecursively(file, RecursiveDeleteOption.ALLOW_INSECURE);
+        if (file.toString().endsWith(BackupDraft.SCRATCH_SUFFIX)) Disk.deleteTree(file);
         else Files.deleteIfExists(file);
       } catch (IOException e) {
         throw BackupException.cannot(
             "delete", file, e, "The new backup is saved. Delete the old one by hand.");
       }
     }
-    return doomed;
+    return expired;
   }
 
   private List<Path> newestFirst(String pattern) throws BackupException {

@@ -23,7 +23,7 @@ import java.util.concurrent.CompletionStage;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A member's transport. It gives a {@link EnvelopeInterceptor} first sight of what comes in, and
+ * A member's transport. It gives an {@link EnvelopeInterceptor} first sight of what comes in, and
  * dials peers where discovery last saw them if their recorded URLs are out of date.
  */
 public final class DiscoveryTransport extends ForwardingTransport {

@@ -70,7 +70,7 @@ sealed interface Invocation {
 
   private static boolean takeSharedFlag(Deque<String> from, List<String> to) {
     String word = from.element();
-    String name = word.replaceFirst("(?s)=.*", "");
+    String name = Syntax.flagName(word);
     Optional<OptionSpec> flag =
         sharedFlags().stream().filter(option -> List.of(option.names()).contains(name)).findAny();
     if (flag.isEmpty()) return false;
@@ -83,7 +83,7 @@ sealed interface Invocation {
     String path = String.join(" ", Stream.concat(Stream.of("witan"), before.stream()).toList());
     if (word.startsWith("-")) {
       // Its value may be a password.
-      String flag = word.replaceFirst("(?s)=.*", "");
+      String flag = Syntax.flagName(word);
       return new UsageException("Put the command before %s. See %s --help.".formatted(flag, path));
     }
     Optional<String> guess =

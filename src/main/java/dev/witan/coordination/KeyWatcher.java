@@ -30,7 +30,7 @@ final class KeyWatcher {
   private final ActorSystem<?> system;
   private final GrantedLease granted;
   private final String keyPrefix;
-  private final Map<String, Map<String, KeyHold>> holdings;
+  private final Map<String, Map<String, KeyHold>> holds;
   private final SharedKillSwitch stop = KillSwitches.shared("keys");
 
   private CompletableFuture<?> ended = completedFuture(true);
@@ -41,11 +41,11 @@ final class KeyWatcher {
       ActorSystem<?> system,
       GrantedLease granted,
       String keyPrefix,
-      Map<String, Map<String, KeyHold>> holdings) {
+      Map<String, Map<String, KeyHold>> holds) {
     this.system = system;
     this.granted = granted;
     this.keyPrefix = keyPrefix;
-    this.holdings = holdings;
+    this.holds = holds;
     var unused = granted.renewal().lost().thenRun(stop::shutdown);
   }
 
@@ -80,7 +80,7 @@ final class KeyWatcher {
 
   private void compare(Kv.Page all) {
     Map<String, KeyValue> byKey = Maps.uniqueIndex(all.entries(), KeyValue::keyText);
-    holdings.keySet().forEach(key -> tell(key, byKey.get(key), all.revision()));
+    holds.keySet().forEach(key -> tell(key, byKey.get(key), all.revision()));
   }
 
   private void changed(Watches.Change change) {
@@ -91,6 +91,6 @@ final class KeyWatcher {
   }
 
   private void tell(String key, @Nullable KeyValue entry, long revision) {
-    holdings.getOrDefault(key, Map.of()).values().forEach(holding -> holding.saw(entry, revision));
+    holds.getOrDefault(key, Map.of()).values().forEach(hold -> hold.saw(entry, revision));
   }
 }

@@ -55,10 +55,10 @@ final class Session {
   private final TimeoutSettings times;
   private final String keyPrefix;
   private final Supplier<Client> store;
-  private final Cancellable upkeep;
+  private final Cancellable periodicCheck;
 
   /** By key, then owner. Like Pekko's own cache of leases, it never shrinks. */
-  private final Map<String, Map<String, KeyHold>> holdings = new ConcurrentHashMap<>();
+  private final Map<String, Map<String, KeyHold>> holds = new ConcurrentHashMap<>();
 
   private final Set<Failed.Reason> logged = EnumSet.noneOf(Failed.Reason.class);
   private volatile boolean finishing;
@@ -70,13 +70,13 @@ final class Session {
     this.times = times;
     keyPrefix = section.keyPrefix();
     store = section.attach(system);
-    upkeep =
+    periodicCheck =
         system
             .scheduler()
             .scheduleWithFixedDelay(
                 Duration.ZERO,
                 times.getHeartbeatInterval(),
-                this::keepUp,
+                this::check,
                 system.executionContext());
     // Singletons and shards have begun their releases by this phase, and Witan stops in the next.
     CoordinatedShutdown.get(system)
@@ -93,9 +93,9 @@ final class Session {
   }
 
   /** Two for one key and owner would each take the other's key for its own. */
-  KeyHold holding(String name, String owner) {
+  KeyHold hold(String name, String owner) {
     String key = keyPrefix + name;
-    return holdings
+    return holds
         .computeIfAbsent(key, unused -> new ConcurrentHashMap<>())
         .computeIfAbsent(owner, unused -> new KeyHold(this, key, owner));
   }
@@ -149,13 +149,13 @@ final class Session {
                   renewal
                       .lost()
                       .thenAcceptAsync(
-                          why -> all().forEach(holding -> holding.ended(granted, why)),
+                          why -> all().forEach(hold -> hold.ended(granted, why)),
                           system.executionContext());
-              return new Watched(granted, new KeyWatcher(system, granted, keyPrefix, holdings));
+              return new Watched(granted, new KeyWatcher(system, granted, keyPrefix, holds));
             });
   }
 
-  private void keepUp() {
+  private void check() {
     CompletableFuture<Done> checked = inTime();
     var unused = checked.whenComplete((done, failure) -> report(failure));
     var ignored =
@@ -194,12 +194,12 @@ final class Session {
 
   private CompletionStage<Done> finish() {
     finishing = true;
-    upkeep.cancel();
+    periodicCheck.cancel();
     return CompletableFuture.allOf(all().map(KeyHold::answered).toArray(CompletableFuture[]::new))
         .handle((done, failure) -> Done.done());
   }
 
   private Stream<KeyHold> all() {
-    return holdings.values().stream().flatMap(byOwner -> byOwner.values().stream());
+    return holds.values().stream().flatMap(byOwner -> byOwner.values().stream());
   }
 }

@@ -21,13 +21,13 @@ final class ShardLeaseRelease {
 
   private final ExtendedActorSystem system;
   private final String leaseName;
-  private final KeyHold holding;
+  private final KeyHold hold;
   private @Nullable ActorRef shard;
 
-  ShardLeaseRelease(ExtendedActorSystem system, String leaseName, KeyHold holding) {
+  ShardLeaseRelease(ExtendedActorSystem system, String leaseName, KeyHold hold) {
     this.system = system;
     this.leaseName = leaseName;
-    this.holding = holding;
+    this.hold = hold;
   }
 
   /** Call this before each acquisition. It does nothing unless the lease is a local shard's. */
@@ -49,7 +49,7 @@ final class ShardLeaseRelease {
   /** The shard's successor on this node may have taken the lease over already. */
   private synchronized void stopped(ActorRef former) {
     if (!former.equals(shard)) return;
-    var unused = holding.release();
+    var unused = hold.release();
   }
 
   /** The name is {@code <system>-shard-<type>-<id>}, and both of the last may hold dashes. */

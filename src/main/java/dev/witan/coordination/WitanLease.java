@@ -16,7 +16,7 @@ import org.apache.pekko.coordination.lease.javadsl.Lease;
 public final class WitanLease extends Lease {
 
   private final LeaseSettings settings;
-  private final KeyHold holding;
+  private final KeyHold hold;
   private final ShardLeaseRelease shard;
 
   /**
@@ -26,10 +26,10 @@ public final class WitanLease extends Lease {
    */
   public WitanLease(LeaseSettings settings, ExtendedActorSystem system) {
     this.settings = settings;
-    holding =
+    hold =
         Session.of(Adapter.toTyped(system), settings)
-            .holding(settings.leaseName(), settings.ownerName());
-    shard = new ShardLeaseRelease(system, settings.leaseName(), holding);
+            .hold(settings.leaseName(), settings.ownerName());
+    shard = new ShardLeaseRelease(system, settings.leaseName(), hold);
   }
 
   @Override
@@ -46,12 +46,12 @@ public final class WitanLease extends Lease {
   @Override
   public CompletionStage<Boolean> acquire(Consumer<Optional<Throwable>> leaseLostCallback) {
     shard.renew();
-    return holding.acquire(leaseLostCallback);
+    return hold.acquire(leaseLostCallback);
   }
 
   @Override
   public CompletionStage<Boolean> release() {
-    return holding.release();
+    return hold.release();
   }
 
   /** Turns false before Witan can give the lease to another, even if this process was paused. */
@@ -66,6 +66,6 @@ public final class WitanLease extends Lease {
    * one it has seen.
    */
   public OptionalLong fencingToken() {
-    return holding.fencingToken();
+    return hold.fencingToken();
   }
 }

@@ -44,21 +44,20 @@ import dev.witan.member.local.LocalMember;
 import dev.witan.net.Address;
 import dev.witan.net.Loop;
 import dev.witan.net.Loops;
-import dev.witan.net.Port;
+import dev.witan.net.Ports;
 import dev.witan.net.Resolver;
+import dev.witan.net.Socket;
 import dev.witan.tls.Tls;
 import dev.witan.watch.WatchStream;
-import java.io.IOException;
 import java.net.SocketAddress;
 import java.net.URI;
 import java.time.Duration;
-import java.util.ArrayList;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.Executor;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.apache.pekko.actor.typed.ActorSystem;
 import org.apache.pekko.stream.SystemMaterializer;
@@ -88,15 +87,15 @@ public final class Edge {
   /** What decides who gets in, and how much they may take. */
   public record Security(Tls tls, Tokens tokens, Limits limits) {}
 
-  private final List<Port> ports = new ArrayList<>();
+  private final Ports ports = new Ports();
   private final RecentTraffic traffic = new RecentTraffic(System::nanoTime);
-  private final ActorSystem<?> system;
   private final LocalMember member;
   private final Settings settings;
   private final Executors executors;
   private final Security security;
   private final AccessControl admission;
   private final OpenStreams streams;
+  private final RequestBudgets requests;
   private final ResponseBudget answers;
   private final FairExecutor bulk;
   private final AnswerReader reader;
@@ -110,7 +109,6 @@ public final class Edge {
       Settings settings,
       Executors executors,
       Security security) {
-    this.system = system;
     this.member = member;
     this.settings = settings;
     this.executors = executors;
@@ -119,6 +117,7 @@ public final class Edge {
         new AccessControl(
             member, security.tokens(), settings.security().clientTls().clientCertAuth());
     streams = new OpenStreams(member, settings.electionTimeout(), security.limits().streamBytes());
+    requests = RequestBudgets.of(security.limits().requestBytes());
     answers = new ResponseBudget(system, security.limits().answerBytes());
     bulk = new FairExecutor(executors.bulk());
     reader = new AnswerReader(member, bulk, new FairExecutor(executors.reads()));
@@ -147,41 +146,8 @@ public final class Edge {
     // Its first use waits for an actor, which a loop must not do.
     SystemMaterializer.get(system).materializer();
     var edge = new Edge(system, member, settings, executors, security);
-    var requests = RequestBudgets.of(security.limits().requestBytes());
-    var connections = new ConnectionLimits(security.limits());
-    Budget.measure(
-        member.metrics(),
-        Map.of(
-            "requests",
-            requests::usedRatio,
-            "answers",
-            edge.answers.budget::usedRatio,
-            "streams",
-            edge.streams.budget::usedRatio,
-            "calls",
-            connections.calls::usedRatio,
-            "unread",
-            connections.unread::usedRatio,
-            "connections",
-            connections::usedRatio));
-    var bounds =
-        new Calls.Bounds(edge.admission, requests, edge.answers, edge.reader, edge.streams);
-    var calls =
-        new Calls(system, member, requestTimeout(settings), edge.bulk, bounds, edge.traffic);
     try {
-      edge.open(
-          "--listen-client-urls",
-          settings.listenClientUrls(),
-          connections,
-          bounds,
-          edge.router(edge.methods, edge.pages(), calls));
-      edge.open(
-          "--listen-metrics-urls",
-          settings.listenMetricsUrls(),
-          // Of its own, so that clients cannot crowd out the health checks.
-          new ConnectionLimits(security.limits()),
-          bounds,
-          edge.router(List.of(), edge.monitoring, calls));
+      edge.listen(system);
     } catch (ClientPortException e) {
       edge.close(Duration.ZERO).toCompletableFuture().join();
       throw e;
@@ -189,17 +155,44 @@ public final class Edge {
     return edge;
   }
 
+  private void listen(ActorSystem<?> system) throws ClientPortException {
+    var connections = new ConnectionLimits(security.limits());
+    Budget.measure(
+        member.metrics(),
+        Map.ofEntries(
+            Map.entry("requests", requests::usedRatio),
+            Map.entry("answers", answers.budget::usedRatio),
+            Map.entry("streams", streams.budget::usedRatio),
+            Map.entry("calls", connections.calls::usedRatio),
+            Map.entry("unread", connections.unread::usedRatio),
+            Map.entry("connections", connections::usedRatio)));
+    var bounds = new Calls.Bounds(admission, answers, reader, streams);
+    var calls = new Calls(system, member, requestTimeout(settings), bulk, bounds, traffic);
+    open(
+        "--listen-client-urls",
+        settings.listenClientUrls(),
+        connections,
+        router(methods, pages(), calls));
+    open(
+        "--listen-metrics-urls",
+        settings.listenMetricsUrls(),
+        // Of its own, so that clients cannot crowd out the health checks.
+        new ConnectionLimits(security.limits()),
+        router(List.of(), monitoring, calls));
+  }
+
   /**
    * Stops listening, ends the streams, sends GOAWAY, and gives other calls {@code grace} to end.
    */
   public CompletionStage<Void> close(Duration grace) {
     streams.endAll();
-    return closePorts().thenCompose(closed -> drain(grace));
+    return ports.close().thenCompose(closed -> drain(grace));
   }
 
   /** Stops listening and resets every connection, without a word to any client. */
   public CompletionStage<Void> drop() {
-    return closePorts()
+    return ports
+        .close()
         .thenCompose(
             closed -> {
               answers.connections().forEach(ClientConnection::reset);
@@ -207,23 +200,16 @@ public final class Edge {
             });
   }
 
-  private CompletableFuture<Void> closePorts() {
-    return allOf(ports.stream().map(Port::close));
-  }
-
   private CompletableFuture<Void> drain(Duration grace) {
     List<ClientConnection> open = answers.connections();
     Loop.Timer deadline =
         executors.loops().next().schedule(grace, () -> open.forEach(ClientConnection::reset));
-    return allOf(open.stream().map(ClientConnection::drain)).thenRun(deadline::cancel);
-  }
-
-  private static CompletableFuture<Void> allOf(Stream<CompletableFuture<Void>> steps) {
-    return CompletableFuture.allOf(steps.toArray(CompletableFuture<?>[]::new));
+    var drained = open.stream().map(ClientConnection::drain).toArray(CompletableFuture<?>[]::new);
+    return CompletableFuture.allOf(drained).thenRun(deadline::cancel);
   }
 
   List<SocketAddress> addresses() {
-    return ports.stream().map(Port::address).toList();
+    return ports.addresses();
   }
 
   /** The longest that a call may take, whatever its own deadline. */
@@ -252,17 +238,12 @@ public final class Edge {
   }
 
   private Router router(List<Method<?>> served, List<Page> pages, Calls calls) {
-    return new Router(
-        system,
-        served,
-        pages,
-        calls,
-        new BrowserGuard(settings.security().corsOrigins(), settings.security().hostWhitelist()),
-        settings.maxRequestBytes());
+    var browsers =
+        new BrowserGuard(settings.security().corsOrigins(), settings.security().hostWhitelist());
+    return new Router(served, pages, calls, browsers, settings.maxRequestBytes());
   }
 
   private List<Method<?>> allMethods() {
-
     var kv = new KvService(member, settings, reader);
     var leases = new LeaseService(member, settings, bulk);
     return StandardServices.around(
@@ -287,35 +268,28 @@ public final class Edge {
             .toList());
   }
 
-  private void open(
-      String flag, List<URI> urls, ConnectionLimits limits, Calls.Bounds bounds, Router router)
+  private void open(String flag, List<URI> urls, ConnectionLimits limits, Router router)
       throws ClientPortException {
-    // Two URLs, such as localhost and 127.0.0.1, may name one socket. Under two schemes it is bound
-    // twice, and so refused as in use.
-    var seen = new HashSet<List<Object>>();
-    for (URI url : urls) {
-      var port =
-          new ClientPort(
-              executors.handshakes(),
-              security.tls(),
-              Address.isTls(url),
-              limits,
-              bounds.requests(),
-              answers,
-              streams.budget,
-              settings.security(),
-              router::route);
-      try {
-        SocketAddress address = Resolver.SYSTEM.addressesOf(url).get(0);
-        if (seen.add(List.of(address, url.getScheme())))
-          ports.add(
-              Port.open(
-                  executors.loops(),
-                  address,
-                  socket -> port.accept(socket, ProtocolDetector::new)));
-      } catch (IOException e) {
-        throw new ClientPortException(flag, url, e);
-      }
-    }
+    ports.open(
+        executors.loops(),
+        urls,
+        Resolver.SYSTEM,
+        url -> acceptor(url, limits, router),
+        (url, failure) -> new ClientPortException(flag, url, failure));
+  }
+
+  private Consumer<Socket> acceptor(URI url, ConnectionLimits limits, Router router) {
+    var port =
+        new ClientPort(
+            executors.handshakes(),
+            security.tls(),
+            Address.isTls(url),
+            limits,
+            requests,
+            answers,
+            streams.budget,
+            settings.security(),
+            router::route);
+    return socket -> port.accept(socket, ProtocolDetector::new);
   }
 }

@@ -18,7 +18,7 @@ import java.util.List;
 /** Tells by a client's first bytes which HTTP it speaks, and hands the connection to that. */
 final class ProtocolDetector extends ByteToMessageDecoder implements HttpProtocol {
   /** From connecting, through the TLS handshake, to the first request's first bytes. */
-  private static final Duration GREETING = Duration.ofSeconds(30);
+  private static final Duration FIRST_BYTES_TIMEOUT = Duration.ofSeconds(30);
 
   private static final int HTTP2 = Ints.fromByteArray("PRI ".getBytes(US_ASCII));
 
@@ -30,8 +30,10 @@ final class ProtocolDetector extends ByteToMessageDecoder implements HttpProtoco
     deadline =
         client
             .loop()
-            .schedule(GREETING, () -> client.socket.abort(new EOFException("it sent no request")));
-    client.speak(this);
+            .schedule(
+                FIRST_BYTES_TIMEOUT,
+                () -> client.socket.abort(new EOFException("it sent no request")));
+    client.setProtocol(this);
   }
 
   @Override

@@ -17,7 +17,7 @@ import org.slf4j.LoggerFactory;
 /**
  * The open engines of one directory. Each has a folder of its own, which goes when it is closed.
  */
-final class Engines implements RocksEngine.Owner, AutoCloseable {
+final class Engines implements AutoCloseable {
   private final Path parent;
   private final FreeSpace space;
   private final RocksLibrary library;
@@ -74,18 +74,15 @@ final class Engines implements RocksEngine.Owner, AutoCloseable {
     return engine;
   }
 
-  @Override
-  public FreeSpace space() {
+  FreeSpace space() {
     return space;
   }
 
-  @Override
-  public void failed(String causeAndRemedy) {
+  void failed(String causeAndRemedy) {
     onFailure.accept(causeAndRemedy);
   }
 
-  @Override
-  public void closed(RocksEngine engine) {
+  void closed(RocksEngine engine) {
     if (engine.folder.startsWith(parent)) delete(engine.folder);
     synchronized (this) {
       open.remove(engine);

@@ -82,21 +82,14 @@ public final class ReadOnlyStore implements AutoCloseable {
             : new Layered(checkpoints.open(saved.values(), RocksEngine.Mode.READ), top);
     var loader = new StoreLoader(engine, 0, heap.largestIndex());
     try {
-      SnapshotMeta meta =
-          saved
-              .read(
-                  (found, body) -> {
-                    StoreRecords.read(
-                        body, saved.isWhole() ? StoreRecords.splitting(engine, loader) : loader);
-                    return loader;
-                  })
-              .meta();
-      return new Snapshots.Loaded<>(
-          meta,
-          loader
-              .finish()
-              .orElseThrow(
-                  () -> new StorageException(StoreFiles.heapTooSmall(heap, loader.neededBytes()))));
+      StoreRecords.Sink sink = saved.isWhole() ? StoreRecords.splitting(engine, loader) : loader;
+      Snapshots.Loaded<StoreLoader> index =
+          saved.read(
+              (meta, body) -> {
+                StoreRecords.read(body, sink);
+                return loader;
+              });
+      return new Snapshots.Loaded<>(index.meta(), StoreFiles.finish(loader, heap));
     } catch (EngineException e) {
       throw StoreFiles.failure(e);
     }

@@ -6,7 +6,6 @@ import com.google.common.primitives.Longs;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.UnsafeByteOperations;
-import dev.witan.journal.FreeSpace;
 import dev.witan.journal.StorageException;
 import dev.witan.store.values.EngineException;
 import dev.witan.store.values.ValueEngine;
@@ -40,21 +39,12 @@ final class RocksEngine implements ValueEngine {
     READ
   }
 
-  /** Whose it is, and who hears of its failures and its end. */
-  interface Owner {
-    FreeSpace space();
-
-    void failed(String causeAndRemedy);
-
-    void closed(RocksEngine engine);
-  }
-
   private interface Work<T> {
     T run() throws RocksDBException, StorageException;
   }
 
   final Path folder;
-  private final Owner owner;
+  private final Engines owner;
   private final Options options;
   private final RocksDB db;
   private final WriteOptions unlogged = new WriteOptions().setDisableWAL(true);
@@ -70,14 +60,14 @@ final class RocksEngine implements ValueEngine {
   private long batchBytes;
   private long bytesSinceCheck;
 
-  private RocksEngine(Path folder, Owner owner, Options options, RocksDB db) {
+  private RocksEngine(Path folder, Engines owner, Options options, RocksDB db) {
     this.folder = folder;
     this.owner = owner;
     this.options = options;
     this.db = db;
   }
 
-  static RocksEngine open(RocksLibrary library, Path folder, Mode mode, Owner owner)
+  static RocksEngine open(RocksLibrary library, Path folder, Mode mode, Engines owner)
       throws StorageException {
     Options options = library.options().setCreateIfMissing(mode == Mode.CREATE);
     try {

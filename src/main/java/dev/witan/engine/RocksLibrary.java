@@ -1,7 +1,6 @@
 package dev.witan.engine;
 
-import com.google.common.io.MoreFiles;
-import com.google.common.io.RecursiveDeleteOption;
+import dev.witan.journal.Disk;
 import dev.witan.journal.StorageException;
 import dev.witan.memory.HeapShares;
 import java.io.IOException;
@@ -62,7 +61,7 @@ record RocksLibrary(Cache cache, WriteBufferManager buffers, long bufferBytes) {
     try {
       NativeLibraryLoader.getInstance().loadLibrary(folder.toString());
     } finally {
-      MoreFiles.deleteRecursively(folder, RecursiveDeleteOption.ALLOW_INSECURE);
+      Disk.deleteTree(folder);
     }
     RocksDB.loadLibrary();
   }

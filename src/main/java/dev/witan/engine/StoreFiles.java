@@ -66,8 +66,7 @@ public final class StoreFiles implements AutoCloseable {
             SnapshotMeta.getDefaultInstance(), new Store(engines.create(), cacheBytes()));
       Snapshots.Saved saved = latest.get().isWhole() ? migrate(latest.get(), news) : latest.get();
       Snapshots.Loaded<StoreLoader> index = loadIndex(saved, heap.largestIndex());
-      Store store =
-          index.state().finish().orElseThrow(() -> heapTooSmall(index.state().neededBytes()));
+      Store store = finish(index.state(), heap);
       measure(saved);
       return new Snapshots.Loaded<>(index.meta(), store);
     } catch (EngineException e) {
@@ -109,10 +108,7 @@ public final class StoreFiles implements AutoCloseable {
   public Optional<Store> receive(InputStream in, Supplier<StoreView> present)
       throws IOException, StorageException {
     try (SnapshotDraft draft = snapshots.draft()) {
-      var unused =
-          Snapshots.decode(
-              in,
-              (meta, body) -> fill(engines, draft, meta, sink -> StoreRecords.read(body, sink)));
+      var unused = Snapshots.decode(in, into(draft));
       Optional<Store> store = loadIndex(draft.saved(), roomBeside(present.get())).state().finish();
       publish(draft);
       return store;
@@ -121,23 +117,13 @@ public final class StoreFiles implements AutoCloseable {
     }
   }
 
-  /** What an engine takes of the disk, and what its store needs of that. */
-  public static final class Usage {
-    private final RocksEngine engine;
-    private final long neededBytes;
-    private final long diskBytes;
-
-    private Usage(RocksEngine engine, long neededBytes, long diskBytes) {
-      this.engine = engine;
-      this.neededBytes = neededBytes;
-      this.diskBytes = diskBytes;
-    }
-
-    /** The engine's files and the saved index. What only the snapshot keeps is left out. */
-    public long diskBytes() {
-      return diskBytes;
-    }
-  }
+  /**
+   * What an engine takes of the disk, and what its store needs of that.
+   *
+   * @param diskBytes the engine's files and the saved index. What only the snapshot keeps is left
+   *     out
+   */
+  public record Usage(RocksEngine engine, long neededBytes, long diskBytes) {}
 
   public Usage usageOf(StoreView view) {
     RocksEngine engine = engineOf(view);
@@ -184,13 +170,15 @@ public final class StoreFiles implements AutoCloseable {
       throws StorageException {
     news.accept("Migrating the snapshot of format 1, which needs as much disk again for a moment");
     try (SnapshotDraft draft = snapshots.draft()) {
-      var unused =
-          whole.read(
-              (meta, body) -> fill(engines, draft, meta, sink -> StoreRecords.read(body, sink)));
+      var unused = whole.read(into(draft));
       draft.publish();
     }
     news.accept("Migrated the data to format 2");
     return snapshots.latest().orElseThrow();
+  }
+
+  private Snapshots.Reader<SnapshotDraft> into(SnapshotDraft draft) {
+    return (meta, body) -> fill(engines, draft, meta, sink -> StoreRecords.read(body, sink));
   }
 
   @CanIgnoreReturnValue
@@ -253,8 +241,10 @@ public final class StoreFiles implements AutoCloseable {
     return heap.of(HeapShares.Share.VALUE_CACHE);
   }
 
-  private StorageException heapTooSmall(long neededBytes) {
-    return new StorageException(heapTooSmall(heap, neededBytes));
+  static Store finish(StoreLoader loader, HeapShares heap) throws StorageException {
+    return loader
+        .finish()
+        .orElseThrow(() -> new StorageException(heapTooSmall(heap, loader.neededBytes())));
   }
 
   public static String heapTooSmall(HeapShares heap, long neededBytes) {

@@ -4,7 +4,6 @@ import static dev.witan.raft.config.Configurations.hex;
 
 import dev.witan.health.Evidence.Alarm;
 import dev.witan.health.Evidence.Member;
-import dev.witan.health.Evidence.Report;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
@@ -60,10 +59,10 @@ public record Verdict(String title, String summary, List<String> troubles, List<
                   diagnosis.term(),
                   margin(diagnosis));
       case NO_LEADER ->
-          turnout(diagnosis) + ", which is enough to elect one. Writes wait until then.";
+          answeringVoters(diagnosis) + ", which is enough to elect one. Writes wait until then.";
       case NO_QUORUM ->
           "%s here, and %d must. Writes and linearizable reads fail."
-              .formatted(turnout(diagnosis), diagnosis.quorum());
+              .formatted(answeringVoters(diagnosis), diagnosis.quorum());
       case FORMING -> "The cluster is forming, and its first election needs every founder.";
       case REMOVED -> "It is about to stop. Ask another member.";
     };
@@ -93,7 +92,7 @@ public record Verdict(String title, String summary, List<String> troubles, List<
         : "The cluster can take %s.".formatted(count(diagnosis.spare(), "more failure"));
   }
 
-  private static String turnout(Diagnosis diagnosis) {
+  private static String answeringVoters(Diagnosis diagnosis) {
     int answering = diagnosis.evidence().answeringVoters();
     return "Of %s, %d %s"
         .formatted(
@@ -107,14 +106,11 @@ public record Verdict(String title, String summary, List<String> troubles, List<
           case UP -> "";
           case BEHIND -> "is behind";
           case CUT_OFF -> "is cut off from the leader, so writes through it fail";
-          case STALLED ->
-              ("has applied nothing for %d s while committed entries wait. "
-                      + "Take a thread dump of it: a state machine's apply must not block")
-                  .formatted(
-                      Math.max(
-                          1,
-                          evidence.reportOf(member.id()).map(Report::stalledMillis).orElseThrow()
-                              / 1000));
+          case STALLED -> {
+            long millis = evidence.reportOf(member.id()).orElseThrow().stalledMillis();
+            yield "has applied nothing for %d s while committed entries wait. Take a thread dump of it: a state machine's apply must not block"
+                .formatted(Math.max(1, millis / 1000));
+          }
           case UNREACHABLE ->
               "is unreachable from here"
                   + (member.whySilent().isEmpty() ? "" : " (" + member.whySilent() + ")");

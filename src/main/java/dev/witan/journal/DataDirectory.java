@@ -83,8 +83,7 @@ public final class DataDirectory implements AutoCloseable {
     this.engine = engine;
     this.space = space;
     formerCluster = SetAsideData.cluster(path);
-    this.snapshots =
-        new Snapshots(path, path.resolve(SNAPSHOTS), space, SyncNote.read(path).covered());
+    snapshots = new Snapshots(space, SyncNote.read(path).covered());
   }
 
   /** Creates or opens the directory, and locks it. A directory that is refused stays as it was. */
@@ -115,7 +114,7 @@ public final class DataDirectory implements AutoCloseable {
         Optional<IdentityFile> found = inspect(path);
         if (found.isEmpty()) layOut(path);
         Disk.deleteIfExists(path.resolve(LIVE));
-        IdentityFile identity = found.orElse(IdentityFile.UNDRAWN).readyToRun();
+        IdentityFile identity = found.orElse(IdentityFile.WITHOUT_INCARNATION).readyToRun();
         if (!found.equals(Optional.of(identity))) identity.write(path);
         return new DataDirectory(
             path, lock, identity, engine.apply(path), new FreeSpace(path, freeBytes));
@@ -189,7 +188,7 @@ public final class DataDirectory implements AutoCloseable {
       // A volume's root often belongs to another user. All that we put in it is owner-only.
       log.debug("Leaving the permissions of {} as they are: {}", path, e.getReason());
     }
-    Disk.syncDirectory(path);
+    Disk.sync(path);
     Disk.createDirectories(path.resolve(JOURNAL));
     Disk.createDirectories(path.resolve(SNAPSHOTS));
     Disk.replace(path, SyncNote.FILE, SyncNote.EMPTY.bytes());
@@ -231,10 +230,8 @@ public final class DataDirectory implements AutoCloseable {
     amend(owner -> owner.as(Standing.DISCARDED));
     snapshots.close();
     try {
-      MoreFiles.deleteDirectoryContents(
-          path.resolve(JOURNAL), RecursiveDeleteOption.ALLOW_INSECURE);
-      MoreFiles.deleteDirectoryContents(
-          path.resolve(SNAPSHOTS), RecursiveDeleteOption.ALLOW_INSECURE);
+      for (String part : List.of(JOURNAL, SNAPSHOTS))
+        MoreFiles.deleteDirectoryContents(path.resolve(part), RecursiveDeleteOption.ALLOW_INSECURE);
     } catch (IOException e) {
       throw StorageException.cannot("delete the data", path, e);
     }

@@ -40,16 +40,20 @@ public final class Disk {
     }
     createDirectories(parent);
     Files.createDirectories(directory, PosixFilePermissions.asFileAttribute(OWNER_ONLY));
-    syncDirectory(parent);
+    sync(parent);
   }
 
   public static void deleteIfExists(Path tree) throws IOException {
-    if (Files.exists(tree, LinkOption.NOFOLLOW_LINKS))
-      MoreFiles.deleteRecursively(tree, RecursiveDeleteOption.ALLOW_INSECURE);
+    if (Files.exists(tree, LinkOption.NOFOLLOW_LINKS)) deleteTree(tree);
   }
 
-  static void syncDirectory(Path directory) throws IOException {
-    try (FileChannel channel = FileChannel.open(directory, READ)) {
+  public static void deleteTree(Path tree) throws IOException {
+    MoreFiles.deleteRecursively(tree, RecursiveDeleteOption.ALLOW_INSECURE);
+  }
+
+  /** Makes a file's content durable, or the names in a directory. */
+  public static void sync(Path path) throws IOException {
+    try (FileChannel channel = FileChannel.open(path, READ)) {
       channel.force(true);
     }
   }
@@ -63,7 +67,7 @@ public final class Disk {
       channel.force(true);
     }
     Files.move(temporary, directory.resolve(name), ATOMIC_MOVE);
-    syncDirectory(directory);
+    sync(directory);
   }
 
   static void writeFully(FileChannel channel, ByteBuffer bytes) throws IOException {

@@ -32,7 +32,7 @@ record IdentityFile(int format, long incarnation, Optional<Owner> owner) {
   private static final int MAX_BYTES = 1 << 20;
 
   /** That of a restored directory until its first start, so that each copy gets its own. */
-  static final IdentityFile UNDRAWN = new IdentityFile(0, Optional.empty());
+  static final IdentityFile WITHOUT_INCARNATION = new IdentityFile(0, Optional.empty());
 
   IdentityFile(long incarnation, Optional<Owner> owner) {
     this(FORMAT, incarnation, owner);
@@ -40,16 +40,9 @@ record IdentityFile(int format, long incarnation, Optional<Owner> owner) {
 
   /** In today's format, and with an incarnation. */
   IdentityFile readyToRun() {
-    return isDrawn() ? new IdentityFile(incarnation, owner) : draw();
-  }
-
-  private static IdentityFile draw() {
-    return new IdentityFile(
-        new SecureRandom().longs().filter(n -> n != 0).findFirst().orElseThrow(), Optional.empty());
-  }
-
-  private boolean isDrawn() {
-    return incarnation != 0;
+    if (incarnation != 0) return new IdentityFile(incarnation, owner);
+    long random = new SecureRandom().longs().filter(n -> n != 0).findFirst().orElseThrow();
+    return new IdentityFile(random, Optional.empty());
   }
 
   void write(Path directory) throws IOException {

@@ -6,16 +6,7 @@ import java.nio.file.Path;
 import java.util.function.Predicate;
 
 /** Reads a running member's journal from one event on, on any thread. */
-public final class JournalReader {
-  private final DataDirectory directory;
-  private final long first;
-  private final long last;
-
-  JournalReader(DataDirectory directory, long first, long last) {
-    this.directory = directory;
-    this.first = first;
-    this.last = last;
-  }
+public record JournalReader(DataDirectory directory, long first, long last) {
 
   /**
    * Passes on verified writes, for as long as they are wanted. It blocks.

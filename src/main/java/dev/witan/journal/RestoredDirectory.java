@@ -1,7 +1,5 @@
 package dev.witan.journal;
 
-import com.google.common.io.MoreFiles;
-import com.google.common.io.RecursiveDeleteOption;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
@@ -57,18 +55,16 @@ public final class RestoredDirectory {
 
   private static void fill(Path path, Content content) throws IOException, StorageException {
     try {
-      Path folder = path.resolve(DataDirectory.SNAPSHOTS);
-      Disk.createDirectories(folder);
+      Disk.createDirectories(path.resolve(DataDirectory.SNAPSHOTS));
       FreeSpace space = FreeSpace.of(path);
-      try (SnapshotDraft draft = new Snapshots(path, folder, space, 0).draft()) {
+      try (SnapshotDraft draft = new Snapshots(space, 0).draft()) {
         content.writeTo(draft, path.resolve(DataDirectory.LIVE), space);
         draft.publish();
       }
       DataDirectory.layOut(path);
-      IdentityFile.UNDRAWN.write(path);
+      IdentityFile.WITHOUT_INCARNATION.write(path);
     } catch (IOException | StorageException | RuntimeException e) {
-      for (String name : DataDirectory.contents(path))
-        MoreFiles.deleteRecursively(path.resolve(name), RecursiveDeleteOption.ALLOW_INSECURE);
+      for (String name : DataDirectory.contents(path)) Disk.deleteTree(path.resolve(name));
       throw e;
     }
   }

@@ -1,6 +1,5 @@
 package dev.witan.journal;
 
-import static java.nio.file.StandardOpenOption.READ;
 import static java.nio.file.StandardOpenOption.WRITE;
 
 import com.google.common.collect.Iterables;
@@ -43,7 +42,7 @@ final class Segment implements Closeable {
     DB db = engine.factory().open(folder.toFile(), options.createIfMissing(true));
     try {
       // Syncing a log file does not sync its name, in either engine.
-      Disk.syncDirectory(folder);
+      Disk.sync(folder);
       String log =
           Iterables.getLast(Iterables.filter(Disk.names(folder), name -> name.endsWith(".log")));
       return new Segment(engine, db, FileChannel.open(folder.resolve(log), WRITE), capacity);
@@ -73,10 +72,8 @@ final class Segment implements Closeable {
   static boolean read(Path folder, SegmentLog.Events events) throws IOException {
     for (String name : Disk.names(folder)) {
       if (!name.endsWith(".log")) continue;
-      try (FileChannel file = FileChannel.open(folder.resolve(name), READ)) {
-        // A killed process may have left a write unsynced, on which the member will now build.
-        file.force(true);
-      }
+      // A killed process may have left a write unsynced, on which the member will now build.
+      Disk.sync(folder.resolve(name));
       if (!SegmentLog.read(folder.resolve(name), events)) return false;
     }
     return true;

@@ -2,8 +2,6 @@ package dev.witan.journal;
 
 import static java.nio.file.StandardCopyOption.ATOMIC_MOVE;
 
-import com.google.common.io.MoreFiles;
-import com.google.common.io.RecursiveDeleteOption;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -34,7 +32,7 @@ final class Segments implements Closeable {
       Path segment = folder.resolve(name);
       boolean numbered = isNumbered(name);
       if (name.endsWith(RELEASED) || (numbered && Segment.hasNoData(segment))) {
-        deleteTree(segment);
+        Disk.deleteTree(segment);
       } else if (numbered) {
         firsts.add(Long.parseLong(name));
       }
@@ -104,13 +102,9 @@ final class Segments implements Closeable {
       // Under its own name, a half-deleted segment would look damaged after a crash.
       Path released = folder.resolve(segment.getFileName() + RELEASED);
       Files.move(segment, released, ATOMIC_MOVE);
-      Disk.syncDirectory(folder);
-      deleteTree(released);
+      Disk.sync(folder);
+      Disk.deleteTree(released);
     }
-  }
-
-  private static void deleteTree(Path segment) throws IOException {
-    MoreFiles.deleteRecursively(segment, RecursiveDeleteOption.ALLOW_INSECURE);
   }
 
   private Path path(long first) {

@@ -2,8 +2,6 @@ package dev.witan.journal;
 
 import static java.nio.file.StandardCopyOption.ATOMIC_MOVE;
 
-import com.google.common.io.MoreFiles;
-import com.google.common.io.RecursiveDeleteOption;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -44,7 +42,7 @@ final class SetAsideData {
     }
     long cluster = IdentityFile.read(moving).owner().map(DataDirectory.Owner::clusterId).orElse(0L);
     Path kept = folderOf(directory, cluster);
-    if (Files.exists(kept)) MoreFiles.deleteRecursively(kept, RecursiveDeleteOption.ALLOW_INSECURE);
+    if (Files.exists(kept)) Disk.deleteTree(kept);
     move(moving, kept);
   }
 
@@ -60,7 +58,7 @@ final class SetAsideData {
 
   private static void move(Path from, Path to) throws IOException {
     Files.move(from, to, ATOMIC_MOVE);
-    Disk.syncDirectory(to.resolve("..").normalize());
-    Disk.syncDirectory(from.resolve("..").normalize());
+    Disk.sync(to.resolve("..").normalize());
+    Disk.sync(from.resolve("..").normalize());
   }
 }

@@ -5,10 +5,8 @@ import static com.google.common.base.Preconditions.checkState;
 import dev.witan.wire.log.SnapshotMeta;
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.List;
 import org.slf4j.LoggerFactory;
 
 /** A snapshot's folder while it is written. Closing removes it, unless it has been published. */
@@ -57,15 +55,14 @@ public final class SnapshotDraft implements AutoCloseable {
   public void publish() throws StorageException {
     checkState(index >= 0, "Nothing is written");
     try {
-      for (String name : Files.isDirectory(values()) ? Disk.names(values()) : List.<String>of()) {
-        // RocksDB syncs each table as it writes it.
-        if (name.endsWith(".sst")) continue;
-        try (FileChannel file = FileChannel.open(values().resolve(name))) {
-          file.force(true);
+      if (Files.isDirectory(values())) {
+        for (String name : Disk.names(values())) {
+          // RocksDB syncs each table as it writes it.
+          if (!name.endsWith(".sst")) Disk.sync(values().resolve(name));
         }
+        Disk.sync(values());
       }
-      if (Files.isDirectory(values())) Disk.syncDirectory(values());
-      Disk.syncDirectory(folder);
+      Disk.sync(folder);
       snapshots.publish(folder, index);
     } catch (IOException e) {
       throw StorageException.cannot("write a snapshot", space.directory(), e);

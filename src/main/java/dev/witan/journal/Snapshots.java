@@ -89,9 +89,9 @@ public final class Snapshots {
   private long drafts;
   private boolean closed;
 
-  Snapshots(Path directory, Path folder, FreeSpace space, long covered) {
-    this.directory = directory;
-    this.folder = folder;
+  Snapshots(FreeSpace space, long covered) {
+    directory = space.directory();
+    folder = directory.resolve(DataDirectory.SNAPSHOTS);
     this.space = space;
     this.covered = covered;
   }
@@ -149,7 +149,7 @@ public final class Snapshots {
    */
   public synchronized void tidy() throws StorageException {
     try {
-      Disk.syncDirectory(folder);
+      Disk.sync(folder);
       List<MatchResult> published = published();
       for (int i = 0; i < published.size() - 1; i++)
         Disk.deleteIfExists(folder.resolve(published.get(i).group()));

@@ -55,9 +55,7 @@ public final class StoppedDirectory implements AutoCloseable {
   }
 
   public Optional<Snapshots.Saved> snapshot() throws StorageException {
-    return new Snapshots(
-            path, path.resolve(DataDirectory.SNAPSHOTS), FreeSpace.of(path), note.covered())
-        .latest();
+    return new Snapshots(FreeSpace.of(path), note.covered()).latest();
   }
 
   /** Passes on every retained write, oldest first. */

@@ -1,7 +1,6 @@
 package dev.witan.member;
 
 import dev.witan.member.observe.MemberLog;
-import io.prometheus.metrics.core.metrics.GaugeWithCallback;
 import java.util.function.Supplier;
 
 /** Tells the log, the metrics and {@link MemberState#stalledMillis} of a stalled applier. */
@@ -20,11 +19,10 @@ final class StallReporter {
     this.shared = shared;
     this.log = log;
     this.runningCode = runningCode;
-    GaugeWithCallback.builder()
-        .name("witan_apply_stalled_seconds")
-        .help("For how long committed entries have waited for a stalled applier, or 0.")
-        .callback(sample -> sample.call(shared.stalledMillis() / 1000.0))
-        .register(shared.metrics.registry);
+    shared.metrics.gauge(
+        "witan_apply_stalled_seconds",
+        "For how long committed entries have waited for a stalled applier, or 0.",
+        () -> shared.stalledMillis() / 1000.0);
   }
 
   void observe(long stalledMillis) {

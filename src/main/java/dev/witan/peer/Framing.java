@@ -46,7 +46,7 @@ final class Framing extends ByteToMessageDecoder {
   private int unfinishedReads;
   private boolean writeDue;
   private boolean wroteThisTick;
-  private boolean goodbyeSent;
+  private boolean writingEnded;
   private int silentTicks;
   private int closingTicks;
 
@@ -75,7 +75,7 @@ final class Framing extends ByteToMessageDecoder {
   @Override
   public void channelActive(ChannelHandlerContext context) {
     // The acceptor says nothing to a stranger.
-    if (ours != Preamble.WELCOME) greet();
+    if (ours != Preamble.WELCOME) sendPreamble();
   }
 
   @Override
@@ -91,7 +91,7 @@ final class Framing extends ByteToMessageDecoder {
       receiver =
           receivers.get(Preamble.parse(ByteBufUtil.getBytes(bytes.readSlice(Preamble.LENGTH))));
       if (receiver == null) throw new ProtocolException("the other end is not a member");
-      if (ours == Preamble.WELCOME) greet();
+      if (ours == Preamble.WELCOME) sendPreamble();
       writeLater();
       connection.opened.complete(connection);
     }
@@ -107,7 +107,7 @@ final class Framing extends ByteToMessageDecoder {
     if (channel.isWritable()) writeLater();
   }
 
-  private void greet() {
+  private void sendPreamble() {
     channel.writeAndFlush(Unpooled.wrappedBuffer(ours.bytes()));
   }
 
@@ -120,7 +120,7 @@ final class Framing extends ByteToMessageDecoder {
   /** Frames stay in the outbox until the socket takes them, so that control frames can overtake. */
   private void write() {
     writeDue = false;
-    if (receiver == null || goodbyeSent) return;
+    if (receiver == null || writingEnded) return;
     try {
       while (channel.isWritable() && connection.hasFramesOrSleep()) {
         channel.write(Unpooled.wrappedBuffer(connection.outbox.take()));
@@ -131,7 +131,7 @@ final class Framing extends ByteToMessageDecoder {
     }
     channel.flush();
     if (connection.isClosing() && connection.outbox.isEmpty()) {
-      goodbyeSent = true;
+      writingEnded = true;
       channel.close();
     }
   }

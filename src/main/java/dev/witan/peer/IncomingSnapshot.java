@@ -34,20 +34,24 @@ final class IncomingSnapshot implements PeerConnection.Receiver {
   private static final int MAX_REASON_CHARS = 1000;
 
   private final Listener listener;
-  private final Semaphore places;
+  private final Semaphore permits;
   private final Executor blocking;
   private final Duration stall;
 
   /** Has room for a window and the end. */
   private final BlockingQueue<Frame> arrived = new LinkedBlockingQueue<>(WINDOW_CHUNKS + 1);
 
-  private boolean offered;
+  private volatile boolean offered;
 
-  IncomingSnapshot(Listener listener, Semaphore places, Executor blocking, Duration stall) {
+  IncomingSnapshot(Listener listener, Semaphore permits, Executor blocking, Duration stall) {
     this.listener = listener;
-    this.places = places;
+    this.permits = permits;
     this.blocking = blocking;
     this.stall = stall;
+  }
+
+  boolean hasHeard() {
+    return offered;
   }
 
   @Override
@@ -66,7 +70,7 @@ final class IncomingSnapshot implements PeerConnection.Receiver {
   }
 
   private void begin(Envelope offer, PeerConnection connection) {
-    if (!places.tryAcquire()) {
+    if (!permits.tryAcquire()) {
       answer(connection, refusal("too many snapshots are arriving at once"));
       return;
     }
@@ -92,7 +96,7 @@ final class IncomingSnapshot implements PeerConnection.Receiver {
   }
 
   private void finish(PeerConnection connection, Frame verdict) {
-    places.release();
+    permits.release();
     answer(connection, verdict);
   }
 

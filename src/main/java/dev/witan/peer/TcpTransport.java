@@ -3,6 +3,7 @@ package dev.witan.peer;
 import static com.google.common.base.Preconditions.checkState;
 
 import dev.witan.net.Loops;
+import dev.witan.net.Ports;
 import dev.witan.net.Resolver;
 import dev.witan.net.Socket;
 import dev.witan.peer.PeerConnection.Receiver;
@@ -25,7 +26,6 @@ import java.util.concurrent.Executor;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -47,9 +47,9 @@ public final class TcpTransport implements Transport {
   private final PeerConnections network;
   private final Executor blocking;
   private final Duration stall;
-  private final PeerPorts ports;
-  private final Semaphore acceptPlaces = new Semaphore(MAX_ACCEPTED);
-  private final Semaphore snapshotPlaces = new Semaphore(MAX_INCOMING_SNAPSHOTS);
+  private final Ports ports = new Ports();
+  private final Semaphore acceptPermits = new Semaphore(MAX_ACCEPTED);
+  private final Semaphore snapshotPermits = new Semaphore(MAX_INCOMING_SNAPSHOTS);
   private final Map<Long, Peer> peers = new ConcurrentHashMap<>();
 
   private final CompletableFuture<Boolean> dialled = new CompletableFuture<>();
@@ -93,7 +93,17 @@ public final class TcpTransport implements Transport {
         new PeerConnections(loops.next(), silence, maxFrameBytes, resolver, blocking, tls);
     this.blocking = blocking;
     this.stall = stall;
-    this.ports = PeerPorts.open(loops, listenUrls, resolver, this::accept);
+    try {
+      ports.open(
+          loops,
+          listenUrls,
+          resolver,
+          url -> socket -> accept(url, socket),
+          PeerPortException::new);
+    } catch (PeerPortException e) {
+      ports.close().join();
+      throw e;
+    }
     var unused = dialled.completeOnTimeout(false, REDIAL.toMillis(), TimeUnit.MILLISECONDS);
   }
 
@@ -142,29 +152,24 @@ public final class TcpTransport implements Transport {
   private void accept(URI port, Socket socket) {
     dialled.complete(true);
     Listener member = listener;
-    if (member == null || !acceptPlaces.tryAcquire()) {
+    if (member == null || !acceptPermits.tryAcquire()) {
       socket.abort(new IOException("there is no place for it"));
       return;
     }
-    var snapshot = new IncomingSnapshot(member, snapshotPlaces, blocking, stall);
+    var snapshot = new IncomingSnapshot(member, snapshotPermits, blocking, stall);
     var envelopes = new EnvelopeReceiver(member);
-    var spoke = new AtomicBoolean();
-    Receiver snapshots =
-        (frames, connection) -> {
-          spoke.set(true);
-          return snapshot.received(frames, connection);
-        };
+
     PeerConnection accepted =
         network.accept(
-            port, socket, Map.of(Preamble.ENVELOPES, envelopes, Preamble.SNAPSHOT, snapshots));
+            port, socket, Map.of(Preamble.ENVELOPES, envelopes, Preamble.SNAPSHOT, snapshot));
     Runnable tellIfQuiet =
         () -> {
-          if (!spoke.get() && !envelopes.hasHeard()) member.quiet(accepted);
+          if (!snapshot.hasHeard() && !envelopes.hasHeard()) member.quiet(accepted);
         };
     var unused = accepted.opened.thenRun(() -> network.schedule(QUIET, tellIfQuiet));
     accepted.onClosed(
         reason -> {
-          acceptPlaces.release();
+          acceptPermits.release();
           Peer peer = peers.get(envelopes.sender());
           if (peer != null) peer.theirsEnded(reason);
         });

@@ -2,6 +2,7 @@ package dev.witan.store;
 
 import com.google.common.collect.Iterables;
 import dev.witan.store.kv.Keyspace;
+import dev.witan.store.kv.KvRequests;
 import dev.witan.store.kv.StoreErrors;
 import dev.witan.store.kv.StoreView;
 import dev.witan.wire.RpcError;
@@ -9,13 +10,11 @@ import dev.witan.wire.etcd.AlarmMember;
 import dev.witan.wire.etcd.AlarmRequest;
 import dev.witan.wire.etcd.AlarmResponse;
 import dev.witan.wire.etcd.AlarmType;
-import dev.witan.wire.etcd.ResponseHeader;
 import dev.witan.wire.etcd.TxnRequest;
 import dev.witan.wire.store.Command;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.stream.Stream;
 
 /** The replicated alarms, and what they forbid. */
 public final class Alarms {
@@ -28,7 +27,7 @@ public final class Alarms {
   /** The alarms of one type, or all of them for NONE. */
   public static AlarmResponse list(StoreView view, AlarmType type) {
     return AlarmResponse.newBuilder()
-        .setHeader(ResponseHeader.newBuilder().setRevision(view.revision()))
+        .setHeader(view.header())
         .addAllAlarms(
             Iterables.filter(
                 view.alarms(), alarm -> type == AlarmType.NONE || alarm.getAlarm() == type))
@@ -68,7 +67,7 @@ public final class Alarms {
             .setMemberID(request.getMemberID())
             .setAlarmValue(request.getAlarmValue())
             .build();
-    var response = AlarmResponse.newBuilder().setHeader(keyspace.peek().header());
+    var response = AlarmResponse.newBuilder().setHeader(keyspace.header());
     var alarms = new ArrayList<>(keyspace.alarms);
     switch (request.getAction()) {
       case ACTIVATE -> {
@@ -87,7 +86,8 @@ public final class Alarms {
   }
 
   private static boolean holdsPut(TxnRequest txn) {
-    return Stream.concat(txn.getSuccessList().stream(), txn.getFailureList().stream())
-        .anyMatch(op -> op.hasRequestPut() || (op.hasRequestTxn() && holdsPut(op.getRequestTxn())));
+    return Iterables.any(
+        KvRequests.ops(txn),
+        op -> op.hasRequestPut() || (op.hasRequestTxn() && holdsPut(op.getRequestTxn())));
   }
 }

@@ -47,17 +47,13 @@ final class LeaseWrites {
     long ttl = Math.max(1, request.getTTL());
     startAfresh(Lease.newBuilder().setId(id).setTtl(ttl), caller);
     return Result.ok(
-        LeaseGrantResponse.newBuilder()
-            .setHeader(keyspace.peek().header())
-            .setID(id)
-            .setTTL(ttl)
-            .build());
+        LeaseGrantResponse.newBuilder().setHeader(keyspace.header()).setID(id).setTTL(ttl).build());
   }
 
   Result<Message> revoke(long id) {
     if (keyspace.leases.get(id) == null) return Result.failed(StoreErrors.LEASE_NOT_FOUND);
     end(id);
-    return Result.ok(LeaseRevokeResponse.newBuilder().setHeader(keyspace.peek().header()).build());
+    return Result.ok(LeaseRevokeResponse.newBuilder().setHeader(keyspace.header()).build());
   }
 
   LeaseTtls renew(LeaseRenewals renewals) {
@@ -96,7 +92,7 @@ final class LeaseWrites {
       if (lease != null && lease.getRenewal() == reading.getRenewal())
         action.accept(lease, reading);
     }
-    return keyspace.peek().header();
+    return keyspace.header();
   }
 
   private void startAfresh(Lease.Builder lease, Caller caller) {

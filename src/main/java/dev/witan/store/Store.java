@@ -9,7 +9,6 @@ import dev.witan.store.kv.Keyspace;
 import dev.witan.store.kv.OpenView;
 import dev.witan.store.kv.Pin;
 import dev.witan.store.kv.StoreErrors;
-import dev.witan.store.kv.StoreState;
 import dev.witan.store.kv.StoreView;
 import dev.witan.store.kv.StoredAnswer;
 import dev.witan.store.kv.TxnCost;
@@ -85,7 +84,7 @@ public final class Store implements AutoCloseable {
   private Result<Answer> apply(Command command, Writes writes) {
     Optional<RpcError> refusal = denial(command).or(() -> Alarms.refusal(keyspace.alarms, command));
     if (refusal.isPresent()) return Result.failed(refusal.get());
-    StoreState before = keyspace.peek();
+    StoreView before = keyspace.peek();
     return switch (command.getActionCase()) {
       case PUT -> answer(put(command.getPut(), before, writes), before, command);
       case DELETE_RANGE ->
@@ -119,7 +118,7 @@ public final class Store implements AutoCloseable {
       case ALARM -> Result.ok(Alarms.apply(keyspace, command.getAlarm()));
       case ACCESS -> changeAccess(command.getAccess());
       case MACHINE -> submit(command.getMachine());
-      case HASH_CHECK, HASH_REPORT -> Result.ok(keyspace.peek().header());
+      case HASH_CHECK, HASH_REPORT -> Result.ok(keyspace.header());
       case PUT, DELETE_RANGE, TXN, ACTION_NOT_SET ->
           throw new IllegalArgumentException("A command of no known kind");
     };
@@ -215,21 +214,22 @@ public final class Store implements AutoCloseable {
   }
 
   private Result<Message> changeAccess(AccessChange change) {
-    return AccessChanges.apply(keyspace.access, change)
+    return new AccessChanges(keyspace.access)
+        .apply(change)
         .map(
             next -> {
               keyspace.access = next;
-              return keyspace.peek().header();
+              return keyspace.header();
             });
   }
 
-  private Result<AnswerPart> put(PutRequest request, StoreState before, Writes writes) {
+  private Result<AnswerPart> put(PutRequest request, StoreView before, Writes writes) {
     if (Writes.lacksLease(before, request)) return Result.failed(StoreErrors.LEASE_NOT_FOUND);
     if (Writes.lacksKey(before, request)) return Result.failed(StoreErrors.KEY_NOT_FOUND);
     return Result.ok(writes.put(request));
   }
 
-  private Result<AnswerPart> delete(DeleteRangeRequest request, StoreState before, Writes writes) {
+  private Result<AnswerPart> delete(DeleteRangeRequest request, StoreView before, Writes writes) {
     boolean fits =
         bounds != TxnPath.Bounds.ALL
             || !request.getPrevKv()
@@ -240,13 +240,13 @@ public final class Store implements AutoCloseable {
         : Result.failed(StoreErrors.WRITE_ANSWER_TOO_LARGE);
   }
 
-  private Result<Answer> answer(Result<AnswerPart> written, StoreState before, Command command) {
+  private Result<Answer> answer(Result<AnswerPart> written, StoreView before, Command command) {
     return written.map(
         part ->
             StoredAnswer.of(part, () -> pinFor(command.getTxn(), before), StoredAnswer.Kind.WRITE));
   }
 
-  private Pin pinFor(TxnRequest txn, StoreState before) {
+  private Pin pinFor(TxnRequest txn, StoreView before) {
     long from =
         Math.max(before.compactRevision(), TxnPath.earliestRevision(txn, before.revision()));
     var pin =
@@ -256,7 +256,7 @@ public final class Store implements AutoCloseable {
   }
 
   private Result<Message> compact(long revision) {
-    StoreState state = keyspace.peek();
+    StoreView state = keyspace.peek();
     if (revision <= state.compactRevision()) return Result.failed(StoreErrors.COMPACTED);
     if (revision > state.revision()) return Result.failed(StoreErrors.FUTURE_REVISION);
     keyspace.compact(revision);

@@ -112,26 +112,18 @@ final class Certificates {
             false,
             new ExtendedKeyUsage(
                 use == Use.SERVER ? KeyPurposeId.id_kp_serverAuth : KeyPurposeId.id_kp_clientAuth));
+      GeneralName[] names = hosts.stream().map(Certificates::nameOf).toArray(GeneralName[]::new);
       if (!hosts.isEmpty())
-        builder.addExtension(
-            Extension.subjectAlternativeName,
-            false,
-            new GeneralNames(
-                hosts.stream()
-                    .map(
-                        host ->
-                            new GeneralName(
-                                InetAddresses.isInetAddress(host)
-                                    ? GeneralName.iPAddress
-                                    : GeneralName.dNSName,
-                                host))
-                    .toArray(GeneralName[]::new)));
-      return new JcaX509CertificateConverter()
-          .getCertificate(
-              builder.build(
-                  new JcaContentSignerBuilder("SHA256withECDSA").build(issuers.getPrivate())));
+        builder.addExtension(Extension.subjectAlternativeName, false, new GeneralNames(names));
+      var signer = new JcaContentSignerBuilder("SHA256withECDSA").build(issuers.getPrivate());
+      return new JcaX509CertificateConverter().getCertificate(builder.build(signer));
     } catch (GeneralSecurityException | IOException | OperatorCreationException e) {
       throw new AssertionError(e);
     }
+  }
+
+  private static GeneralName nameOf(String host) {
+    int kind = InetAddresses.isInetAddress(host) ? GeneralName.iPAddress : GeneralName.dNSName;
+    return new GeneralName(kind, host);
   }
 }

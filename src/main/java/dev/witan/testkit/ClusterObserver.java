@@ -14,27 +14,16 @@ import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 
-/** Judges the cluster from what each member believes, and waits for it to change. */
-final class ClusterObserver {
+/**
+ * Judges the cluster from what each member believes, and waits for it to change.
+ *
+ * @param all the members; the list is a live one
+ */
+record ClusterObserver(List<TestMember> all, TestNetwork network, Duration patience) {
   private static final long POLL_NANOS = 2_000_000;
 
-  private final List<TestMember> all;
-  private final TestNetwork network;
-  private final Duration patience;
-
-  /** The list of members is a live one. */
-  ClusterObserver(List<TestMember> all, TestNetwork network, Duration patience) {
-    this.all = all;
-    this.network = network;
-    this.patience = patience;
-  }
-
-  Duration patience() {
-    return patience;
-  }
-
-  <T> T await(String what, Supplier<Optional<T>> look) {
-    return poll(patience, look)
+  <T> T await(String what, Supplier<Optional<T>> lookup) {
+    return poll(patience, lookup)
         .orElseThrow(
             () -> failure("Waited %d ms in vain for %s.".formatted(patience.toMillis(), what)));
   }
@@ -61,10 +50,10 @@ final class ClusterObserver {
         () -> Configurations.isVoter(member.status().configuration(), member.id()));
   }
 
-  static <T> Optional<T> poll(Duration limit, Supplier<Optional<T>> look) {
+  static <T> Optional<T> poll(Duration limit, Supplier<Optional<T>> lookup) {
     long deadline = System.nanoTime() + limit.toNanos();
     while (true) {
-      Optional<T> found = look.get();
+      Optional<T> found = lookup.get();
       if (found.isPresent()
           || System.nanoTime() - deadline >= 0
           || Thread.currentThread().isInterrupted()) return found;
@@ -78,13 +67,13 @@ final class ClusterObserver {
   }
 
   /** Those that can act. */
-  List<TestMember> awake() {
+  List<TestMember> active() {
     return all.stream().filter(m -> m.isRunning() && !m.isPaused() && !m.isRemoved()).toList();
   }
 
   /** One that reaches a quorum, and that all whom it reaches follow. */
   Optional<TestMember> leader() {
-    return awake().stream().filter(this::isAgreedLeader).findAny();
+    return active().stream().filter(this::isAgreedLeader).findAny();
   }
 
   boolean reachesQuorum(TestMember member) {
@@ -99,12 +88,13 @@ final class ClusterObserver {
 
   /** The list that all hold, once each of them shows in it as started. */
   Optional<List<MemberInfo>> agreedMembers() {
-    List<TestMember> awake = awake();
-    List<List<MemberInfo>> lists = awake.stream().map(TestMember::knownMembers).distinct().toList();
+    List<TestMember> active = active();
+    List<List<MemberInfo>> lists =
+        active.stream().map(TestMember::knownMembers).distinct().toList();
     if (lists.size() != 1) return Optional.empty();
     List<String> names = lists.get(0).stream().map(MemberInfo::name).toList();
     return Optional.of(lists.get(0))
-        .filter(list -> awake.stream().allMatch(member -> names.contains(member.name())));
+        .filter(list -> active.stream().allMatch(member -> names.contains(member.name())));
   }
 
   private boolean isAgreedLeader(TestMember member) {
@@ -117,8 +107,8 @@ final class ClusterObserver {
   }
 
   Stream<TestMember> reachedBy(TestMember member) {
-    List<Long> ids = member.knownMembers().stream().map(MemberInfo::id).toList();
-    return awake().stream()
+    List<Long> ids = member.knownIds();
+    return active().stream()
         .filter(other -> ids.contains(other.id()) && network.joins(member, other));
   }
 

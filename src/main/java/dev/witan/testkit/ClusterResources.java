@@ -31,10 +31,9 @@ record ClusterResources(
       throw new UncheckedIOException("Cannot make a directory under " + plan.parent, e);
     }
     var all = new CopyOnWriteArrayList<TestMember>();
-    var security =
-        new Security(new Security.Choices(plan.clientTls, plan.peerTls, plan.auth), directory);
+    var security = new Security(plan, directory);
     var network = new TestNetwork(all, plan.needsSockets());
-    var clients = new Clients(plan.limits.andThen(security::admit)::apply);
+    var clients = new Clients(plan.limits.andThen(security::withAccess)::apply);
     var observer = new ClusterObserver(all, network, plan.patience);
     return new ClusterResources(all, directory, security, new Ports(), network, clients, observer);
   }
@@ -56,7 +55,7 @@ record ClusterResources(
   /** Stops everything, and deletes the files. */
   void close() {
     // Or the last to stop would spend their time on elections.
-    all.forEach(network::deafen);
+    all.forEach(network::stopReceiving);
     KitThreads.forEach(all, TestMember::close);
     clients.close();
     network.close();

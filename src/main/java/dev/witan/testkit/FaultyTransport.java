@@ -31,7 +31,7 @@ final class FaultyTransport extends ForwardingTransport {
     this.self = self;
   }
 
-  void deafen() {
+  void stopReceiving() {
     member = null;
   }
 
@@ -42,7 +42,7 @@ final class FaultyTransport extends ForwardingTransport {
   @Override
   public void start(Listener listener) {
     member = listener;
-    inner.start(new Ear());
+    inner.start(new FaultyListener());
   }
 
   /** A question names no sender, so it is judged here. */
@@ -60,13 +60,13 @@ final class FaultyTransport extends ForwardingTransport {
 
   @Override
   public CompletionStage<Void> close() {
-    deafen();
+    stopReceiving();
     return inner.close();
   }
 
-  private void tell(Consumer<Listener> news) {
+  private void tell(Consumer<Listener> event) {
     Listener listener = member;
-    if (listener != null) news.accept(listener);
+    if (listener != null) event.accept(listener);
   }
 
   /** Strangers and questions come by the member's way to itself, which has no faults. */
@@ -74,7 +74,7 @@ final class FaultyTransport extends ForwardingTransport {
     return network.route(network.find(other -> peer != 0 && other.id() == peer).orElse(self), self);
   }
 
-  private final class Ear implements Listener {
+  private final class FaultyListener implements Listener {
     @Override
     public CompletionStage<?> received(List<Envelope> envelopes, Link link) {
       // Holding up the connection meanwhile would make a slow network a narrow one too.

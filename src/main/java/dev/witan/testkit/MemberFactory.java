@@ -1,5 +1,6 @@
 package dev.witan.testkit;
 
+import static java.util.Map.entry;
 import static java.util.stream.Collectors.joining;
 
 import com.google.common.base.Suppliers;
@@ -24,6 +25,7 @@ final class MemberFactory {
       Map.of("heartbeat-interval", "30ms", "election-timeout", "800ms", "bcrypt-cost", 4);
 
   private final ClusterResources resources;
+  private final ClusterObserver observer;
   private final List<TestMember> all;
   private final List<StateMachine<?, ?, ?>> machines;
   private final Supplier<Map<String, Object>> common;
@@ -35,6 +37,7 @@ final class MemberFactory {
 
   MemberFactory(ClusterPlan plan, ClusterResources resources) {
     this.resources = resources;
+    observer = resources.observer();
     all = resources.all();
     machines = plan.machines;
     founders = plan.size;
@@ -59,7 +62,7 @@ final class MemberFactory {
     String listed = initialCluster();
     if (discovery) KitThreads.forEach(all, TestMember::restart);
     else KitThreads.forEach(all, member -> member.found(listed, member.equals(all.get(0))));
-    all.forEach(resources.observer()::awaitReady);
+    all.forEach(observer::awaitReady);
   }
 
   synchronized TestMember newMember() {
@@ -74,21 +77,19 @@ final class MemberFactory {
 
   TestMember addVoter() {
     TestMember member = discovery ? letJoin() : join(MembershipChange.AddVoter::new);
-    resources
-        .observer()
-        .awaitTrue(
-            "the promotion of " + member,
-            () -> {
-              Configuration known = member.status().configuration();
-              return Configurations.isVoter(known, member.id())
-                  || (Configurations.find(known, member.id()).isPresent()
-                      && Configurations.voters(known).size() >= member.settings().maxVoters());
-            });
+    observer.awaitTrue("the promotion of " + member, () -> isPromotedIfPossible(member));
     return member;
   }
 
+  private static boolean isPromotedIfPossible(TestMember member) {
+    Configuration known = member.status().configuration();
+    return Configurations.isVoter(known, member.id())
+        || (Configurations.find(known, member.id()).isPresent()
+            && Configurations.voters(known).size() >= member.settings().maxVoters());
+  }
+
   synchronized TestMember join(Function<List<String>, MembershipChange> addition) {
-    TestMember leader = resources.observer().awaitLeader();
+    TestMember leader = observer.awaitLeader();
     TestMember member = newMember();
     try {
       member.noteId(leader.change(addition.apply(List.of(member.peerUrl()))).memberId());
@@ -100,14 +101,14 @@ final class MemberFactory {
     else
       member.restartWith(
           Map.of("initial-cluster", initialCluster(), "initial-cluster-state", "existing"));
-    resources.observer().awaitReady(member);
+    observer.awaitReady(member);
     return member;
   }
 
   private TestMember letJoin() {
     TestMember member = newMember();
     member.restart();
-    resources.observer().awaitReady(member);
+    observer.awaitReady(member);
     return member;
   }
 
@@ -115,19 +116,15 @@ final class MemberFactory {
   private Map<String, Object> discoveryFor(int number) {
     while (contactPorts.size() < Math.max(founders, number + 1))
       contactPorts.add(resources.ports().reserve());
-    return Map.of(
-        "discovery",
-        "config",
-        "discovery-address",
-        Ports.HOST,
-        "discovery-port",
-        contactPorts.get(number),
-        "discovery-cluster-port",
-        0,
-        "discovery-endpoints",
-        contactPorts.stream().map(port -> Ports.HOST + ":" + port).toList(),
-        "founders",
-        IntStream.range(0, founders).mapToObj(MemberFactory::name).toList());
+    return Map.ofEntries(
+        entry("discovery", "config"),
+        entry("discovery-address", Ports.HOST),
+        entry("discovery-port", contactPorts.get(number)),
+        entry("discovery-cluster-port", 0),
+        entry(
+            "discovery-endpoints",
+            contactPorts.stream().map(port -> Ports.HOST + ":" + port).toList()),
+        entry("founders", IntStream.range(0, founders).mapToObj(MemberFactory::name).toList()));
   }
 
   private static String name(int number) {

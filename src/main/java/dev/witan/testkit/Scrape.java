@@ -24,11 +24,16 @@ final class Scrape {
   private static final Pattern LINE = Pattern.compile("(?m)^(\\w+)(?:\\{(.*)})? (\\S+)$");
   private static final Pattern LABEL = Pattern.compile("(\\w+)=\"((?:[^\"\\\\]|\\\\.)*)\"");
 
-  private final MetricSnapshots families;
+  private final List<String> emptyFamilies;
   private final List<Sample> samples;
 
   Scrape(PrometheusRegistry registry) {
-    families = registry.scrape();
+    MetricSnapshots families = registry.scrape();
+    emptyFamilies =
+        families.stream()
+            .filter(family -> family.getDataPoints().isEmpty())
+            .map(family -> family.getMetadata().getPrometheusName())
+            .toList();
     var text = new ByteArrayOutputStream();
     try {
       PrometheusTextFormatWriter.create().write(text, families);
@@ -42,12 +47,7 @@ final class Scrape {
     List<Sample> named = named(name);
     // A family with labels has no samples until its first event.
     String family = name.replaceFirst("_(total|count|sum|bucket)$", "");
-    if (named.isEmpty()
-        && families.stream()
-            .noneMatch(
-                known ->
-                    known.getDataPoints().isEmpty()
-                        && known.getMetadata().getPrometheusName().equals(family)))
+    if (named.isEmpty() && !emptyFamilies.contains(family))
       throw new IllegalArgumentException(
           "There is no metric %s. Use one of: %s."
               .formatted(name, samples.stream().map(Sample::name).distinct().toList()));

@@ -27,20 +27,21 @@ final class Security {
     JWT
   }
 
-  /** A side without a kind of certificate has no TLS. */
-  record Choices(
-      Optional<CertificateKind> clientTls, Optional<CertificateKind> peerTls, Auth auth) {}
-
   static final String ROOT = "root";
   static final String ROOT_PASSWORD = "root-password";
 
-  private final Choices choices;
+  // A side without a kind of certificate has no TLS.
+  private final Optional<CertificateKind> clientTls;
+  private final Optional<CertificateKind> peerTls;
+  private final Auth auth;
   private final Path directory;
   private final Supplier<TestAuthority> authority;
   private final Supplier<TestAuthority.Issued> clientCertificate;
 
-  Security(Choices choices, Path directory) {
-    this.choices = choices;
+  Security(ClusterPlan plan, Path directory) {
+    clientTls = plan.clientTls;
+    peerTls = plan.peerTls;
+    auth = plan.auth;
     this.directory = directory;
     authority = Suppliers.memoize(() -> new TestAuthority(directory));
     clientCertificate =
@@ -53,23 +54,21 @@ final class Security {
 
   Map<String, Object> memberSettings() {
     var settings = new HashMap<String, Object>();
-    choices.clientTls().ifPresent(kind -> serve(settings, "", kind));
-    choices.peerTls().ifPresent(kind -> serve(settings, "peer-", kind));
-    if (choices.peerTls().equals(Optional.of(CertificateKind.SERVER_ONLY)))
-      show(settings, "peer-client-", CertificateKind.CLIENT_ONLY);
-    if (choices.auth() == Auth.JWT) {
-      Path key =
-          Certificates.write(
-              directory.resolve("jwt.key"), Certificates.keyPem(Certificates.newKeys()));
+    clientTls.ifPresent(kind -> addTls(settings, "", kind));
+    peerTls.ifPresent(kind -> addTls(settings, "peer-", kind));
+    if (peerTls.equals(Optional.of(CertificateKind.SERVER_ONLY)))
+      addCertificate(settings, "peer-client-", CertificateKind.CLIENT_ONLY);
+    if (auth == Auth.JWT) {
+      Path key = directory.resolve("jwt.key");
+      Certificates.write(key, Certificates.keyPem(Certificates.newKeys()));
       settings.put("auth-token", "jwt,sign-method=ES256,priv-key=" + key);
     }
     return settings;
   }
 
-  ClientSettings admit(ClientSettings plain) {
-    ClientSettings settings =
-        choices.auth() == Auth.OFF ? plain : plain.withCredentials(ROOT, ROOT_PASSWORD);
-    if (choices.clientTls().isEmpty()) return settings;
+  ClientSettings withAccess(ClientSettings plain) {
+    ClientSettings settings = auth == Auth.OFF ? plain : plain.withCredentials(ROOT, ROOT_PASSWORD);
+    if (clientTls.isEmpty()) return settings;
     TestAuthority.Issued own = clientCertificate.get();
     return settings
         .withTrustedCa(authority().certificate())
@@ -80,9 +79,7 @@ final class Security {
   void turnOn(ClusterObserver observer) {
     AccessChange enable = AccessChange.newBuilder().setEnabled(true).build();
     apply(
-        choices.auth() == Auth.OFF
-            ? List.of()
-            : List.of(user(ROOT, ROOT_PASSWORD), role(ROOT), enable),
+        auth == Auth.OFF ? List.of() : List.of(user(ROOT, ROOT_PASSWORD), role(ROOT), enable),
         observer);
   }
 
@@ -131,12 +128,12 @@ final class Security {
         .build();
   }
 
-  private void serve(Map<String, Object> settings, String prefix, CertificateKind kind) {
-    show(settings, prefix, kind);
+  private void addTls(Map<String, Object> settings, String prefix, CertificateKind kind) {
+    addCertificate(settings, prefix, kind);
     settings.put(prefix + "trusted-ca-file", authority().certificate());
   }
 
-  private void show(Map<String, Object> settings, String prefix, CertificateKind kind) {
+  private void addCertificate(Map<String, Object> settings, String prefix, CertificateKind kind) {
     TestAuthority.Issued issued = authority().issue("member", kind);
     settings.put(prefix + "cert-file", issued.certificate());
     settings.put(prefix + "key-file", issued.key());

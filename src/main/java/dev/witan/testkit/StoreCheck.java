@@ -1,11 +1,11 @@
 package dev.witan.testkit;
 
-import dev.witan.api.MemberInfo;
 import dev.witan.member.Member;
 import dev.witan.store.kv.StoreView;
 import dev.witan.wire.Result;
 import dev.witan.wire.etcd.HashKVResponse;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -27,15 +27,15 @@ final class StoreCheck {
   /** Says which members differ, if any do. */
   static Optional<String> run(List<TestMember> all, ClusterObserver observer) {
     List<TestMember> started = all.stream().filter(TestMember::hasStarted).toList();
-    Optional<TestMember> foremost =
+    Optional<TestMember> furthest =
         started.stream()
             .max(
                 Comparator.comparing((TestMember member) -> !member.isRemoved())
                     .thenComparing(TestMember::isRunning)
                     .thenComparing(member -> member.progress().index()));
-    if (foremost.isEmpty()) return Optional.empty();
+    if (furthest.isEmpty()) return Optional.empty();
     // Those that force-new-cluster left behind may rightly hold another history.
-    List<Long> ids = foremost.get().knownMembers().stream().map(MemberInfo::id).toList();
+    List<Long> ids = furthest.get().knownIds();
     List<TestMember> members = started.stream().filter(m -> ids.contains(m.id())).toList();
     var check = new StoreCheck();
     // Without a quorum, waiting brings them no closer.
@@ -43,18 +43,18 @@ final class StoreCheck {
         ClusterObserver.poll(
             CATCH_UP,
             () ->
-                Optional.of(check.haveMet(members) || !observer.reachesQuorum(foremost.get()))
+                Optional.of(
+                        check.haveCommonEntry(members) || !observer.reachesQuorum(furthest.get()))
                     .filter(done -> done));
-    return members.stream()
-        .flatMap(
-            one ->
-                members.subList(members.indexOf(one) + 1, members.size()).stream()
-                    .flatMap(other -> check.difference(one, other).stream()))
-        .reduce((earlier, later) -> earlier + " " + later);
+    var differences = new ArrayList<String>();
+    for (int i = 0; i < members.size(); i++)
+      for (TestMember other : members.subList(i + 1, members.size()))
+        check.difference(members.get(i), other).ifPresent(differences::add);
+    return differences.isEmpty() ? Optional.empty() : Optional.of(String.join(" ", differences));
   }
 
   /** Writes may still be coming in, so they need not be at one entry at the same time. */
-  private boolean haveMet(List<TestMember> members) {
+  private boolean haveCommonEntry(List<TestMember> members) {
     for (TestMember member : members) {
       Member.Progress progress = member.progress();
       seen.computeIfAbsent(member, unused -> new TreeMap<>())

@@ -28,13 +28,13 @@ public final class TestBridge {
   }
 
   /** A client's connection, and ours to the member. */
-  private static final class Span {
-    final Socket near;
-    final Socket far = new Socket();
+  private static final class Connection {
+    final Socket client;
+    final Socket member = new Socket();
     boolean lostBytes;
 
-    Span(Socket near) {
-      this.near = near;
+    Connection(Socket client) {
+      this.client = client;
     }
   }
 
@@ -42,7 +42,7 @@ public final class TestBridge {
   private final URI target;
   private final ServerSocket server;
   private final ExecutorService threads = Executors.newCachedThreadPool(KitThreads.named("bridge"));
-  private final Set<Span> spans = new HashSet<>();
+  private final Set<Connection> connections = new HashSet<>();
   private Mode mode = Mode.OPEN;
 
   TestBridge(Clients clients, URI target, int port) {
@@ -73,7 +73,7 @@ public final class TestBridge {
 
   /** Closes the connections that are open now. New ones are let in as before. */
   public synchronized void dropConnections() {
-    List.copyOf(spans).forEach(this::drop);
+    List.copyOf(connections).forEach(this::drop);
   }
 
   /** Keeps back what is sent either way, on old and new connections, until {@link #open}. */
@@ -88,7 +88,7 @@ public final class TestBridge {
 
   /** Passes on what was held, and closes the connections that lost something. */
   public synchronized void open() {
-    spans.stream().filter(span -> span.lostBytes).toList().forEach(this::drop);
+    connections.stream().filter(connection -> connection.lostBytes).toList().forEach(this::drop);
     enter(Mode.OPEN);
   }
 
@@ -107,62 +107,62 @@ public final class TestBridge {
 
   private void accept() {
     try {
-      while (true) admit(new Span(server.accept()));
+      while (true) admit(new Connection(server.accept()));
     } catch (IOException closed) {
       // The cluster has closed.
     }
   }
 
-  private synchronized void admit(Span span) {
-    spans.add(span);
-    if (server.isClosed()) drop(span);
-    else threads.execute(() -> connect(span));
+  private synchronized void admit(Connection connection) {
+    connections.add(connection);
+    if (server.isClosed()) drop(connection);
+    else threads.execute(() -> connect(connection));
   }
 
-  private void connect(Span span) {
+  private void connect(Connection connection) {
     try {
-      span.near.setTcpNoDelay(true);
-      span.far.setTcpNoDelay(true);
-      span.far.connect(new InetSocketAddress(target.getHost(), target.getPort()));
-      threads.execute(() -> copy(span, span.far, span.near));
-      copy(span, span.near, span.far);
+      connection.client.setTcpNoDelay(true);
+      connection.member.setTcpNoDelay(true);
+      connection.member.connect(new InetSocketAddress(target.getHost(), target.getPort()));
+      threads.execute(() -> copy(connection, connection.member, connection.client));
+      copy(connection, connection.client, connection.member);
     } catch (IOException | RejectedExecutionException down) {
-      hangUp(span);
+      hangUp(connection);
     }
   }
 
-  private void copy(Span span, Socket from, Socket to) {
+  private void copy(Connection connection, Socket from, Socket to) {
     byte[] buffer = new byte[1 << 16];
     try {
       for (int count; (count = from.getInputStream().read(buffer)) >= 0; ) {
-        if (passes(span)) to.getOutputStream().write(buffer, 0, count);
+        if (passes(connection)) to.getOutputStream().write(buffer, 0, count);
       }
     } catch (IOException broken) {
       // Passed on below, like an orderly end.
     }
-    hangUp(span);
+    hangUp(connection);
   }
 
-  private synchronized void hangUp(Span span) {
-    if (passes(span)) drop(span);
+  private synchronized void hangUp(Connection connection) {
+    if (passes(connection)) drop(connection);
   }
 
   /** Waits while the bridge holds. */
-  private synchronized boolean passes(Span span) {
+  private synchronized boolean passes(Connection connection) {
     try {
-      while (mode == Mode.HOLDING && spans.contains(span)) wait();
+      while (mode == Mode.HOLDING && connections.contains(connection)) wait();
     } catch (InterruptedException closing) {
       Thread.currentThread().interrupt();
       return false;
     }
-    span.lostBytes |= mode == Mode.BLACKHOLE;
-    return !span.lostBytes;
+    connection.lostBytes |= mode == Mode.BLACKHOLE;
+    return !connection.lostBytes;
   }
 
-  private synchronized void drop(Span span) {
-    spans.remove(span);
-    closeQuietly(span.near);
-    closeQuietly(span.far);
+  private synchronized void drop(Connection connection) {
+    connections.remove(connection);
+    closeQuietly(connection.client);
+    closeQuietly(connection.member);
     notifyAll();
   }
 

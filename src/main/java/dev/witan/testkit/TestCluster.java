@@ -198,7 +198,7 @@ public final class TestCluster implements AutoCloseable {
     observer.awaitTrue(
         "no leader",
         () ->
-            observer.awake().stream()
+            observer.active().stream()
                 .filter(member -> among.length == 0 || List.of(among).contains(member))
                 .allMatch(member -> member.status().leader() == 0));
   }

@@ -42,6 +42,7 @@ public final class TestMember {
   private record Run(Server server, Supplier<Witan> embedded) {}
 
   private final ClusterResources resources;
+  private final ClusterObserver observer;
   private final String name;
   private final String endpoint;
   private final String peerUrl;
@@ -62,6 +63,7 @@ public final class TestMember {
     this.resources = resources;
     this.name = name;
     this.machines = machines;
+    observer = resources.observer();
     endpoint = resources.newUrl(common.security().clientTls());
     peerUrl = resources.newUrl(common.security().peerTls());
     Map<String, Object> own =
@@ -184,13 +186,13 @@ public final class TestMember {
     var last = new AtomicReference<@Nullable MembershipOutcome>();
     Optional<MembershipOutcome> outcome =
         ClusterObserver.poll(
-            resources.observer().patience(),
+            observer.patience(),
             () -> {
               last.set(await(change.toString(), attempt.get()));
               return Optional.ofNullable(last.get()).filter(TestMember::isFinal);
             });
     if (outcome.orElse(null) instanceof MembershipOutcome.Ok ok) return ok;
-    throw resources.observer().failure("%s at %s ended as %s.".formatted(change, name, last.get()));
+    throw observer.failure("%s at %s ended as %s.".formatted(change, name, last.get()));
   }
 
   /** Stops as on SIGTERM: a leader hands over, and calls under way may end. */
@@ -201,7 +203,7 @@ public final class TestMember {
 
   /** Stops as on SIGKILL, with no hand-over and no answer to a client. Its files stay whole. */
   public synchronized void crash() {
-    resources.network().deafen(this);
+    resources.network().stopReceiving(this);
     // It is told to stop before it can act again.
     if (isPaused()) server().member().stop();
     pauser.resume();
@@ -268,6 +270,10 @@ public final class TestMember {
     return server().member().progress();
   }
 
+  List<Long> knownIds() {
+    return knownMembers().stream().map(MemberInfo::id).toList();
+  }
+
   boolean hasStarted() {
     return run != null;
   }
@@ -286,7 +292,7 @@ public final class TestMember {
 
   <T> T await(String what, CompletionStage<T> stage) {
     CompletableFuture<T> result = stage.toCompletableFuture();
-    resources.observer().awaitTrue(what + " at " + name, result::isDone);
+    observer.awaitTrue(what + " at " + name, result::isDone);
     return result.join();
   }
 
@@ -313,11 +319,9 @@ public final class TestMember {
     if (change instanceof MembershipChange.TransferLeadership transfer
         && transfer.memberId().isEmpty()) {
       long leader =
-          resources
-              .observer()
-              .await(
-                  "a leader at " + name,
-                  () -> Optional.of(status().leader()).filter(known -> known != 0));
+          observer.await(
+              "a leader at " + name,
+              () -> Optional.of(status().leader()).filter(known -> known != 0));
       return () -> server().member().discovery().stepDown(leader);
     }
     MembershipChange named =
@@ -334,11 +338,10 @@ public final class TestMember {
     try {
       Server server = Server.start(given, new MachineCatalog(machines), new TestHooks());
       if (given.discovery().isPresent()) removed = false;
-      run =
-          new Run(
-              server,
-              Suppliers.memoize(
-                  () -> HostAttachment.of(resources.clients().system(), server, given).witan()));
+      Supplier<Witan> embedded =
+          Suppliers.memoize(
+              () -> HostAttachment.of(resources.clients().system(), server, given).witan());
+      run = new Run(server, embedded);
     } catch (StartupException | IllegalArgumentException e) {
       throw new WitanException(Failed.Reason.INVALID, name + " did not start: " + e.getMessage());
     }

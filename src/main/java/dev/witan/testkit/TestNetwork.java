@@ -22,13 +22,13 @@ import java.util.function.LongSupplier;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/** What lies between the members: a transport of either kind, and the faults on each way. */
+/** What lies between the members: a transport of either kind, and the faults in each direction. */
 final class TestNetwork implements AutoCloseable {
   /** One direction between two members. */
   final class Route {
-    private record Parcel(long dueNanos, Runnable delivery) {}
+    private record Delivery(long dueNanos, Runnable action) {}
 
-    private final Queue<Parcel> underWay = new ArrayDeque<>();
+    private final Queue<Delivery> underWay = new ArrayDeque<>();
     private volatile boolean cut;
     private volatile LongSupplier delayNanos = () -> 0;
 
@@ -37,10 +37,10 @@ final class TestNetwork implements AutoCloseable {
     }
 
     /** Nothing overtakes, even when the delay is shortened. */
-    synchronized void carry(Runnable delivery) {
+    synchronized void carry(Runnable action) {
       if (cut) return;
       long delay = delayNanos.getAsLong();
-      underWay.add(new Parcel(System.nanoTime() + delay, delivery));
+      underWay.add(new Delivery(System.nanoTime() + delay, action));
       if (delay == 0) {
         deliverWhatIsDue();
       } else {
@@ -50,7 +50,7 @@ final class TestNetwork implements AutoCloseable {
 
     private synchronized void deliverWhatIsDue() {
       while (!underWay.isEmpty() && underWay.element().dueNanos() - System.nanoTime() <= 0)
-        underWay.remove().delivery().run();
+        underWay.remove().action().run();
     }
 
     private synchronized void cut() {
@@ -59,19 +59,19 @@ final class TestNetwork implements AutoCloseable {
     }
 
     /** Returns whether it was cut. */
-    private synchronized boolean mend() {
+    private synchronized boolean heal() {
       delayNanos = () -> 0;
-      while (!underWay.isEmpty()) underWay.remove().delivery().run();
+      while (!underWay.isEmpty()) underWay.remove().action().run();
       boolean wasCut = cut;
       cut = false;
       return wasCut;
     }
   }
 
-  private record Way(TestMember from, TestMember to) {}
+  private record Direction(TestMember from, TestMember to) {}
 
   private final List<TestMember> members;
-  private final Map<Way, Route> routes = new ConcurrentHashMap<>();
+  private final Map<Direction, Route> routes = new ConcurrentHashMap<>();
   private final Map<TestMember, FaultyTransport> transports = new ConcurrentHashMap<>();
   private final Set<TestMember> isolated = new HashSet<>();
   private final ScheduledExecutorService timer =
@@ -90,7 +90,7 @@ final class TestNetwork implements AutoCloseable {
   synchronized Transport attach(TestMember member, Settings settings, Server.TestHooks.Tcp tcp)
       throws PeerPortException {
     // A newcomer is no way out of isolation.
-    isolated.forEach(loner -> cutBothWays(loner, member));
+    isolated.forEach(alone -> cutBothWays(alone, member));
     var transport =
         new FaultyTransport(
             this,
@@ -101,13 +101,13 @@ final class TestNetwork implements AutoCloseable {
   }
 
   /** From now until its next start, nothing reaches the member. */
-  void deafen(TestMember member) {
+  void stopReceiving(TestMember member) {
     FaultyTransport transport = transports.get(member);
-    if (transport != null) transport.deafen();
+    if (transport != null) transport.stopReceiving();
   }
 
   Route route(TestMember from, TestMember to) {
-    return routes.computeIfAbsent(new Way(from, to), way -> new Route());
+    return routes.computeIfAbsent(new Direction(from, to), direction -> new Route());
   }
 
   Optional<TestMember> find(Predicate<TestMember> wanted) {
@@ -133,14 +133,16 @@ final class TestNetwork implements AutoCloseable {
 
   synchronized void heal() {
     isolated.clear();
-    List<Way> mended =
-        routes.keySet().stream().filter(w -> route(w.from(), w.to()).mend()).toList();
+    List<Direction> healed =
+        routes.keySet().stream()
+            .filter(direction -> route(direction.from(), direction.to()).heal())
+            .toList();
     // TCP loses nothing without a new connection, so that is when members send again.
-    for (Way way : mended) {
-      FaultyTransport sender = transports.get(way.from());
-      if (sender != null) sender.reconnect(way.to().id());
-      FaultyTransport receiver = transports.get(way.to());
-      if (receiver != null) receiver.reconnect(way.from().id());
+    for (Direction direction : healed) {
+      FaultyTransport sender = transports.get(direction.from());
+      if (sender != null) sender.reconnect(direction.to().id());
+      FaultyTransport receiver = transports.get(direction.to());
+      if (receiver != null) receiver.reconnect(direction.from().id());
     }
   }
 

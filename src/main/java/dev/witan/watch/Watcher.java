@@ -35,8 +35,7 @@ final class Watcher {
    *     if they are too many or not all cached
    * @param lastEventRevision 0 if there are none
    */
-  record Read(
-      @Nullable WatchResponse events, long bytes, long lastEventRevision, long nextRevision) {}
+  record Read(@Nullable WatchResponse events, long lastEventRevision, long nextRevision) {}
 
   final long id;
   final WatchStream stream;
@@ -97,9 +96,9 @@ final class Watcher {
       if (event != null) events.addEvents(event);
       bytes += event != null ? event.getSerializedSize() : change.eventBytes(request.getPrevKv());
       if (++found > MAX_EVENTS_ON_HEAP || bytes > MAX_BYTES_ON_HEAP)
-        return new Read(null, bytes, revision, revision + 1);
+        return new Read(null, revision, revision + 1);
     }
-    return new Read(cached ? events.build() : null, bytes, lastEvent, next);
+    return new Read(cached ? events.build() : null, lastEvent, next);
   }
 
   boolean wants(KeyChange change) {

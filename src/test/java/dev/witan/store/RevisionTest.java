@@ -15,7 +15,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.witan.store.kv.StoreErrors;
-import dev.witan.store.kv.StoreState;
 import dev.witan.support.Stores;
 import dev.witan.wire.etcd.DeleteRangeResponse;
 import dev.witan.wire.etcd.PutResponse;
@@ -119,7 +118,7 @@ class RevisionTest {
     assertThat(store.sweep()).isTrue();
     sweepAll(store);
     assertThat(store.view().bytes()).isEqualTo(oneVersion);
-    assertThat(((StoreState) store.view()).changes().size()).isEqualTo(1);
+    assertThat((store.view()).changes().size()).isEqualTo(1);
   }
 
   @Test

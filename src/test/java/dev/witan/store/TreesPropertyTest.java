@@ -8,7 +8,6 @@ import dev.witan.store.index.KeyRange;
 import dev.witan.store.index.SortedTree;
 import dev.witan.store.index.Version;
 import dev.witan.store.kv.KeyChange;
-import dev.witan.store.kv.StoreState;
 import dev.witan.support.Stores;
 import dev.witan.watch.RangeIndex;
 import java.util.ArrayList;
@@ -78,8 +77,7 @@ class TreesPropertyTest {
       var found = new ArrayList<Span>();
       index.forEachOver(
           new KeyChange(
-              (StoreState) Stores.inMemory().view(),
-              new Version.Tombstone(bytes(key).toByteArray(), 2)),
+              Stores.inMemory().view(), new Version.Tombstone(bytes(key).toByteArray(), 2)),
           found::add);
       assertThat(HashMultiset.create(found))
           .isEqualTo(HashMultiset.create(model.stream().filter(span -> span.covers(key)).toList()));

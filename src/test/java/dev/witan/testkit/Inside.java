@@ -70,7 +70,7 @@ public final class Inside {
 
   /** None of them hears of the others' end. */
   public static void crashAll(TestCluster cluster) {
-    cluster.members().forEach(cluster.network()::deafen);
+    cluster.members().forEach(cluster.network()::stopReceiving);
     KitThreads.forEach(cluster.members(), TestMember::crash);
   }
 

@@ -55,15 +55,14 @@ public final class DiscoveryLoop implements AutoCloseable {
         new BootstrapDecision(
             discovery::foundersFrom, settings.initialClusterToken(), electionMillis);
     interval = Duration.ofMillis(Math.min(electionMillis / 2, LONGEST_ROUND.toMillis()));
-    statefulSets =
-        discovery.source() instanceof DiscoverySettings.KubernetesApi api
-            ? discovery
-                .statefulSet()
-                .map(
-                    name ->
-                        new StatefulSets(
-                            new KubernetesClient(api.accountDir(), System.getenv()), name))
-            : Optional.empty();
+    statefulSets = statefulSetsOf(discovery);
+  }
+
+  private static Optional<StatefulSets> statefulSetsOf(DiscoverySettings discovery) {
+    if (!(discovery.source() instanceof DiscoverySettings.KubernetesApi api))
+      return Optional.empty();
+    var client = new KubernetesClient(api.accountDir(), System.getenv());
+    return discovery.statefulSet().map(name -> new StatefulSets(client, name));
   }
 
   public JoinStrategy joinStrategy(Transport transport) {
@@ -106,12 +105,12 @@ public final class DiscoveryLoop implements AutoCloseable {
         // A removed member still owes its callers their outcomes, and then stops by itself.
         if (own == null || member.status().isRemoved()) continue;
         ReportRound round =
-            own.getLeader() == 0 ? look(collector, own) : new ReportRound(List.of(), List.of());
+            own.getLeader() == 0 ? collect(collector, own) : new ReportRound(List.of(), List.of());
         decision.heardOf(heardCluster.get());
-        BootstrapAction verdict = decision.judge(own, round, now());
+        BootstrapAction action = decision.judge(own, round, now());
         heardCluster.compareAndSet(0, decision.knownCluster());
-        if (verdict instanceof BootstrapAction.Wait wait) notices.info(wait.reason());
-        else if (!(verdict instanceof BootstrapAction.Stay)) return Optional.of(verdict);
+        if (action instanceof BootstrapAction.Wait wait) notices.info(wait.reason());
+        else if (!(action instanceof BootstrapAction.Stay)) return Optional.of(action);
         if (own.getLeader() == 0) continue;
         if (handle.mayForce()) {
           handle.forgoForcing();
@@ -122,21 +121,15 @@ public final class DiscoveryLoop implements AutoCloseable {
         if (own.getLeader() == own.getMemberId()) {
           Optional<Replicas> replicas = replicas(new ArrayList<>());
           // Anew, since the API may have been slow and a member have died meanwhile.
-          busy =
-              handle
-                  .report()
-                  .toCompletableFuture()
-                  .join()
-                  .filter(fresh -> fresh.getLeader() == fresh.getMemberId())
-                  .filter(fresh -> changer.lead(fresh, replicas))
-                  .isPresent();
+          Optional<Report> fresh = handle.report().toCompletableFuture().join();
+          busy = fresh.filter(Reports::leads).isPresent() && changer.lead(fresh.get(), replicas);
         }
       }
       return Optional.empty();
     }
 
-    private ReportRound look(ReportCollector collector, Report own) {
-      ReportRound round = collector.look(own, decision.wantedCluster());
+    private ReportRound collect(ReportCollector collector, Report own) {
+      ReportRound round = collector.collect(own, decision.wantedCluster());
       round.reports().forEach(report -> transport.seen(own, report));
       if (own.getMemberId() != 0 || decision.knownCluster() != 0) return round;
       var unreadable = new ArrayList<String>();

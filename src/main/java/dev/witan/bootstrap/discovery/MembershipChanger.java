@@ -6,13 +6,14 @@ import dev.witan.api.MembershipRequest;
 import dev.witan.bootstrap.RepeatedWarnings;
 import dev.witan.bootstrap.rules.MembershipReconciler;
 import dev.witan.bootstrap.rules.Replicas;
+import dev.witan.bootstrap.rules.Reports;
 import dev.witan.member.Member;
 import dev.witan.raft.config.Configurations;
+import dev.witan.wire.log.Peer;
 import dev.witan.wire.peer.Report;
 import java.util.HashMap;
 import java.util.Optional;
 import java.util.OptionalLong;
-import java.util.Set;
 import java.util.concurrent.CompletionStage;
 
 /** Makes the changes of members that discovery calls for, one at a time. Each method blocks. */
@@ -37,16 +38,11 @@ record MembershipChanger(Member member, EnquiryResponder responder, RepeatedWarn
 
   /** Puts this member's present peer URLs on record. */
   void recordAddress(Report own) {
-    boolean moved =
-        Configurations.find(own.getConfiguration(), own.getMemberId())
-            .filter(
-                self ->
-                    !Set.copyOf(self.getPeerUrlsList()).equals(Set.copyOf(own.getPeerUrlsList())))
-            .isPresent();
-    if (!moved) return;
+    Optional<Peer> self = Configurations.find(own.getConfiguration(), own.getMemberId());
+    if (self.isEmpty() || Reports.hasPeerUrlsOf(own, self.get())) return;
     attempt(
         "Recording this member's new peer URLs, " + String.join(" ", own.getPeerUrlsList()),
-        change(new MembershipChange.UpdatePeerUrls(own.getMemberId(), own.getPeerUrlsList())));
+        new MembershipChange.UpdatePeerUrls(own.getMemberId(), own.getPeerUrlsList()));
   }
 
   private boolean perform(MembershipReconciler reconciler, MembershipReconciler.Task task) {
@@ -54,14 +50,12 @@ record MembershipChanger(Member member, EnquiryResponder responder, RepeatedWarn
       return attempt(
           "Removing member %s, because %s"
               .formatted(reconciler.describe(remove.member()), remove.why()),
-          change(new MembershipChange.Remove(remove.member().getId())));
+          new MembershipChange.Remove(remove.member().getId()));
     if (task instanceof MembershipReconciler.HandOver handOver)
       return attempt(
           "Handing the lead to %s, which stays"
               .formatted(reconciler.describe(handOver.successor())),
-          change(
-              new MembershipChange.TransferLeadership(
-                  OptionalLong.of(handOver.successor().getId()))));
+          new MembershipChange.TransferLeadership(OptionalLong.of(handOver.successor().getId())));
     if (task instanceof MembershipReconciler.Admit admit)
       return attempt(
           "Adding %s as a learner".formatted(admit.newcomer().getName()),
@@ -69,8 +63,8 @@ record MembershipChanger(Member member, EnquiryResponder responder, RepeatedWarn
     throw new AssertionError("Unhandled task: " + task);
   }
 
-  private CompletionStage<MembershipOutcome> change(MembershipChange change) {
-    return member.changeMembership(MembershipRequest.of(change), true);
+  private boolean attempt(String what, MembershipChange change) {
+    return attempt(what, member.changeMembership(MembershipRequest.of(change), true));
   }
 
   /** Whatever the outcome, the next round starts from what is so by then. */

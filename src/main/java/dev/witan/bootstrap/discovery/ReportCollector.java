@@ -23,9 +23,9 @@ import java.util.stream.Collectors;
 /** Asks every process that is known of what it is, on its peer port. Gossip could be stale. */
 public final class ReportCollector {
   /** One process may answer at several URLs, and several may have copies of one directory. */
-  private record Who(String name, long incarnation) {
-    static Who of(Report report) {
-      return new Who(report.getName(), report.getIncarnation());
+  private record ProcessId(String name, long incarnation) {
+    static ProcessId of(Report report) {
+      return new ProcessId(report.getName(), report.getIncarnation());
     }
   }
 
@@ -35,7 +35,7 @@ public final class ReportCollector {
   private final Transport transport;
 
   /** From the last round's answers. Discovery may omit the leader, as DNS may a terminating pod. */
-  private Set<URI> hearsay = Set.of();
+  private Set<URI> reportedUrls = Set.of();
 
   public ReportCollector(PeerDirectory directory, Transport transport) {
     this.directory = directory;
@@ -43,7 +43,7 @@ public final class ReportCollector {
   }
 
   /** Blocks until all have answered or timed out. */
-  public ReportRound look(Report own, long wantedCluster) {
+  public ReportRound collect(Report own, long wantedCluster) {
     Envelope question =
         Envelope.newBuilder()
             .setEnquiry(
@@ -51,37 +51,37 @@ public final class ReportCollector {
                     .setAsker(own.toBuilder().clearConfiguration().clearUncommitted())
                     .setWantedClusterId(wantedCluster))
             .build();
-    PeerDirectory.Attendance attendance = directory.attendance();
-    var urls = new ArrayList<>(hearsay);
+    PeerDirectory.KnownPeers knownPeers = directory.knownPeers();
+    var urls = new ArrayList<>(reportedUrls);
     urls.addAll(urlsIn(own.getConfiguration()));
-    attendance.announcements().forEach(announcement -> urls.addAll(announcement.peerUrls()));
+    knownPeers.announcements().forEach(announcement -> urls.addAll(announcement.peerUrls()));
     Map<URI, CompletableFuture<Envelope>> asked = new HashMap<>();
     for (URI url : urls) {
       if (own.getPeerUrlsList().contains(url.toString())) continue;
       asked.computeIfAbsent(url, at -> transport.ask(at, question, TIMEOUT).toCompletableFuture());
     }
 
-    Map<Who, Report> reports = new LinkedHashMap<>();
+    Map<ProcessId, Report> reports = new LinkedHashMap<>();
     Map<URI, String> failures = new HashMap<>();
     asked.forEach(
         (url, answer) -> {
           try {
             Report report = answer.join().getReport();
             if (report.getIncarnation() == 0) failures.put(url, "it runs without discovery");
-            else reports.put(Who.of(report), report);
+            else reports.put(ProcessId.of(report), report);
           } catch (CompletionException e) {
             failures.put(url, String.valueOf(Throwables.getRootCause(e).getMessage()));
           }
         });
-    reports.remove(Who.of(own));
-    hearsay =
+    reports.remove(ProcessId.of(own));
+    reportedUrls =
         reports.values().stream()
             .filter(report -> report.getToken() == own.getToken())
             .flatMap(report -> urlsIn(report.getConfiguration()).stream())
             .collect(Collectors.toSet());
 
-    var doubts = new ArrayList<>(attendance.doubts());
-    for (PeerDirectory.Announcement announcement : attendance.announcements()) {
+    var doubts = new ArrayList<>(knownPeers.doubts());
+    for (PeerDirectory.Announcement announcement : knownPeers.announcements()) {
       if (failures.keySet().containsAll(announcement.peerUrls())) {
         URI url = announcement.peerUrls().get(0);
         doubts.add(

@@ -33,11 +33,8 @@ record ScaleDownWait(
         if (!dropped && waited.elapsed().compareTo(PATIENCE_IN_DOUBT) >= 0) return;
         notices.warn(e.getMessage() + " Staying for now, in case it is scaled down.");
         // It may be killed while it waits.
-        member
-            .get()
-            .handOver(settings.electionTimeout().multipliedBy(2))
-            .toCompletableFuture()
-            .join();
+        Duration limit = settings.electionTimeout().multipliedBy(2);
+        member.get().handOver(limit).toCompletableFuture().join();
       }
       Uninterruptibles.sleepUninterruptibly(PAUSE);
     }

@@ -8,6 +8,7 @@ import dev.witan.net.Resolver;
 import dev.witan.net.Socket;
 import dev.witan.tls.Tls;
 import io.netty.buffer.Unpooled;
+import io.netty.channel.ChannelHandler;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.SimpleChannelInboundHandler;
 import io.netty.handler.codec.http.DefaultFullHttpRequest;
@@ -69,7 +70,7 @@ record HttpRequester(URI url, HttpMethod method, String path, String json) {
             socket.add(
                 new HttpClientCodec(),
                 new HttpObjectAggregator(MAX_ANSWER_BYTES),
-                new Exchange(request(host), answer));
+                exchange(request(host), answer));
           },
           answer::completeExceptionally);
       return answer.get(timeout.toNanos(), TimeUnit.NANOSECONDS);
@@ -94,27 +95,23 @@ record HttpRequester(URI url, HttpMethod method, String path, String json) {
     return request;
   }
 
-  private static final class Exchange extends SimpleChannelInboundHandler<FullHttpResponse> {
-    private final FullHttpRequest request;
-    private final CompletableFuture<Answer> answer;
+  private static ChannelHandler exchange(
+      FullHttpRequest request, CompletableFuture<Answer> answer) {
+    return new SimpleChannelInboundHandler<FullHttpResponse>() {
 
-    Exchange(FullHttpRequest request, CompletableFuture<Answer> answer) {
-      this.request = request;
-      this.answer = answer;
-    }
+      @Override
+      public void channelActive(ChannelHandlerContext context) {
+        var unused = context.writeAndFlush(request);
+        context.fireChannelActive();
+      }
 
-    @Override
-    public void channelActive(ChannelHandlerContext context) {
-      var unused = context.writeAndFlush(request);
-      context.fireChannelActive();
-    }
-
-    @Override
-    protected void channelRead0(ChannelHandlerContext context, FullHttpResponse response) {
-      if (response.decoderResult().isFailure())
-        answer.completeExceptionally(response.decoderResult().cause());
-      else
-        answer.complete(new Answer(response.status().code(), response.content().toString(UTF_8)));
-    }
+      @Override
+      protected void channelRead0(ChannelHandlerContext context, FullHttpResponse response) {
+        if (response.decoderResult().isFailure())
+          answer.completeExceptionally(response.decoderResult().cause());
+        else
+          answer.complete(new Answer(response.status().code(), response.content().toString(UTF_8)));
+      }
+    };
   }
 }

@@ -8,6 +8,7 @@ import com.google.common.net.InetAddresses;
 import dev.witan.bootstrap.join.JoinReports.Findings;
 import dev.witan.bootstrap.rules.BootstrapAction;
 import dev.witan.bootstrap.rules.BootstrapDecision;
+import dev.witan.bootstrap.rules.Reports;
 import dev.witan.net.Address;
 import dev.witan.wire.log.Configuration;
 import dev.witan.wire.log.Peer;
@@ -15,10 +16,8 @@ import dev.witan.wire.peer.Report;
 import java.net.MalformedURLException;
 import java.net.URI;
 import java.time.Duration;
-import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.Predicate;
 
 /** Decides what a blank process with {@code --join} does next. It has no clock or socket. */
 final class JoinDecision {
@@ -39,27 +38,21 @@ final class JoinDecision {
     return findings
         .leader()
         .map(leader -> withLeader(own, leader))
-        .orElseGet(() -> withoutLeader(clusters.get(0), findings.misses()));
+        .orElseGet(() -> withoutLeader(clusters.get(0), findings.failures()));
   }
 
   /** Why the cluster cannot take a process that has no place in it, with the remedy. */
   static Optional<String> clash(Report process, Configuration cluster) {
-    Optional<Peer> original =
-        find(cluster, member -> member.getIncarnation() == process.getIncarnation());
+    Optional<Peer> original = Reports.withSameIncarnation(process, cluster);
     if (original.isPresent())
       return Optional.of(
           "this data directory was added as member %s. Start with that --name, or on an empty --data-dir."
               .formatted(describe(cluster, original.get().getId())));
-    return find(cluster, member -> member.getProfile().getName().equals(process.getName()))
-        .map(namesake -> taken(cluster, namesake, "this name", "--name"))
-        .or(
-            () ->
-                find(
-                        cluster,
-                        member ->
-                            !Collections.disjoint(
-                                member.getPeerUrlsList(), process.getPeerUrlsList()))
-                    .map(holder -> taken(cluster, holder, "this peer URL", "--listen-peer-urls")));
+    Optional<Peer> namesake = Reports.withSameName(process, cluster);
+    if (namesake.isPresent())
+      return Optional.of(taken(cluster, namesake.get(), "this name", "--name"));
+    return Reports.withSharedPeerUrl(process, cluster)
+        .map(holder -> taken(cluster, holder, "this peer URL", "--listen-peer-urls"));
   }
 
   private static String taken(Configuration cluster, Peer holder, String what, String flag) {
@@ -78,7 +71,7 @@ final class JoinDecision {
       return new BootstrapAction.Wait(
           "Waiting to join, since %s is in no cluster yet"
               .formatted(findings.reports().get(0).getName()));
-    String reasons = reasons(findings.misses());
+    String reasons = reasons(findings.failures());
     if (failing.compareTo(findings.patience()) >= 0)
       return new BootstrapAction.GiveUp("Cannot join. " + reasons);
     return findings.patience().equals(JoinFailure.BRIEF)
@@ -86,10 +79,10 @@ final class JoinDecision {
         : new BootstrapAction.Wait("Waiting to join, since no member answers. " + reasons);
   }
 
-  private static BootstrapAction withoutLeader(String cluster, List<JoinFailure> misses) {
+  private static BootstrapAction withoutLeader(String cluster, List<JoinFailure> failures) {
     return new BootstrapAction.Wait(
         "Waiting to join cluster %s, since no leader answers. %s"
-            .formatted(cluster, reasons(misses))
+            .formatted(cluster, reasons(failures))
             .strip());
   }
 
@@ -125,11 +118,7 @@ final class JoinDecision {
     }
   }
 
-  private static Optional<Peer> find(Configuration cluster, Predicate<Peer> which) {
-    return cluster.getMembersList().stream().filter(which).findFirst();
-  }
-
-  private static String reasons(List<JoinFailure> misses) {
-    return misses.stream().map(JoinFailure::text).distinct().collect(joining(" "));
+  private static String reasons(List<JoinFailure> failures) {
+    return failures.stream().map(JoinFailure::text).distinct().collect(joining(" "));
   }
 }

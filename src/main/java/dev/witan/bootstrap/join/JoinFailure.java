@@ -27,7 +27,7 @@ record JoinFailure(URI url, String why, Duration patience) {
   static final Duration ENDLESS = ChronoUnit.FOREVER.getDuration();
 
   /** A member resets connections while it reads its data, and a plain port does so to TLS. */
-  private static final Duration A_START = Duration.ofSeconds(20);
+  private static final Duration STARTUP_TIME = Duration.ofSeconds(20);
 
   static JoinFailure lasting(URI url, String why) {
     return new JoinFailure(url, why, BRIEF);
@@ -47,7 +47,7 @@ record JoinFailure(URI url, String why, Duration patience) {
       return new JoinFailure(
           url,
           "it breaks off connections. Unless it is only starting, check whether its URL begins with http:// or https://.",
-          A_START);
+          STARTUP_TIME);
     return new JoinFailure(
         url,
         sentence(root.getMessage()) + " Check that Witan runs there, and can be reached.",
@@ -58,16 +58,15 @@ record JoinFailure(URI url, String why, Duration patience) {
   JoinFailure alsoAsClientUrl(Throwable failure) {
     Throwable root = Throwables.getRootCause(failure);
     if (isAbsent(failure)) return absent(url, root);
-    if (failure instanceof PeerUrlLookup.StrangerException)
+    if (failure instanceof PeerUrlLookup.UnexpectedServerException)
       return lasting(url, sentence(failure.getMessage()));
     // A peer port hangs up on HTTP, which says no more than the peer's own failure does.
     Optional<String> tls = root instanceof SocketException ? Optional.empty() : Tls.fault(failure);
-    return tls.map(
-            fault ->
-                "as a client URL, dialled with --cert-file and --trusted-ca-file: %s As a peer URL: %s"
-                    .formatted(sentence(fault), why))
-        .map(both -> new JoinFailure(url, both, patience))
-        .orElse(this);
+    if (tls.isEmpty()) return this;
+    String both =
+        "as a client URL, dialled with --cert-file and --trusted-ca-file: %s As a peer URL: %s"
+            .formatted(sentence(tls.get()), why);
+    return new JoinFailure(url, both, patience);
   }
 
   String text() {

@@ -23,21 +23,21 @@ import java.util.stream.Stream;
  * check. One thread drives it.
  */
 final class JoinReports {
-  record Findings(List<Report> reports, List<JoinFailure> misses) {
+  record Findings(List<Report> reports, List<JoinFailure> failures) {
     static final Findings NONE = new Findings(List.of(), List.of());
 
-    static Findings of(JoinFailure miss) {
-      return new Findings(List.of(), List.of(miss));
+    static Findings of(JoinFailure failure) {
+      return new Findings(List.of(), List.of(failure));
     }
 
-    static Findings hopeless(URI url, String why) {
+    static Findings lasting(URI url, String why) {
       return of(JoinFailure.lasting(url, why));
     }
 
     /** For how long waiting may help, if nothing changes. */
     Duration patience() {
       if (!reports.isEmpty()) return JoinFailure.ENDLESS;
-      return misses.stream()
+      return failures.stream()
           .map(JoinFailure::patience)
           .max(Duration::compareTo)
           .orElse(JoinFailure.ENDLESS);
@@ -46,7 +46,7 @@ final class JoinReports {
     Findings plus(Findings more) {
       return new Findings(
           Stream.concat(reports.stream(), more.reports.stream()).toList(),
-          Stream.concat(misses.stream(), more.misses.stream()).toList());
+          Stream.concat(failures.stream(), more.failures.stream()).toList());
     }
 
     Optional<Report> leader() {
@@ -60,14 +60,14 @@ final class JoinReports {
   private final List<URI> own;
   private final List<URI> ownForClients;
   private final Transport transport;
-  private final PeerUrlLookup clientPorts;
+  private final PeerUrlLookup peerUrlLookup;
 
   JoinReports(Settings settings, Transport transport, Tls clients) {
     this.transport = transport;
     given = settings.join();
     own = settings.initialAdvertisePeerUrls();
     ownForClients = settings.advertiseClientUrls();
-    clientPorts = new PeerUrlLookup(clients, TIMEOUT);
+    peerUrlLookup = new PeerUrlLookup(clients, TIMEOUT);
   }
 
   /**
@@ -77,54 +77,50 @@ final class JoinReports {
    */
   Findings ask(Envelope question, Optional<Report> leader) {
     return leader
-        .map(known -> atLeader(known, question))
+        .map(known -> askLeader(known, question))
         .filter(again -> again.leader().isPresent())
         .orElseGet(() -> search(question));
   }
 
   /** Blocks. Why this process cannot be dialled at the URLs that it advertises, if it cannot. */
   List<JoinFailure> dialSelf(Envelope question) {
-    return own.stream().flatMap(url -> atPeer(url, question).join().misses().stream()).toList();
+    return own.stream().flatMap(url -> askPeer(url, question).join().failures().stream()).toList();
   }
 
   private Findings search(Envelope question) {
     Findings first =
-        given.stream().map(url -> atGiven(url, question)).reduce(Findings.NONE, Findings::plus);
+        given.stream().map(url -> askGivenUrl(url, question)).reduce(Findings.NONE, Findings::plus);
     if (first.leader().isPresent()) return first;
     return first.reports().stream()
         .filter(report -> report.getLeader() != 0)
         .max(Reports.BY_LOG)
-        .map(follower -> first.plus(atLeader(follower, question)))
+        .map(follower -> first.plus(askLeader(follower, question)))
         .orElse(first);
   }
 
-  private Findings atLeader(Report member, Envelope question) {
+  private Findings askLeader(Report member, Envelope question) {
     List<String> urls =
         Configurations.find(Reports.inEffect(member), member.getLeader())
             .<List<String>>map(Peer::getPeerUrlsList)
             .orElse(List.of());
-    return atMembers(member.getClusterId(), urls.stream().map(URI::create).toList(), question);
+    return askMembers(member.getClusterId(), urls.stream().map(URI::create).toList(), question);
   }
 
-  private Findings atGiven(URI url, Envelope question) {
+  private Findings askGivenUrl(URI url, Envelope question) {
     if (own.contains(url) || ownForClients.contains(url))
-      return Findings.hopeless(url, "it is this member's own URL. Name another member.");
+      return Findings.lasting(url, "it is this member's own URL. Name another member.");
     // Either protocol at the other's port gets a warning into a log, so the likelier goes first.
     boolean likelyPeer = own.stream().anyMatch(peerUrl -> ending(peerUrl).equals(ending(url)));
-    Findings early = likelyPeer ? atPeer(url, question).join() : Findings.NONE;
+    Findings early = likelyPeer ? askPeer(url, question).join() : Findings.NONE;
     if (!early.reports().isEmpty()) return early;
     try {
-      return clientPorts
-          .list(url)
-          .map(listing -> atListed(url, listing, question))
-          .orElseGet(
-              () ->
-                  Findings.of(
-                      new JoinFailure(url, "it is in no cluster yet.", JoinFailure.ENDLESS)));
+      Optional<PeerUrlLookup.Listing> listing = peerUrlLookup.list(url);
+      if (listing.isPresent()) return askListed(url, listing.get(), question);
+      return Findings.of(new JoinFailure(url, "it is in no cluster yet.", JoinFailure.ENDLESS));
     } catch (IOException e) {
-      Findings asPeer = likelyPeer ? early : atPeer(url, question).join();
+      Findings asPeer = likelyPeer ? early : askPeer(url, question).join();
       return asPeer.reports().isEmpty()
-          ? Findings.of(asPeer.misses().get(0).alsoAsClientUrl(e))
+          ? Findings.of(asPeer.failures().get(0).alsoAsClientUrl(e))
           : asPeer;
     }
   }
@@ -134,40 +130,42 @@ final class JoinReports {
     return url.toString().replaceFirst(".*[:/]", "");
   }
 
-  private Findings atListed(URI url, PeerUrlLookup.Listing listing, Envelope question) {
+  private Findings askListed(URI url, PeerUrlLookup.Listing listing, Envelope question) {
     List<URI> peerUrls = listing.peerUrls();
     if (own.containsAll(peerUrls))
-      return Findings.hopeless(
+      return Findings.lasting(
           url,
           "its peer URL, %s, is this member's too. Give each member a --listen-peer-urls of its own, which the others can reach."
               .formatted(peerUrls.get(0)));
-    return atMembers(listing.clusterId(), peerUrls, question);
+    return askMembers(listing.clusterId(), peerUrls, question);
   }
 
-  private Findings atMembers(long cluster, List<URI> urls, Envelope question) {
+  private Findings askMembers(long cluster, List<URI> urls, Envelope question) {
     List<CompletableFuture<Findings>> asked =
         urls.stream()
             .filter(url -> !own.contains(url))
-            .map(url -> atPeer(url, question).thenApply(found -> ifOf(cluster, url, found)))
+            .map(
+                url ->
+                    askPeer(url, question).thenApply(found -> onlyFromCluster(cluster, url, found)))
             .toList();
     return asked.stream().map(CompletableFuture::join).reduce(Findings.NONE, Findings::plus);
   }
 
   /** An address on record, localhost above all, may lead from here to another cluster. */
-  private static Findings ifOf(long cluster, URI url, Findings found) {
+  private static Findings onlyFromCluster(long cluster, URI url, Findings found) {
     return found.reports().stream().allMatch(report -> report.getClusterId() == cluster)
         ? found
-        : Findings.hopeless(
+        : Findings.lasting(
             url,
             "cluster %s has a member on record there, but another process answers. Correct that member's peer URL."
                 .formatted(Configurations.hex(cluster)));
   }
 
-  private CompletableFuture<Findings> atPeer(URI url, Envelope question) {
+  private CompletableFuture<Findings> askPeer(URI url, Envelope question) {
     // Or else whoever answers at a client URL could lead a member with TLS to peers without it.
     if (own.stream().noneMatch(peerUrl -> Address.isTls(peerUrl) == Address.isTls(url)))
       return CompletableFuture.completedFuture(
-          Findings.hopeless(
+          Findings.lasting(
               url,
               "this member's own peer URL begins with %s://. Give it the same scheme and --peer-* TLS flags as the members have."
                   .formatted(own.get(0).getScheme())));
@@ -182,7 +180,7 @@ final class JoinReports {
   private static Findings read(URI url, Envelope answer) {
     return answer.hasReport()
         ? new Findings(List.of(answer.getReport()), List.of())
-        : Findings.hopeless(
+        : Findings.lasting(
             url, "its release knows no --join. Upgrade it, or use 'witan member add'.");
   }
 }

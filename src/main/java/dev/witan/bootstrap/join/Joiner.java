@@ -60,12 +60,12 @@ public final class Joiner implements JoinStrategy {
 
   @Override
   public Optional<BootstrapAction> steer(Member member) {
-    if (member.status().isBlank()) return seekPlace(member);
+    if (member.status().isBlank()) return askToJoin(member);
     awaitVote(member);
     return Optional.empty();
   }
 
-  private Optional<BootstrapAction> seekPlace(Member member) {
+  private Optional<BootstrapAction> askToJoin(Member member) {
     var joinReports = new JoinReports(settings, transport, clients);
     Optional<Report> leader = Optional.empty();
     var failing = Stopwatch.createUnstarted();
@@ -77,12 +77,12 @@ public final class Joiner implements JoinStrategy {
       JoinReports.Findings findings = joinReports.ask(enquiry(own, leader), leader);
       if (findings.patience().equals(JoinFailure.ENDLESS)) failing.reset();
       else if (!failing.isRunning()) failing.start();
-      BootstrapAction verdict = JoinDecision.judge(own, findings, failing.elapsed());
-      if (verdict instanceof BootstrapAction.Join || verdict instanceof BootstrapAction.GiveUp)
-        return Optional.of(verdict);
-      if (verdict instanceof BootstrapAction.Wait wait) notices.info(wait.reason());
+      BootstrapAction action = JoinDecision.judge(own, findings, failing.elapsed());
+      if (action instanceof BootstrapAction.Join || action instanceof BootstrapAction.GiveUp)
+        return Optional.of(action);
+      if (action instanceof BootstrapAction.Wait wait) notices.info(wait.reason());
       leader = Optional.empty();
-      if (verdict instanceof BootstrapAction.Apply apply) {
+      if (action instanceof BootstrapAction.Apply apply) {
         announce(apply.leader());
         leader = Optional.of(apply.leader());
         pause = ROUND;
@@ -96,23 +96,21 @@ public final class Joiner implements JoinStrategy {
    * snapshot. It is not refused, since behind NAT only the others may be able to reach it.
    */
   private void warnIfUnreachable(JoinReports joinReports) {
-    for (JoinFailure miss :
+    for (JoinFailure failure :
         joinReports.dialSelf(enquiry(Report.getDefaultInstance(), Optional.empty())))
       notices.warn(
           "This member cannot dial its own peer URL, %s If the others cannot either, correct --initial-advertise-peer-urls."
-              .formatted(miss.text()));
+              .formatted(failure.text()));
   }
 
   /** It asks to be added only once a leader has shown that nothing clashes. */
   private static Envelope enquiry(Report own, Optional<Report> leader) {
     var enquiry = Enquiry.newBuilder().setAsker(own);
-    leader.ifPresent(
-        known ->
-            // The token keeps apart clusters that discovery finds together. This one was named.
-            enquiry
-                .setWantedClusterId(known.getClusterId())
-                .getAskerBuilder()
-                .setToken(known.getToken()));
+    if (leader.isPresent()) {
+      enquiry.setWantedClusterId(leader.get().getClusterId());
+      // The token keeps apart clusters that discovery finds together. This one was named.
+      enquiry.getAskerBuilder().setToken(leader.get().getToken());
+    }
     return Envelope.newBuilder().setEnquiry(enquiry).build();
   }
 

@@ -1,5 +1,8 @@
 package dev.witan.bootstrap.join;
 
+import static java.net.HttpURLConnection.HTTP_NOT_FOUND;
+import static java.net.HttpURLConnection.HTTP_UNAVAILABLE;
+
 import com.google.protobuf.util.JsonFormat;
 import dev.witan.api.MemberInfo;
 import dev.witan.tls.Tls;
@@ -12,42 +15,31 @@ import java.util.List;
 import java.util.Optional;
 
 /** Asks client ports where their clusters' peer ports are, which they tell without a login. */
-final class PeerUrlLookup {
+record PeerUrlLookup(Tls clients, Duration timeout) {
   record Listing(long clusterId, List<URI> peerUrls) {}
 
   /** An HTTP server answers, and not as a member does. */
-  static final class StrangerException extends IOException {
+  static final class UnexpectedServerException extends IOException {
     private static final long serialVersionUID = 1;
 
-    StrangerException(String message) {
+    UnexpectedServerException(String message) {
       super(message);
     }
-  }
-
-  private static final int NOT_FOUND = 404;
-  private static final int UNAVAILABLE = 503;
-
-  private final Tls clients;
-  private final Duration timeout;
-
-  PeerUrlLookup(Tls clients, Duration timeout) {
-    this.timeout = timeout;
-    this.clients = clients;
   }
 
   /** Blocks. Empty if the member there is in no cluster yet. */
   Optional<Listing> list(URI clientUrl) throws IOException {
     // etcd would list its members too, whose peer ports then keep silent.
     var probe = new HttpRequester(clientUrl, HttpMethod.GET, "/witan/v1/members/list", "");
-    if (probe.send(clients, timeout).status() == NOT_FOUND)
-      throw new StrangerException(
+    if (probe.send(clients, timeout).status() == HTTP_NOT_FOUND)
+      throw new UnexpectedServerException(
           "what answers is not Witan. If it is etcd, which no member can join, move over with 'witan snapshot restore'");
     HttpRequester.Answer response =
         new HttpRequester(clientUrl, HttpMethod.POST, "/v3/cluster/member/list", "{}")
             .send(clients, timeout);
-    if (response.status() == UNAVAILABLE) return Optional.empty();
+    if (response.status() == HTTP_UNAVAILABLE) return Optional.empty();
     if (response.status() != 200)
-      throw new StrangerException(
+      throw new UnexpectedServerException(
           "it refuses to list the members, with HTTP status %d. Give a peer URL"
               .formatted(response.status()));
     var list = MemberListResponse.newBuilder();

@@ -3,6 +3,7 @@ package dev.witan.bootstrap.pekko;
 import static java.util.stream.Collectors.joining;
 
 import com.google.common.base.Splitter;
+import com.google.common.collect.Lists;
 import dev.witan.bootstrap.pekko.PeerDirectory.Announcement;
 import java.net.URI;
 import java.util.Collection;
@@ -21,16 +22,12 @@ record AnnouncedRoles(Announcement announcement, ContactPoint contact) {
   /** Empty for a node that is not a Witan process. */
   static Optional<AnnouncedRoles> of(Collection<String> roles) {
     try {
-      List<URI> urls =
-          Splitter.on(' ')
-              .omitEmptyStrings()
-              .splitToStream(value(roles, "peer-urls="))
-              .map(URI::create)
-              .toList();
+      List<String> urls =
+          Splitter.on(' ').omitEmptyStrings().splitToList(value(roles, "peer-urls="));
+      var announcement =
+          new Announcement(value(roles, "name="), Lists.transform(urls, URI::create));
       return Optional.of(
-          new AnnouncedRoles(
-              new Announcement(value(roles, "name="), urls),
-              ContactPoint.parse(value(roles, "contact="))));
+          new AnnouncedRoles(announcement, ContactPoint.parse(value(roles, "contact="))));
     } catch (IllegalArgumentException | IllegalStateException malformed) {
       return Optional.empty();
     }

@@ -8,7 +8,7 @@ import static java.util.stream.Collectors.toSet;
 import com.google.common.collect.Comparators;
 import com.google.common.collect.Sets;
 import com.google.common.util.concurrent.Uninterruptibles;
-import dev.witan.bootstrap.pekko.PeerDirectory.Attendance;
+import dev.witan.bootstrap.pekko.PeerDirectory.KnownPeers;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -42,13 +42,13 @@ final class ClusterSession implements AutoCloseable {
   private static final Duration LONGEST_PAUSE = Duration.ofSeconds(5);
 
   /** A process that was itself paused finds all others unreachable, until their next heartbeat. */
-  private static final Duration BENEFIT_OF_DOUBT = Duration.ofSeconds(2);
+  private static final Duration UNREACHABLE_GRACE = Duration.ofSeconds(2);
 
   /** For joining, and for another cluster to give way. A busy machine must not use it up. */
   private static final Duration PATIENCE = Duration.ofSeconds(15);
 
-  private static final Duration WIND_DOWN = Duration.ofSeconds(10);
-  private static final Duration FAREWELL = Duration.ofMillis(300);
+  private static final Duration STOP_TIMEOUT = Duration.ofSeconds(10);
+  private static final Duration LEAVE_TIMEOUT = Duration.ofMillis(300);
 
   private final SeedSelector seeds;
   private final ActorSystem system;
@@ -63,9 +63,9 @@ final class ClusterSession implements AutoCloseable {
   private Set<ContactPoint> listed = Set.of();
   private long changedAt = System.nanoTime();
   private boolean wasMember;
-  private final Lasting<Member> unreachable = new Lasting<>();
-  private final Lasting<ContactPoint> strangers = new Lasting<>();
-  private final Lasting<ClusterSession> joining = new Lasting<>();
+  private final ConditionTimer<Member> unreachable = new ConditionTimer<>();
+  private final ConditionTimer<ContactPoint> inOtherClusters = new ConditionTimer<>();
+  private final ConditionTimer<ClusterSession> joining = new ConditionTimer<>();
 
   private ClusterSession(
       ClusterSystemFactory factory, ContactPoint self, SeedSelector seeds, ActorSystem system) {
@@ -77,7 +77,9 @@ final class ClusterSession implements AutoCloseable {
     system
         .getEventStream()
         .subscribe(
-            system.actorOf(Props.create(Quarantines.class, () -> new Quarantines(quarantinedBy))),
+            system.actorOf(
+                Props.create(
+                    QuarantineListener.class, () -> new QuarantineListener(quarantinedBy))),
             ThisActorSystemQuarantinedEvent.class);
     lookups.advance(SHORTEST_PAUSE);
   }
@@ -89,7 +91,7 @@ final class ClusterSession implements AutoCloseable {
     ActorSystem system = factory.startSystem(self, seeds);
     try {
       var session = new ClusterSession(factory, self, seeds, system);
-      factory.openDoors(system);
+      factory.startBootstrap(system);
       return session;
     } catch (RuntimeException e) {
       terminate(system);
@@ -126,14 +128,14 @@ final class ClusterSession implements AutoCloseable {
     return precedingCluster().map(contact -> "the process at " + contact + " meets elsewhere");
   }
 
-  Attendance attendance() {
+  KnownPeers knownPeers() {
     var doubts = new ArrayList<>(lookups.doubts());
     // From the lookups themselves, since `listed` follows them a step behind.
     Sets.difference(lookups.contacts(), present.keySet()).stream()
         .collect(
             groupingBy(this::whyNot, TreeMap::new, mapping(ContactPoint::toString, joining(", "))))
         .forEach((why, contacts) -> doubts.add("Yet to meet %s: %s".formatted(contacts, why)));
-    return new Attendance(
+    return new KnownPeers(
         present.values().stream()
             .flatMap(each -> AnnouncedRoles.of(each.getRoles()).stream())
             .map(AnnouncedRoles::announcement)
@@ -174,21 +176,21 @@ final class ClusterSession implements AutoCloseable {
 
   /** Short while things change, so that a quiet cluster costs the source little. */
   private Duration pause(boolean sure) {
-    Duration calm = Duration.ofNanos(System.nanoTime() - changedAt);
+    Duration unchangedFor = Duration.ofNanos(System.nanoTime() - changedAt);
     return Comparators.min(
-        Comparators.max(calm.dividedBy(4), SHORTEST_PAUSE),
+        Comparators.max(unchangedFor.dividedBy(4), SHORTEST_PAUSE),
         sure ? LONGEST_PAUSE : LONGEST_PAUSE_IN_DOUBT);
   }
 
   /** Until a dead node is down, no node is removed, and so no restarted process gets back in. */
   private void downTheDead(CurrentClusterState state) {
-    Set<Member> silent = unreachable.over(BENEFIT_OF_DOUBT, state.getUnreachable());
+    Set<Member> silent = unreachable.over(UNREACHABLE_GRACE, state.getUnreachable());
     for (Member each : silent)
       if (!each.status().equals(MemberStatus.down())) cluster.down(each.address());
     present.forEach(
         (contact, each) -> {
           if (probes.answer(contact).orElse(null) instanceof ContactProbes.Failed failed
-              && failed.vacant()) cluster.down(each.address());
+              && failed.refused()) cluster.down(each.address());
         });
     // Pekko removes a downed node only once it is unreachable too, and this event makes it so.
     for (Member each : state.getMembers())
@@ -214,12 +216,12 @@ final class ClusterSession implements AutoCloseable {
                         && !nodes.uids().isEmpty()
                         && Collections.disjoint(nodes.uids(), ours))
             .collect(toSet());
-    Set<ContactPoint> stubborn = strangers.over(PATIENCE, elsewhere);
+    Set<ContactPoint> overdue = inOtherClusters.over(PATIENCE, elsewhere);
     return contacts.stream()
         .takeWhile(contact -> !present.containsKey(contact))
         .filter(elsewhere::contains)
         .findFirst()
-        .or(() -> stubborn.stream().findAny());
+        .or(() -> overdue.stream().findAny());
   }
 
   private static long uid(Member member) {
@@ -231,7 +233,7 @@ final class ClusterSession implements AutoCloseable {
   public void close() {
     if (wasMember && present.size() > 1 && !cluster.isTerminated()) {
       cluster.down(cluster.selfAddress());
-      long deadline = System.nanoTime() + FAREWELL.toNanos();
+      long deadline = System.nanoTime() + LEAVE_TIMEOUT.toNanos();
       while (!cluster.isTerminated()
           && !cluster.selfMember().status().equals(MemberStatus.down())
           && System.nanoTime() - deadline < 0)
@@ -252,15 +254,15 @@ final class ClusterSession implements AutoCloseable {
     system.terminate();
     var ended = new CountDownLatch(1);
     var unused = system.getWhenTerminated().thenRun(ended::countDown);
-    if (!Uninterruptibles.awaitUninterruptibly(ended, WIND_DOWN))
+    if (!Uninterruptibles.awaitUninterruptibly(ended, STOP_TIMEOUT))
       LoggerFactory.getLogger(ClusterSession.class)
           .warn(
               "Discovery has not stopped in {} s, and is left behind. If its ports stay in use, restart the process.",
-              WIND_DOWN.toSeconds());
+              STOP_TIMEOUT.toSeconds());
   }
 
   /** Notes since when each of some things has been so, without a break. */
-  private static final class Lasting<T> {
+  private static final class ConditionTimer<T> {
     private final Map<T, Long> since = new HashMap<>();
 
     Set<T> over(Duration time, Set<T> current) {
@@ -272,10 +274,10 @@ final class ClusterSession implements AutoCloseable {
     }
   }
 
-  private static final class Quarantines extends AbstractActor {
+  private static final class QuarantineListener extends AbstractActor {
     private final Set<Long> by;
 
-    Quarantines(Set<Long> by) {
+    QuarantineListener(Set<Long> by) {
       this.by = by;
     }
 

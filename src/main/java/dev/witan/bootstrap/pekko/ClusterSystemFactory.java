@@ -160,7 +160,7 @@ final class ClusterSystemFactory {
   }
 
   /** Blocks until the contact point is open, and lets Bootstrap begin. */
-  void openDoors(ActorSystem system) {
+  void startBootstrap(ActorSystem system) {
     var management = PekkoManagement.get(system);
     if (tls.isPresent()) {
       Http.get(system)

@@ -33,8 +33,8 @@ final class ContactProbes {
   /** Some nodes of its cluster, by their ids, or none while it is in no cluster. */
   record Nodes(Set<Long> uids) implements Answer {}
 
-  /** The reason is a clause, followed by the remedy. It is vacant if nothing listens there. */
-  record Failed(String reason, boolean vacant) implements Answer {}
+  /** The reason is a clause, followed by the remedy. It is refused if nothing listens there. */
+  record Failed(String reason, boolean refused) implements Answer {}
 
   private record Probe(long startedAt, CompletableFuture<Answer> answer) {}
 
@@ -48,7 +48,7 @@ final class ContactProbes {
     this.factory = factory;
   }
 
-  /** Keeps knocking at these contact points, and forgets all others. */
+  /** Keeps probing these contact points, and forgets all others. */
   void advance(Set<ContactPoint> contacts, Duration pause) {
     probes.keySet().retainAll(contacts);
     answers.keySet().retainAll(contacts);

@@ -20,15 +20,15 @@ public interface PeerDirectory extends AutoCloseable {
    *     is recent, succeeded and lists this process, and every contact point that it lists has
    *     announced itself
    */
-  record Attendance(List<Announcement> announcements, List<String> doubts) {
-    public Attendance {
+  record KnownPeers(List<Announcement> announcements, List<String> doubts) {
+    public KnownPeers {
       announcements = List.copyOf(announcements);
       doubts = List.copyOf(doubts);
     }
   }
 
   /** Never blocks. */
-  Attendance attendance();
+  KnownPeers knownPeers();
 
   /** Returns quickly, and leaves no thread or port. */
   @Override

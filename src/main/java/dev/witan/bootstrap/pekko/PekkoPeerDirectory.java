@@ -28,22 +28,22 @@ public final class PekkoPeerDirectory implements PeerDirectory {
   private static final Duration LASTING = Duration.ofSeconds(30);
   private static final Duration STALE = Duration.ofSeconds(5);
 
-  private record Taken(Attendance attendance, long at) {}
+  private record Observation(KnownPeers knownPeers, long at) {}
 
   private final Announcement announcement;
   private final MemberLog log;
   private final Thread thread;
   private final CountDownLatch closing = new CountDownLatch(1);
   private volatile boolean abruptly;
-  private volatile Taken latest;
+  private volatile Observation latest;
 
   private PekkoPeerDirectory(
       Announcement announcement, Supplier<ClusterSystemFactory> factory, MemberLog log) {
     this.announcement = announcement;
     this.log = log;
     latest =
-        new Taken(
-            new Attendance(List.of(announcement), List.of("Discovery is starting.")),
+        new Observation(
+            new KnownPeers(List.of(announcement), List.of("Discovery is starting.")),
             System.nanoTime());
     thread = new Thread(() -> run(factory), "witan-directory");
     thread.setDaemon(true);
@@ -91,14 +91,14 @@ public final class PekkoPeerDirectory implements PeerDirectory {
   }
 
   @Override
-  public Attendance attendance() {
-    Taken taken = latest;
-    Attendance attendance = taken.attendance();
-    return attendance.doubts().isEmpty() && System.nanoTime() - taken.at() > STALE.toNanos()
-        ? new Attendance(
-            attendance.announcements(),
+  public KnownPeers knownPeers() {
+    Observation observation = latest;
+    KnownPeers knownPeers = observation.knownPeers();
+    return knownPeers.doubts().isEmpty() && System.nanoTime() - observation.at() > STALE.toNanos()
+        ? new KnownPeers(
+            knownPeers.announcements(),
             List.of("Discovery has fallen behind. If that lasts, give this process more CPU."))
-        : attendance;
+        : knownPeers;
   }
 
   @Override
@@ -120,7 +120,7 @@ public final class PekkoPeerDirectory implements PeerDirectory {
       pause = RETRY;
       long began = System.nanoTime();
       try (ClusterSession session = ClusterSession.open(factory.get())) {
-        attend(session);
+        follow(session);
         brief = System.nanoTime() - began < LASTING.toNanos() ? brief + 1 : 0;
         // A merge may take two restarts. More than that is thrashing.
         pause = RETRY.multipliedBy(Ints.constrainToRange(brief - 2, 0, 10));
@@ -135,7 +135,7 @@ public final class PekkoPeerDirectory implements PeerDirectory {
     doubt("Discovery has stopped.");
   }
 
-  private void attend(ClusterSession session) {
+  private void follow(ClusterSession session) {
     do {
       Optional<String> end = session.advance();
       if (end.isPresent()) {
@@ -144,18 +144,18 @@ public final class PekkoPeerDirectory implements PeerDirectory {
         doubt(news);
         return;
       }
-      publish(session.attendance());
+      publish(session.knownPeers());
     } while (!Uninterruptibles.awaitUninterruptibly(closing, TICK));
     if (abruptly) session.abandon();
   }
 
   private void doubt(String doubt) {
-    publish(new Attendance(latest.attendance().announcements(), List.of(doubt)));
+    publish(new KnownPeers(latest.knownPeers().announcements(), List.of(doubt)));
   }
 
-  private void publish(Attendance seen) {
+  private void publish(KnownPeers seen) {
     List<Announcement> announcements =
         Stream.concat(Stream.of(announcement), seen.announcements().stream()).distinct().toList();
-    latest = new Taken(new Attendance(announcements, seen.doubts()), System.nanoTime());
+    latest = new Observation(new KnownPeers(announcements, seen.doubts()), System.nanoTime());
   }
 }

@@ -38,10 +38,10 @@ final class Advice {
         .formatted(one, other);
   }
 
-  static String majorityLost(String witness) {
+  static String majorityLost(String voter) {
     return ("Not founding a cluster, because %s voted to found one with data directories that are gone. Put those back. "
             + "To begin anew with no data, stop every member and empty every data directory.")
-        .formatted(witness);
+        .formatted(voter);
   }
 
   static String restoredBeside(long cluster) {

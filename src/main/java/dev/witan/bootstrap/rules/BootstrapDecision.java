@@ -10,7 +10,6 @@ import dev.witan.wire.peer.Report;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
-import java.util.Set;
 import java.util.function.IntFunction;
 
 /**
@@ -193,8 +192,7 @@ public final class BootstrapDecision {
         .filter(
             member ->
                 member.getIncarnation() == 0
-                    ? Set.copyOf(member.getPeerUrlsList())
-                        .equals(Set.copyOf(process.getPeerUrlsList()))
+                    ? Reports.hasPeerUrlsOf(process, member)
                     : member.getIncarnation() == process.getIncarnation()
                         && member.getProfile().getName().equals(process.getName()))
         .findAny();

@@ -71,8 +71,9 @@ final class FoundingRule {
     // With the directories in it, an id tells whether a vote was cast among these very ones.
     ToLongFunction<String> idOfName =
         name -> Configurations.digest((name + "," + token + directories).getBytes(UTF_8));
-    Optional<String> witness = witnessOfLostMajority(reports, urls.keySet(), idOfName);
-    if (witness.isPresent()) return new BootstrapAction.Wait(Advice.majorityLost(witness.get()));
+    Optional<String> earlierVoter = voterWithLostMajority(reports, urls.keySet(), idOfName);
+    if (earlierVoter.isPresent())
+      return new BootstrapAction.Wait(Advice.majorityLost(earlierVoter.get()));
     if (!urls.containsKey(own.getName()))
       return new BootstrapAction.Wait(
           "Waiting for %s to found a cluster%s"
@@ -96,7 +97,7 @@ final class FoundingRule {
    * A founder can vote and never get entry 1. If a majority has lost its directories since, those
    * may have held a cluster that served.
    */
-  private static Optional<String> witnessOfLostMajority(
+  private static Optional<String> voterWithLostMajority(
       List<Report> founders, Set<String> electors, ToLongFunction<String> idOfName) {
     List<Report> voted = founders.stream().filter(each -> each.getVotedAs() != 0).toList();
     long intact = voted.stream().filter(each -> electors.contains(each.getName())).count();

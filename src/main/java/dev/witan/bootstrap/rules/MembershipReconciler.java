@@ -1,9 +1,9 @@
 package dev.witan.bootstrap.rules;
 
 import dev.witan.raft.config.Configurations;
+import dev.witan.wire.log.Configuration;
 import dev.witan.wire.log.Peer;
 import dev.witan.wire.peer.Report;
-import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
@@ -50,17 +50,15 @@ public record MembershipReconciler(Report leader, Optional<Replicas> replicas) {
 
   /** The next step for a blank process that asks to be added. Empty once it has its place. */
   public Optional<Task> receive(Report asker) {
-    if (BootstrapDecision.placeOf(asker, leader.getConfiguration()).isPresent())
-      return Optional.empty();
+    Configuration cluster = leader.getConfiguration();
+    if (BootstrapDecision.placeOf(asker, cluster).isPresent()) return Optional.empty();
     if (replicas.filter(wanted -> wanted.drops(asker.getName())).isPresent())
       return Optional.of(new Refuse("the StatefulSet no longer has this pod."));
-    Optional<Peer> original =
-        members(member -> member.getIncarnation() == asker.getIncarnation()).stream().findAny();
+    Optional<Peer> original = Reports.withSameIncarnation(asker, cluster);
     if (original.isPresent())
       return Optional.of(new Refuse(Advice.copies(name(original.get()), asker.getName())));
 
-    Optional<Peer> former =
-        members(member -> name(member).equals(asker.getName())).stream().findAny();
+    Optional<Peer> former = Reports.withSameName(asker, cluster);
     if (former.isPresent()) {
       return Optional.of(
           isSilent(former.get())
@@ -70,16 +68,12 @@ public record MembershipReconciler(Report leader, Optional<Replicas> replicas) {
                       .formatted(describe(former.get()))));
     }
     // That member may only be restarting, and its address be given to this pod meanwhile.
+    Optional<Peer> holder = Reports.withSharedPeerUrl(asker, cluster);
+    if (holder.isEmpty()) return Optional.of(new Admit(asker));
     return Optional.of(
-        members(member -> !Collections.disjoint(member.getPeerUrlsList(), asker.getPeerUrlsList()))
-            .stream()
-            .findAny()
-            .<Task>map(
-                holder ->
-                    new Refuse(
-                        "member %s is on record with this peer URL. Start that one, or remove it."
-                            .formatted(describe(holder))))
-            .orElse(new Admit(asker)));
+        new Refuse(
+            "member %s is on record with this peer URL. Start that one, or remove it."
+                .formatted(describe(holder.get()))));
   }
 
   public String describe(Peer member) {

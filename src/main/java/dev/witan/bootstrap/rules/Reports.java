@@ -1,9 +1,14 @@
 package dev.witan.bootstrap.rules;
 
 import dev.witan.wire.log.Configuration;
+import dev.witan.wire.log.Peer;
 import dev.witan.wire.peer.Report;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /** Picks from the reports of one round. */
@@ -29,6 +34,23 @@ public final class Reports {
     return Stream.concat(Stream.of(own), others.stream()).toList();
   }
 
+  public static boolean hasPeerUrlsOf(Report process, Peer member) {
+    return Set.copyOf(member.getPeerUrlsList()).equals(Set.copyOf(process.getPeerUrlsList()));
+  }
+
+  public static Optional<Peer> withSameIncarnation(Report process, Configuration cluster) {
+    return find(cluster, member -> member.getIncarnation() == process.getIncarnation());
+  }
+
+  public static Optional<Peer> withSameName(Report process, Configuration cluster) {
+    return find(cluster, member -> member.getProfile().getName().equals(process.getName()));
+  }
+
+  public static Optional<Peer> withSharedPeerUrl(Report process, Configuration cluster) {
+    List<String> urls = process.getPeerUrlsList();
+    return find(cluster, member -> !Collections.disjoint(member.getPeerUrlsList(), urls));
+  }
+
   /** A member that has only just joined knows its cluster's id, and has none of its data. */
   static boolean holdsData(Report member) {
     Configuration known = member.getConfiguration();
@@ -37,5 +59,9 @@ public final class Reports {
 
   static List<Report> of(Configuration cluster, List<Report> reports) {
     return reports.stream().filter(each -> each.getClusterId() == cluster.getClusterId()).toList();
+  }
+
+  private static Optional<Peer> find(Configuration cluster, Predicate<Peer> which) {
+    return cluster.getMembersList().stream().filter(which).findFirst();
   }
 }

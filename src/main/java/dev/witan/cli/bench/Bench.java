@@ -8,6 +8,7 @@ import dev.witan.client.grpc.Connection;
 import dev.witan.client.grpc.Connections;
 import dev.witan.client.grpc.StatusErrors;
 import dev.witan.client.grpc.StepException;
+import dev.witan.wire.RpcError;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -18,8 +19,8 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.function.LongSupplier;
-import java.util.function.Supplier;
 import org.apache.pekko.actor.typed.ActorSystem;
 import org.jspecify.annotations.Nullable;
 
@@ -42,7 +43,7 @@ public final class Bench {
   private final Duration timeout;
   private final ActorSystem<?> system;
   private final Consumer<String> progress;
-  private final BenchKeys scratch;
+  private final BenchKeys keys;
   private final AtomicLong written = new AtomicLong();
   private final AtomicReference<@Nullable Cut> cut = new AtomicReference<>();
 
@@ -52,7 +53,7 @@ public final class Bench {
     timeout = client.settings().timeout();
     system = client.system();
     this.progress = progress;
-    scratch = new BenchKeys(plan);
+    keys = new BenchKeys(plan);
   }
 
   /** Tries each connection, and returns how many keys the prefix holds. It writes nothing. */
@@ -60,7 +61,7 @@ public final class Bench {
     for (Connection connection : connections) {
       progress.accept("Connecting to " + connection);
       connection.open();
-      long found = scratch.count(connection);
+      long found = keys.count(connection);
       if (found > 0) return found;
     }
     return 0;
@@ -71,10 +72,10 @@ public final class Bench {
     // A put that can never succeed should be one error now, and not a run full of them.
     Connection first = connections.get(0);
     if (!mayPut()) return Optional.empty();
-    first.require("write under " + plan.prefix(), scratch.put(first, 0));
+    first.require("write under " + plan.prefix(), keys.put(first, 0));
     if (plan.workload() == Workload.GET) fill();
 
-    try (var watchers = new Watchers(plan.watchers(), connections, scratch.watch(), system)) {
+    try (var watchers = new Watchers(plan.watchers(), connections, keys.watch(), system)) {
       awaitCreation(watchers);
       Figures.Calls warmUp = callFor("Warming up", plan.warmUp());
       long due = warmUp.succeeded() * plan.watchers();
@@ -116,9 +117,9 @@ public final class Bench {
       Connection connection = connections.get((attempt - 1) % connections.size());
       try {
         // A user who may not write has left nothing, and may not delete either.
-        if (scratch.count(connection) == 0) return 0;
-        scratch.delete(connection);
-        long left = scratch.count(connection);
+        if (keys.count(connection) == 0) return 0;
+        keys.delete(connection);
+        long left = keys.count(connection);
         // A put that timed out may have been applied after the delete.
         if (left == 0 || attempt == tries) return left;
       } catch (StepException e) {
@@ -131,20 +132,15 @@ public final class Bench {
   /** Puts the other keys, so that every get has a value to fetch. */
   private void fill() {
     var next = new AtomicInteger(1);
-    Callers callers =
-        Callers.start(
-            plan.callers(),
-            connections,
+    Figures.Calls puts =
+        runCallers(
             connection -> {
               int number = next.getAndIncrement();
               return number < plan.keys() && mayPut()
-                  ? Optional.of(scratch.put(connection, number))
+                  ? Optional.of(keys.put(connection, number))
                   : Optional.empty();
-            });
-    Figures.Calls puts =
-        follow(
-            callers,
-            () -> {
+            },
+            callers -> {
               // One key short is as bad as many, so the rest are not tried.
               if (callers.failed() > 0) next.set(plan.keys());
               return String.format(
@@ -156,20 +152,14 @@ public final class Bench {
 
   private Figures.Calls callFor(String title, Duration length) {
     long end = System.nanoTime() + length.toNanos();
-    Callers callers =
-        Callers.start(
-            plan.callers(),
-            connections,
-            connection -> {
-              if (System.nanoTime() - end >= 0 || isCut()) return Optional.empty();
-              int number = ThreadLocalRandom.current().nextInt(plan.keys());
-              if (plan.workload() == Workload.GET)
-                return Optional.of(scratch.get(connection, number));
-              return mayPut() ? Optional.of(scratch.put(connection, number)) : Optional.empty();
-            });
-    return follow(
-        callers,
-        () -> {
+    return runCallers(
+        connection -> {
+          if (System.nanoTime() - end >= 0 || isCut()) return Optional.empty();
+          int number = ThreadLocalRandom.current().nextInt(plan.keys());
+          if (plan.workload() == Workload.GET) return Optional.of(keys.get(connection, number));
+          return mayPut() ? Optional.of(keys.put(connection, number)) : Optional.empty();
+        },
+        callers -> {
           double seconds = callers.elapsed().toNanos() / 1e9;
           return String.format(
               ROOT,
@@ -187,14 +177,15 @@ public final class Bench {
    * Deleted keys still fill the quota until they are compacted, and a full one stops all writes.
    */
   private boolean mayPut() {
-    if (!isCut() && written.addAndGet(scratch.bytesPerPut()) > plan.writeLimit())
+    if (!isCut() && written.addAndGet(keys.bytesPerPut()) > plan.writeLimit())
       cut.compareAndSet(null, Cut.WRITE_LIMIT);
     return !isCut();
   }
 
-  private Figures.Calls follow(Callers callers, Supplier<String> state) {
+  private Figures.Calls runCallers(Callers.Work work, Function<Callers, String> state) {
+    Callers callers = Callers.start(plan.callers(), connections, work);
     while (!callers.done().isDone()) {
-      progress.accept(state.get());
+      progress.accept(state.apply(callers));
       var tick =
           new CompletableFuture<Boolean>().completeOnTimeout(true, TICK_MILLIS, MILLISECONDS);
       CompletableFuture.anyOf(callers.done(), tick).join();
@@ -206,13 +197,9 @@ public final class Bench {
     awaitCount(
         "Adding watchers", watchers::created, plan.watchers(), () -> !watchers.faults().isEmpty());
     if (watchers.created() == plan.watchers() || isInterrupted()) return;
-    throw new StepException(
-        "add the watchers",
-        watchers.faults().stream()
-            .map(Figures.Fault::first)
-            .findFirst()
-            .orElseGet(() -> StatusErrors.noAnswer(timeout))
-            .withDoubt(false));
+    List<Figures.Fault> faults = watchers.faults();
+    RpcError why = faults.isEmpty() ? StatusErrors.noAnswer(timeout) : faults.get(0).first();
+    throw new StepException("add the watchers", why.withDoubt(false));
   }
 
   private void awaitEvents(Watchers watchers, long due) {
@@ -220,14 +207,14 @@ public final class Bench {
   }
 
   /** Gives up once the count has stood still for the timeout. */
-  private void awaitCount(String title, LongSupplier count, long goal, BooleanSupplier hopeless) {
+  private void awaitCount(String title, LongSupplier count, long goal, BooleanSupplier failed) {
     long last = -1;
     long moved = 0;
     for (long now = count.getAsLong(); now < goal; now = count.getAsLong()) {
       if (now != last) moved = System.nanoTime();
       last = now;
       boolean stuck = System.nanoTime() - moved > timeout.toNanos();
-      if (stuck || isInterrupted() || hopeless.getAsBoolean()) return;
+      if (stuck || isInterrupted() || failed.getAsBoolean()) return;
       progress.accept(String.format(ROOT, "%s: %,d of %,d", title, now, goal));
       Uninterruptibles.sleepUninterruptibly(TICK_MILLIS / 4, MILLISECONDS);
     }

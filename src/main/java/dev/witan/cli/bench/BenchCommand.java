@@ -13,18 +13,7 @@ import java.util.Optional;
 import picocli.CommandLine.ParseResult;
 
 /** {@code witan bench}: runs a plan, reports it, and cleans up whatever became of it. */
-public final class BenchCommand {
-  private final BenchPlan plan;
-  private final Bench bench;
-  private final Terminal terminal;
-  private final boolean json;
-
-  private BenchCommand(BenchPlan plan, Bench bench, Terminal terminal, boolean json) {
-    this.plan = plan;
-    this.bench = bench;
-    this.terminal = terminal;
-    this.json = json;
-  }
+public record BenchCommand(BenchPlan plan, Bench bench, Terminal terminal, boolean json) {
 
   public static int run(ParseResult arguments, Terminal terminal) {
     BenchPlan plan = BenchFlags.plan(arguments);

@@ -1,15 +1,15 @@
 package dev.witan.cli.bench;
 
 import static dev.witan.cli.shell.Syntax.option;
-import static java.util.stream.Collectors.joining;
 
+import com.google.common.collect.Maps;
 import dev.witan.cli.shell.Exit;
-import dev.witan.cli.shell.Syntax;
+import dev.witan.cli.shell.OptionValue;
 import dev.witan.cli.shell.Usage;
 import dev.witan.cli.shell.UsageException;
 import java.time.Duration;
 import java.util.List;
-import java.util.stream.Stream;
+import java.util.Map;
 import picocli.CommandLine;
 import picocli.CommandLine.Model.OptionSpec;
 import picocli.CommandLine.ParseResult;
@@ -100,18 +100,13 @@ public final class BenchFlags {
   }
 
   private static Workload workload(String word) {
-    return Stream.of(Workload.values())
-        .filter(workload -> workload.word().equals(word))
-        .findFirst()
-        .orElseThrow(
-            () ->
-                new UsageException(
-                    "Unknown workload \"%s\". Use one of: %s."
-                        .formatted(
-                            word,
-                            Stream.of(Workload.values())
-                                .map(Workload::word)
-                                .collect(joining(", ")))));
+    Map<String, Workload> byWord = Maps.uniqueIndex(List.of(Workload.values()), Workload::word);
+    Workload workload = byWord.get(word);
+    if (workload == null)
+      throw new UsageException(
+          "Unknown workload \"%s\". Use one of: %s."
+              .formatted(word, String.join(", ", byWord.keySet())));
+    return workload;
   }
 
   private static String row(Workload workload, String description) {
@@ -125,18 +120,16 @@ public final class BenchFlags {
   }
 
   private static int number(ParseResult arguments, String flag, int fallback, int min, int max) {
-    return Syntax.number(
-        flag, arguments.matchedOptionValue(flag, String.valueOf(fallback)), min, max);
+    return OptionValue.ofFlag(flag, arguments, fallback).intIn(min, max);
   }
 
   private static Duration seconds(ParseResult arguments, String flag, int fallback, double min) {
-    String text = arguments.matchedOptionValue(flag, String.valueOf(fallback));
+    OptionValue given = OptionValue.ofFlag(flag, arguments, fallback);
     // Java's own syntax would read 1d as one second.
-    double seconds = text.matches("\\d+|\\d*\\.\\d+") ? Double.parseDouble(text) : -1;
+    double seconds =
+        given.text().matches("\\d+|\\d*\\.\\d+") ? Double.parseDouble(given.text()) : -1;
     if (seconds < min || seconds > MAX_SECONDS)
-      throw new UsageException(
-          "Invalid value \"%s\" for %s. Give a number of seconds from %s to %d."
-              .formatted(text, flag, min, MAX_SECONDS));
+      throw given.invalid("Give a number of seconds from %s to %d.".formatted(min, MAX_SECONDS));
     return Duration.ofMillis(Math.round(seconds * 1000));
   }
 }

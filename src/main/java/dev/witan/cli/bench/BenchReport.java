@@ -25,18 +25,7 @@ record BenchReport(BenchPlan plan, Figures figures, boolean complete) {
             count(plan.keys(), "key"),
             count(plan.valueSize(), "byte"),
             plan.watchers() == 0 ? "" : ", " + count(plan.watchers(), "watcher")));
-    figures
-        .events()
-        .ifPresent(
-            events ->
-                lines.add(
-                    String.format(
-                        ROOT,
-                        "Events    %,.0f/s (%,d in time, %,d late, %,d missing)",
-                        rate(events.inTime()),
-                        events.inTime(),
-                        events.late(),
-                        events.missing())));
+    figures.events().map(this::eventsLine).ifPresent(lines::add);
     lines.add(
         String.format(
             ROOT,
@@ -46,23 +35,12 @@ record BenchReport(BenchPlan plan, Figures figures, boolean complete) {
             calls.succeeded(),
             figures.seconds(),
             complete ? "" : ", cut short"));
-    calls
-        .latency()
-        .ifPresent(
-            times ->
-                lines.add(
-                    String.format(
-                        ROOT,
-                        "Latency   p50 %.2f, p90 %.2f, p99 %.2f, p99.9 %.2f, max %.2f ms",
-                        millis(times.p50()),
-                        millis(times.p90()),
-                        millis(times.p99()),
-                        millis(times.p999()),
-                        millis(times.max()))));
+    calls.latency().map(BenchReport::latencyLine).ifPresent(lines::add);
     lines.add(String.format(ROOT, "Failed    %,d", calls.failed()));
-    lines.addAll(describe(calls.faults(), ""));
-    lines.addAll(describe(figures.warmUp().faults(), " in the warm-up"));
-    figures.events().ifPresent(events -> lines.addAll(describe(events.faults(), " of watches")));
+    calls.faults().forEach(fault -> lines.add(faultLine(fault, "")));
+    figures.warmUp().faults().forEach(fault -> lines.add(faultLine(fault, " in the warm-up")));
+    for (Figures.Fault fault : figures.events().map(Figures.Events::faults).orElse(List.of()))
+      lines.add(faultLine(fault, " of watches"));
     return String.join("\n", lines);
   }
 
@@ -123,18 +101,36 @@ record BenchReport(BenchPlan plan, Figures figures, boolean complete) {
     return json;
   }
 
-  private static List<String> describe(List<Figures.Fault> faults, String where) {
-    return faults.stream()
-        .map(
-            fault ->
-                String.format(
-                    ROOT,
-                    "          %,d %s%s, the first: %s",
-                    fault.count(),
-                    fault.first().code(),
-                    where,
-                    MemberLog.escape(fault.first().message())))
-        .toList();
+  private String eventsLine(Figures.Events events) {
+    return String.format(
+        ROOT,
+        "Events    %,.0f/s (%,d in time, %,d late, %,d missing)",
+        rate(events.inTime()),
+        events.inTime(),
+        events.late(),
+        events.missing());
+  }
+
+  private static String latencyLine(Figures.Latency times) {
+    return String.format(
+        ROOT,
+        "Latency   p50 %.2f, p90 %.2f, p99 %.2f, p99.9 %.2f, max %.2f ms",
+        millis(times.p50()),
+        millis(times.p90()),
+        millis(times.p99()),
+        millis(times.p999()),
+        millis(times.max()));
+  }
+
+  private static String faultLine(Figures.Fault fault, String where) {
+    String first = MemberLog.escape(fault.first().message());
+    return String.format(
+        ROOT,
+        "          %,d %s%s, the first: %s",
+        fault.count(),
+        fault.first().code(),
+        where,
+        first);
   }
 
   private double rate(long count) {

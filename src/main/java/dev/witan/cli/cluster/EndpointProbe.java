@@ -72,7 +72,7 @@ final class EndpointProbe {
   }
 
   /** Those of the given endpoints at which another cluster answers. */
-  List<Reply> strangers() {
+  List<Reply> ofOtherClusters() {
     return answered.stream()
         .filter(reply -> connections.all().contains(reply.connection()))
         .filter(reply -> reply.header().getClusterId() != cluster)
@@ -97,23 +97,20 @@ final class EndpointProbe {
 
   /** Why a URL did not lead to the member that advertises it. */
   String whyNotAt(String url) {
-    return silent.entrySet().stream()
-        .filter(reply -> reply.getKey().toString().equals(url))
-        .map(reply -> reply.getValue().message())
-        .findAny()
-        .orElse(
-            tried.contains(url) ? "another member answers there" : "not tried, as it lacks TLS");
+    for (Map.Entry<Connection, RpcError> failure : silent.entrySet())
+      if (failure.getKey().toString().equals(url)) return failure.getValue().message();
+    return tried.contains(url) ? "another member answers there" : "not tried, as it lacks TLS";
   }
 
-  private void ask(List<Connection> probe) {
-    probe.forEach(reply -> tried.add(reply.toString()));
-    var answers =
-        Maps.toMap(probe, reply -> reply.call(Rpc.MEMBERS, MemberListRequest.getDefaultInstance()));
+  private void ask(List<Connection> targets) {
+    targets.forEach(target -> tried.add(target.toString()));
+    var request = MemberListRequest.getDefaultInstance();
+    var answers = Maps.toMap(targets, target -> target.call(Rpc.MEMBERS, request));
     answers.forEach(
-        (reply, answer) -> {
+        (target, answer) -> {
           Result<MemberListResponse> list = answer.join();
-          if (list instanceof Result.Failed<?> failed) silent.put(reply, failed.error());
-          else answered.add(new Reply(reply, list.orThrow()));
+          if (list instanceof Result.Failed<?> failed) silent.put(target, failed.error());
+          else answered.add(new Reply(target, list.orThrow()));
         });
   }
 }

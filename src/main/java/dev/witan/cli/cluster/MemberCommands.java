@@ -5,6 +5,7 @@ import static dev.witan.raft.config.Configurations.hex;
 import static dev.witan.raft.config.Configurations.quorumOf;
 
 import com.google.common.collect.Lists;
+import com.google.common.collect.Streams;
 import dev.witan.api.MembershipChange;
 import dev.witan.cli.shell.BlockingCluster;
 import dev.witan.cli.shell.ConnectionFlags;
@@ -26,6 +27,7 @@ import java.net.URI;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.function.LongFunction;
 import java.util.function.ToIntBiFunction;
 import java.util.function.ToIntFunction;
 import java.util.stream.Stream;
@@ -64,25 +66,11 @@ public record MemberCommands(
   }
 
   public int promote() {
-    return change.withMembers(
-        table -> {
-          long id = change.target(operand().orElseThrow(), table);
-          return change.ask(
-              change.cluster(),
-              new MembershipChange.Promote(id),
-              ok -> "Promoted %s. %s".formatted(who(id, table), strength(ok)));
-        });
+    return changeNamed(MembershipChange.Promote::new, "Promoted");
   }
 
   public int remove() {
-    return change.withMembers(
-        table -> {
-          long id = change.target(operand().orElseThrow(), table);
-          return change.ask(
-              change.cluster(),
-              new MembershipChange.Remove(id),
-              ok -> "Removed %s. %s".formatted(who(id, table), strength(ok)));
-        });
+    return changeNamed(MembershipChange.Remove::new, "Removed");
   }
 
   public int leave() {
@@ -110,6 +98,18 @@ public record MemberCommands(
         });
   }
 
+  /** Changes the member that the operand names. */
+  private int changeNamed(LongFunction<MembershipChange> request, String done) {
+    return change.withMembers(
+        table -> {
+          long id = change.target(operand().orElseThrow(), table);
+          return change.ask(
+              change.cluster(),
+              request.apply(id),
+              ok -> "%s %s. %s".formatted(done, who(id, table), quorumSummary(ok)));
+        });
+  }
+
   /** Only the member itself can delete its data. Any other takes the call as its removal. */
   private int leave(long id, MemberTable table) {
     boolean deleteData = Syntax.isOn(arguments, "--delete-data");
@@ -123,11 +123,10 @@ public record MemberCommands(
       return Exit.FAILED;
     }
     List<Connection> order =
-        Stream.of(
+        Streams.concat(
                 own.stream(),
                 connections.all().stream(),
                 probe.open().stream().map(EndpointProbe.Reply::connection))
-            .flatMap(some -> some)
             .distinct()
             .toList();
     var through = new BlockingCluster(new RemoteCluster(connections, order));
@@ -140,7 +139,7 @@ public record MemberCommands(
                   ? " It deletes its data as it stops."
                   : " Another member took the call, so check that its data is gone.";
           return "%s has left.%s %s"
-              .formatted(who(id, table), deleteData ? data : "", strength(ok));
+              .formatted(who(id, table), deleteData ? data : "", quorumSummary(ok));
         });
   }
 
@@ -185,7 +184,7 @@ public record MemberCommands(
         .orElse(hex(id));
   }
 
-  private static String strength(Outcome ok) {
+  private static String quorumSummary(Outcome ok) {
     int voters = new MemberTable(ok.getMembersList()).voters().size();
     return "The cluster has %s, and needs %d for a quorum."
         .formatted(Words.count(voters, "voter"), quorumOf(voters));

@@ -5,6 +5,7 @@ import static java.util.Comparator.comparing;
 import static java.util.stream.Collectors.joining;
 
 import dev.witan.cli.shell.UsageException;
+import dev.witan.wire.etcd.Member;
 import dev.witan.wire.etcd.MemberListResponse;
 import dev.witan.wire.v1.ClusterMember;
 import java.util.List;
@@ -35,21 +36,17 @@ record MemberTable(List<ClusterMember> members) {
 
   /** From etcd's list, which needs no leader, and cannot tell who is joining. */
   static MemberTable of(MemberListResponse list) {
-    return new MemberTable(
-        list.getMembersList().stream()
-            .map(
-                member ->
-                    ClusterMember.newBuilder()
-                        .setId(member.getID())
-                        .setName(member.getName())
-                        .addAllPeerUrls(member.getPeerURLsList())
-                        .addAllClientUrls(member.getClientURLsList())
-                        .setRole(
-                            member.getIsLearner()
-                                ? ClusterMember.Role.learner
-                                : ClusterMember.Role.voter)
-                        .build())
-            .toList());
+    return new MemberTable(list.getMembersList().stream().map(MemberTable::fromEtcd).toList());
+  }
+
+  private static ClusterMember fromEtcd(Member member) {
+    return ClusterMember.newBuilder()
+        .setId(member.getID())
+        .setName(member.getName())
+        .addAllPeerUrls(member.getPeerURLsList())
+        .addAllClientUrls(member.getClientURLsList())
+        .setRole(member.getIsLearner() ? ClusterMember.Role.learner : ClusterMember.Role.voter)
+        .build();
   }
 
   /** A member has no name until it has started. */

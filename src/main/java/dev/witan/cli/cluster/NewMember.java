@@ -3,7 +3,6 @@ package dev.witan.cli.cluster;
 import static dev.witan.cli.shell.Words.forShell;
 import static java.util.stream.Collectors.joining;
 
-import com.google.common.base.Splitter;
 import dev.witan.api.MemberInfo;
 import dev.witan.cli.shell.OptionValue;
 import dev.witan.cli.shell.Usage;
@@ -28,12 +27,9 @@ record NewMember(String name, List<URI> peerUrls, List<URI> clientUrls) {
       throw new UsageException(
           "--peer-urls is missing. Give the URL at which the others will reach it, such as http://10.0.0.4:2380.");
     List<URI> clientUrls = urls(arguments, "--client-urls");
-    return new NewMember(
-        name,
-        peerUrls,
-        clientUrls.isEmpty()
-            ? List.of(beside(peerUrls.get(0), Address.isTls(endpoint)))
-            : clientUrls);
+    if (clientUrls.isEmpty())
+      clientUrls = List.of(beside(peerUrls.get(0), Address.isTls(endpoint)));
+    return new NewMember(name, peerUrls, clientUrls);
   }
 
   /** The usual client URL at a peer URL's host, or in the folder of its Unix socket. */
@@ -65,15 +61,9 @@ record NewMember(String name, List<URI> peerUrls, List<URI> clientUrls) {
   }
 
   private static List<URI> urls(ParseResult arguments, String flag) {
-    var given = new OptionValue(arguments.matchedOptionValue(flag, ""), flag);
+    var given = OptionValue.ofFlag(flag, arguments, "");
     try {
-      return Splitter.on(',')
-          .trimResults()
-          .omitEmptyStrings()
-          .splitToStream(given.text())
-          .map(MemberInfo::peerUrl)
-          .distinct()
-          .toList();
+      return given.items().stream().map(MemberInfo::peerUrl).distinct().toList();
     } catch (IllegalArgumentException e) {
       throw new UsageException(
           "Invalid value \"%s\" for %s: %s".formatted(given.text(), flag, e.getMessage()));

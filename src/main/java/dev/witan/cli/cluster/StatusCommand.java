@@ -36,9 +36,9 @@ public final class StatusCommand {
       terminal.progress("Asking the members");
       var probe = new EndpointProbe(connections);
       ClusterSurvey survey = StatusCollector.survey(probe);
-      for (EndpointProbe.Reply stranger : probe.strangers())
+      for (EndpointProbe.Reply other : probe.ofOtherClusters())
         terminal.note(
-            "Leaving out %s, which is not of this cluster.".formatted(stranger.connection()));
+            "Leaving out %s, which is not of this cluster.".formatted(other.connection()));
       var report = new StatusReport(survey);
       terminal.result(json ? report.json() : report.text());
       return switch (survey.diagnosis().condition()) {

@@ -137,12 +137,11 @@ record StatusReport(ClusterSurvey survey, Diagnosis diagnosis) {
     lines.add(
         "Only if they are gone for good, force a new cluster, which loses what the survivor lacks:");
     if (furthest.isEmpty()) lines.addAll(howToRank(survivors.unranked()));
+    String survivor =
+        furthest.map(name -> name + ", which is furthest ahead here,").orElse("that survivor");
     lines.add(
         "  Stop every member, start %s with --force-new-cluster, and add members anew."
-            .formatted(
-                furthest
-                    .map(name -> name + ", which is furthest ahead here,")
-                    .orElse("that survivor")));
+            .formatted(survivor));
     lines.add("  On Kubernetes, follow \"A lost quorum\" in docs/kubernetes.md instead.");
     return lines;
   }

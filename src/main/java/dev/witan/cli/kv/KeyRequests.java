@@ -7,7 +7,6 @@ import com.google.common.collect.ImmutableMap;
 import com.google.protobuf.ByteString;
 import dev.witan.api.Keys;
 import dev.witan.cli.shell.OptionValue;
-import dev.witan.cli.shell.Syntax;
 import dev.witan.cli.shell.Terminal;
 import dev.witan.cli.shell.Usage;
 import dev.witan.cli.shell.UsageException;
@@ -152,14 +151,14 @@ record KeyRequests(ParseResult arguments) {
   }
 
   private long lease() {
-    var lease = new OptionValue(arguments.matchedOptionValue("--lease", "0"), "--lease");
+    var lease = OptionValue.ofFlag("--lease", arguments, 0);
     if (!lease.text().strip().matches("\\p{XDigit}{1,16}"))
       throw lease.invalid("Give the lease's id in hex, as etcdctl lease grant prints it.");
     return Long.parseUnsignedLong(lease.text().strip(), 16);
   }
 
   private long number(String flag) {
-    return Syntax.longNumber(flag, arguments.matchedOptionValue(flag, "0"), 0, Long.MAX_VALUE);
+    return OptionValue.ofFlag(flag, arguments, 0).longIn(0, Long.MAX_VALUE);
   }
 
   private <T> T choice(String flag, Map<String, T> choices, T fallback) {

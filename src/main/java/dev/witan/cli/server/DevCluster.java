@@ -1,12 +1,12 @@
 package dev.witan.cli.server;
 
-import static dev.witan.cli.shell.Syntax.number;
 import static dev.witan.cli.shell.Syntax.option;
 import static java.util.stream.Collectors.joining;
 
 import com.google.common.base.Splitter;
 import dev.witan.api.Settings;
 import dev.witan.api.TlsSettings;
+import dev.witan.cli.shell.OptionValue;
 import dev.witan.cli.shell.UsageException;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -50,7 +50,7 @@ record DevCluster(List<Integer> clientPorts, List<Integer> peerPorts) {
   }
 
   static DevCluster of(ParseResult arguments) {
-    int size = number("--members", arguments.matchedOptionValue("--members", "3"), 1, MAX_MEMBERS);
+    int size = OptionValue.ofFlag("--members", arguments, 3).intIn(1, MAX_MEMBERS);
     List<Integer> defaults = CLIENT_PORTS.subList(0, size);
     var cluster =
         new DevCluster(
@@ -115,7 +115,10 @@ record DevCluster(List<Integer> clientPorts, List<Integer> peerPorts) {
     if (!arguments.hasMatchedOption(flag)) return defaults;
     String text = arguments.matchedOptionValue(flag, "");
     List<Integer> ports =
-        Splitter.on(',').splitToStream(text).map(port -> number(flag, port, 1, 65535)).toList();
+        Splitter.on(',')
+            .splitToStream(text)
+            .map(port -> new OptionValue(port, flag).intIn(1, 65535))
+            .toList();
     if (ports.size() != defaults.size()) {
       throw new UsageException(
           "%s lists %d, but --members is %d. Give one port per member."

@@ -23,6 +23,6 @@ sealed interface EtcdFlagPolicy {
     }
   }
 
-  /** It is a list of gates, each with a treatment of its own. */
+  /** It is a list of gates, each with a policy of its own. */
   record Gates() implements EtcdFlagPolicy {}
 }

@@ -63,10 +63,7 @@ public final class ServerCommand {
       @Nullable ArgSpec none,
       Map<String, Object> info) {
     arguments.replaceAll(
-        word ->
-            command.optionsMap().containsKey("-" + word.replaceFirst("(?s)=.*", ""))
-                ? "-" + word
-                : word);
+        word -> command.optionsMap().containsKey("-" + Syntax.flagName(word)) ? "-" + word : word);
     return false;
   }
 
@@ -92,12 +89,11 @@ public final class ServerCommand {
   /** etcd's command, run where etcd ran, would otherwise seem to have lost the data. */
   static Optional<String> bypassedData(Settings settings) {
     if (settings.isSet("data-dir")) return Optional.empty();
-    return Optional.of(Path.of(settings.name() + ".etcd"))
-        .filter(etcds -> Files.isDirectory(etcds.resolve("member")))
-        .map(
-            etcds ->
-                "Using %s, and not etcd's data in %s. To bring that over, see witan snapshot restore --help."
-                    .formatted(settings.dataDir(), etcds));
+    Path etcdDir = Path.of(settings.name() + ".etcd");
+    if (!Files.isDirectory(etcdDir.resolve("member"))) return Optional.empty();
+    return Optional.of(
+        "Using %s, and not etcd's data in %s. To bring that over, see witan snapshot restore --help."
+            .formatted(settings.dataDir(), etcdDir));
   }
 
   /** Reads the members' settings, and starts the log that they ask for. */

@@ -51,21 +51,21 @@ record SettingSources(Map<String, String> environment, Properties properties) {
   private Map<String, GivenSetting> layered(ParseResult arguments, List<String> warnings) {
     Map<String, GivenSetting> own = GivenSetting.byKey(variables(WITAN));
     own.putAll(GivenSetting.byKey(flags(arguments)));
-    Map<String, GivenSetting> etcds = GivenSetting.byKey(variables(ETCD));
-    GivenSetting etcdsFile = etcds.remove(CONFIG_FILE);
-    GivenSetting file = own.containsKey(CONFIG_FILE) ? own.remove(CONFIG_FILE) : etcdsFile;
+    Map<String, GivenSetting> etcdVariables = GivenSetting.byKey(variables(ETCD));
+    GivenSetting etcdFile = etcdVariables.remove(CONFIG_FILE);
+    GivenSetting file = own.containsKey(CONFIG_FILE) ? own.remove(CONFIG_FILE) : etcdFile;
 
     var values = new LinkedHashMap<String, GivenSetting>();
     if (file == null || file.value().isEmpty()) {
-      values.putAll(etcds);
+      values.putAll(etcdVariables);
     } else {
       // Variables that etcd has ignored for years beside its file must not come to life here.
       values.putAll(GivenSetting.byKey(YamlFile.read(file)));
       if (values.isEmpty()) warnings.add(file.value() + " sets nothing. Check that it is whole.");
-      if (!etcds.isEmpty())
+      if (!etcdVariables.isEmpty())
         warnings.add(
             "Ignoring %s, as etcd does when it has a file. Set that in %s, or by a flag."
-                .formatted(origins(etcds), file.value()));
+                .formatted(origins(etcdVariables), file.value()));
       if (!own.isEmpty())
         warnings.add(
             "Applying %s over %s, where etcd would use the file alone."
@@ -93,13 +93,13 @@ record SettingSources(Map<String, String> environment, Properties properties) {
   }
 
   private static List<GivenSetting> flags(ParseResult arguments) {
-    return KEYS.stream()
-        .filter(key -> arguments.hasMatchedOption("--" + key))
-        .map(
-            key ->
-                new GivenSetting(
-                    key, arguments.matchedOptionValue("--" + key, "").strip(), "--" + key))
-        .toList();
+    var given = new ArrayList<GivenSetting>();
+    for (String key : KEYS) {
+      String flag = "--" + key;
+      if (arguments.hasMatchedOption(flag))
+        given.add(new GivenSetting(key, arguments.matchedOptionValue(flag, "").strip(), flag));
+    }
+    return given;
   }
 
   private List<GivenSetting> variables(String prefix) {

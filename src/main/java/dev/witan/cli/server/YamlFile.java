@@ -129,14 +129,11 @@ final class YamlFile {
     } else {
       List<String> known = new ArrayList<>(Flag.KEYS);
       known.addAll(SECTIONS.keySet());
-      throw wrong(
-          entry.getKeyNode(),
-          "%s is no setting. %s"
-              .formatted(
-                  key,
-                  Syntax.nearest(key, known, 3)
-                      .map("Did you mean %s?"::formatted)
-                      .orElse("Correct it, or leave it out.")));
+      String remedy =
+          Syntax.nearest(key, known, 3)
+              .map("Did you mean %s?"::formatted)
+              .orElse("Correct it, or leave it out.");
+      throw wrong(entry.getKeyNode(), "%s is no setting. %s".formatted(key, remedy));
     }
   }
 

@@ -95,13 +95,7 @@ public record ConnectionFlags(ParseResult arguments, Terminal terminal) {
             || given(UNVERIFIED, "false").isOn()
             || !given("--insecure-transport", "true").isOn();
     OptionValue endpoints = given("--endpoints", ENDPOINTS);
-    String urls =
-        Splitter.on(',')
-            .trimResults()
-            .omitEmptyStrings()
-            .splitToStream(endpoints.text())
-            .map(url -> withScheme(url, tls))
-            .collect(joining(","));
+    String urls = endpoints.items().stream().map(url -> withScheme(url, tls)).collect(joining(","));
     return new OptionValue(urls, endpoints.origin());
   }
 

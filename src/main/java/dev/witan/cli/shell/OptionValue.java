@@ -1,10 +1,13 @@
 package dev.witan.cli.shell;
 
 import com.google.common.base.Ascii;
+import com.google.common.base.Splitter;
+import com.google.common.primitives.Longs;
 import com.typesafe.config.Config;
 import com.typesafe.config.ConfigValueFactory;
 import dev.witan.api.ClientSettings;
 import java.time.Duration;
+import java.util.List;
 import java.util.Optional;
 import picocli.CommandLine.ParseResult;
 
@@ -24,6 +27,29 @@ public record OptionValue(String text, String origin) {
         .variable(variable)
         .filter(text -> !text.isEmpty())
         .map(text -> new OptionValue(text, variable));
+  }
+
+  /** The flag's text, or the fallback if it was left out. No variable is read. */
+  public static OptionValue ofFlag(String flag, ParseResult arguments, Object fallback) {
+    return new OptionValue(arguments.matchedOptionValue(flag, fallback.toString()), flag);
+  }
+
+  public int intIn(int min, int max) {
+    return (int) longIn(min, max);
+  }
+
+  public long longIn(long min, long max) {
+    Long number = Longs.tryParse(text.strip());
+    if (number == null || number < min || number > max) {
+      String range = max == Long.MAX_VALUE ? min + " up" : min + " to " + max;
+      throw invalid("Give a whole number from " + range + ".");
+    }
+    return number;
+  }
+
+  /** What stands between the commas. */
+  public List<String> items() {
+    return Splitter.on(',').trimResults().omitEmptyStrings().splitToList(text);
   }
 
   /** Takes Go's spellings. */

@@ -3,7 +3,6 @@ package dev.witan.cli.shell;
 import static java.util.Comparator.comparingInt;
 
 import com.google.common.base.Strings;
-import com.google.common.primitives.Longs;
 import dev.witan.wire.Release;
 import java.util.List;
 import java.util.Optional;
@@ -22,25 +21,26 @@ public final class Syntax {
 
   public static ParseResult parse(CommandLine command, List<String> arguments) {
     String help = command.getCommandName() + " --help";
+    boolean takesOperands = !command.getCommandSpec().positionalParameters().isEmpty();
     try {
       return command.parseArgs(arguments.toArray(String[]::new));
     } catch (UnmatchedArgumentException e) {
       String first = e.getUnmatched().get(0);
       if (!first.startsWith("-")) {
         String remedy =
-            command.getCommandSpec().positionalParameters().isEmpty()
-                ? "Put the command first, then only flags"
-                : "Leave it out, or put its flag before it";
+            takesOperands
+                ? "Leave it out, or put its flag before it"
+                : "Put the command first, then only flags";
         throw new UsageException(
             "Unexpected argument \"%s\". %s; see %s.".formatted(first, remedy, help));
       }
-      String typed = first.replaceFirst("(?s)=.*", "");
+      String typed = flagName(first);
       List<String> flags =
           command.getCommandSpec().options().stream().map(OptionSpec::longestName).toList();
       String otherwise =
-          command.getCommandSpec().positionalParameters().isEmpty()
-              ? ""
-              : " If it is not meant as one, put -- before it, and all flags before that.";
+          takesOperands
+              ? " If it is not meant as one, put -- before it, and all flags before that."
+              : "";
       String guess =
           nearest(typed, flags, Math.min(3, typed.length() - 1))
               .map(" Did you mean %s?"::formatted)
@@ -90,17 +90,9 @@ public final class Syntax {
     return "witan " + Release.VERSION;
   }
 
-  public static int number(String flag, String text, int min, int max) {
-    return (int) longNumber(flag, text, min, max);
-  }
-
-  public static long longNumber(String flag, String text, long min, long max) {
-    Long number = Longs.tryParse(text.strip());
-    if (number == null || number < min || number > max) {
-      String range = max == Long.MAX_VALUE ? min + " up" : min + " to " + max;
-      throw new OptionValue(text, flag).invalid("Give a whole number from " + range + ".");
-    }
-    return number;
+  /** Drops the value of {@code --flag=value}. */
+  public static String flagName(String word) {
+    return word.replaceFirst("(?s)=.*", "");
   }
 
   /** How many characters lie between what two words share at their starts and at their ends. */

@@ -12,7 +12,6 @@ import dev.witan.backup.Restore;
 import dev.witan.cli.shell.Exit;
 import dev.witan.cli.shell.Json;
 import dev.witan.cli.shell.OptionValue;
-import dev.witan.cli.shell.Syntax;
 import dev.witan.cli.shell.Terminal;
 import dev.witan.cli.shell.Usage;
 import dev.witan.cli.shell.UsageException;
@@ -116,30 +115,24 @@ public final class SnapshotRestore {
   private static String outcome(Restore restore, Settings settings, long revision) {
     List<String> others =
         restore.founders().keySet().stream().filter(name -> !name.equals(settings.name())).toList();
+    String history = restore.revision() instanceof Restore.Kept ? "" : ", with history compacted";
+    if (restore.revision() instanceof Restore.ByClock)
+      history += ". The revision rises to the clock when the cluster is founded";
+    String next =
+        others.isEmpty()
+            ? "Start a member with that --data-dir. Any other founder needs a restore of the same file."
+            : "Restore the same file for %s, then start every founder."
+                .formatted(MemberLog.escape(String.join(", ", others)));
     return "Restored into %s at revision %d%s.\n%s"
-        .formatted(
-            MemberLog.escape(settings.dataDir().toString()),
-            revision,
-            restore.revision() instanceof Restore.Kept
-                ? ""
-                : restore.revision() instanceof Restore.Bumped
-                    ? ", with history compacted"
-                    : ", with history compacted. The revision rises to the clock when the cluster is founded",
-            others.isEmpty()
-                ? "Start a member with that --data-dir. Any other founder needs a restore of the same file."
-                : "Restore the same file for %s, then start every founder."
-                    .formatted(MemberLog.escape(String.join(", ", others))));
+        .formatted(MemberLog.escape(settings.dataDir().toString()), revision, history, next);
   }
 
   private static Settings settings(ParseResult arguments) {
     Config config = ConfigFactory.empty();
     for (OptionSpec option : SETTINGS) {
       String flag = option.longestName();
-      if (arguments.hasMatchedOption(flag))
-        config =
-            config.withFallback(
-                new OptionValue(arguments.matchedOptionValue(flag, ""), flag)
-                    .at(flag.substring(2)));
+      if (!arguments.hasMatchedOption(flag)) continue;
+      config = config.withFallback(OptionValue.ofFlag(flag, arguments, "").at(flag.substring(2)));
     }
     return Settings.of(config.atKey("witan"));
   }
@@ -155,8 +148,8 @@ public final class SnapshotRestore {
   private static Restore.Revision revision(ParseResult arguments) {
     Restore.Revision wanted = new Restore.ByClock();
     if (arguments.hasMatchedOption("--bump-revision")) {
-      String given = arguments.matchedOptionValue("--bump-revision", "");
-      wanted = new Restore.Bumped(Syntax.longNumber("--bump-revision", given, 0, MAX_BUMP));
+      OptionValue bump = OptionValue.ofFlag("--bump-revision", arguments, "");
+      wanted = new Restore.Bumped(bump.longIn(0, MAX_BUMP));
     }
     boolean rises = !wanted.equals(new Restore.Bumped(0));
     boolean compacts = arguments.matchedOptionValue("--mark-compacted", rises);

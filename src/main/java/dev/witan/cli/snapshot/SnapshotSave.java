@@ -2,7 +2,6 @@ package dev.witan.cli.snapshot;
 
 import static dev.witan.cli.shell.Syntax.option;
 
-import com.google.gson.JsonObject;
 import dev.witan.backup.BackupDraft;
 import dev.witan.backup.BackupException;
 import dev.witan.backup.BackupFolder;
@@ -11,8 +10,8 @@ import dev.witan.cli.shell.BlockingStream;
 import dev.witan.cli.shell.ConnectionFlags;
 import dev.witan.cli.shell.Exit;
 import dev.witan.cli.shell.Json;
+import dev.witan.cli.shell.OptionValue;
 import dev.witan.cli.shell.Remedies;
-import dev.witan.cli.shell.Syntax;
 import dev.witan.cli.shell.Terminal;
 import dev.witan.cli.shell.Usage;
 import dev.witan.cli.shell.UsageException;
@@ -46,7 +45,12 @@ import picocli.CommandLine.ParseResult;
 
 /** {@code witan snapshot save}, from a running member of Witan or etcd, or from a stopped one. */
 public record SnapshotSave(Terminal terminal, SnapshotWork work, Path file) {
-  private record Saved(String source, long bytes) {}
+  /** The result, as {@code --json} prints it. */
+  private record Saved(String file, long bytes, String source) {
+    String text() {
+      return MemberLog.escape("Saved %s from %s to %s".formatted(Words.bytes(bytes), source, file));
+    }
+  }
 
   /** Not a call's timeout, since a member measures its whole store before the first part. */
   private static final int STALL_SECONDS = 120;
@@ -83,22 +87,13 @@ public record SnapshotSave(Terminal terminal, SnapshotWork work, Path file) {
     if (!dated && (prunes || operand.endsWith("/")))
       throw new UsageException(
           "There is no folder %s. Make it, or name a file and leave out --keep.".formatted(given));
-    int keep = Syntax.number("--keep", arguments.matchedOptionValue("--keep", "1"), 1, 1_000_000);
+    int keep = OptionValue.ofFlag("--keep", arguments, 1).intIn(1, 1_000_000);
     Path file = dated ? folder.fileFor(Instant.now()) : given;
     return SnapshotWork.run(
         terminal,
         work -> {
           Saved saved = new SnapshotSave(terminal, work, file).from(arguments);
-          var result = new JsonObject();
-          result.addProperty("file", file.toString());
-          result.addProperty("bytes", saved.bytes());
-          result.addProperty("source", saved.source());
-          terminal.result(
-              json
-                  ? result.toString()
-                  : MemberLog.escape(
-                      "Saved %s from %s to %s"
-                          .formatted(Words.bytes(saved.bytes()), saved.source(), file)));
+          terminal.result(json ? Json.of(saved) : saved.text());
           if (prunes) folder.prune(file, keep).forEach(old -> terminal.note("Deleted " + old));
         });
   }
@@ -130,7 +125,7 @@ public record SnapshotSave(Terminal terminal, SnapshotWork work, Path file) {
                       .formatted(unconfirmed));
             draft.write(view, work);
           });
-      return new Saved(directory.toString(), draft.publish(work));
+      return new Saved(file.toString(), draft.publish(work), directory.toString());
     }
   }
 
@@ -165,13 +160,11 @@ public record SnapshotSave(Terminal terminal, SnapshotWork work, Path file) {
     terminal.note(
         "No endpoint could confirm with a quorum that it is up to date. Saving from %s, the furthest, which may lack the latest writes."
             .formatted(furthest));
-    survivors
-        .aheadOfBackup()
-        .ifPresent(
-            ahead ->
-                terminal.note(
-                    "The log at %s reaches furthest, with entries that this backup lacks and that may have been acknowledged. To include them, stop that member and save from its --data-dir."
-                        .formatted(ahead)));
+    Optional<Connection> ahead = survivors.aheadOfBackup();
+    if (ahead.isPresent())
+      terminal.note(
+          "The log at %s reaches furthest, with entries that this backup lacks and that may have been acknowledged. To include them, stop that member and save from its --data-dir."
+              .formatted(ahead.get()));
     return download(furthest, connections);
   }
 
@@ -185,7 +178,7 @@ public record SnapshotSave(Terminal terminal, SnapshotWork work, Path file) {
         bytes += part.get().getBlob().size();
         work.at("Saving", bytes, bytes + part.get().getRemainingBytes());
       }
-      return new Saved(member.toString(), draft.publish(work));
+      return new Saved(file.toString(), draft.publish(work), member.toString());
     } catch (CompletionException e) {
       work.requireWanted();
       throw new StepException("fetch a backup at " + member, RpcError.of(e).withDoubt(false));

@@ -11,6 +11,7 @@ import dev.witan.edge.method.Stages;
 import dev.witan.member.local.LocalMember;
 import dev.witan.store.auth.Access;
 import dev.witan.store.auth.AccessErrors;
+import dev.witan.store.kv.StoreView;
 import dev.witan.wire.Result;
 import dev.witan.wire.RpcError;
 import dev.witan.wire.etcd.AuthenticateRequest;
@@ -41,28 +42,24 @@ public final class Logins {
   public CompletionStage<Result<Message>> authenticate(
       AuthenticateRequest request, CallContext call) {
     return Stages.then(
-        member.linearizableView(call.timeLeft()),
-        view -> {
-          Access access = view.access();
-          if (!access.isEnabled()) return Stages.failed(AccessErrors.NOT_ENABLED);
-          return Stages.then(
-              hashing.run(call, () -> verify(request, access)),
-              caller ->
-                  Stages.then(
-                      withKey(access, call),
-                      keyed ->
-                          completedFuture(
-                              tokens
-                                  .issue(caller, keyed)
-                                  .map(
-                                      token ->
-                                          AuthenticateResponse.newBuilder()
-                                              .setHeader(
-                                                  ResponseHeaders.of(
-                                                      member.status(), view.revision()))
-                                              .setToken(token)
-                                              .build()))));
-        });
+        member.linearizableView(call.timeLeft()), view -> logIn(request, view, call));
+  }
+
+  private CompletionStage<Result<Message>> logIn(
+      AuthenticateRequest request, StoreView view, CallContext call) {
+    Access access = view.access();
+    if (!access.isEnabled()) return Stages.failed(AccessErrors.NOT_ENABLED);
+    return Stages.then(
+        hashing.run(call, () -> verify(request, access)),
+        caller -> Stages.then(withKey(access, call), keyed -> issue(caller, keyed, view)));
+  }
+
+  private CompletionStage<Result<Message>> issue(Caller caller, Access keyed, StoreView view) {
+    var response =
+        AuthenticateResponse.newBuilder()
+            .setHeader(ResponseHeaders.of(member.status(), view.revision()));
+    return completedFuture(
+        tokens.issue(caller, keyed).map(token -> response.setToken(token).build()));
   }
 
   private Result<Caller> verify(AuthenticateRequest request, Access access) {
@@ -79,12 +76,9 @@ public final class Logins {
     if (!(tokens instanceof SimpleTokens) || !access.tokenKey().isEmpty()) return Stages.ok(access);
     byte[] key = new byte[SimpleTokens.KEY_BYTES];
     random.nextBytes(key);
-    return member
-        .write(
-            Command.newBuilder()
-                .setAccess(AccessChange.newBuilder().setTokenKey(ByteString.copyFrom(key)))
-                .build(),
-            call.timeLeft())
-        .thenApply(done -> done.map(header -> member.localView().access()));
+    var change = AccessChange.newBuilder().setTokenKey(ByteString.copyFrom(key));
+    return Stages.map(
+        member.write(Command.newBuilder().setAccess(change).build(), call.timeLeft()),
+        header -> member.localView().access());
   }
 }

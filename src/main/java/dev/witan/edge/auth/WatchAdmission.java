@@ -39,8 +39,8 @@ public record WatchAdmission(
 
   @Override
   public Optional<RpcError> reserve(WatchCreateRequest request) {
-    Optional<RpcError> crowded = call.connection().addWatcher();
-    if (crowded.isPresent()) return crowded;
+    Optional<RpcError> tooMany = call.connection().addWatcher();
+    if (tooMany.isPresent()) return tooMany;
     Optional<RpcError> full = streams.reserve(call.connection(), cost(request), false);
     if (full.isPresent()) call.connection().removeWatcher();
     return full;

@@ -67,8 +67,8 @@ public final class ClientConnection {
     return socket.loop();
   }
 
-  public void speak(HttpProtocol spoken) {
-    protocol = spoken;
+  public void setProtocol(HttpProtocol chosen) {
+    protocol = chosen;
   }
 
   /** Ends a stream with the connection, even one that has no response to cancel yet. */

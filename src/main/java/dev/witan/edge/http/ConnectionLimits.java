@@ -10,7 +10,7 @@ import java.util.Set;
  * few more are let in, for probes alone, so that a full member is not taken for a dead one.
  */
 public final class ConnectionLimits {
-  public static final int PROBE_PLACES = 256;
+  public static final int MAX_PROBES = 256;
 
   public final Budget calls;
   public final Budget unread;
@@ -39,7 +39,7 @@ public final class ConnectionLimits {
   /** A probe is over in moments, so the oldest is the least likely to be one. */
   synchronized void enterForProbe(ClientConnection connection) {
     probes.add(connection);
-    if (probes.size() <= PROBE_PLACES) return;
+    if (probes.size() <= MAX_PROBES) return;
     ClientConnection oldest = probes.iterator().next();
     probes.remove(oldest);
     oldest.reset();

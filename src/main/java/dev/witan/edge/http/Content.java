@@ -59,9 +59,9 @@ public interface Content {
 
       @Override
       public Cursor open(Runnable onReady) {
-        var outflow = new ResponseStream(onReady, trailers);
-        source.runWith(Sink.fromGraph(outflow), system);
-        return outflow;
+        var stream = new ResponseStream(onReady, trailers);
+        source.runWith(Sink.fromGraph(stream), system);
+        return stream;
       }
     };
   }

@@ -132,10 +132,10 @@ public final class RequestBody {
 
   /** To be run once. What comes after the stream has cancelled is dropped. */
   public Source<ByteString, ?> source() {
-    var inflow =
+    var stream =
         new RequestStream(this::addUnread, bytes -> connection.loop().execute(() -> taken(bytes)));
-    readWith(inflow);
-    return Source.fromGraph(inflow);
+    readWith(stream);
+    return Source.fromGraph(stream);
   }
 
   private void taken(int bytes) {

@@ -20,13 +20,9 @@ public final class RequestReservation {
   private long held;
   private boolean released;
 
-  public RequestReservation(RequestBudgets budgets, ClientConnection connection) {
-    this.budgets = budgets;
+  public RequestReservation(ClientConnection connection) {
+    budgets = connection.port.requests();
     this.connection = connection;
-  }
-
-  synchronized boolean covers(long size) {
-    return held >= size + OVERHEAD_BYTES;
   }
 
   /**
@@ -35,7 +31,7 @@ public final class RequestReservation {
    * @param whole whether all of it has arrived
    */
   public synchronized boolean tryRaiseTo(long size, boolean whole) {
-    if (released || covers(size)) return true;
+    if (released || held >= size + OVERHEAD_BYTES) return true;
     // Requests that each held a part while they waited for the rest could wait for ever.
     giveBack();
     if (!accountFor(size).tryTake(size + OVERHEAD_BYTES, ceiling(size, whole))) return false;

@@ -24,7 +24,7 @@ final class RequestStream extends GraphStage<SourceShape<ByteString>>
   /** One array, since many tiny pieces would take far more than their bytes. */
   private ByteStringBuilder waiting = new ByteStringBuilder();
 
-  private @Nullable AsyncCallback<Boolean> sleeper;
+  private @Nullable AsyncCallback<Boolean> onInput;
   private boolean ended;
   private boolean broken;
   private boolean stopped;
@@ -67,8 +67,8 @@ final class RequestStream extends GraphStage<SourceShape<ByteString>>
   }
 
   private void wake() {
-    if (sleeper != null) sleeper.invoke(true);
-    sleeper = null;
+    if (onInput != null) onInput.invoke(true);
+    onInput = null;
   }
 
   private final class Logic extends GraphStageLogic implements OutHandler {
@@ -88,7 +88,7 @@ final class RequestStream extends GraphStage<SourceShape<ByteString>>
         if (bytes.nonEmpty()) waiting = new ByteStringBuilder();
         else if (broken) failStage(new RpcException(EdgeErrors.CANCELLED));
         else if (ended) completeStage();
-        else sleeper = callback;
+        else onInput = callback;
       }
       if (bytes.isEmpty()) return;
       taken.accept(bytes.length());
@@ -99,7 +99,7 @@ final class RequestStream extends GraphStage<SourceShape<ByteString>>
     public void postStop() {
       synchronized (RequestStream.this) {
         stopped = true;
-        sleeper = null;
+        onInput = null;
         if (waiting.length() > 0) taken.accept(waiting.length());
         waiting = new ByteStringBuilder();
       }

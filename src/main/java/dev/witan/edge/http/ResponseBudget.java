@@ -87,22 +87,14 @@ public final class ResponseBudget {
    */
   public CompletionStage<Boolean> awaitTurn(ClientConnection connection, long footprint) {
     if (tryReserve(connection, footprint)) return completedFuture(true);
-    Budget.Claim claim =
-        connection.answers.claim(footprint, ceilingFor(footprint), 0, Budget.PATIENCE);
-    makeRoomSoon(footprint);
-    return claim.granted();
+    return claim(connection, footprint, 0);
   }
 
   /** Likewise, for an answer that is on the heap, of which only so many may wait. */
   public CompletionStage<Result<Boolean>> reserve(ClientConnection connection, long footprint) {
-    Budget.Account account = connection.answers;
-    long ceiling = ceilingFor(footprint);
-    if (account.tryTake(footprint, ceiling)) return Stages.ok(true);
+    if (tryReserve(connection, footprint)) return Stages.ok(true);
     // The call has been carried out, so its answer is worth waiting for past its timeout.
-    Budget.Claim claim = account.claim(footprint, ceiling, footprint, Budget.PATIENCE);
-    makeRoomSoon(footprint);
-    return claim
-        .granted()
+    return claim(connection, footprint, footprint)
         .thenApply(
             granted ->
                 granted
@@ -118,6 +110,12 @@ public final class ResponseBudget {
     waiting.add(wake);
     makeRoomSoon(footprint);
     return false;
+  }
+
+  private CompletionStage<Boolean> claim(ClientConnection connection, long footprint, long weight) {
+    var claim = connection.answers.claim(footprint, ceilingFor(footprint), weight, Budget.MAX_WAIT);
+    makeRoomSoon(footprint);
+    return claim.granted();
   }
 
   private long ceilingFor(long footprint) {

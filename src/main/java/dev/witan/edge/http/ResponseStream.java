@@ -21,18 +21,18 @@ final class ResponseStream extends GraphStage<SinkShape<ByteString>> implements 
   }
 
   private final Inlet<ByteString> in = Inlet.create("outflow");
-  private final Runnable onNews;
+  private final Runnable onReady;
   private final Supplier<Map<String, String>> trailers;
   private ByteString waiting = ByteString.emptyByteString();
   private State state = State.OPEN;
   private @Nullable AsyncCallback<Boolean> stage;
   private boolean paused;
-  private boolean told;
+  private boolean notified;
   private boolean cancelled;
 
-  /** {@code onNews} is called on the stream's thread, once between two takings. */
-  ResponseStream(Runnable onNews, Supplier<Map<String, String>> trailers) {
-    this.onNews = onNews;
+  /** {@code onReady} is called on the stream's thread, once between two takings. */
+  ResponseStream(Runnable onReady, Supplier<Map<String, String>> trailers) {
+    this.onReady = onReady;
     this.trailers = trailers;
   }
 
@@ -41,7 +41,7 @@ final class ResponseStream extends GraphStage<SinkShape<ByteString>> implements 
     ByteString taken = waiting.take(most);
     waiting = waiting.drop(most);
     if (waiting.nonEmpty()) return taken;
-    told = false;
+    notified = false;
     if (paused && stage != null) stage.invoke(true);
     paused = false;
     return taken;
@@ -125,7 +125,7 @@ final class ResponseStream extends GraphStage<SinkShape<ByteString>> implements 
 
     /** Returns whether the stream must wait for the next taking. */
     private boolean offer(ByteString bytes, State next) {
-      boolean news;
+      boolean mustNotify;
       boolean full;
       synchronized (ResponseStream.this) {
         if (cancelled || state != State.OPEN) return false;
@@ -134,10 +134,10 @@ final class ResponseStream extends GraphStage<SinkShape<ByteString>> implements 
         waiting = waiting.concat(bytes);
         full = waiting.length() >= ChunkedOutput.BYTES;
         paused = full;
-        news = !told;
-        told = true;
+        mustNotify = !notified;
+        notified = true;
       }
-      if (news) onNews.run();
+      if (mustNotify) onReady.run();
       return full;
     }
   }

@@ -104,7 +104,7 @@ public final class Http1Connection extends ChannelInboundHandlerAdapter implemen
 
   public static void begin(ClientConnection client) {
     var connection = new Http1Connection(client);
-    client.speak(connection);
+    client.setProtocol(connection);
     client.unsent.opened(UnsentBytes.ONLY_STREAM);
     client.socket.setLinger(LINGER);
     // A client may end its output and still wait for the answer.
@@ -264,16 +264,7 @@ public final class Http1Connection extends ChannelInboundHandlerAdapter implemen
   private DefaultHttpResponse headOf(Exchange exchange, Response response) {
     var head = new DefaultHttpResponse(HttpVersion.HTTP_1_1, response.status());
     // Scripts that search the headers expect them as etcd spells them.
-    response
-        .headers()
-        .forEach(
-            (name, value) ->
-                head.headers()
-                    .set(
-                        INITIAL
-                            .matcher(name)
-                            .replaceAll(letter -> Ascii.toUpperCase(letter.group())),
-                        value));
+    response.headers().forEach((name, value) -> head.headers().set(capitalized(name), value));
     boolean old = exchange.head.protocolVersion().equals(HttpVersion.HTTP_1_0);
     long length = response.content().length();
     if (length != Content.UNKNOWN_LENGTH) head.headers().set("Content-Length", length);
@@ -285,21 +276,21 @@ public final class Http1Connection extends ChannelInboundHandlerAdapter implemen
     return head;
   }
 
+  private static String capitalized(String header) {
+    return INITIAL.matcher(header).replaceAll(letter -> Ascii.toUpperCase(letter.group()));
+  }
+
   private void end(Exchange exchange) {
     exchange.answer = null;
     channel
         .write(LastHttpContent.EMPTY_LAST_CONTENT)
-        .addListener(
-            written ->
-                client
-                    .loop()
-                    .execute(
-                        () -> {
-                          exchange.answerEnded = true;
-                          if (exchange.requestEnded || !exchange.keepsAlive || draining)
-                            finish(exchange);
-                          proceed();
-                        }));
+        .addListener(written -> client.loop().execute(() -> answerWritten(exchange)));
+  }
+
+  private void answerWritten(Exchange exchange) {
+    exchange.answerEnded = true;
+    if (exchange.requestEnded || !exchange.keepsAlive || draining) finish(exchange);
+    proceed();
   }
 
   private void finish(Exchange exchange) {

@@ -42,7 +42,6 @@ import org.apache.pekko.util.ByteString;
 @SuppressWarnings("FutureReturnValueIgnored") // A channel's failures end in its close.
 final class WebSocketConnection extends SimpleChannelInboundHandler<WebSocketFrame>
     implements HttpProtocol {
-  /** A browser can give a token only as a second subprotocol, after this one. */
   private static final int MAX_FRAME_BYTES = 1 << 20;
 
   private static final Duration LINGER = Duration.ofSeconds(1);
@@ -62,8 +61,7 @@ final class WebSocketConnection extends SimpleChannelInboundHandler<WebSocketFra
     this.window = window;
     channel = client.socket.channel();
 
-    answer =
-        new Http1Answer(client, content, ChunkedOutput.BYTES, this::framesOf, this::sayGoodbye);
+    answer = new Http1Answer(client, content, ChunkedOutput.BYTES, this::framesOf, this::sendClose);
   }
 
   static void begin(
@@ -73,7 +71,7 @@ final class WebSocketConnection extends SimpleChannelInboundHandler<WebSocketFra
       Http1Window window,
       Response response) {
     var connection = new WebSocketConnection(client, body, window, response.content());
-    client.speak(connection);
+    client.setProtocol(connection);
     client.socket.add(connection);
     connection.handshake(head, response);
   }
@@ -101,7 +99,7 @@ final class WebSocketConnection extends SimpleChannelInboundHandler<WebSocketFra
   protected void channelRead0(ChannelHandlerContext context, WebSocketFrame frame) {
     client.parsedAll();
     if (frame instanceof CloseWebSocketFrame) {
-      sayGoodbye();
+      sendClose();
     } else if (frame instanceof PingWebSocketFrame) {
       if (!over) channel.writeAndFlush(new PongWebSocketFrame(frame.content().retain()));
     } else if (!(frame instanceof PongWebSocketFrame)) {
@@ -118,7 +116,7 @@ final class WebSocketConnection extends SimpleChannelInboundHandler<WebSocketFra
   @Override
   public void userEventTriggered(ChannelHandlerContext context, Object event) {
     if (event instanceof ChannelInputShutdownEvent || event instanceof SslCloseCompletionEvent)
-      sayGoodbye();
+      sendClose();
   }
 
   /** It goes on until its stream has ended, and then says goodbye by itself. */
@@ -134,7 +132,7 @@ final class WebSocketConnection extends SimpleChannelInboundHandler<WebSocketFra
     answer.cancel();
   }
 
-  private void sayGoodbye() {
+  private void sendClose() {
     if (over) return;
     closed();
     channel

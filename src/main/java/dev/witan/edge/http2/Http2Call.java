@@ -25,7 +25,7 @@ final class Http2Call {
   boolean streamed;
 
   /** Whether its answer counts against the limit on answers. */
-  boolean owes;
+  boolean countsUnsent;
 
   boolean answerBegun;
   boolean answerEnded;

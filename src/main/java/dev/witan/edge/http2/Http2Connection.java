@@ -48,7 +48,7 @@ public final class Http2Connection extends Http2ConnectionHandler implements Htt
   private static final int CONNECTION_WINDOW = 1 << 30;
 
   private static final int BYTES_PER_RESET = 1 << 10;
-  private static final Duration GOODBYE = Duration.ofSeconds(1);
+  private static final Duration GOAWAY_TIMEOUT = Duration.ofSeconds(1);
 
   private final ClientConnection client;
   private final int maxCalls;
@@ -81,7 +81,7 @@ public final class Http2Connection extends Http2ConnectionHandler implements Htt
     var connection =
         new Http2Connection(
             client, Http2Codec.create(), client.port.settings().maxConcurrentStreams());
-    client.speak(connection);
+    client.setProtocol(connection);
     client.socket.add(new WriteBatcher(), connection);
   }
 
@@ -179,7 +179,7 @@ public final class Http2Connection extends Http2ConnectionHandler implements Htt
     // A second GOAWAY may not name a later stream than the first did.
     if (draining) failed.close();
     else super.onConnectionError(failed, outbound, cause, known);
-    guard().giveUpAfter(GOODBYE);
+    guard().giveUpAfter(GOAWAY_TIMEOUT);
   }
 
   @Override
@@ -318,7 +318,7 @@ public final class Http2Connection extends Http2ConnectionHandler implements Htt
       client.parsedAll();
       Http2Call call = open.get(id);
       if (call == null) return bytes.readableBytes() + padding;
-      if (!bytes.isReadable() && !last) guard().chatter();
+      if (!bytes.isReadable() && !last) guard().countOverhead();
       if (call.headers != null && call.body.buffered().isEmpty() && bytes.isReadable() && !last)
         arrived.add(call);
       call.body.add(Buffers.copyOf(bytes));
@@ -353,7 +353,7 @@ public final class Http2Connection extends Http2ConnectionHandler implements Htt
 
     @Override
     public void onSettingsRead(ChannelHandlerContext read, Http2Settings settings) {
-      chatter();
+      countOverhead();
       if (settings.initialWindowSize() == null) return;
       for (Http2Call call : open.values()) {
         if (call.blocked) writer().wake(call);
@@ -362,34 +362,34 @@ public final class Http2Connection extends Http2ConnectionHandler implements Htt
 
     @Override
     public void onSettingsAckRead(ChannelHandlerContext read) {
-      chatter();
+      countOverhead();
     }
 
     @Override
     public void onPingRead(ChannelHandlerContext read, long payload) {
-      chatter();
+      countOverhead();
     }
 
     @Override
     public void onPingAckRead(ChannelHandlerContext read, long payload) {
-      chatter();
+      countOverhead();
     }
 
     @Override
     public void onPriorityRead(
         ChannelHandlerContext read, int id, int parent, short weight, boolean exclusive) {
-      chatter();
+      countOverhead();
     }
 
     @Override
     public void onUnknownFrame(
         ChannelHandlerContext read, byte type, int id, Http2Flags flags, ByteBuf payload) {
-      chatter();
+      countOverhead();
     }
 
-    private void chatter() {
+    private void countOverhead() {
       client.parsedAll();
-      guard().chatter();
+      guard().countOverhead();
     }
   }
 

@@ -44,7 +44,7 @@ public final class Http2Guard {
   private final Duration interval;
   private final Duration timeout;
   private final Map<Timer, Loop.Timer> timers = new EnumMap<>(Timer.class);
-  private long chatter;
+  private long overheadFrames;
   private long heardAt = System.nanoTime();
   private boolean probed;
   private int pauses;
@@ -98,13 +98,13 @@ public final class Http2Guard {
   }
 
   /** A frame came that costs us an answer or a look, and carries no call. */
-  void chatter() {
-    chatter++;
+  void countOverhead() {
+    overheadFrames++;
   }
 
   /** A frame of an answer left. gRPC's clients ping as often as data comes, to size windows. */
   void content() {
-    if (chatter > 0 && --chatter == FLOOD_FRAMES_PER_SECOND) pace();
+    if (overheadFrames > 0 && --overheadFrames == FLOOD_FRAMES_PER_SECOND) pace();
   }
 
   void heard() {
@@ -139,11 +139,12 @@ public final class Http2Guard {
 
   /** Decides whether to read. */
   private void pace() {
-    boolean flooding = chatter > FLOOD_FRAMES_PER_SECOND;
+    boolean flooding = overheadFrames > FLOOD_FRAMES_PER_SECOND;
     boolean behind = client.unread.isOverShare();
     client.socket.setReading(!flooding && !behind);
     // Not only in a flood, or the pings of a quiet hour would add up to one.
-    if (chatter > 0 && !timers.containsKey(Timer.FLOOD)) start(Timer.FLOOD, SECOND, this::forgive);
+    if (overheadFrames > 0 && !timers.containsKey(Timer.FLOOD))
+      start(Timer.FLOOD, SECOND, this::decayOverhead);
     if (!behind) {
       pauses = 0;
     } else if (pauses > MAX_PAUSES) {
@@ -155,8 +156,8 @@ public final class Http2Guard {
     }
   }
 
-  private void forgive() {
-    chatter = Math.max(0, chatter - FLOOD_FRAMES_PER_SECOND);
+  private void decayOverhead() {
+    overheadFrames = Math.max(0, overheadFrames - FLOOD_FRAMES_PER_SECOND);
     pace();
   }
 
@@ -189,17 +190,12 @@ public final class Http2Guard {
 
   private void start(Timer name, Duration delay, Runnable task) {
     if (!context.channel().isActive()) return;
-    Loop.Timer replaced =
-        timers.put(
-            name,
-            client
-                .loop()
-                .schedule(
-                    delay,
-                    () -> {
-                      timers.remove(name);
-                      task.run();
-                    }));
+    Runnable due =
+        () -> {
+          timers.remove(name);
+          task.run();
+        };
+    Loop.Timer replaced = timers.put(name, client.loop().schedule(delay, due));
     if (replaced != null) replaced.cancel();
   }
 }

@@ -88,7 +88,7 @@ final class Http2Writer {
     }
     call.answerBegun = true;
     call.streamed |= content.length() == Content.UNKNOWN_LENGTH;
-    call.owes =
+    call.countsUnsent =
         content.length() == Content.UNKNOWN_LENGTH || content.length() > ResponseBudget.FREE_BYTES;
     boolean last = headersOnly || content.length() == 0;
     ChannelFuture written =
@@ -192,7 +192,7 @@ final class Http2Writer {
   private ChannelFuture write(Http2Call call, ByteString bytes, boolean last) {
     ChannelPromise written = context.newPromise();
     int length = bytes.length();
-    if (call.owes) written.addListener(done -> client.unsent.sent(call.id(), length));
+    if (call.countsUnsent) written.addListener(done -> client.unsent.sent(call.id(), length));
     listener.sent();
     return encoder.writeData(context, call.id(), Buffers.of(bytes), 0, last, written);
   }

@@ -19,7 +19,7 @@ import java.util.function.DoubleSupplier;
  */
 public final class Budget {
   /** It leaves the call time to run, within the shortest timeout of a request. */
-  public static final Duration PATIENCE = Duration.ofSeconds(4);
+  public static final Duration MAX_WAIT = Duration.ofSeconds(4);
 
   private static final int TIMES_THE_FREE = 4;
 
@@ -141,7 +141,7 @@ public final class Budget {
         if (!refused.isEmpty()) served.addAll(serveWaiting());
       }
       Loop.Timer deadline =
-          loop.schedule(timeLeft.compareTo(PATIENCE) < 0 ? timeLeft : PATIENCE, claim::withdraw);
+          loop.schedule(timeLeft.compareTo(MAX_WAIT) < 0 ? timeLeft : MAX_WAIT, claim::withdraw);
       var unused = claim.granted.thenRun(deadline::cancel);
       served.forEach(each -> each.decide(true));
       refused.forEach(each -> each.decide(false));

@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
 
 /** A queue for each client. The clients take turns, however much each has waiting. */
 public final class FairQueue<C, T> {
-  private final class Lane {
+  private final class ClientQueue {
     final Deque<T> items = new ArrayDeque<>();
     long weight;
   }
@@ -19,7 +19,7 @@ public final class FairQueue<C, T> {
   private final ToLongFunction<T> weigher;
 
   /** In the order of their turns. None is empty. */
-  private final Map<C, Lane> lanes = new LinkedHashMap<>();
+  private final Map<C, ClientQueue> queues = new LinkedHashMap<>();
 
   private long weight;
   private int size;
@@ -37,39 +37,39 @@ public final class FairQueue<C, T> {
   }
 
   boolean has(C client) {
-    return lanes.containsKey(client);
+    return queues.containsKey(client);
   }
 
   public void add(C client, T item) {
-    Lane lane = lanes.computeIfAbsent(client, first -> new Lane());
-    lane.items.add(item);
-    count(lane, item, 1);
+    ClientQueue queue = queues.computeIfAbsent(client, first -> new ClientQueue());
+    queue.items.add(item);
+    count(queue, item, 1);
   }
 
   /** The first in turn of the clients' oldest items that the test admits. */
   public @Nullable T peek(Predicate<T> admits) {
-    for (Lane lane : lanes.values()) {
-      if (admits.test(lane.items.element())) return lane.items.element();
+    for (ClientQueue queue : queues.values()) {
+      if (admits.test(queue.items.element())) return queue.items.element();
     }
     return null;
   }
 
   /** Takes the client's oldest item, which ends its turn. */
   public void serve(C client) {
-    Lane lane = lanes.remove(client);
-    if (lane == null) return;
-    count(lane, lane.items.remove(), -1);
-    if (!lane.items.isEmpty()) lanes.put(client, lane);
+    ClientQueue queue = queues.remove(client);
+    if (queue == null) return;
+    count(queue, queue.items.remove(), -1);
+    if (!queue.items.isEmpty()) queues.put(client, queue);
   }
 
   /** Returns whether it was waiting. */
   boolean remove(C client, T item) {
-    Lane lane = lanes.get(client);
-    if (lane == null) return false;
-    if (item.equals(lane.items.peekLast())) lane.items.removeLast();
-    else if (!lane.items.remove(item)) return false;
-    count(lane, item, -1);
-    if (lane.items.isEmpty()) lanes.remove(client);
+    ClientQueue queue = queues.get(client);
+    if (queue == null) return false;
+    if (item.equals(queue.items.peekLast())) queue.items.removeLast();
+    else if (!queue.items.remove(item)) return false;
+    count(queue, item, -1);
+    if (queue.items.isEmpty()) queues.remove(client);
     return true;
   }
 
@@ -79,11 +79,11 @@ public final class FairQueue<C, T> {
    * @param besides what a client weighs besides its items
    */
   public T dropHeaviest(ToLongFunction<C> besides) {
-    Comparator<Map.Entry<C, Lane>> byWeight =
+    Comparator<Map.Entry<C, ClientQueue>> byWeight =
         Comparator.comparingLong(
-            lane -> lane.getValue().weight + besides.applyAsLong(lane.getKey()));
-    Map.Entry<C, Lane> heaviest =
-        lanes.entrySet().stream()
+            queue -> queue.getValue().weight + besides.applyAsLong(queue.getKey()));
+    Map.Entry<C, ClientQueue> heaviest =
+        queues.entrySet().stream()
             .reduce((earlier, later) -> byWeight.compare(earlier, later) > 0 ? earlier : later)
             .orElseThrow();
     T newest = heaviest.getValue().items.getLast();
@@ -91,9 +91,9 @@ public final class FairQueue<C, T> {
     return newest;
   }
 
-  private void count(Lane lane, T item, int sign) {
+  private void count(ClientQueue queue, T item, int sign) {
     long change = sign * weigher.applyAsLong(item);
-    lane.weight += change;
+    queue.weight += change;
     weight += change;
     size += sign;
   }

@@ -16,58 +16,58 @@ public final class UnsentBytes {
   /** A stream that is read at 64 KB a second or more does not fall behind. */
   private static final long NANOS_PER_BYTE = 16_000;
 
-  private static final class Debt {
+  private static final class Backlog {
     long bytes;
     int weight = 1;
     long since;
   }
 
   private final Budget.Account budget;
-  private final Map<Integer, Debt> open = new HashMap<>();
+  private final Map<Integer, Backlog> open = new HashMap<>();
 
   public UnsentBytes(Budget.Account budget) {
     this.budget = budget;
   }
 
   public synchronized void opened(int stream) {
-    open.putIfAbsent(stream, new Debt());
+    open.putIfAbsent(stream, new Backlog());
   }
 
-  /** Each byte counts {@code weight} times. Nothing is owed to a stream that has ended. */
+  /** Each byte counts {@code weight} times. Nothing is counted for an ended stream. */
   public synchronized void add(int stream, long bytes, int weight) {
-    Debt debt = open.get(stream);
-    if (debt == null) return;
-    if (debt.bytes == 0) debt.since = System.nanoTime();
-    debt.weight = weight;
-    debt.bytes += bytes * weight;
+    Backlog backlog = open.get(stream);
+    if (backlog == null) return;
+    if (backlog.bytes == 0) backlog.since = System.nanoTime();
+    backlog.weight = weight;
+    backlog.bytes += bytes * weight;
     budget.take(bytes * weight);
   }
 
   public synchronized void sent(int stream, long bytes) {
-    Debt debt = open.get(stream);
-    if (debt == null || debt.bytes == 0) return;
-    long paid = Math.min(debt.bytes, bytes * debt.weight);
-    debt.bytes -= paid;
-    if (debt.bytes > 0)
-      debt.since += Math.min(bytes * NANOS_PER_BYTE, System.nanoTime() - debt.since);
-    budget.giveBack(paid);
+    Backlog backlog = open.get(stream);
+    if (backlog == null || backlog.bytes == 0) return;
+    long freed = Math.min(backlog.bytes, bytes * backlog.weight);
+    backlog.bytes -= freed;
+    if (backlog.bytes > 0)
+      backlog.since += Math.min(bytes * NANOS_PER_BYTE, System.nanoTime() - backlog.since);
+    budget.giveBack(freed);
   }
 
   public synchronized void ended(int stream) {
-    Debt debt = open.remove(stream);
-    if (debt != null && debt.bytes > 0) budget.giveBack(debt.bytes);
+    Backlog backlog = open.remove(stream);
+    if (backlog != null && backlog.bytes > 0) budget.giveBack(backlog.bytes);
   }
 
   public synchronized void endAll() {
     List.copyOf(open.keySet()).forEach(this::ended);
   }
 
-  /** What is owed to the streams that have been behind for at least this long. */
+  /** The unsent bytes of the streams that have been behind for at least this long. */
   public synchronized long overdue(Duration age) {
     long now = System.nanoTime();
     return open.values().stream()
-        .filter(debt -> now - debt.since >= age.toNanos())
-        .mapToLong(debt -> debt.bytes)
+        .filter(backlog -> now - backlog.since >= age.toNanos())
+        .mapToLong(backlog -> backlog.bytes)
         .sum();
   }
 }

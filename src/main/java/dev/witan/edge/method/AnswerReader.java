@@ -44,10 +44,10 @@ public final class AnswerReader {
 
   /** The whole answer as objects, for a caller in this JVM. */
   public CompletionStage<Result<Message>> whole(Answer answer, CallContext call) {
-    Message atHand = answer.fromMemory(MAX_INLINE_BYTES);
-    if (atHand != null) {
+    Message inMemory = answer.fromMemory(MAX_INLINE_BYTES);
+    if (inMemory != null) {
       answer.close();
-      return Stages.ok(atHand);
+      return Stages.ok(inMemory);
     }
     var stored = (StoredAnswer) answer;
     return begin(

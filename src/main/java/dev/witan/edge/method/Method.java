@@ -1,5 +1,6 @@
 package dev.witan.edge.method;
 
+import com.google.common.collect.MoreCollectors;
 import com.google.protobuf.Message;
 import com.google.protobuf.Parser;
 import dev.witan.store.auth.Rights;
@@ -50,48 +51,61 @@ public record Method<Q extends Message>(
   }
 
   public static <Q extends Message> Method<Q> unary(
+      Q prototype, BiFunction<Q, CallContext, CompletionStage<Result<Message>>> handler) {
+    return unary(nameOf(prototype, false), prototype, handler);
+  }
+
+  /** For a method whose request does not tell its name, since others take the same type. */
+  public static <Q extends Message> Method<Q> unary(
       String name,
       Q prototype,
       BiFunction<Q, CallContext, CompletionStage<Result<Message>>> handler) {
-    return unaryFromStore(
-        name,
-        prototype,
-        (request, call) -> handler.apply(request, call).thenApply(done -> done.map(Answer::of)));
+    Unary<Q> whole =
+        (request, call) -> handler.apply(request, call).thenApply(done -> done.map(Answer::of));
+    return of(name, prototype, whole);
   }
 
   /** This and its kin take handlers whose answers are open, and may still be in the store. */
-  public static <Q extends Message> Method<Q> unaryFromStore(
-      String name, Q prototype, Unary<Q> handler) {
-    return of(name, prototype, handler);
+  public static <Q extends Message> Method<Q> unaryFromStore(Q prototype, Unary<Q> handler) {
+    return of(nameOf(prototype, false), prototype, handler);
   }
 
-  public static <Q extends Message> Method<Q> waiting(
-      String name, Q prototype, Waiting<Q> handler) {
-    return of(name, prototype, handler);
+  public static <Q extends Message> Method<Q> waiting(Q prototype, Waiting<Q> handler) {
+    return of(nameOf(prototype, false), prototype, handler);
   }
 
   public static <Q extends Message> Method<Q> serverStream(
-      String name, Q prototype, BiFunction<Q, CallContext, Source<? extends Message, ?>> handler) {
+      Q prototype, BiFunction<Q, CallContext, Source<? extends Message, ?>> handler) {
     return serverStreamFromStore(
-        name, prototype, (request, call) -> handler.apply(request, call).map(Answer::of));
+        prototype, (request, call) -> handler.apply(request, call).map(Answer::of));
   }
 
   public static <Q extends Message> Method<Q> serverStreamFromStore(
-      String name, Q prototype, ServerStream<Q> handler) {
-    return of(name, prototype, handler);
+      Q prototype, ServerStream<Q> handler) {
+    return of(nameOf(prototype, true), prototype, handler);
   }
 
   public static <Q extends Message> Method<Q> bidiStream(
       String name,
       Q prototype,
       BiFunction<Source<Q, ?>, CallContext, Source<? extends Message, ?>> handler) {
-    return bidiStreamFromStore(
-        name, prototype, (requests, call) -> handler.apply(requests, call).map(Answer::of));
+    BidiStream<Q> whole = (requests, call) -> handler.apply(requests, call).map(Answer::of);
+    return of(name, prototype, whole);
   }
 
   public static <Q extends Message> Method<Q> bidiStreamFromStore(
-      String name, Q prototype, BidiStream<Q> handler) {
-    return of(name, prototype, handler);
+      Q prototype, BidiStream<Q> handler) {
+    return of(nameOf(prototype, true), prototype, handler);
+  }
+
+  /** Finds the one method that takes the request, in the .proto file that declares both. */
+  private static String nameOf(Message request, boolean streamsAnswers) {
+    return request.getDescriptorForType().getFile().getServices().stream()
+        .flatMap(service -> service.getMethods().stream())
+        .filter(method -> method.getInputType().equals(request.getDescriptorForType()))
+        .filter(method -> method.isServerStreaming() == streamsAnswers)
+        .map(method -> method.getService().getFullName() + "/" + method.getName())
+        .collect(MoreCollectors.onlyElement());
   }
 
   private static <Q extends Message> Method<Q> of(String name, Q prototype, Handler<Q> handler) {

@@ -18,6 +18,11 @@ public final class Stages {
     return CompletableFuture.completedFuture(Result.failed(error));
   }
 
+  public static <T, U> CompletionStage<Result<U>> map(
+      CompletionStage<Result<T>> step, Function<T, U> change) {
+    return step.thenApply(result -> result.map(change));
+  }
+
   public static <T, U> CompletionStage<Result<U>> then(
       CompletionStage<Result<T>> step, Function<T, CompletionStage<Result<U>>> next) {
     return step.thenCompose(result -> ifOk(result, next));

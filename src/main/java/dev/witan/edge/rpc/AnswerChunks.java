@@ -1,5 +1,6 @@
 package dev.witan.edge.rpc;
 
+import dev.witan.edge.http.ResponseBudget;
 import dev.witan.store.kv.StoredAnswer;
 import dev.witan.wire.Result;
 import dev.witan.wire.RpcError;
@@ -15,7 +16,7 @@ import org.slf4j.LoggerFactory;
  * Reads and encodes a measured answer a chunk at a time, each once {@code ResponseBudget} has room
  * for it.
  */
-final class AnswerChunks {
+record AnswerChunks(StoredAnswer answer, AnswerFormat.Writer writer, AnswerOutput output) {
   private static final int CHUNK_BYTES = 64 << 10;
 
   private static final RpcError FAULT =
@@ -23,17 +24,7 @@ final class AnswerChunks {
 
   record Chunk(ByteString bytes, boolean last) {}
 
-  private final StoredAnswer answer;
-  private final AnswerFormat.Writer writer;
-  private final AnswerOutput output;
-
-  AnswerChunks(StoredAnswer answer, AnswerFormat.Writer writer, AnswerOutput output) {
-    this.answer = answer;
-    this.writer = writer;
-    this.output = output;
-  }
-
-  /** One is asked for at a time. Its bytes are owed to the client from then on. */
+  /** One is asked for at a time. Its bytes count as unsent from then on. */
   CompletionStage<Result<Chunk>> next() {
     var chunk = new CompletableFuture<Result<Chunk>>();
     awaitRoom(chunk);
@@ -47,13 +38,12 @@ final class AnswerChunks {
   private void awaitRoom(CompletableFuture<Result<Chunk>> chunk) {
     HttpCall call = output.call();
     // A value is held as it was read, and as it is encoded.
+    ResponseBudget answers = output.answers();
     long room =
-        output
-            .answers()
-            .clamp(Math.max(CHUNK_BYTES, answer.nextBytes()) * (1 + call.encoding().expansion()));
+        answers.clamp(
+            Math.max(CHUNK_BYTES, answer.nextBytes()) * (1 + call.encoding().expansion()));
     var unused =
-        output
-            .answers()
+        answers
             .awaitTurn(call.connection(), room)
             .thenAccept(
                 granted -> {
@@ -81,7 +71,7 @@ final class AnswerChunks {
     boolean last = !answer.read(writer, CHUNK_BYTES);
     try {
       ByteString bytes = writer.take(last);
-      output.call().owe(bytes.length(), output.weight());
+      output.call().countUnsent(bytes.length(), output.weight());
       return new Chunk(bytes, last);
     } catch (IOException e) {
       throw new UncheckedIOException(e);

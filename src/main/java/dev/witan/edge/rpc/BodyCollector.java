@@ -98,14 +98,14 @@ final class BodyCollector implements RequestBody.Reader {
     if (received.isEmpty()) return true;
     long size = call.encoding().expectedBytes(received, body.declaredLength());
     boolean whole = received.length() >= size;
-    if (call.hold.tryRaiseTo(size, whole)) {
+    if (call.reservation.tryRaiseTo(size, whole)) {
       body.window.widen(size);
       return true;
     }
     waiting = true;
     int buffered = received.length() - withheld + RequestBody.FIRST_WINDOW;
     var unused =
-        call.hold
+        call.reservation
             .awaitRoom(size, whole, Math.min(size, buffered), call.timeLeft())
             .thenAccept(this::waited);
     return false;

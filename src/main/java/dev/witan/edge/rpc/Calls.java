@@ -5,11 +5,9 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 import com.google.protobuf.Message;
 import dev.witan.edge.http.Request;
 import dev.witan.edge.http.RequestBody;
-import dev.witan.edge.http.RequestReservation;
 import dev.witan.edge.http.Response;
 import dev.witan.edge.http.ResponseBudget;
 import dev.witan.edge.limits.EdgeErrors;
-import dev.witan.edge.limits.RequestBudgets;
 import dev.witan.edge.method.AccessRule;
 import dev.witan.edge.method.AnswerReader;
 import dev.witan.edge.method.FairExecutor;
@@ -28,11 +26,7 @@ import org.apache.pekko.util.ByteString;
 public final class Calls {
   /** What stands between a client and the member. */
   public record Bounds(
-      CallAdmission admission,
-      RequestBudgets requests,
-      ResponseBudget answers,
-      AnswerReader reader,
-      OpenStreams streams) {}
+      CallAdmission admission, ResponseBudget answers, AnswerReader reader, OpenStreams streams) {}
 
   private final LocalMember member;
   private final UnaryAnswers unaryAnswers;
@@ -48,7 +42,6 @@ public final class Calls {
       FairExecutor bulk,
       Bounds bounds,
       RecentTraffic traffic) {
-
     this.member = member;
 
     this.requestTimeout = requestTimeout;
@@ -71,12 +64,11 @@ public final class Calls {
               : streams.run(method, request.body(), call);
       return answer.handle(
           (response, bug) -> {
-            call.hold.release();
+            call.reservation.release();
             return bug == null ? response : encoding.respond(EdgeErrors.of(method.name(), bug));
           });
     } catch (RuntimeException bug) {
-
-      call.hold.release();
+      call.reservation.release();
       return completedFuture(encoding.respond(EdgeErrors.of(method.name(), bug)));
     }
   }
@@ -94,7 +86,8 @@ public final class Calls {
       AccessRule rule,
       Request request,
       Encoding encoding) {
-    return Stages.ifOk(start(request, encoding), call -> bounds.admission().admit(rule, call))
+    Result<HttpCall> started = HttpCall.start(request, encoding, requestTimeout);
+    return Stages.ifOk(started, call -> bounds.admission().admit(rule, call))
         .thenCompose(
             admitted ->
                 admitted.fold(
@@ -104,7 +97,7 @@ public final class Calls {
   private Result<HttpCall> start(Method<?> method, Request request, Encoding encoding) {
     metrics.of(method).started();
     Result<HttpCall> started =
-        start(request, encoding)
+        HttpCall.start(request, encoding, requestTimeout)
             .flatMap(
                 call ->
                     member.isLeaderless() && call.needsLeader()
@@ -113,14 +106,6 @@ public final class Calls {
     if (started instanceof Result.Failed<HttpCall> failed)
       metrics.of(method).ended(failed.error().code(), 0);
     return started;
-  }
-
-  private Result<HttpCall> start(Request request, Encoding encoding) {
-    return HttpCall.start(
-        request,
-        encoding,
-        new RequestReservation(bounds.requests(), request.connection()),
-        requestTimeout);
   }
 
   private <Q extends Message> CompletionStage<Response> run(
@@ -142,11 +127,11 @@ public final class Calls {
         request -> {
           // A compressed body shows its size only now.
           long size = Math.max(body.length(), request.getSerializedSize());
-          return call.hold.tryRaiseTo(size, true)
+          return call.reservation.tryRaiseTo(size, true)
               ? Stages.ok(request)
-              : call.hold
-                  .awaitRoom(size, true, size, call.timeLeft())
-                  .thenApply(room -> room.map(granted -> request));
+              : Stages.map(
+                  call.reservation.awaitRoom(size, true, size, call.timeLeft()),
+                  granted -> request);
         });
   }
 }

@@ -1,6 +1,7 @@
 package dev.witan.edge.rpc;
 
 import com.google.protobuf.Message;
+import dev.witan.edge.http.ResponseBudget;
 import dev.witan.edge.method.AnswerReader;
 import dev.witan.store.kv.Answer;
 import dev.witan.store.kv.StoredAnswer;
@@ -79,14 +80,14 @@ final class EncodingStage extends GraphStage<FlowShape<Result<Answer>, ByteStrin
         whole = Result.failed(failure.error());
       } else {
         Answer answer = next.orThrow();
-        Message atHand = answer.fromMemory(AnswerReader.MAX_INLINE_BYTES);
-        if (atHand == null) {
+        Message inMemory = answer.fromMemory(AnswerReader.MAX_INLINE_BYTES);
+        if (inMemory == null) {
           begin((StoredAnswer) answer);
           return;
         }
         answer.close();
-        stream.sent().accept(atHand.getSerializedSize());
-        whole = Result.ok(atHand);
+        stream.sent().accept(inMemory.getSerializedSize());
+        whole = Result.ok(inMemory);
       }
       sendWhole();
     }
@@ -106,20 +107,19 @@ final class EncodingStage extends GraphStage<FlowShape<Result<Answer>, ByteStrin
       if (answer == null) return;
       long footprint = answer.fold(call::footprint, error -> 0L);
       Optional<RpcError> tooLarge = output.answers().checkSize(footprint);
-      if (tooLarge.isEmpty()
-          && footprint > 0
-          && !output
-              .answers()
-              .hasRoom(
-                  call.connection(),
-                  output.answers().clamp(footprint),
-                  () -> callback.invoke(this::sendWhole))) return;
+      if (tooLarge.isEmpty() && footprint > 0 && !hasRoomOrRetries(footprint)) return;
       ByteString encoded =
           format.whole(tooLarge.isEmpty() ? answer : Result.failed(tooLarge.get()));
-      call.owe(encoded.length(), output.weight());
+      call.countUnsent(encoded.length(), output.weight());
       whole = null;
       push(out, encoded);
       if (isClosed(in) || failed || tooLarge.isPresent()) completeStage();
+    }
+
+    private boolean hasRoomOrRetries(long footprint) {
+      ResponseBudget answers = output.answers();
+      Runnable retry = () -> callback.invoke(this::sendWhole);
+      return answers.hasRoom(call.connection(), answers.clamp(footprint), retry);
     }
 
     private void begin(StoredAnswer answer) {

@@ -24,14 +24,8 @@ import org.apache.pekko.stream.javadsl.Flow;
 import org.apache.pekko.util.ByteString;
 
 /** Reads gRPC's requests: a compressed flag, a 4-byte length, and one message. */
-final class GrpcDecoder {
+record GrpcDecoder(int maxMessageBytes) {
   static final int PREFIX_BYTES = 5;
-
-  private final int maxMessageBytes;
-
-  GrpcDecoder(int maxMessageBytes) {
-    this.maxMessageBytes = maxMessageBytes;
-  }
 
   Flow<ByteString, ByteString, NotUsed> framing() {
     return Flow.of(ByteString.class)

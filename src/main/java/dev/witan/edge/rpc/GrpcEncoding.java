@@ -28,7 +28,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletionStage;
 import org.apache.pekko.NotUsed;
-import org.apache.pekko.actor.typed.ActorSystem;
 import org.apache.pekko.stream.javadsl.Flow;
 import org.apache.pekko.stream.javadsl.Source;
 import org.apache.pekko.util.ByteString;
@@ -38,15 +37,13 @@ final class GrpcEncoding implements Encoding {
   private static final int MIN_SHARED_BYTES = 1 << 10;
   private static final int ALL_SHARED_BYTES = 8 << 20;
 
-  private final ActorSystem<?> system;
   private final GrpcDecoder decoder;
   private final boolean detailsErrors;
 
   /** Watchers of one range get the same list, which is encoded once. Weak keys go by identity. */
   private final LoadingCache<List<Event>, ByteString> encodedEvents;
 
-  GrpcEncoding(ActorSystem<?> system, int maxMessageBytes) {
-    this.system = system;
+  GrpcEncoding(int maxMessageBytes) {
     decoder = new GrpcDecoder(maxMessageBytes);
     detailsErrors = false;
     encodedEvents =
@@ -55,16 +52,11 @@ final class GrpcEncoding implements Encoding {
             .concurrencyLevel(1)
             .maximumWeight(ALL_SHARED_BYTES)
             .<List<Event>, ByteString>weigher((events, bytes) -> bytes.length())
-            .build(
-                CacheLoader.from(
-                    events ->
-                        encode(
-                            WatchResponse.newBuilder().addAllEvents(events).build(), new byte[0])));
+            .build(CacheLoader.from(GrpcEncoding::encodeEvents));
   }
 
   /** The same, for clients that ask for {@link ErrorDetails}. */
   GrpcEncoding(GrpcEncoding plain) {
-    system = plain.system;
     decoder = plain.decoder;
     encodedEvents = plain.encodedEvents;
     detailsErrors = true;
@@ -99,10 +91,7 @@ final class GrpcEncoding implements Encoding {
 
   @Override
   public Response respond(Message message) {
-    return new Response(
-        HttpResponseStatus.OK,
-        GrpcHeaders.HEADERS,
-        Content.of(frame(message), GrpcHeaders.SUCCESS));
+    return responseOf(Content.of(frame(message), GrpcHeaders.SUCCESS));
   }
 
   @Override
@@ -113,9 +102,7 @@ final class GrpcEncoding implements Encoding {
 
   @Override
   public Response respond(StoredAnswer answer, long size, AnswerOutput output) {
-    return new Response(
-        HttpResponseStatus.OK,
-        GrpcHeaders.HEADERS,
+    return responseOf(
         new StoredContent(GrpcDecoder.PREFIX_BYTES + size, answer, new Frames(), output));
   }
 
@@ -127,11 +114,11 @@ final class GrpcEncoding implements Encoding {
 
   @Override
   public CompletionStage<Response> stream(Source<Result<Answer>, ?> answers, StreamOutput output) {
-    return completedFuture(
-        new Response(
-            HttpResponseStatus.OK,
-            GrpcHeaders.HEADERS,
-            output.content(answers, new Frames(), system)));
+    return completedFuture(responseOf(output.content(answers, new Frames())));
+  }
+
+  private static Response responseOf(Content content) {
+    return new Response(HttpResponseStatus.OK, GrpcHeaders.HEADERS, content);
   }
 
   static byte[] prefix(int size) {
@@ -177,6 +164,10 @@ final class GrpcEncoding implements Encoding {
           .concat(encodedEvents.getUnchecked(watch.getEventsList()));
     }
     return encode(message, prefix);
+  }
+
+  private static ByteString encodeEvents(List<Event> events) {
+    return encode(WatchResponse.newBuilder().addAllEvents(events).build(), new byte[0]);
   }
 
   private static ByteString encode(Message message, byte[] prefix) {

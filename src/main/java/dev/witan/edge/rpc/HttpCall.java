@@ -33,27 +33,21 @@ public final class HttpCall extends CallContext {
   private final Request request;
   private final Encoding encoding;
 
-  final RequestReservation hold;
+  final RequestReservation reservation;
 
-  private HttpCall(
-      Request request,
-      Encoding encoding,
-      RequestReservation hold,
-      long callersNanos,
-      long limitNanos) {
+  private HttpCall(Request request, Encoding encoding, long callersNanos, long limitNanos) {
     super(callersNanos, limitNanos);
     this.request = request;
     this.encoding = encoding;
-    this.hold = hold;
+    reservation = new RequestReservation(request.connection());
   }
 
   /** A call that starts now, and ends by the earlier of its own timeout and the server's. */
-  static Result<HttpCall> start(
-      Request request, Encoding encoding, RequestReservation hold, Duration requestTimeout) {
+  static Result<HttpCall> start(Request request, Encoding encoding, Duration requestTimeout) {
     long asked = request.header("grpc-timeout").map(HttpCall::timeoutNanos).orElse(Long.MAX_VALUE);
     return asked < 0
         ? Result.failed(EdgeErrors.MALFORMED_TIMEOUT)
-        : Result.ok(new HttpCall(request, encoding, hold, asked, requestTimeout.toNanos()));
+        : Result.ok(new HttpCall(request, encoding, asked, requestTimeout.toNanos()));
   }
 
   public Optional<String> metadata(String lowercaseName) {
@@ -103,7 +97,7 @@ public final class HttpCall extends CallContext {
   /**
    * Notes encoded bytes that are on their way to the client, each counting {@code weight} times.
    */
-  void owe(long bytes, int weight) {
+  void countUnsent(long bytes, int weight) {
     connection().unsent.add(request.stream(), bytes, weight);
   }
 
@@ -133,10 +127,10 @@ public final class HttpCall extends CallContext {
   private <T> Source<T, ?> unlessAbandoned(Source<T, ?> answers) {
     return answers.viaMat(
         KillSwitches.<T>single(),
-        (unused, admission) ->
+        (unused, killSwitch) ->
             request
                 .abandoned()
-                .thenRun(() -> admission.abort(new RpcException(EdgeErrors.CANCELLED))));
+                .thenRun(() -> killSwitch.abort(new RpcException(EdgeErrors.CANCELLED))));
   }
 
   /** Reads up to eight digits and a unit. Negative if the text is anything else. */

@@ -26,7 +26,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletionStage;
 import org.apache.pekko.NotUsed;
-import org.apache.pekko.actor.typed.ActorSystem;
 import org.apache.pekko.stream.javadsl.Flow;
 import org.apache.pekko.stream.javadsl.JsonFraming;
 import org.apache.pekko.stream.javadsl.Sink;
@@ -66,12 +65,10 @@ public final class JsonEncoding implements Encoding {
     }
   }
 
-  private final ActorSystem<?> system;
   private final int maxMessageBytes;
   private final int maxBodyBytes;
 
-  JsonEncoding(ActorSystem<?> system, int maxMessageBytes) {
-    this.system = system;
+  JsonEncoding(int maxMessageBytes) {
     this.maxMessageBytes = maxMessageBytes;
     // Base64 takes a third more, and names and white space get the rest.
     maxBodyBytes = 2 * maxMessageBytes;
@@ -160,10 +157,10 @@ public final class JsonEncoding implements Encoding {
         .map(
             result -> {
               Response response = result.map(Answer::toMessage).fold(this::respond, this::respond);
-              output.call().owe(response.content().length(), 1);
+              output.call().countUnsent(response.content().length(), 1);
               return response;
             })
-        .runWith(Sink.head(), system);
+        .runWith(Sink.head(), output.system());
   }
 
   /** Waits for the first answer, because clients tell a failed renewal by the HTTP status. */
@@ -172,7 +169,7 @@ public final class JsonEncoding implements Encoding {
     return answers
         .prefixAndTail(1)
         .map(split -> respond(split.first(), split.second(), output))
-        .runWith(Sink.head(), system);
+        .runWith(Sink.head(), output.system());
   }
 
   private Response respond(
@@ -184,13 +181,12 @@ public final class JsonEncoding implements Encoding {
     return new Response(
         status,
         Map.of("content-type", Response.JSON),
-        lines(Source.from(first).concat(rest), output, system));
+        lines(Source.from(first).concat(rest), output));
   }
 
   /** A stream's answers, one on each line. */
-  static Content lines(
-      Source<Result<Answer>, ?> answers, StreamOutput output, ActorSystem<?> system) {
-    return output.content(answers, new Format(true), system);
+  static Content lines(Source<Result<Answer>, ?> answers, StreamOutput output) {
+    return output.content(answers, new Format(true));
   }
 
   private static String line(Result<Message> answer) {

@@ -36,13 +36,13 @@ public final class OpenStreams {
   /**
    * Room for one stream. It is taken when the stream runs, which one that is dropped never does.
    */
-  final class Place {
+  final class Slot {
     private final ClientConnection connection;
     private final long bytes;
     private final boolean renewsLeases;
     private volatile boolean taken;
 
-    private Place(ClientConnection connection, long bytes, boolean renewsLeases) {
+    private Slot(ClientConnection connection, long bytes, boolean renewsLeases) {
       this.connection = connection;
       this.renewsLeases = renewsLeases;
       this.bytes = bytes;
@@ -53,21 +53,21 @@ public final class OpenStreams {
       var refusal = KillSwitches.<Q>single();
       return requests.viaMat(
           refusal,
-          (unused, admission) -> {
+          (unused, killSwitch) -> {
             Optional<RpcError> full = reserve(connection, bytes, renewsLeases);
             taken = full.isEmpty();
-            full.ifPresent(error -> admission.abort(new RpcException(error)));
-            return admission;
+            full.ifPresent(error -> killSwitch.abort(new RpcException(error)));
+            return killSwitch;
           });
     }
 
-    void leave() {
+    void release() {
       if (taken) connection.streams.giveBack(bytes);
     }
   }
 
-  Place place(ClientConnection connection, long bytes, boolean renewsLeases) {
-    return new Place(connection, bytes, renewsLeases);
+  Slot slot(ClientConnection connection, long bytes, boolean renewsLeases) {
+    return new Slot(connection, bytes, renewsLeases);
   }
 
   /** The last eighth is kept for the streams that renew leases. */

@@ -19,11 +19,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
-import org.apache.pekko.actor.typed.ActorSystem;
 
 /** Takes each HTTP request to its row in the table of methods. */
 public final class Router {
-
   private static final Response NOT_FOUND =
       Response.text(HttpResponseStatus.NOT_FOUND, "404 page not found\n");
   private static final Response BAD_URL =
@@ -40,7 +38,6 @@ public final class Router {
   private final Map<String, Page> pages = new HashMap<>();
 
   public Router(
-      ActorSystem<?> system,
       List<Method<?>> methods,
       List<Page> pages,
       Calls calls,
@@ -49,9 +46,9 @@ public final class Router {
     this.browsers = browsers;
     this.calls = calls;
     for (Page page : pages) this.pages.put(page.path(), page);
-    grpc = new GrpcEncoding(system, Limits.maxMessageBytes(maxRequestBytes));
+    grpc = new GrpcEncoding(Limits.maxMessageBytes(maxRequestBytes));
     detailedGrpc = new GrpcEncoding(grpc);
-    json = new JsonEncoding(system, Limits.maxMessageBytes(maxRequestBytes));
+    json = new JsonEncoding(Limits.maxMessageBytes(maxRequestBytes));
     for (Method<?> method : methods) {
       byName.put("/" + method.name(), method);
       for (String route : method.routes()) {

@@ -23,22 +23,12 @@ import org.apache.pekko.util.ByteString;
 import org.jspecify.annotations.Nullable;
 
 /** Runs the calls that last: those that wait, and those that stream. */
-final class StreamCalls {
+record StreamCalls(ActorSystem<?> system, Calls.Bounds bounds, CallMetrics metrics) {
   /** A request is held as bytes, as a message, and in the keys made from it. */
   private static final int REQUEST_WEIGHT = 8;
 
   /** Behind each encoded answer, the stages of a stream hold the next ones as objects. */
   private static final int ANSWER_WEIGHT = 4;
-
-  private final ActorSystem<?> system;
-  private final Calls.Bounds bounds;
-  private final CallMetrics metrics;
-
-  StreamCalls(ActorSystem<?> system, Calls.Bounds bounds, CallMetrics metrics) {
-    this.system = system;
-    this.bounds = bounds;
-    this.metrics = metrics;
-  }
 
   <Q extends Message> CompletionStage<Response> run(
       Method<Q> method, RequestBody request, HttpCall call) {
@@ -62,7 +52,7 @@ final class StreamCalls {
                   REQUEST_WEIGHT
                       * (long) Math.max(length, only.fold(Message::getSerializedSize, error -> 0));
               // From here on the call counts among the streams, however long it lasts.
-              call.hold.release();
+              call.reservation.release();
               Source<Q, ?> requests =
                   bidi
                       ? decodeAll(Source.lazySingle(body::orThrow), method, call)
@@ -79,16 +69,15 @@ final class StreamCalls {
     Source<Result<Answer>, ?> answers =
         answers(method, decodeAll(request.source(), method, call), output, 0);
     return new Response(
-        HttpResponseStatus.SWITCHING_PROTOCOLS,
-        Map.of(),
-        JsonEncoding.lines(answers, output, system));
+        HttpResponseStatus.SWITCHING_PROTOCOLS, Map.of(), JsonEncoding.lines(answers, output));
   }
 
   private StreamOutput outputOf(HttpCall call) {
     return new StreamOutput(
         new AnswerOutput(bounds.answers(), bounds.reader(), call, ANSWER_WEIGHT),
         new OpenAnswers(),
-        metrics.sentBytes::inc);
+        metrics.sentBytes::inc,
+        system);
   }
 
   private CompletionStage<Result<ByteString>> read(RequestBody request, HttpCall call) {
@@ -114,16 +103,11 @@ final class StreamCalls {
   private <Q extends Message> Source<Result<Answer>, ?> answers(
       Method<Q> method, Source<Q, ?> requests, StreamOutput output, long heldBytes) {
     HttpCall call = output.call();
-    OpenStreams.Place place =
-        bounds
-            .streams()
-            .place(
-                call.connection(),
-                Limits.BYTES_PER_STREAM + heldBytes,
-                method.prototype() instanceof LeaseKeepAliveRequest);
+    OpenStreams streams = bounds.streams();
+    boolean renewsLeases = method.prototype() instanceof LeaseKeepAliveRequest;
+    var slot = streams.slot(call.connection(), Limits.BYTES_PER_STREAM + heldBytes, renewsLeases);
     Source<Q, ?> admitted =
-        place
-            .before(requests)
+        slot.before(requests)
             .mapAsync(
                 1, request -> bounds.admission().admit(method, request, call, call.stepTimeout()))
             .map(Result::orThrow);
@@ -131,14 +115,13 @@ final class StreamCalls {
         method.handler() instanceof Method.BidiStream<Q> bidi
             ? bidi.open(admitted, call).map(output.open()::add)
             : admitted.take(1).flatMapConcat(request -> answerOne(method, request, output));
-    return bounds
-        .streams()
+    return streams
         .guard(responses, call)
         .watchTermination(
             (unused, ended) ->
                 ended.whenComplete(
                     (done, failure) -> {
-                      place.leave();
+                      slot.release();
                       metrics.of(method).ended(codeOf(failure), call.elapsedNanos());
                     }))
         .map(Result::ok)

@@ -13,12 +13,13 @@ import org.apache.pekko.stream.javadsl.Source;
  *
  * @param sent is told each answer's size
  */
-record StreamOutput(AnswerOutput output, OpenAnswers open, LongConsumer sent) {
+record StreamOutput(
+    AnswerOutput output, OpenAnswers open, LongConsumer sent, ActorSystem<?> system) {
   HttpCall call() {
     return output.call();
   }
 
-  Content content(Source<Result<Answer>, ?> answers, AnswerFormat format, ActorSystem<?> system) {
+  Content content(Source<Result<Answer>, ?> answers, AnswerFormat format) {
     return Content.streamed(answers.via(new EncodingStage(this, format)), format::trailers, system);
   }
 }

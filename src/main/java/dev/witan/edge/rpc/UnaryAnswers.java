@@ -20,31 +20,19 @@ import java.util.concurrent.CompletionStage;
 import java.util.function.Supplier;
 
 /** Turns the result of a unary call into its response, within the limit on answers. */
-final class UnaryAnswers {
-  private final ResponseBudget answers;
-  private final AnswerReader reader;
-  private final FairExecutor bulk;
-  private final CallMetrics metrics;
-
-  UnaryAnswers(
-      ResponseBudget answers, AnswerReader reader, FairExecutor bulk, CallMetrics metrics) {
-    this.answers = answers;
-    this.reader = reader;
-    this.bulk = bulk;
-    this.metrics = metrics;
-  }
-
+record UnaryAnswers(
+    ResponseBudget answers, AnswerReader reader, FairExecutor bulk, CallMetrics metrics) {
   CompletionStage<Response> respond(Method<?> method, Result<Answer> result, HttpCall call) {
     if (result instanceof Result.Failed<Answer> failed)
       return completedFuture(refuse(method, call.asCallerSees(failed.error()), call));
     Answer answer = result.orThrow();
     if (!(answer instanceof StoredAnswer stored))
       return respondWhole(method, answer.toMessage(), call);
-    Message atHand = stored.fromMemory(AnswerReader.MAX_INLINE_BYTES);
-    if (atHand != null && tryReserve(call, call.footprint(atHand))) {
+    Message inMemory = stored.fromMemory(AnswerReader.MAX_INLINE_BYTES);
+    if (inMemory != null && tryReserve(call, call.footprint(inMemory))) {
       stored.close();
       metrics.of(method).ended(Code.OK, call.elapsedNanos());
-      return completedFuture(encode(() -> atHand, call.footprint(atHand), call));
+      return completedFuture(encode(() -> inMemory, call.footprint(inMemory), call));
     }
     return reader
         .begin(stored, call, () -> respondFromStore(stored, call))
@@ -75,7 +63,7 @@ final class UnaryAnswers {
     Optional<RpcError> tooLarge = answers.checkSize(footprint);
     if (tooLarge.isPresent()) return completedFuture(refuse(method, tooLarge.get(), call));
     // An answer that waits must not keep other requests out.
-    call.hold.release();
+    call.reservation.release();
     long room = answers.clamp(footprint);
     return answers
         .reserve(call.connection(), room)
@@ -105,7 +93,7 @@ final class UnaryAnswers {
       Message response = answer.get();
       Response encoded = call.encoding().respond(response);
       metrics.sentBytes.inc(response.getSerializedSize());
-      if (reserved > 0) call.owe(encoded.content().length(), 1);
+      if (reserved > 0) call.countUnsent(encoded.content().length(), 1);
       return encoded;
     } finally {
       if (reserved > 0) call.connection().answers.giveBack(reserved);

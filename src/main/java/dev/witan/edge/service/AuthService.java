@@ -1,7 +1,8 @@
 package dev.witan.edge.service;
 
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
 import com.google.protobuf.ByteString;
-import com.google.protobuf.Descriptors.ServiceDescriptor;
 import com.google.protobuf.Message;
 import dev.witan.edge.auth.Logins;
 import dev.witan.edge.auth.Passwords;
@@ -19,7 +20,6 @@ import dev.witan.wire.etcd.AuthDisableRequest;
 import dev.witan.wire.etcd.AuthDisableResponse;
 import dev.witan.wire.etcd.AuthEnableRequest;
 import dev.witan.wire.etcd.AuthEnableResponse;
-import dev.witan.wire.etcd.AuthProto;
 import dev.witan.wire.etcd.AuthRoleAddRequest;
 import dev.witan.wire.etcd.AuthRoleAddResponse;
 import dev.witan.wire.etcd.AuthRoleDeleteRequest;
@@ -59,9 +59,6 @@ import java.util.function.BiFunction;
 
 /** etcd's Auth service. */
 public final class AuthService {
-  private static final ServiceDescriptor SERVICE =
-      AuthProto.getDescriptor().findServiceByName("Auth");
-
   private final LocalMember member;
   private final Passwords passwords;
   private final FairExecutor hashing;
@@ -214,26 +211,20 @@ public final class AuthService {
         route,
         prototype,
         (request, call) ->
-            call.permit()
-                .linearizableView(call.timeLeft())
-                .thenApply(
-                    read ->
-                        read.flatMap(
-                            view ->
-                                answer
-                                    .apply(view.access(), request)
-                                    .map(response -> withHeader(response, view.revision())))));
+            Stages.then(
+                call.permit().linearizableView(call.timeLeft()),
+                view ->
+                    completedFuture(
+                        answer
+                            .apply(view.access(), request)
+                            .map(response -> withHeader(response, view.revision())))));
   }
 
   private CompletionStage<Result<Message>> write(
       AccessChange.Builder change, Message response, CallContext call) {
-    return call.permit()
-        .write(Command.newBuilder().setAccess(change), call.timeLeft())
-        .thenApply(
-            done ->
-                done.map(
-                    header ->
-                        withHeader(response.toBuilder(), ((ResponseHeader) header).getRevision())));
+    return Stages.map(
+        call.permit().write(Command.newBuilder().setAccess(change), call.timeLeft()),
+        header -> withHeader(response.toBuilder(), ((ResponseHeader) header).getRevision()));
   }
 
   private Message withHeader(Message.Builder response, long revision) {
@@ -248,14 +239,6 @@ public final class AuthService {
       String route,
       Q prototype,
       BiFunction<Q, CallContext, CompletionStage<Result<Message>>> handler) {
-    String name =
-        SERVICE.getMethods().stream()
-            .filter(method -> method.getInputType().equals(prototype.getDescriptorForType()))
-            .findAny()
-            .orElseThrow()
-            .getName();
-    return Method.unary(SERVICE.getFullName() + "/" + name, prototype, handler)
-        .allowing(AccessRule.ROOT)
-        .at("/v3/auth/" + route);
+    return Method.unary(prototype, handler).allowing(AccessRule.ROOT).at("/v3/auth/" + route);
   }
 }

@@ -33,58 +33,34 @@ import java.net.URI;
 import java.util.List;
 import java.util.OptionalLong;
 import java.util.concurrent.CompletionStage;
+import java.util.function.BiFunction;
 import java.util.function.Function;
-import java.util.stream.Stream;
 
 /** etcd's Cluster service, and MoveLeader. */
-public final class ClusterService {
-  private final LocalMember member;
-
-  public ClusterService(LocalMember member) {
-    this.member = member;
+public record ClusterService(LocalMember member) {
+  public List<Method<?>> methods() {
+    return List.of(
+        // Patroni lists the members before it authenticates.
+        method("cluster/member/list", MemberListRequest.getDefaultInstance(), this::list)
+            .allowing(AccessRule.OPEN),
+        method("cluster/member/add", MemberAddRequest.getDefaultInstance(), this::add),
+        method("cluster/member/promote", MemberPromoteRequest.getDefaultInstance(), this::promote),
+        method("cluster/member/remove", MemberRemoveRequest.getDefaultInstance(), this::remove),
+        method("cluster/member/update", MemberUpdateRequest.getDefaultInstance(), this::update),
+        method(
+            "maintenance/transfer-leadership",
+            MoveLeaderRequest.getDefaultInstance(),
+            this::moveLeader));
   }
 
-  public List<Method<?>> methods() {
-    return Stream.<Method<?>>of(
-            // Patroni lists the members before it authenticates.
-            Method.unary(
-                    "etcdserverpb.Cluster/MemberList",
-                    MemberListRequest.getDefaultInstance(),
-                    this::list)
-                .allowing(AccessRule.OPEN)
-                .at("/v3/cluster/member/list"),
-            Method.unary(
-                    "etcdserverpb.Cluster/MemberAdd",
-                    MemberAddRequest.getDefaultInstance(),
-                    this::add)
-                .allowing(AccessRule.ROOT)
-                .at("/v3/cluster/member/add"),
-            Method.unary(
-                    "etcdserverpb.Cluster/MemberPromote",
-                    MemberPromoteRequest.getDefaultInstance(),
-                    this::promote)
-                .allowing(AccessRule.ROOT)
-                .at("/v3/cluster/member/promote"),
-            Method.unary(
-                    "etcdserverpb.Cluster/MemberRemove",
-                    MemberRemoveRequest.getDefaultInstance(),
-                    this::remove)
-                .allowing(AccessRule.ROOT)
-                .at("/v3/cluster/member/remove"),
-            Method.unary(
-                    "etcdserverpb.Cluster/MemberUpdate",
-                    MemberUpdateRequest.getDefaultInstance(),
-                    this::update)
-                .allowing(AccessRule.ROOT)
-                .at("/v3/cluster/member/update"),
-            Method.unary(
-                    "etcdserverpb.Maintenance/MoveLeader",
-                    MoveLeaderRequest.getDefaultInstance(),
-                    this::moveLeader)
-                .allowing(AccessRule.ROOT)
-                .at("/v3/maintenance/transfer-leadership"))
-        .<Method<?>>map(Method::alsoOnLearners)
-        .toList();
+  private static <Q extends Message> Method<Q> method(
+      String route,
+      Q prototype,
+      BiFunction<Q, CallContext, CompletionStage<Result<Message>>> handler) {
+    return Method.unary(prototype, handler)
+        .allowing(AccessRule.ROOT)
+        .at("/v3/" + route)
+        .alsoOnLearners();
   }
 
   private CompletionStage<Result<Message>> list(MemberListRequest request, CallContext call) {

@@ -32,41 +32,25 @@ import java.util.function.Function;
 import org.apache.pekko.stream.javadsl.Source;
 
 /** etcd's KV service. */
-public final class KvService {
-  private final LocalMember member;
-  private final Settings settings;
-  private final AnswerReader reader;
-
-  public KvService(LocalMember member, Settings settings, AnswerReader reader) {
-    this.member = member;
-    this.settings = settings;
-    this.reader = reader;
-  }
-
+public record KvService(LocalMember member, Settings settings, AnswerReader reader) {
   public List<Method<?>> methods() {
     return List.of(
-        Method.unaryFromStore(
-                "etcdserverpb.KV/Range", RangeRequest.getDefaultInstance(), this::range)
+        Method.unaryFromStore(RangeRequest.getDefaultInstance(), this::range)
             .guardedBy(AccessRule.Kind.KEYS, Rights::may)
             .at("/v3/kv/range")
             .alsoOnLearners(RangeRequest::getSerializable),
-        Method.serverStreamFromStore(
-                "etcdserverpb.KV/RangeStream", RangeRequest.getDefaultInstance(), this::rangeStream)
+        Method.serverStreamFromStore(RangeRequest.getDefaultInstance(), this::rangeStream)
             .guardedBy(AccessRule.Kind.KEYS, Rights::may),
-        Method.unaryFromStore("etcdserverpb.KV/Put", PutRequest.getDefaultInstance(), this::put)
+        Method.unaryFromStore(PutRequest.getDefaultInstance(), this::put)
             .guardedBy(AccessRule.Kind.KEYS, Rights::may)
             .at("/v3/kv/put"),
-        Method.unaryFromStore(
-                "etcdserverpb.KV/DeleteRange",
-                DeleteRangeRequest.getDefaultInstance(),
-                this::deleteRange)
+        Method.unaryFromStore(DeleteRangeRequest.getDefaultInstance(), this::deleteRange)
             .guardedBy(AccessRule.Kind.KEYS, Rights::may)
             .at("/v3/kv/deleterange"),
-        Method.unaryFromStore("etcdserverpb.KV/Txn", TxnRequest.getDefaultInstance(), this::txn)
+        Method.unaryFromStore(TxnRequest.getDefaultInstance(), this::txn)
             .guardedBy(AccessRule.Kind.KEYS, Rights::may)
             .at("/v3/kv/txn"),
-        Method.unaryFromStore(
-                "etcdserverpb.KV/Compact", CompactionRequest.getDefaultInstance(), this::compact)
+        Method.unaryFromStore(CompactionRequest.getDefaultInstance(), this::compact)
             .allowing(AccessRule.ROOT)
             .at("/v3/kv/compaction"));
   }
@@ -130,9 +114,7 @@ public final class KvService {
     if (request.getSerializedSize() > settings.maxRequestBytes()) {
       return Stages.failed(EdgeErrors.WRITE_TOO_LARGE);
     }
-    return call.permit()
-        .submit(command, call.timeLeft())
-        .thenApply(done -> done.map(this::withHeader));
+    return Stages.map(call.permit().submit(command, call.timeLeft()), this::withHeader);
   }
 
   private CompletionStage<Result<Answer>> read(

@@ -49,16 +49,10 @@ public final class LeaseService {
 
   public List<Method<?>> methods() {
     return List.of(
-        Method.unary(
-                "etcdserverpb.Lease/LeaseGrant",
-                LeaseGrantRequest.getDefaultInstance(),
-                this::grant)
+        Method.unary(LeaseGrantRequest.getDefaultInstance(), this::grant)
             .allowing(AccessRule.ANY_USER)
             .at("/v3/lease/grant"),
-        Method.unary(
-                "etcdserverpb.Lease/LeaseRevoke",
-                LeaseRevokeRequest.getDefaultInstance(),
-                this::revoke)
+        Method.unary(LeaseRevokeRequest.getDefaultInstance(), this::revoke)
             .guardedBy((rights, request) -> rights.mayWriteKeysOf(request.getID()))
             .at("/v3/lease/revoke", "/v3/kv/lease/revoke"),
         Method.bidiStream(
@@ -67,29 +61,21 @@ public final class LeaseService {
                 this::keepAlive)
             .guardedBy((rights, request) -> rights.mayWriteKeysOf(request.getID()))
             .at("/v3/lease/keepalive"),
-        Method.unary(
-                "etcdserverpb.Lease/LeaseTimeToLive",
-                LeaseTimeToLiveRequest.getDefaultInstance(),
-                this::timeToLive)
+        Method.unary(LeaseTimeToLiveRequest.getDefaultInstance(), this::timeToLive)
             .guardedBy(
                 (rights, request) -> !request.getKeys() || rights.mayReadKeysOf(request.getID()))
             .at("/v3/lease/timetolive", "/v3/kv/lease/timetolive"),
-        Method.unary(
-                "etcdserverpb.Lease/LeaseLeases",
-                LeaseLeasesRequest.getDefaultInstance(),
-                this::list)
+        Method.unary(LeaseLeasesRequest.getDefaultInstance(), this::list)
             .guardedBy((rights, request) -> rights.mayReadLeasedKeys())
             .at("/v3/lease/leases", "/v3/kv/lease/leases"));
   }
 
   CompletionStage<Result<Message>> grant(LeaseGrantRequest request, CallContext call) {
-    var grant =
-        LeaseGrantRequest.newBuilder()
-            .setID(
-                request.getID() != 0
-                    ? request.getID()
-                    : ThreadLocalRandom.current().nextLong(1, Long.MAX_VALUE))
-            .setTTL(Math.max(request.getTTL(), minTtl));
+    long id =
+        request.getID() != 0
+            ? request.getID()
+            : ThreadLocalRandom.current().nextLong(1, Long.MAX_VALUE);
+    var grant = LeaseGrantRequest.newBuilder().setID(id).setTTL(Math.max(request.getTTL(), minTtl));
     return write(Command.newBuilder().setLeaseGrant(grant), call);
   }
 
@@ -98,9 +84,7 @@ public final class LeaseService {
   }
 
   private CompletionStage<Result<Message>> write(Command.Builder command, CallContext call) {
-    return call.permit()
-        .write(command, call.timeLeft())
-        .thenApply(done -> done.map(this::withHeader));
+    return Stages.map(call.permit().write(command, call.timeLeft()), this::withHeader);
   }
 
   private Source<Message, ?> keepAlive(

@@ -12,6 +12,7 @@ import dev.witan.edge.method.Stages;
 import dev.witan.edge.service.LockQueue.Place;
 import dev.witan.member.local.LocalMember;
 import dev.witan.store.auth.Rights;
+import dev.witan.store.kv.Answer;
 import dev.witan.wire.Result;
 import dev.witan.wire.RpcError;
 import dev.witan.wire.RpcException;
@@ -29,6 +30,7 @@ import dev.witan.wire.etcd.LockResponse;
 import dev.witan.wire.etcd.ProclaimRequest;
 import dev.witan.wire.etcd.ProclaimResponse;
 import dev.witan.wire.etcd.PutRequest;
+import dev.witan.wire.etcd.RangeRequest;
 import dev.witan.wire.etcd.RangeResponse;
 import dev.witan.wire.etcd.RequestOp;
 import dev.witan.wire.etcd.ResignRequest;
@@ -45,7 +47,8 @@ import java.util.function.BiFunction;
 import org.apache.pekko.stream.javadsl.Source;
 
 /** etcd's Lock and Election services. */
-public final class LockAndElectionService {
+public record LockAndElectionService(
+    LocalMember member, KvService kv, AnswerReader reader, LeaseService leases, Settings settings) {
   private static final RpcError NO_LEADER = new RpcError(Code.UNKNOWN, "election: no leader");
   private static final RpcError NOT_LEADER = new RpcError(Code.UNKNOWN, "election: not leader");
   private static final RpcError LEADER_MISSING =
@@ -55,67 +58,38 @@ public final class LockAndElectionService {
   private static final LeaseGrantRequest OWN_LEASE =
       LeaseGrantRequest.newBuilder().setTTL(60).build();
 
-  private final LocalMember member;
-  private final KvService kv;
-  private final AnswerReader reader;
-  private final LeaseService leases;
-  private final int maxRequestBytes;
-
-  public LockAndElectionService(
-      LocalMember member,
-      KvService kv,
-      AnswerReader reader,
-      LeaseService leases,
-      Settings settings) {
-    this.member = member;
-    this.kv = kv;
-    this.reader = reader;
-    this.leases = leases;
-    maxRequestBytes = settings.maxRequestBytes();
-  }
-
   public List<Method<?>> methods() {
     return List.of(
-        Method.waiting("v3lockpb.Lock/Lock", LockRequest.getDefaultInstance(), this::lock)
+        Method.waiting(LockRequest.getDefaultInstance(), this::lock)
             .guardedBy(
                 (rights, request) ->
                     LockQueue.mayEnter(rights, request.getName(), request.getLease()))
             .at("/v3/lock/lock"),
-        unary("v3lockpb.Lock/Unlock", UnlockRequest.getDefaultInstance(), this::unlock)
+        unary(UnlockRequest.getDefaultInstance(), this::unlock)
             .guardedBy((rights, request) -> rights.mayWrite(request.getKey(), ByteString.EMPTY))
             .at("/v3/lock/unlock"),
-        Method.waiting(
-                "v3electionpb.Election/Campaign",
-                CampaignRequest.getDefaultInstance(),
-                this::campaign)
+        Method.waiting(CampaignRequest.getDefaultInstance(), this::campaign)
             .guardedBy(
                 (rights, request) ->
                     LockQueue.mayEnter(rights, request.getName(), request.getLease()))
             .at("/v3/election/campaign"),
-        unary(
-                "v3electionpb.Election/Proclaim",
-                ProclaimRequest.getDefaultInstance(),
-                this::proclaim)
+        unary(ProclaimRequest.getDefaultInstance(), this::proclaim)
             .guardedBy((rights, request) -> mayActAs(rights, request.getLeader()))
             .at("/v3/election/proclaim"),
-        unary("v3electionpb.Election/Leader", LeaderRequest.getDefaultInstance(), this::leader)
+        unary(LeaderRequest.getDefaultInstance(), this::leader)
             .guardedBy((rights, request) -> LockQueue.maySee(rights, request.getName()))
             .at("/v3/election/leader"),
-        Method.serverStream(
-                "v3electionpb.Election/Observe", LeaderRequest.getDefaultInstance(), this::observe)
+        Method.serverStream(LeaderRequest.getDefaultInstance(), this::observe)
             .guardedBy((rights, request) -> LockQueue.maySee(rights, request.getName()))
             .at("/v3/election/observe"),
-        unary("v3electionpb.Election/Resign", ResignRequest.getDefaultInstance(), this::resign)
+        unary(ResignRequest.getDefaultInstance(), this::resign)
             .guardedBy((rights, request) -> mayActAs(rights, request.getLeader()))
             .at("/v3/election/resign"));
   }
 
   private static <Q extends Message> Method<Q> unary(
-      String name,
-      Q prototype,
-      BiFunction<Q, CallContext, CompletionStage<Result<Message>>> handler) {
+      Q prototype, BiFunction<Q, CallContext, CompletionStage<Result<Message>>> handler) {
     return Method.unary(
-        name,
         prototype,
         (request, call) ->
             handler
@@ -161,7 +135,7 @@ public final class LockAndElectionService {
 
   private Source<Place, ?> win(
       ByteString name, long lease, Optional<ByteString> value, CallContext call) {
-    if (name.size() + value.orElse(ByteString.EMPTY).size() > maxRequestBytes)
+    if (name.size() + value.orElse(ByteString.EMPTY).size() > settings.maxRequestBytes())
       return Source.failed(new RpcException(asEtcdSends(EdgeErrors.WRITE_TOO_LARGE)));
     Source<Long, ?> held =
         lease != 0
@@ -173,17 +147,10 @@ public final class LockAndElectionService {
   }
 
   private CompletionStage<Result<Message>> unlock(UnlockRequest request, CallContext call) {
-    return reader
-        .whole(
-            kv.deleteRange(DeleteRangeRequest.newBuilder().setKey(request.getKey()).build(), call),
-            call)
-        .thenApply(
-            done ->
-                done.map(
-                    deleted ->
-                        UnlockResponse.newBuilder()
-                            .setHeader(((DeleteRangeResponse) deleted).getHeader())
-                            .build()));
+    var delete = DeleteRangeRequest.newBuilder().setKey(request.getKey()).build();
+    return Stages.map(
+        whole(kv.deleteRange(delete, call), DeleteRangeResponse.class, call),
+        deleted -> UnlockResponse.newBuilder().setHeader(deleted.getHeader()).build());
   }
 
   private CompletionStage<Result<Message>> proclaim(ProclaimRequest request, CallContext call) {
@@ -196,48 +163,38 @@ public final class LockAndElectionService {
             .setKey(leader.getKey())
             .setValue(request.getValue())
             .setIgnoreLease(true);
-    return ifLeader(leader, RequestOp.newBuilder().setRequestPut(put), call)
-        .thenApply(
-            done ->
-                done.flatMap(
-                    txn ->
-                        txn.getSucceeded()
-                            ? Result.ok(
-                                ProclaimResponse.newBuilder().setHeader(txn.getHeader()).build())
-                            : Result.failed(NOT_LEADER)));
+    return Stages.then(
+        ifLeader(leader, RequestOp.newBuilder().setRequestPut(put), call),
+        txn ->
+            txn.getSucceeded()
+                ? Stages.ok(ProclaimResponse.newBuilder().setHeader(txn.getHeader()).build())
+                : Stages.failed(NOT_LEADER));
   }
 
   private CompletionStage<Result<Message>> resign(ResignRequest request, CallContext call) {
     if (!request.hasLeader()) return Stages.failed(LEADER_MISSING);
     var delete = DeleteRangeRequest.newBuilder().setKey(request.getLeader().getKey());
-    return ifLeader(request.getLeader(), RequestOp.newBuilder().setRequestDeleteRange(delete), call)
-        .thenApply(
-            done ->
-                done.map(txn -> ResignResponse.newBuilder().setHeader(txn.getHeader()).build()));
+    return Stages.map(
+        ifLeader(request.getLeader(), RequestOp.newBuilder().setRequestDeleteRange(delete), call),
+        txn -> ResignResponse.newBuilder().setHeader(txn.getHeader()).build());
   }
 
   private CompletionStage<Result<TxnResponse>> ifLeader(
       LeaderKey leader, RequestOp.Builder action, CallContext call) {
-    return reader
-        .whole(
-            kv.txn(
-                LockQueue.ifCreatedAt(leader.getKey(), leader.getRev()).addSuccess(action).build(),
-                call),
-            call)
-        .thenApply(done -> done.map(TxnResponse.class::cast));
+    var txn = LockQueue.ifCreatedAt(leader.getKey(), leader.getRev()).addSuccess(action).build();
+    return whole(kv.txn(txn, call), TxnResponse.class, call);
   }
 
   private CompletionStage<Result<Message>> leader(LeaderRequest request, CallContext call) {
-    return reader
-        .whole(kv.range(lockQueue(request.getName(), call).winnerAt(0), call), call)
-        .thenApply(
-            read ->
-                read.map(RangeResponse.class::cast)
-                    .flatMap(
-                        found ->
-                            found.getKvsCount() == 0
-                                ? Result.failed(NO_LEADER)
-                                : Result.ok(leaderIn(found))));
+    RangeRequest winner = lockQueue(request.getName(), call).winnerAt(0);
+    return Stages.then(
+        whole(kv.range(winner, call), RangeResponse.class, call),
+        found -> found.getKvsCount() == 0 ? Stages.failed(NO_LEADER) : Stages.ok(leaderIn(found)));
+  }
+
+  private <R> CompletionStage<Result<R>> whole(
+      CompletionStage<Result<Answer>> answer, Class<R> type, CallContext call) {
+    return Stages.map(reader.whole(answer, call), type::cast);
   }
 
   private Source<LeaderResponse, ?> observe(LeaderRequest request, CallContext call) {

@@ -28,6 +28,7 @@ import dev.witan.wire.etcd.HashKVRequest;
 import dev.witan.wire.etcd.HashRequest;
 import dev.witan.wire.etcd.HashResponse;
 import dev.witan.wire.etcd.SnapshotRequest;
+import dev.witan.wire.etcd.SnapshotResponse;
 import dev.witan.wire.etcd.StatusRequest;
 import dev.witan.wire.etcd.StatusResponse;
 import dev.witan.wire.etcd.WitanStatus;
@@ -39,86 +40,67 @@ import java.util.function.Function;
 import org.apache.pekko.stream.javadsl.Source;
 
 /** etcd's Maintenance service, but for MoveLeader. */
-public final class MaintenanceService {
-
+public record MaintenanceService(LocalMember member, FairExecutor bulk, BackupStreams backups) {
   private static final RpcError NO_DOWNGRADE =
       new RpcError(
           Code.UNIMPLEMENTED,
           "witan: downgrade is not supported: Witan's data is in no etcd version's format. To go back a release, restore a backup that it made");
 
-  private final LocalMember member;
-  private final FairExecutor bulk;
-  private final BackupStreams backups;
-
-  public MaintenanceService(LocalMember member, FairExecutor bulk, BackupStreams backups) {
-    this.member = member;
-    this.bulk = bulk;
-    this.backups = backups;
-  }
-
   public List<Method<?>> methods() {
     return List.of(
-        Method.unary(
-                "etcdserverpb.Maintenance/Status", StatusRequest.getDefaultInstance(), this::status)
+        Method.unary(StatusRequest.getDefaultInstance(), this::status)
             .allowing(AccessRule.ANY_USER)
             .at("/v3/maintenance/status")
             .alsoOnLearners(),
-        Method.unary(
-                "etcdserverpb.Maintenance/Alarm", AlarmRequest.getDefaultInstance(), this::alarm)
+        Method.unary(AlarmRequest.getDefaultInstance(), this::alarm)
             .guardedBy(
                 (rights, request) ->
                     rights.isRoot() || request.getAction() == AlarmRequest.AlarmAction.GET)
             .at("/v3/maintenance/alarm"),
         Method.unary(
-                "etcdserverpb.Maintenance/Hash",
                 HashRequest.getDefaultInstance(),
                 (request, call) -> scan(call, view -> Result.ok(hash(view))))
             .allowing(AccessRule.ROOT)
             .at("/v3/maintenance/hash"),
-        Method.unary(
-                "etcdserverpb.Maintenance/HashKV", HashKVRequest.getDefaultInstance(), this::hashKv)
+        Method.unary(HashKVRequest.getDefaultInstance(), this::hashKv)
             .allowing(AccessRule.ROOT)
             .at("/v3/maintenance/hashkv"),
-        Method.serverStream(
-                "etcdserverpb.Maintenance/Snapshot",
-                SnapshotRequest.getDefaultInstance(),
-                (request, call) ->
-                    Source.completionStage(
-                            call.permit()
-                                .serializableView(call.stepTimeout())
-                                .thenApply(read -> read.map(view -> true)))
-                        .flatMapConcat(
-                            read -> {
-                              boolean unused = read.orThrow();
-                              return backups.stream(member::localView).map(blob -> blob);
-                            }))
+        Method.serverStream(SnapshotRequest.getDefaultInstance(), this::snapshot)
             .allowing(AccessRule.ROOT)
             .at("/v3/maintenance/snapshot")
             .alsoOnLearners(),
         // Space returns by itself after a compaction.
         Method.unary(
-                "etcdserverpb.Maintenance/Defragment",
                 DefragmentRequest.getDefaultInstance(),
                 (request, call) -> Stages.ok(DefragmentResponse.getDefaultInstance()))
             .allowing(AccessRule.ROOT)
             .at("/v3/maintenance/defragment"),
         Method.unary(
-                "etcdserverpb.Maintenance/Downgrade",
                 DowngradeRequest.getDefaultInstance(),
                 (request, call) -> Stages.failed(NO_DOWNGRADE))
             .allowing(AccessRule.ROOT)
             .at("/v3/maintenance/downgrade"));
   }
 
+  private Source<SnapshotResponse, ?> snapshot(SnapshotRequest request, CallContext call) {
+    var allowed = Stages.map(call.permit().serializableView(call.stepTimeout()), view -> true);
+    return Source.completionStage(allowed)
+        .map(Result::orThrow)
+        .flatMapConcat(unused -> backups.stream(member::localView).map(blob -> blob));
+  }
+
   private CompletionStage<Result<Message>> alarm(AlarmRequest request, CallContext call) {
     CompletionStage<Result<Message>> answer =
         request.getAction() == AlarmRequest.AlarmAction.GET
-            ? call.permit()
-                .linearizableView(call.timeLeft())
-                .thenApply(read -> read.map(view -> Alarms.list(view, request.getAlarm())))
+            ? Stages.map(
+                call.permit().linearizableView(call.timeLeft()),
+                view -> Alarms.list(view, request.getAlarm()))
             : call.permit().write(Command.newBuilder().setAlarm(request), call.timeLeft());
-    return answer.thenApply(
-        done -> done.map(response -> ResponseHeaders.complete(response, member.status())));
+    return Stages.map(answer, this::withHeader);
+  }
+
+  private Message withHeader(Message response) {
+    return ResponseHeaders.complete(response, member.status());
   }
 
   private Message hash(StoreView view) {
@@ -129,11 +111,7 @@ public final class MaintenanceService {
   }
 
   private CompletionStage<Result<Message>> hashKv(HashKVRequest request, CallContext call) {
-    return scan(
-        call,
-        view ->
-            view.hashKv(request.getRevision())
-                .map(response -> ResponseHeaders.complete(response, member.status())));
+    return scan(call, view -> view.hashKv(request.getRevision()).map(this::withHeader));
   }
 
   private CompletionStage<Result<Message>> scan(

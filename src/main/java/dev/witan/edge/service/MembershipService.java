@@ -36,16 +36,10 @@ import java.util.concurrent.CompletionStage;
 import java.util.function.Function;
 
 /** Witan's own membership service, in which every outcome is a normal reply. */
-public final class MembershipService {
+public record MembershipService(LocalMember member) {
   private static final int REQUEST_ID = ListRequest.REQUEST_ID_FIELD_NUMBER;
   private static final int TIMEOUT = ListRequest.TIMEOUT_FIELD_NUMBER;
   private static final int FORWARD = ListRequest.FORWARD_FIELD_NUMBER;
-
-  private final LocalMember member;
-
-  public MembershipService(LocalMember member) {
-    this.member = member;
-  }
 
   public List<Method<?>> methods() {
     return List.of(

@@ -42,13 +42,11 @@ public final class StandardServices {
   private Stream<Method<?>> methods() {
     return Stream.<Method<?>>of(
             Method.unary(
-                "grpc.health.v1.Health/Check",
                 HealthCheckRequest.getDefaultInstance(),
                 (request, call) ->
                     knows(request) ? Stages.ok(health(request)) : Stages.failed(UNKNOWN_SERVICE)),
             // The stream ends when the member stops, which is the only change there can be.
             Method.serverStream(
-                "grpc.health.v1.Health/Watch",
                 HealthCheckRequest.getDefaultInstance(),
                 (request, call) -> Source.single(health(request)).concat(Source.never())),
             reflection("v1"),

@@ -29,7 +29,6 @@ public final class WatchService {
                 admissions.apply(call));
     return List.of(
         Method.bidiStreamFromStore(
-                "etcdserverpb.Watch/Watch",
                 WatchRequest.getDefaultInstance(),
                 (requests, call) ->
                     requests.via(

@@ -2,7 +2,6 @@ package dev.witan.edge.status;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
-import com.google.common.collect.Streams;
 import com.google.gson.JsonObject;
 import dev.witan.edge.http.Response;
 import dev.witan.edge.limits.EdgeErrors;
@@ -10,6 +9,7 @@ import dev.witan.edge.method.Page;
 import dev.witan.edge.method.Query;
 import dev.witan.member.local.LocalMember;
 import dev.witan.store.Alarms;
+import dev.witan.wire.Result;
 import dev.witan.wire.etcd.AlarmType;
 import dev.witan.wire.etcd.RangeRequest;
 import io.netty.handler.codec.http.HttpResponseStatus;
@@ -22,28 +22,14 @@ import java.util.function.Supplier;
 import java.util.stream.Stream;
 
 /** The health checks, in etcd's words. A check gives what is wrong, or nothing. */
-public final class HealthChecks {
+public record HealthChecks(LocalMember member, Duration timeout) {
   private record Check(String name, Supplier<CompletionStage<Optional<String>>> run) {}
-
-  private final LocalMember member;
-  private final Duration timeout;
-
-  public HealthChecks(LocalMember member, Duration timeout) {
-    this.member = member;
-    this.timeout = timeout;
-  }
 
   public List<Page> pages() {
     // It reads the index alone, and needs no quorum. A member that cannot read its values stops.
-    List<Check> live =
-        List.of(
-            local(
-                "serializable_read",
-                () ->
-                    member
-                        .localView()
-                        .range(RangeRequest.getDefaultInstance())
-                        .fold(read -> Optional.empty(), error -> Optional.of(error.message()))));
+    Supplier<Optional<String>> read =
+        () -> problemOf(member.localView().range(RangeRequest.getDefaultInstance()));
+    List<Check> live = List.of(local("serializable_read", read));
     var ready = new ArrayList<>(live);
     ready.add(new Check("linearizable_read", this::linearizableRead));
     ready.add(
@@ -54,11 +40,11 @@ public final class HealthChecks {
         local(
             "non_learner",
             () -> problemIf(member.status().isPlainLearner(), "not supported for learner")));
-    return Streams.concat(
-            Stream.of(new Page("/health", Page.Kind.OPEN, this::health)),
-            probes("/livez", live),
-            probes("/readyz", ready))
-        .toList();
+    var pages = new ArrayList<Page>();
+    pages.add(new Page("/health", Page.Kind.OPEN, this::health));
+    addProbes(pages, "/livez", live);
+    addProbes(pages, "/readyz", ready);
+    return pages;
   }
 
   private CompletionStage<Response> health(Query query) {
@@ -84,16 +70,13 @@ public final class HealthChecks {
         body.toString());
   }
 
-  private static Stream<Page> probes(String path, List<Check> checks) {
-    return Stream.concat(
-        Stream.of(new Page(path, Page.Kind.OPEN, query -> probe(checks, query))),
-        checks.stream()
-            .map(
-                check ->
-                    new Page(
-                        path + "/" + check.name(),
-                        Page.Kind.OPEN,
-                        query -> probe(List.of(check), query))));
+  private static void addProbes(List<Page> pages, String path, List<Check> checks) {
+    pages.add(probePage(path, checks));
+    for (Check check : checks) pages.add(probePage(path + "/" + check.name(), List.of(check)));
+  }
+
+  private static Page probePage(String path, List<Check> checks) {
+    return new Page(path, Page.Kind.OPEN, query -> probe(checks, query));
   }
 
   private static CompletionStage<Response> probe(List<Check> checks, Query query) {
@@ -121,10 +104,11 @@ public final class HealthChecks {
   private CompletionStage<Optional<String>> linearizableRead() {
     if (member.status().leader() == 0)
       return completedFuture(Optional.of(EdgeErrors.NO_LEADER.message()));
-    return member
-        .linearizableView(timeout)
-        .thenApply(
-            read -> read.fold(view -> Optional.empty(), error -> Optional.of(error.message())));
+    return member.linearizableView(timeout).thenApply(HealthChecks::problemOf);
+  }
+
+  private static Optional<String> problemOf(Result<?> read) {
+    return read.fold(value -> Optional.empty(), error -> Optional.of(error.message()));
   }
 
   private boolean isRaised(AlarmType type) {

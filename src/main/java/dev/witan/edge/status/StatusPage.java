@@ -21,7 +21,7 @@ public final class StatusPage {
           + "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
           + "require-trusted-types-for 'script'; trusted-types 'none'";
 
-  private static final Map<String, String> GUARDS =
+  private static final Map<String, String> SECURITY_HEADERS =
       Map.of(
           "content-security-policy",
           POLICY,
@@ -76,7 +76,7 @@ public final class StatusPage {
   }
 
   private static Response guarded(String type, ByteString bytes) {
-    return Response.of(HttpResponseStatus.OK, type, bytes).with(GUARDS);
+    return Response.of(HttpResponseStatus.OK, type, bytes).with(SECURITY_HEADERS);
   }
 
   private static Page fixed(String path, Response response) {

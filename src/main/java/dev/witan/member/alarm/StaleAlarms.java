@@ -48,14 +48,14 @@ final class StaleAlarms extends AbstractBehavior<StaleAlarms.Event> {
   private static final Duration TIMEOUT = Duration.ofSeconds(10);
 
   /** A member that misses this many polls is down, and its quota then holds up no write. */
-  private static final int ROLL_CALLS_TO_WAIT = 3;
+  private static final int POLLS_TO_WAIT = 3;
 
   /** What has been learned since this member began to lead with a stale alarm. */
   private static final class Findings {
     /** By check and member, for the checks that were proposed here. */
     final Map<Long, Map<Long, Integer>> hashes = new HashMap<>();
 
-    final Map<Long, Integer> rollCallsMissed = new HashMap<>();
+    final Map<Long, Integer> pollsMissed = new HashMap<>();
     final Map<AlarmType, String> logged = new EnumMap<>(AlarmType.class);
 
     /** A member that has not applied this may have yet to grow to its present size. */
@@ -122,8 +122,8 @@ final class StaleAlarms extends AbstractBehavior<StaleAlarms.Event> {
     if (!(answered.read() instanceof Result.Ok<StoreView> read) || !poll.own().leads()) return this;
     findings.index = Math.min(findings.index, poll.own().commitIndex());
     for (long id : holders(poll)) {
-      if (vitals(poll, id).isPresent()) findings.rollCallsMissed.remove(id);
-      else findings.rollCallsMissed.merge(id, 1, Integer::sum);
+      if (vitals(poll, id).isPresent()) findings.pollsMissed.remove(id);
+      else findings.pollsMissed.merge(id, 1, Integer::sum);
     }
 
     List<AlarmMember> stale = stale(read.value(), poll.own().configuration());
@@ -193,7 +193,7 @@ final class StaleAlarms extends AbstractBehavior<StaleAlarms.Event> {
   }
 
   private boolean isDown(long id) {
-    return findings.rollCallsMissed.getOrDefault(id, 0) >= ROLL_CALLS_TO_WAIT;
+    return findings.pollsMissed.getOrDefault(id, 0) >= POLLS_TO_WAIT;
   }
 
   private Optional<Vitals> vitals(PollResult poll, long id) {

@@ -45,12 +45,12 @@ public final class LogApplier {
    * The answers are to be given only after {@link #applied} is published, so that callers read
    * their writes.
    *
-   * @param witness is shown the state just before each compaction, hash check and hash report
+   * @param observer is shown the state just before each compaction, hash check and hash report
    */
   public void apply(
       List<Committed<Answer>> batch,
       Consumer<Runnable> answers,
-      BiConsumer<Command, StoreView> witness) {
+      BiConsumer<Command, StoreView> observer) {
     Configuration configuration = applied.configuration();
 
     for (Committed<Answer> committed : batch) {
@@ -64,7 +64,7 @@ public final class LogApplier {
       if (!entry.hasProposal()) continue;
       Command command = commandOf(entry);
       if (command.hasCompact() || command.hasHashCheck() || command.hasHashReport())
-        witness.accept(command, store.view());
+        observer.accept(command, store.view());
       Call<Answer> caller = committed.caller();
       if (caller == null) store.applyUnanswered(command);
       else answers.accept(handOver(store.apply(command), caller));

@@ -1,9 +1,7 @@
 package dev.witan.member.observe;
 
 import io.prometheus.metrics.core.metrics.Counter;
-import io.prometheus.metrics.core.metrics.Gauge;
 import io.prometheus.metrics.core.metrics.Histogram;
-import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.time.Instant;
 
 /** etcd's metrics for the freeing of compacted history. Only the applier calls it. */
@@ -11,33 +9,29 @@ public final class CompactionMetrics {
   private static final String PREFIX = "etcd_debugging_mvcc_db_compaction_";
 
   private final Counter keys;
-  private final Gauge last;
   private final Histogram pauses;
   private final Histogram totals;
   private long beganAt;
+  private volatile long endedAtEpochSecond;
 
-  CompactionMetrics(PrometheusRegistry registry) {
-    keys =
-        Counter.builder()
-            .name(PREFIX + "keys_total")
-            .help("Versions of keys that compaction has freed.")
-            .withoutExemplars()
-            .register(registry);
-    last =
-        Gauge.builder()
-            .name(PREFIX + "last")
-            .help(
-                "The Unix time at which the last compaction ended, or 0 if none has since the start.")
-            .withoutExemplars()
-            .register(registry);
+  CompactionMetrics(Metrics metrics) {
+    keys = metrics.counter(PREFIX + "keys_total", "Versions of keys that compaction has freed.");
+    metrics.gauge(
+        PREFIX + "last",
+        "The Unix time at which the last compaction ended, or 0 if none has since the start.",
+        () -> endedAtEpochSecond);
     pauses =
-        millis("pause", "Freeing one slice of history, while applying waits.")
-            .classicExponentialUpperBounds(1, 2, 13)
-            .register(registry);
+        metrics.histogram(
+            PREFIX + "pause_duration_milliseconds",
+            "Freeing one slice of history, while applying waits.",
+            1,
+            13);
     totals =
-        millis("total", "From a compaction until all of its history is freed.")
-            .classicExponentialUpperBounds(100, 2, 14)
-            .register(registry);
+        metrics.histogram(
+            PREFIX + "total_duration_milliseconds",
+            "From a compaction until all of its history is freed.",
+            100,
+            14);
   }
 
   public void began() {
@@ -54,14 +48,6 @@ public final class CompactionMetrics {
 
   public void ended() {
     totals.observe(1000 * Metrics.secondsSince(beganAt));
-    last.set((double) Instant.now().getEpochSecond());
-  }
-
-  private static Histogram.Builder millis(String what, String help) {
-    return Histogram.builder()
-        .name(PREFIX + what + "_duration_milliseconds")
-        .help(help)
-        .classicOnly()
-        .withoutExemplars();
+    endedAtEpochSecond = Instant.now().getEpochSecond();
   }
 }

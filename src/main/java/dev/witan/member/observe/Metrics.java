@@ -21,6 +21,7 @@ import io.prometheus.metrics.instrumentation.jvm.ProcessMetrics;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.util.List;
 import java.util.concurrent.atomic.LongAdder;
+import java.util.function.DoubleSupplier;
 import java.util.function.LongSupplier;
 import java.util.function.Supplier;
 
@@ -35,7 +36,7 @@ public final class Metrics {
       counter(
           "etcd_server_proposals_failed_total",
           "Writes that timed out or were refused as overload.");
-  public final CompactionMetrics compaction = new CompactionMetrics(registry);
+  public final CompactionMetrics compaction = new CompactionMetrics(this);
   public final LongAdder pendingProposals = new LongAdder();
   public final Histogram syncSeconds =
       seconds("etcd_disk_wal_fsync_duration_seconds", "Writing and syncing one batch of the log.");
@@ -137,7 +138,7 @@ public final class Metrics {
     gauge(
         "etcd_mvcc_db_total_size_in_bytes",
         "The store with its history, or its files if those are larger.",
-        fileBytes);
+        fileBytes::getAsLong);
     gauge(
         "witan_store_index_bytes",
         "The heap that the index takes, with its history.",
@@ -185,11 +186,11 @@ public final class Metrics {
     return (System.nanoTime() - nanoTime) / 1e9;
   }
 
-  private void gauge(String name, String help, LongSupplier value) {
+  public void gauge(String name, String help, DoubleSupplier value) {
     GaugeWithCallback.builder()
         .name(name)
         .help(help)
-        .callback(sample -> sample.call((double) value.getAsLong()))
+        .callback(sample -> sample.call(value.getAsDouble()))
         .register(registry);
   }
 
@@ -201,7 +202,7 @@ public final class Metrics {
         .register(registry);
   }
 
-  private Counter counter(String name, String help, String... labels) {
+  Counter counter(String name, String help, String... labels) {
     return Counter.builder()
         .name(name)
         .help(help)
@@ -211,12 +212,17 @@ public final class Metrics {
   }
 
   private Histogram seconds(String name, String help, String... labels) {
+    return histogram(name, help, 0.000125, 17, labels);
+  }
+
+  /** Each bucket's bound is twice that of the one before. */
+  Histogram histogram(String name, String help, double firstBound, int buckets, String... labels) {
     return Histogram.builder()
         .name(name)
         .help(help)
         .labelNames(labels)
         .classicOnly()
-        .classicExponentialUpperBounds(0.000125, 2, 17)
+        .classicExponentialUpperBounds(firstBound, 2, buckets)
         .withoutExemplars()
         .register(registry);
   }

@@ -25,7 +25,7 @@ import java.util.Optional;
 /** Decides whether a start forces a new cluster. */
 public final class Forcing {
 
-  private static final String SPENT =
+  private static final String ALREADY_FORCED =
       "Ignoring %s, which has done its work. Remove it: it acts again only after a start without it.";
 
   private Forcing() {}
@@ -47,12 +47,12 @@ public final class Forcing {
       Standing standing =
           directory.owner().map(DataDirectory.Owner::standing).orElse(Standing.MEMBER);
       if (standing == Standing.FORCED && namesThisMember(resources.settings()))
-        resources.log().warn(SPENT.formatted("--force-new-cluster-from"));
+        resources.log().warn(ALREADY_FORCED.formatted("--force-new-cluster-from"));
       else if (standing == Standing.FORCED) directory.amend(owner -> owner.as(Standing.MEMBER));
       return Optional.empty();
     }
     if (directory.owner().orElseThrow().standing() == Standing.FORCED) {
-      resources.log().warn(SPENT.formatted("--force-new-cluster"));
+      resources.log().warn(ALREADY_FORCED.formatted("--force-new-cluster"));
       return Optional.empty();
     }
     if (!state.isFounded()) throw nothingToKeep(directory);

@@ -17,7 +17,7 @@ import java.util.concurrent.locks.LockSupport;
 /** Finds the cluster that a blank member was added to, and its id there. */
 final class Joining {
   /** Peers may be restarting, or may not have heard of the addition yet. */
-  private static final Duration PATIENCE = Duration.ofSeconds(5);
+  private static final Duration TIMEOUT = Duration.ofSeconds(5);
 
   private static final Duration PAUSE = Duration.ofMillis(100);
 
@@ -26,7 +26,7 @@ final class Joining {
   /** Blocks. The configuration returned has an entry for this member that is free to take. */
   static Configuration findCluster(Resources resources) throws MemberException {
     Settings settings = resources.settings();
-    long deadline = Clocks.millis() + PATIENCE.toMillis();
+    long deadline = Clocks.millis() + TIMEOUT.toMillis();
     while (true) {
       PeerSurvey survey =
           PeerSurvey.of(

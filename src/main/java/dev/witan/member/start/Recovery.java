@@ -31,7 +31,7 @@ import java.util.OptionalLong;
  */
 public final class Recovery {
   private final SnapshotMeta snapshot;
-  private final LogApplier machine;
+  private final LogApplier applier;
   private final HeapShares heap;
   private final long maxHeldBytes;
   private final LogFold log = new LogFold();
@@ -42,7 +42,7 @@ public final class Recovery {
     this.snapshot = snapshot.meta();
     this.heap = heap;
     this.maxHeldBytes = maxHeldBytes;
-    machine = new LogApplier(snapshot.meta(), snapshot.state());
+    applier = new LogApplier(snapshot.meta(), snapshot.state());
   }
 
   /**
@@ -53,7 +53,7 @@ public final class Recovery {
     for (Entry entry : write.getEntriesList()) heldBytes += Raft.weightOf(entry);
     if (heldBytes <= maxHeldBytes) return;
     heldBytes = 0;
-    long next = machine.applied().index() + 1;
+    long next = applier.applied().index() + 1;
     // Raft stops at a protocol version that this program does not know, and says so.
     apply(
         log.committedFrom(next).stream()
@@ -61,7 +61,7 @@ public final class Recovery {
                 entry ->
                     ProtocolVersion.inEffect(entry.getConfiguration()) <= ProtocolVersion.LATEST)
             .toList());
-    log.forgetBefore(log.lacks(next) ? Long.MAX_VALUE : machine.applied().index());
+    log.forgetBefore(log.lacks(next) ? Long.MAX_VALUE : applier.applied().index());
   }
 
   /** Adds one whose entries the member is to apply once it runs. */
@@ -71,7 +71,7 @@ public final class Recovery {
 
   /** As if there were a snapshot of all that has been applied. */
   public DurableState state(Path directory) throws MemberException {
-    Applied applied = machine.applied();
+    Applied applied = applier.applied();
     try {
       return log.over(
           applied.index() == snapshotIndex() ? snapshot : applied.meta(snapshot.getTerm()));
@@ -90,16 +90,16 @@ public final class Recovery {
     // In small batches, so that the heap is looked at often enough.
     for (List<Entry> batch : Lists.partition(entries, 256)) {
       try {
-        machine.apply(
+        applier.apply(
             Lists.transform(batch, entry -> new Committed<Answer>(entry, null)),
             Runnable::run,
             (command, view) -> {});
-        machine.sweep();
-        machine.collect();
+        applier.sweep();
+        applier.collect();
       } catch (UnknownEntryException | EngineException e) {
         throw new MemberException(requireNonNull(e.getMessage()));
       }
-      Optional<String> tooLarge = machine.outgrows(heap);
+      Optional<String> tooLarge = applier.outgrows(heap);
       if (tooLarge.isPresent()) throw new MemberException(tooLarge.get());
     }
   }
@@ -109,13 +109,13 @@ public final class Recovery {
    */
   public LogApplier machine() throws MemberException {
     try {
-      while (machine.sweep()) machine.collect();
+      while (applier.sweep()) applier.collect();
     } catch (EngineException e) {
       throw new MemberException(requireNonNull(e.getMessage()));
     }
     // Its news is old, and has been logged before.
-    var unused = machine.takeNews();
-    return machine;
+    var unused = applier.takeNews();
+    return applier;
   }
 
   /** It counts all of the journal that the next snapshot will replace. */

@@ -20,21 +20,11 @@ import java.util.TreeSet;
 import java.util.stream.Stream;
 
 /** Applies one change to the users and roles. A refusal changes nothing. */
-public final class AccessChanges {
+public record AccessChanges(Access before) {
   private static final Comparator<Permission> BY_KEY =
       Comparator.comparing(Permission::getKey, ByteString.unsignedLexicographicalComparator());
 
-  private final Access before;
-
-  private AccessChanges(Access before) {
-    this.before = before;
-  }
-
-  public static Result<Access> apply(Access before, AccessChange change) {
-    return new AccessChanges(before).apply(change);
-  }
-
-  private Result<Access> apply(AccessChange change) {
+  public Result<Access> apply(AccessChange change) {
     return switch (change.getChangeCase()) {
       case ENABLED -> change.getEnabled() ? enable() : Result.ok(disable());
       case ADD_USER -> addUser(change.getAddUser());

@@ -20,15 +20,7 @@ import java.util.List;
 import java.util.Set;
 
 /** What one caller may do in one state of the store. With auth off, everyone is root. */
-public final class Rights {
-  private final Grants grants;
-  private final LeaseTable leases;
-
-  public Rights(Grants grants, LeaseTable leases) {
-    this.grants = grants;
-    this.leases = leases;
-  }
-
+public record Rights(Grants grants, LeaseTable leases) {
   public boolean isRoot() {
     return grants.root();
   }

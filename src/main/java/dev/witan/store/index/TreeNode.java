@@ -49,7 +49,7 @@ public final class TreeNode implements Subtree {
   }
 
   public @Nullable KeyHistory get(byte[] key) {
-    int found = search(key);
+    int found = keys.search(key);
     if (leaf) return found < 0 ? null : (KeyHistory) children[found];
     return child(holder(found)).get(key);
   }
@@ -72,7 +72,7 @@ public final class TreeNode implements Subtree {
 
   /** Returns the change in live keys. Leaves this node's size for its parent to mend. */
   private long update(byte[] key, @Nullable KeyHistory history) {
-    int found = search(key);
+    int found = keys.search(key);
     long change = leaf ? updateKey(found, history) : updateChild(holder(found), key, history);
     liveKeys += change;
     if (history != null) populatedAt = Math.max(populatedAt, history.populatedAt());
@@ -168,18 +168,14 @@ public final class TreeNode implements Subtree {
 
   private int firstIn(KeyRange range) {
     if (range.from == null) return 0;
-    int found = search(range.from);
+    int found = keys.search(range.from);
     return leaf && found < 0 ? -found - 1 : holder(found);
   }
 
   private int lastIn(KeyRange range) {
     if (range.to == null) return children.length - 1;
-    int found = search(range.to);
+    int found = keys.search(range.to);
     return (found < 0 ? -found - 1 : found) - 1;
-  }
-
-  private int search(byte[] key) {
-    return keys.search(key);
   }
 
   /** The child in which the key that was searched for belongs. */

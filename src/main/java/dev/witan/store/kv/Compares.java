@@ -13,7 +13,7 @@ final class Compares {
 
   private Compares() {}
 
-  static boolean holds(StoreState state, Compare compare, Function<Version, ByteString> values) {
+  static boolean holds(StoreView state, Compare compare, Function<Version, ByteString> values) {
     if (compare.getRangeEnd().isEmpty()) {
       Version only = state.get(compare.getKey(), state.revision());
       return only == null ? holdsForMissing(compare) : holdsFor(compare, only, values);

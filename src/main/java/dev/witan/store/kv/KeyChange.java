@@ -1,7 +1,5 @@
 package dev.witan.store.kv;
 
-import com.google.protobuf.ByteString;
-import com.google.protobuf.UnsafeByteOperations;
 import dev.witan.store.index.KeyHistory;
 import dev.witan.store.index.KeyRange;
 import dev.witan.store.index.Version;
@@ -12,19 +10,7 @@ import org.jspecify.annotations.Nullable;
  * One write to one key, as a watcher sees it. It keeps its whole view alive, so do not hold it
  * long.
  */
-public final class KeyChange {
-  private final StoreState state;
-  private final Version version;
-
-  public KeyChange(StoreState state, Version version) {
-    this.state = state;
-    this.version = version;
-  }
-
-  public ByteString key() {
-    return UnsafeByteOperations.unsafeWrap(version.key);
-  }
-
+public record KeyChange(StoreView state, Version version) {
   public byte[] keyBytes() {
     return version.key;
   }

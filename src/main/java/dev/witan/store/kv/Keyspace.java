@@ -12,6 +12,7 @@ import dev.witan.store.index.Version;
 import dev.witan.store.lease.LeaseTable;
 import dev.witan.store.machine.MachineStates;
 import dev.witan.wire.etcd.AlarmMember;
+import dev.witan.wire.etcd.ResponseHeader;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
@@ -60,32 +61,25 @@ public final class Keyspace {
     return revision;
   }
 
-  /** Valid only until the next write. */
-  public StoreState peek() {
-    return new StoreState(
-        keys,
-        changes,
-        revision,
-        compactRevision,
-        totals(),
-        leases,
-        alarms,
-        access,
-        machines,
-        values);
+  public ResponseHeader header() {
+    return ResponseHeader.newBuilder().setRevision(revision).build();
   }
 
-  KeyTotals totals() {
-    return new KeyTotals(
-        bytes,
-        liveBytes,
-        heap,
-        liveHeap,
-        keyCount,
-        versionCount,
-        edits,
-        freedHeap,
-        values.lastId());
+  /** Valid only until the next write. */
+  public StoreView peek() {
+    var totals =
+        new KeyTotals(
+            bytes,
+            liveBytes,
+            heap,
+            liveHeap,
+            keyCount,
+            versionCount,
+            edits,
+            freedHeap,
+            values.lastId());
+    return new StoreView(
+        keys, changes, revision, compactRevision, totals, leases, alarms, access, machines, values);
   }
 
   /** The live keys of a range, which may be deleted as they come. */
@@ -93,7 +87,7 @@ public final class Keyspace {
     return new KeyCursor(() -> keys, range, Long.MAX_VALUE, false);
   }
 
-  public StoreState freeze() {
+  public StoreView freeze() {
     epoch++;
     return peek();
   }

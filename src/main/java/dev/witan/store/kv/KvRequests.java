@@ -118,7 +118,8 @@ public final class KvRequests {
     return Optional.empty();
   }
 
-  private static Iterable<RequestOp> ops(TxnRequest request) {
+  /** Those of both branches, without what is nested in them. */
+  public static Iterable<RequestOp> ops(TxnRequest request) {
     return Iterables.concat(request.getSuccessList(), request.getFailureList());
   }
 }

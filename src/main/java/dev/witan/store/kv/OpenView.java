@@ -23,15 +23,15 @@ public final class OpenView implements AutoCloseable {
   }
 
   private final Pin pin;
-  private volatile @Nullable StoreState state;
+  private volatile @Nullable StoreView state;
   private volatile Runnable onEnd = () -> {};
 
-  private OpenView(StoreState state, Use use) {
+  private OpenView(StoreView state, Use use) {
     this.state = state;
     pin = new Pin(state.values(), use, state.compactRevision(), state.revision(), state.totals());
   }
 
-  static Optional<OpenView> of(StoreState state, Use use) {
+  static Optional<OpenView> of(StoreView state, Use use) {
     var view = new OpenView(state, use);
     return view.pin.open(view::release) ? Optional.of(view) : Optional.empty();
   }
@@ -88,8 +88,8 @@ public final class OpenView implements AutoCloseable {
     onEnd.run();
   }
 
-  private StoreState state() {
-    StoreState held = state;
+  private StoreView state() {
+    StoreView held = state;
     if (held != null) return held;
     pin.requireOpen();
     throw new RpcException(StoreErrors.READER_CLOSED);

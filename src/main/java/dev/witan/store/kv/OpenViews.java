@@ -96,14 +96,14 @@ public final class OpenViews {
             && pin.from < latest.compactRevision()) ended.put(pin, StoreErrors.READER_IDLE);
       }
       // Each kind is judged with those that outrank it, but a peer does not crowd out the clients.
-      shed(OpenView.Use.PEER, EnumSet.of(OpenView.Use.PEER), latest, maxForPeers, ended);
-      shed(
+      chooseToEnd(OpenView.Use.PEER, EnumSet.of(OpenView.Use.PEER), latest, maxForPeers, ended);
+      chooseToEnd(
           OpenView.Use.GRACE,
           EnumSet.of(OpenView.Use.GRACE, OpenView.Use.READER),
           latest,
           maxHeap,
           ended);
-      shed(OpenView.Use.READER, EnumSet.of(OpenView.Use.READER), latest, maxHeap, ended);
+      chooseToEnd(OpenView.Use.READER, EnumSet.of(OpenView.Use.READER), latest, maxHeap, ended);
     }
     end(ended);
     return Iterables.size(Iterables.filter(ended.keySet(), pin -> pin.use != OpenView.Use.GRACE));
@@ -112,7 +112,7 @@ public final class OpenViews {
   /**
    * Picks the oldest of one use, until those of the uses that count keep no more than the limit.
    */
-  private void shed(
+  private void chooseToEnd(
       OpenView.Use use,
       Set<OpenView.Use> counted,
       StoreView latest,
@@ -244,8 +244,7 @@ public final class OpenViews {
     long[] each = new long[oldestFirst.size()];
     for (int i = 0; i < each.length; i++) {
       Pin pin = oldestFirst.get(i);
-      KeyTotals next =
-          i + 1 < each.length ? oldestFirst.get(i + 1).totals : ((StoreState) latest).totals();
+      KeyTotals next = i + 1 < each.length ? oldestFirst.get(i + 1).totals : latest.totals();
       each[i] = pin.charged.get() + pin.totals.heldBeside(next);
     }
     return each;

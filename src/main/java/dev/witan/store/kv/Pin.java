@@ -44,7 +44,7 @@ public final class Pin {
   }
 
   /** Another claim on the same values, which can be opened for as long as this one is. */
-  Pin twin() {
+  Pin copy() {
     return new Pin(values, use, from, through, totals);
   }
 

@@ -14,7 +14,7 @@ final class Ranges {
   private Ranges() {}
 
   /** For more than one key, the state must never change. */
-  static AnswerPart read(StoreState state, RangeRequest request) {
+  static AnswerPart read(StoreView state, RangeRequest request) {
     long revision = request.getRevision() > 0 ? request.getRevision() : state.revision();
     if (!request.getRangeEnd().isEmpty())
       return new AnswerPart.Deferred(pin -> readMany(state, request, revision, pin));
@@ -49,7 +49,7 @@ final class Ranges {
   }
 
   /** The keys among which the answer is chosen, by key. The limit may leave some of them out. */
-  static Iterable<Version> candidates(StoreState state, RangeRequest request, long revision) {
+  static Iterable<Version> candidates(StoreView state, RangeRequest request, long revision) {
     boolean byKey = isInKeyOrder(request);
     Iterable<Version> matching =
         Iterables.filter(
@@ -76,7 +76,7 @@ final class Ranges {
   }
 
   private static AnswerPart readMany(
-      StoreState state, RangeRequest request, long revision, Pin pin) {
+      StoreView state, RangeRequest request, long revision, Pin pin) {
     long count = state.keys().count(KeyRange.of(request.getKey(), request.getRangeEnd()), revision);
     RangeResponse.Builder head =
         RangeResponse.newBuilder().setHeader(state.header()).setCount(count);

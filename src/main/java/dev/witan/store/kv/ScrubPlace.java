@@ -13,7 +13,7 @@ public record ScrubPlace(ByteString key, long revision) {
   public static final ScrubPlace START = new ScrubPlace(ByteString.EMPTY, 0);
 
   Optional<ScrubPlace> advance(
-      StoreState state, Consumer<Version> read, int maxValues, long maxBytes) {
+      StoreView state, Consumer<Version> read, int maxValues, long maxBytes) {
     byte[] first = key.toByteArray();
     var due = new ArrayList<Version>();
     long[] bytes = {0};

@@ -36,14 +36,14 @@ final class StoreCodec {
 
   private StoreCodec() {}
 
-  static void write(StoreState state, Function<Version, ByteString> values, OutputStream stream)
+  static void write(StoreView state, Function<Version, ByteString> values, OutputStream stream)
       throws IOException {
     var out = CodedOutputStream.newInstance(stream, BUFFER_BYTES);
     writeAll(state, out, whole(out, version -> out.writeRawBytes(values.apply(version))));
     out.flush();
   }
 
-  static void writeIndex(StoreState state, OutputStream stream) throws IOException {
+  static void writeIndex(StoreView state, OutputStream stream) throws IOException {
     var out = CodedOutputStream.newInstance(stream, BUFFER_BYTES);
     writeHead(state, out);
     writeHistory(
@@ -60,7 +60,7 @@ final class StoreCodec {
     out.flush();
   }
 
-  static long length(StoreState state) {
+  static long length(StoreView state) {
     var counted = new CountingOutputStream(OutputStream.nullOutputStream());
     var out = CodedOutputStream.newInstance(counted, BUFFER_BYTES);
     long[] valueBytes = {0};
@@ -73,11 +73,11 @@ final class StoreCodec {
     return counted.getCount() + valueBytes[0];
   }
 
-  static int hashAll(StoreState state) {
+  static int hashAll(StoreView state) {
     return hash((out, versions) -> writeAll(state, out, versions));
   }
 
-  static int hashHistory(StoreState state, long through) {
+  static int hashHistory(StoreView state, long through) {
     return hash((out, versions) -> writeHistory(state, through, versions));
   }
 
@@ -117,14 +117,14 @@ final class StoreCodec {
     };
   }
 
-  private static void writeAll(StoreState state, CodedOutputStream out, VersionWriter versions)
+  private static void writeAll(StoreView state, CodedOutputStream out, VersionWriter versions)
       throws IOException {
     writeHead(state, out);
     writeHistory(state, state.revision(), versions);
     out.writeMessageNoTag(StoreRecords.END);
   }
 
-  private static void writeHead(StoreState state, CodedOutputStream out) throws IOException {
+  private static void writeHead(StoreView state, CodedOutputStream out) throws IOException {
     var start =
         StoreRecord.Start.newBuilder()
             .setRevision(state.revision())
@@ -139,7 +139,7 @@ final class StoreCodec {
       out.writeMessageNoTag(StoreRecord.newBuilder().setMachine(machine).build());
   }
 
-  private static void writeHistory(StoreState state, long through, VersionWriter versions)
+  private static void writeHistory(StoreView state, long through, VersionWriter versions)
       throws IOException {
     long compacted = state.compactRevision();
     for (Version version : state.keysIn(KeyRange.ALL, compacted, false)) {
@@ -150,7 +150,7 @@ final class StoreCodec {
   }
 
   /** What has yet to be swept, and what has been but waits for a reader. */
-  private static void writeGarbage(StoreState state, CodedOutputStream out) throws IOException {
+  private static void writeGarbage(StoreView state, CodedOutputStream out) throws IOException {
     var ids = StoreRecord.Garbage.newBuilder();
     Consumer<Version> note =
         version -> {

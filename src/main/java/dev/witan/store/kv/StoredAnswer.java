@@ -194,7 +194,7 @@ public final class StoredAnswer implements Answer {
         held -> {
           AnswerPart piece = root(held);
           boolean last = true;
-          Pin own = pin.twin();
+          Pin own = pin.copy();
           if (piece instanceof AnswerPart.Parent parent) {
             if (held.unsplit == null)
               held.unsplit = Iterators.peekingIterator(parent.children.iterator());

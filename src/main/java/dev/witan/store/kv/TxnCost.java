@@ -1,6 +1,5 @@
 package dev.witan.store.kv;
 
-import com.google.common.collect.Iterables;
 import com.google.protobuf.ByteString;
 import dev.witan.store.index.KeyRange;
 import dev.witan.store.index.Version;
@@ -29,22 +28,22 @@ public final class TxnCost {
   /** More than the tags, lengths and numbers around a key and its value, or around a response. */
   private static final int FRAMING_BYTES = 64;
 
-  private final StoreState state;
+  private final StoreView state;
   private long left;
   private long puts;
 
-  private TxnCost(StoreState state) {
+  private TxnCost(StoreView state) {
     this.state = state;
     left =
         SPARE_KEYS + 2 * Math.max(state.keys().liveKeys(), changesAfter(state.compactRevision()));
   }
 
-  static boolean isAffordable(StoreState state, TxnRequest txn) {
+  static boolean isAffordable(StoreView state, TxnRequest txn) {
     return new TxnCost(state).pay(txn);
   }
 
   /** Whether compares and sorts read few enough values, whichever branches run. */
-  static boolean readsLittle(StoreState state, TxnRequest txn) {
+  static boolean readsLittle(StoreView state, TxnRequest txn) {
     return bytesToRead(state, txn, MAX_READ_BYTES) <= MAX_READ_BYTES;
   }
 
@@ -59,7 +58,7 @@ public final class TxnCost {
   }
 
   /** Judged by the state before any of the steps, and as if each found all the puts among them. */
-  public static boolean hasSmallAnswer(StoreState state, List<RequestOp> steps) {
+  public static boolean hasSmallAnswer(StoreView state, List<RequestOp> steps) {
     long bytes = 0;
     long written = 0;
     for (RequestOp op : steps) {
@@ -95,13 +94,13 @@ public final class TxnCost {
     return Math.min(sum, largest * limit);
   }
 
-  private static long bytesToRead(StoreState state, TxnRequest txn, long most) {
+  private static long bytesToRead(StoreView state, TxnRequest txn, long most) {
     long bytes = 0;
     for (Compare compare : txn.getCompareList()) {
       if (compare.getTarget() == Compare.CompareTarget.VALUE && bytes <= most)
         bytes += bytesToRead(keysIn(state, compare.getKey(), compare.getRangeEnd()));
     }
-    for (RequestOp op : Iterables.concat(txn.getSuccessList(), txn.getFailureList())) {
+    for (RequestOp op : KvRequests.ops(txn)) {
       if (bytes > most) break;
       if (op.hasRequestTxn()) bytes += bytesToRead(state, op.getRequestTxn(), most - bytes);
       if (Ranges.sortsByValue(op.getRequestRange()))
@@ -110,7 +109,7 @@ public final class TxnCost {
     return bytes;
   }
 
-  private static Iterable<Version> candidates(StoreState state, RangeRequest range) {
+  private static Iterable<Version> candidates(StoreView state, RangeRequest range) {
     long wanted = range.getRevision();
     return Ranges.candidates(
         state,
@@ -118,7 +117,7 @@ public final class TxnCost {
         wanted > 0 && state.checkRevision(wanted).isEmpty() ? wanted : state.revision());
   }
 
-  private static Iterable<Version> keysIn(StoreState state, ByteString key, ByteString rangeEnd) {
+  private static Iterable<Version> keysIn(StoreView state, ByteString key, ByteString rangeEnd) {
     return state.keysIn(KeyRange.of(key, rangeEnd), state.revision(), false);
   }
 
@@ -127,7 +126,7 @@ public final class TxnCost {
       left -= keysIn(compare.getKey(), compare.getRangeEnd(), state.revision());
       if (left < 0) return false;
     }
-    for (RequestOp op : Iterables.concat(txn.getSuccessList(), txn.getFailureList())) {
+    for (RequestOp op : KvRequests.ops(txn)) {
       if (op.hasRequestPut()) puts++;
       if (op.hasRequestRange()) left -= cost(op.getRequestRange());
       if (left < 0 || (op.hasRequestTxn() && !pay(op.getRequestTxn()))) return false;

@@ -1,6 +1,5 @@
 package dev.witan.store.kv;
 
-import com.google.common.collect.Iterables;
 import com.google.protobuf.ByteString;
 import dev.witan.store.index.KeySet;
 import dev.witan.store.index.Version;
@@ -36,7 +35,7 @@ public record TxnPath(boolean succeeded, List<RequestOp> ops, List<TxnPath> nest
   }
 
   public static Result<TxnPath> choose(
-      StoreState before, TxnRequest request, Bounds bounds, Function<Version, ByteString> values) {
+      StoreView before, TxnRequest request, Bounds bounds, Function<Version, ByteString> values) {
     if (KvRequests.isTooDeep(request)) return Result.failed(StoreErrors.NESTED_TOO_DEEPLY);
     if (!TxnCost.isAffordable(before, request)) return Result.failed(StoreErrors.TXN_TOO_WIDE);
     if (bounds != Bounds.KEYS && !TxnCost.readsLittle(before, request))
@@ -52,7 +51,7 @@ public record TxnPath(boolean succeeded, List<RequestOp> ops, List<TxnPath> nest
 
   /** The earliest revision that any of its ranges names, if that is below the given one. */
   public static long earliestRevision(TxnRequest txn, long revision) {
-    for (RequestOp op : Iterables.concat(txn.getSuccessList(), txn.getFailureList())) {
+    for (RequestOp op : KvRequests.ops(txn)) {
       if (op.hasRequestTxn()) revision = earliestRevision(op.getRequestTxn(), revision);
       if (op.getRequestRange().getRevision() > 0)
         revision = Math.min(revision, op.getRequestRange().getRevision());
@@ -86,7 +85,7 @@ public record TxnPath(boolean succeeded, List<RequestOp> ops, List<TxnPath> nest
   }
 
   private static TxnPath follow(
-      StoreState before,
+      StoreView before,
       TxnRequest request,
       List<RequestOp> steps,
       Function<Version, ByteString> values) {
@@ -102,7 +101,7 @@ public record TxnPath(boolean succeeded, List<RequestOp> ops, List<TxnPath> nest
     return new TxnPath(succeeded, ops, nested);
   }
 
-  private static Optional<RpcError> checkPuts(StoreState before, List<RequestOp> steps) {
+  private static Optional<RpcError> checkPuts(StoreView before, List<RequestOp> steps) {
     // Some deletes escape the duplicate check, and may remove a key that a later put relies on.
     KeySet deleted = new KeySet();
     for (RequestOp op : steps) {
@@ -120,7 +119,7 @@ public record TxnPath(boolean succeeded, List<RequestOp> ops, List<TxnPath> nest
     return Optional.empty();
   }
 
-  private static Optional<RpcError> checkRanges(StoreState before, List<RequestOp> steps) {
+  private static Optional<RpcError> checkRanges(StoreView before, List<RequestOp> steps) {
     for (RequestOp op : steps) {
       // Here, unlike in a plain range, etcd holds a negative revision against the compact one.
       long revision = op.getRequestRange().getRevision();

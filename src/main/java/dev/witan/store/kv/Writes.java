@@ -12,7 +12,6 @@ import dev.witan.wire.etcd.PutResponse;
 import dev.witan.wire.etcd.RangeRequest;
 import dev.witan.wire.etcd.RangeResponse;
 import dev.witan.wire.etcd.RequestOp;
-import dev.witan.wire.etcd.ResponseHeader;
 import java.util.Iterator;
 import java.util.List;
 
@@ -34,11 +33,11 @@ public final class Writes {
     return put.getIgnoreValue() || put.getIgnoreLease();
   }
 
-  public static boolean lacksKey(StoreState state, PutRequest put) {
+  public static boolean lacksKey(StoreView state, PutRequest put) {
     return needsKey(put) && state.get(put.getKey(), state.revision()) == null;
   }
 
-  public static boolean lacksLease(StoreState state, PutRequest put) {
+  public static boolean lacksLease(StoreView state, PutRequest put) {
     return put.getLease() != 0 && state.leaseTable().get(put.getLease()) == null;
   }
 
@@ -68,7 +67,7 @@ public final class Writes {
     values.remember(version, value);
     keyspace.write(history, version);
     return AnswerPart.parent(
-        PutResponse.newBuilder().setHeader(header()).build(),
+        PutResponse.newBuilder().setHeader(keyspace.header()).build(),
         PutResponse.PREV_KV_FIELD_NUMBER,
         request.getPrevKv() && previous != null
             ? List.of(new AnswerPart.Stored(previous))
@@ -79,14 +78,15 @@ public final class Writes {
     KeyRange range = KeyRange.of(request.getKey(), request.getRangeEnd());
     boolean many = !request.getRangeEnd().isEmpty();
     boolean withPrevious = answered && request.getPrevKv();
-    StoreState before = withPrevious && many ? keyspace.freeze() : null;
+    StoreView before = withPrevious && many ? keyspace.freeze() : null;
     long deleted = 0;
     Version last = null;
-    for (Iterator<Version> doomed = keyspace.liveKeys(range); doomed.hasNext(); deleted++) {
-      last = doomed.next();
+    for (Iterator<Version> live = keyspace.liveKeys(range); live.hasNext(); deleted++) {
+      last = live.next();
       delete(last.key);
     }
-    var head = DeleteRangeResponse.newBuilder().setHeader(header()).setDeleted(deleted).build();
+    var head =
+        DeleteRangeResponse.newBuilder().setHeader(keyspace.header()).setDeleted(deleted).build();
     int field = DeleteRangeResponse.PREV_KVS_FIELD_NUMBER;
     if (last == null || !withPrevious) return new AnswerPart.Whole(head);
     return before == null
@@ -102,7 +102,7 @@ public final class Writes {
   }
 
   public AnswerPart txn(TxnPath path) {
-    return path.run(this::step, this::header);
+    return path.run(this::step, keyspace::header);
   }
 
   private AnswerPart step(RequestOp op) {
@@ -111,9 +111,5 @@ public final class Writes {
     if (!answered) return new AnswerPart.Whole(RangeResponse.getDefaultInstance());
     RangeRequest range = op.getRequestRange();
     return Ranges.read(range.getRangeEnd().isEmpty() ? keyspace.peek() : keyspace.freeze(), range);
-  }
-
-  private ResponseHeader header() {
-    return ResponseHeader.newBuilder().setRevision(keyspace.revision()).build();
   }
 }

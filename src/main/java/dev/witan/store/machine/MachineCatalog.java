@@ -88,10 +88,11 @@ public final class MachineCatalog {
         "The state machine %s has version %s. Count from 1.",
         name,
         machine.version());
-    StateMachine<?, ?, ?> twin = known.put(key(name, machine.version()), machine);
+    StateMachine<?, ?, ?> duplicate = known.put(key(name, machine.version()), machine);
     checkArgument(
-        twin == null
-            || (twin.getClass() == machine.getClass() && source(twin).equals(source(machine))),
+        duplicate == null
+            || (duplicate.getClass() == machine.getClass()
+                && source(duplicate).equals(source(machine))),
         "Two state machines are version %s of %s. Give each its own name or version.",
         machine.version(),
         name);

@@ -23,20 +23,12 @@ import java.util.function.Consumer;
  * starts from bytes, a member that was restored from a snapshot cannot differ from one that was
  * not.
  */
-public final class MachineStates {
+public record MachineStates(SortedTree<String, MachineState> byName, long bytes) {
   public static final MachineStates NONE =
       new MachineStates(SortedTree.empty(String::compareTo), 0);
 
   /** What a command gave, and the states after it. */
   public record Outcome(MachineResponse response, MachineStates next) {}
-
-  private final SortedTree<String, MachineState> byName;
-  private final long bytes;
-
-  private MachineStates(SortedTree<String, MachineState> byName, long bytes) {
-    this.byName = byName;
-    this.bytes = bytes;
-  }
 
   /** The key whose permissions stand for a machine's. It need not exist. */
   public static ByteString keyOf(String name) {
@@ -45,10 +37,6 @@ public final class MachineStates {
 
   public List<MachineState> all() {
     return byName.values();
-  }
-
-  public long bytes() {
-    return bytes;
   }
 
   public MachineStates with(MachineState state) {

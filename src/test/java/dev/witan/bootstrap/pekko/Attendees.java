@@ -62,7 +62,7 @@ final class Attendees implements AfterEachCallback {
   }
 
   static List<String> names(PeerDirectory meeting) {
-    return meeting.attendance().announcements().stream()
+    return meeting.knownPeers().announcements().stream()
         .map(PeerDirectory.Announcement::name)
         .sorted()
         .toList();
@@ -74,7 +74,7 @@ final class Attendees implements AfterEachCallback {
         .untilAsserted(
             () -> {
               for (PeerDirectory meeting : meetings) {
-                assertThat(meeting.attendance().doubts()).isEmpty();
+                assertThat(meeting.knownPeers().doubts()).isEmpty();
                 assertThat(names(meeting)).isEqualTo(names);
               }
             });
@@ -85,7 +85,7 @@ final class Attendees implements AfterEachCallback {
     eventually("a doubt")
         .untilAsserted(
             () -> {
-              assertThat(meeting.attendance().doubts())
+              assertThat(meeting.knownPeers().doubts())
                   .anySatisfy(doubt -> assertThat(doubt).contains(parts));
               assertThat(names(meeting)).isEqualTo(names);
             });

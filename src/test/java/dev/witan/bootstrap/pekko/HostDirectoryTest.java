@@ -66,7 +66,7 @@ class HostDirectoryTest {
 
       assertThat(cluster.state().getMembers()).containsExactly(cluster.selfMember());
       assertThat(cluster.selfMember().getRoles()).containsExactly("dc-default");
-      var card = meeting.attendance().announcements().get(0);
+      var card = meeting.knownPeers().announcements().get(0);
       var venue =
           new ClusterSystemFactory(
               Settings.of(config), card, NoTls.TLS, OwnClasses.LOADER, ConfigFactory.empty());

@@ -161,7 +161,7 @@ class KubernetesDirectoryTest {
       PeerDirectory meeting =
           PekkoPeerDirectory.open(settings, NoTls.TLS, OwnClasses.LOADER, new MemberLog("pod"));
       for (List<String> said = null; ; Thread.sleep(20)) {
-        List<String> doubts = meeting.attendance().doubts();
+        List<String> doubts = meeting.knownPeers().doubts();
         if (!doubts.equals(said)) System.out.println("doubts: " + doubts);
         said = doubts;
       }

@@ -30,7 +30,7 @@ class PeerDirectoryTest {
 
     var ada = attendees.open(attendees.listing("ada", 1, 1, 2, 3));
     awaitSure(List.of("ada", "bo", "cy"), ada, bo, cy);
-    assertThat(cy.attendance().announcements())
+    assertThat(cy.knownPeers().announcements())
         .contains(new Announcement("ada", List.of(URI.create("http://127.0.0.1:2380"))));
 
     // The one that stays dead must be downed, or the other's former self is never removed.
@@ -70,7 +70,7 @@ class PeerDirectoryTest {
     listen(attendees.port).close();
     listen(attendees.clusterPort).close();
     eventually("the threads end").untilAsserted(() -> assertThat(meetingThreads()).isEmpty());
-    assertThat(ada.attendance().doubts()).containsExactly("Discovery has stopped.");
+    assertThat(ada.knownPeers().doubts()).containsExactly("Discovery has stopped.");
   }
 
   @Test

@@ -79,8 +79,8 @@ final class PodProcess implements PeerDirectory {
   }
 
   @Override
-  public Attendance attendance() {
-    return set.attendanceAt(pod);
+  public KnownPeers knownPeers() {
+    return set.knownPeersAt(pod);
   }
 
   @Override
@@ -126,7 +126,7 @@ final class PodProcess implements PeerDirectory {
     slowestAnswer = 0;
     ReportRound seen =
         own.getLeader() == 0
-            ? scout.look(own, bearings.wantedCluster())
+            ? scout.collect(own, bearings.wantedCluster())
             : new ReportRound(List.of(), List.of());
     List<String> doubts = set.bug == PodSet.Bug.DOUBTS_ARE_DROPPED ? List.of() : seen.doubts();
     var sighting = new ReportRound(seen.reports(), doubts, OptionalInt.of(set.firstOrdinal));

@@ -79,7 +79,7 @@ final class PodSet {
   }
 
   /** A card may outlast its process, as gossip does. A contact point without one is a doubt. */
-  PeerDirectory.Attendance attendanceAt(Pod viewer) {
+  PeerDirectory.KnownPeers knownPeersAt(Pod viewer) {
     var cards = new ArrayList<PeerDirectory.Announcement>();
     var doubts = new ArrayList<String>();
     for (Pod pod : pods) {
@@ -91,7 +91,7 @@ final class PodSet {
     }
     if (viewer.lingering.contains(stranger))
       cards.add(new PeerDirectory.Announcement(stranger.name, List.of(stranger.url)));
-    return new PeerDirectory.Attendance(cards, doubts);
+    return new PeerDirectory.KnownPeers(cards, doubts);
   }
 
   /** Whether one message arrives. */

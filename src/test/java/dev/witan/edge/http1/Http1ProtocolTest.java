@@ -158,7 +158,7 @@ class Http1ProtocolTest extends EdgeFixture {
     reopen(settings());
     var idle = new ArrayList<Socket>();
     try {
-      for (int i = 0; i < ConnectionLimits.PROBE_PLACES + 20; i++) idle.add(Http2.connect(port));
+      for (int i = 0; i < ConnectionLimits.MAX_PROBES + 20; i++) idle.add(Http2.connect(port));
       log.await("Refusing connections", "--max-client-connections");
 
       for (String probe : List.of("/health", "/livez", "/readyz?verbose", "/metrics"))

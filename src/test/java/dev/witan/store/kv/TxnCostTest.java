@@ -38,8 +38,7 @@ class TxnCostTest {
                 store, Kv.txn(Kv.txn().addAllCompare(Collections.nCopies(most + 1, compare)))))
         .isEqualTo(StoreErrors.TXN_TOO_WIDE);
     assertThat(
-            TxnCost.isAffordable(
-                (StoreState) store.view(), repeated(Kv.all().setLimit(1), 10 * most).build()))
+            TxnCost.isAffordable(store.view(), repeated(Kv.all().setLimit(1), 10 * most).build()))
         .isTrue();
   }
 
@@ -71,8 +70,7 @@ class TxnCostTest {
   private static int mostRepeats(Store store, RangeRequest.Builder range) {
     int most = 0;
     for (int step = 256; step > 0; step /= 2) {
-      if (TxnCost.isAffordable((StoreState) store.view(), repeated(range, most + step).build()))
-        most += step;
+      if (TxnCost.isAffordable(store.view(), repeated(range, most + step).build())) most += step;
     }
     assertThat(most).isStrictlyBetween(0, 511);
     return most;
