@@ -10,109 +10,55 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
 
-/** The settings that decide who gets in, and how much each may take. */
-public final class SecuritySettings {
+/**
+ * The settings that decide who gets in, and how much each may take.
+ *
+ * @param cipherSuites empty for the JDK's choice
+ * @param jwt empty for simple tokens
+ * @param corsOrigins in lower case, like the hosts. Both may hold {@code *}
+ * @param maxClientConnections zero if the heap decides
+ * @param keepaliveInterval zero if silent connections are never probed
+ */
+public record SecuritySettings(
+    TlsSettings clientTls,
+    TlsSettings peerTls,
+    List<String> cipherSuites,
+    boolean onlyTls13,
+    boolean onlyTls12,
+    Optional<JwtSettings> jwt,
+    Duration authTokenTtl,
+    int bcryptCost,
+    Set<String> corsOrigins,
+    Set<String> hostWhitelist,
+    int maxConcurrentStreams,
+    int maxClientConnections,
+    Duration keepaliveInterval,
+    Duration keepaliveTimeout) {
   /** Each connection has tables of this size, so etcd's default of 2^32 - 1 cannot be had. */
   private static final int STREAMS_LIMIT = 16_384;
 
-  private final TlsSettings clientTls;
-  private final TlsSettings peerTls;
-  private final List<String> cipherSuites;
-  private final boolean onlyTls13;
-  private final boolean onlyTls12;
-  private final Optional<JwtSettings> jwt;
-  private final Duration authTokenTtl;
-  private final int bcryptCost;
-  private final Set<String> corsOrigins;
-  private final Set<String> hostWhitelist;
-  private final int maxConcurrentStreams;
-  private final int maxClientConnections;
-  private final Duration keepaliveInterval;
-  private final Duration keepaliveTimeout;
-
-  SecuritySettings(Config config) {
+  static SecuritySettings of(Config config) {
     Function<String, Setting> setting = name -> new Setting(config, name);
-    clientTls = new TlsSettings(config, false);
-    peerTls = new TlsSettings(config, true);
-    cipherSuites = setting.apply("cipher-suites").items();
-    onlyTls13 = setting.apply("tls-min-version").oneOf("tls1.2", "tls1.3").equals("tls1.3");
     Setting newest = setting.apply("tls-max-version");
-    onlyTls12 = !newest.isUnset() && newest.oneOf("tls1.2", "tls1.3").equals("tls1.2");
-    jwt = JwtSettings.read(setting.apply("auth-token"));
-    authTokenTtl = setting.apply("auth-token-ttl").positiveDuration(ChronoUnit.SECONDS);
-    bcryptCost = (int) setting.apply("bcrypt-cost").number(4, 31);
-    corsOrigins = readOrigins(setting.apply("cors"));
-    hostWhitelist = readHosts(setting.apply("host-whitelist"));
     long streams = setting.apply("max-concurrent-streams").number(0, 0xffff_ffffL);
-    maxConcurrentStreams = streams == 0 ? STREAMS_LIMIT : (int) Math.min(streams, STREAMS_LIMIT);
-    maxClientConnections =
-        (int) setting.apply("max-client-connections").number(0, Integer.MAX_VALUE);
-    keepaliveTimeout = setting.apply("grpc-keepalive-timeout").duration(ChronoUnit.SECONDS);
+    Duration timeout = setting.apply("grpc-keepalive-timeout").duration(ChronoUnit.SECONDS);
     Duration interval = setting.apply("grpc-keepalive-interval").duration(ChronoUnit.SECONDS);
-    keepaliveInterval = keepaliveTimeout.isZero() ? Duration.ZERO : interval;
     var unused = setting.apply("grpc-keepalive-min-time").duration(ChronoUnit.SECONDS);
-  }
-
-  public TlsSettings clientTls() {
-    return clientTls;
-  }
-
-  public TlsSettings peerTls() {
-    return peerTls;
-  }
-
-  /** Empty for the JDK's choice. */
-  public List<String> cipherSuites() {
-    return cipherSuites;
-  }
-
-  public boolean onlyTls13() {
-    return onlyTls13;
-  }
-
-  public boolean onlyTls12() {
-    return onlyTls12;
-  }
-
-  /** Empty for simple tokens. */
-  public Optional<JwtSettings> jwt() {
-    return jwt;
-  }
-
-  public Duration authTokenTtl() {
-    return authTokenTtl;
-  }
-
-  public int bcryptCost() {
-    return bcryptCost;
-  }
-
-  /** In lower case. May hold {@code *}. */
-  public Set<String> corsOrigins() {
-    return corsOrigins;
-  }
-
-  /** In lower case. May hold {@code *}. */
-  public Set<String> hostWhitelist() {
-    return hostWhitelist;
-  }
-
-  public int maxConcurrentStreams() {
-    return maxConcurrentStreams;
-  }
-
-  /** Zero if the heap decides. */
-  public int maxClientConnections() {
-    return maxClientConnections;
-  }
-
-  /** Zero if silent connections are never probed. */
-  public Duration keepaliveInterval() {
-    return keepaliveInterval;
-  }
-
-  public Duration keepaliveTimeout() {
-    return keepaliveTimeout;
+    return new SecuritySettings(
+        TlsSettings.of(config, false),
+        TlsSettings.of(config, true),
+        setting.apply("cipher-suites").items(),
+        setting.apply("tls-min-version").oneOf("tls1.2", "tls1.3").equals("tls1.3"),
+        !newest.isUnset() && newest.oneOf("tls1.2", "tls1.3").equals("tls1.2"),
+        JwtSettings.read(setting.apply("auth-token")),
+        setting.apply("auth-token-ttl").positiveDuration(ChronoUnit.SECONDS),
+        (int) setting.apply("bcrypt-cost").number(4, 31),
+        readOrigins(setting.apply("cors")),
+        readHosts(setting.apply("host-whitelist")),
+        streams == 0 ? STREAMS_LIMIT : (int) Math.min(streams, STREAMS_LIMIT),
+        (int) setting.apply("max-client-connections").number(0, Integer.MAX_VALUE),
+        timeout.isZero() ? Duration.ZERO : interval,
+        timeout);
   }
 
   private static Set<String> readOrigins(Setting setting) {

@@ -118,7 +118,7 @@ public final class Settings {
     corruptCheckTime = setting("corrupt-check-time").duration(ChronoUnit.SECONDS);
     Setting metricsUrls = setting("listen-metrics-urls");
     listenMetricsUrls = metricsUrls.isUnset() ? List.of() : Urls.list(metricsUrls);
-    security = new SecuritySettings(config);
+    security = SecuritySettings.of(config);
     logLevel = readLogLevel(setting("log-level"));
   }
 
@@ -274,7 +274,7 @@ public final class Settings {
     return autoCompaction;
   }
 
-  /** As asked for, before any lowering to fit the heap. {@code Long.MAX_VALUE} if negative. */
+  /** {@code Long.MAX_VALUE} if it was negative. */
   public long quotaBackendBytes() {
     return quotaBackendBytes;
   }

@@ -23,6 +23,14 @@ final class Failures {
     return new Failed(reason(error), writes && error.inDoubt(), error.message());
   }
 
+  /** The reply to a call's answer, or else its failure, which is one of every kind of reply. */
+  @SuppressWarnings("unchecked")
+  static <R, T> CompletionStage<T> replying(
+      CompletionStage<R> call, boolean writes, Function<R, T> reply) {
+    return call.handle(
+        (answer, failure) -> failure == null ? reply.apply(answer) : (T) reply(failure, writes));
+  }
+
   /** Completes normally whatever the call does, since a command without a reply is a hang. */
   static <T> CompletionStage<T> guarded(
       Supplier<CompletionStage<T>> call, Function<Failed, T> ifFailed) {

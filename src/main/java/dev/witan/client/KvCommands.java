@@ -1,5 +1,6 @@
 package dev.witan.client;
 
+import static dev.witan.client.Failures.replying;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import com.google.protobuf.ByteString;
@@ -15,6 +16,7 @@ import dev.witan.api.Transaction;
 import dev.witan.client.grpc.Retries;
 import dev.witan.client.grpc.Rpc;
 import dev.witan.wire.etcd.CompactionRequest;
+import dev.witan.wire.etcd.TxnRequest;
 import dev.witan.wire.v1.MachineRequest;
 import java.util.concurrent.CompletionStage;
 
@@ -32,45 +34,26 @@ record KvCommands(Retries retries) {
   }
 
   CompletionStage<Kv.RangeReply> range(Read read) {
-    return retries
-        .repeatable(Rpc.RANGE, KvWire.range(read))
-        .handle(
-            (response, failure) ->
-                failure != null
-                    ? Failures.reply(failure, false)
-                    : KvWire.page(response, response.getHeader().getRevision()));
+    var call = retries.repeatable(Rpc.RANGE, KvWire.range(read));
+    return replying(call, false, page -> KvWire.page(page, page.getHeader().getRevision()));
   }
 
   CompletionStage<Kv.PutReply> put(Kv.Put put) {
-    return retries
-        .once(Rpc.PUT, KvWire.put(new Op.Put(put.key(), put.value(), put.lease())))
-        .handle(
-            (response, failure) ->
-                failure != null
-                    ? Failures.reply(failure, true)
-                    : new Kv.Stored(response.getHeader().getRevision()));
+    var call = retries.once(Rpc.PUT, KvWire.put(new Op.Put(put.key(), put.value(), put.lease())));
+    return replying(call, true, done -> new Kv.Stored(done.getHeader().getRevision()));
   }
 
   CompletionStage<Kv.DeleteReply> delete(Keys keys) {
-    return retries
-        .once(Rpc.DELETE, KvWire.delete(keys))
-        .handle(
-            (response, failure) ->
-                failure != null
-                    ? Failures.reply(failure, true)
-                    : new Kv.Deleted(response.getDeleted(), response.getHeader().getRevision()));
+    var call = retries.once(Rpc.DELETE, KvWire.delete(keys));
+    return replying(
+        call, true, done -> new Kv.Deleted(done.getDeleted(), done.getHeader().getRevision()));
   }
 
   CompletionStage<Kv.TxnReply> txn(Transaction txn) {
     boolean writes = KvWire.writes(txn);
-    return (writes
-            ? retries.once(Rpc.TXN, KvWire.txn(txn))
-            : retries.repeatable(Rpc.TXN, KvWire.txn(txn)))
-        .handle(
-            (response, failure) ->
-                failure != null
-                    ? Failures.reply(failure, writes)
-                    : KvWire.committed(response, response.getHeader().getRevision()));
+    TxnRequest request = KvWire.txn(txn);
+    var call = writes ? retries.once(Rpc.TXN, request) : retries.repeatable(Rpc.TXN, request);
+    return replying(call, writes, done -> KvWire.committed(done, done.getHeader().getRevision()));
   }
 
   CompletionStage<Ack> compact(long revision) {
@@ -111,7 +94,6 @@ record KvCommands(Retries retries) {
   }
 
   static CompletionStage<Ack> ack(CompletionStage<?> write) {
-    return write.handle(
-        (response, failure) -> failure != null ? Failures.reply(failure, true) : new Ack.Ok());
+    return replying(write, true, done -> new Ack.Ok());
   }
 }

@@ -1,5 +1,7 @@
 package dev.witan.client;
 
+import static dev.witan.client.Failures.replying;
+
 import com.google.common.math.LongMath;
 import dev.witan.api.Ack;
 import dev.witan.api.Failed;
@@ -14,32 +16,23 @@ import java.util.concurrent.CompletionStage;
 
 /** The commands on leases. Every stage completes normally. */
 record LeaseCommands(Retries retries) {
+  private static final Failed GONE =
+      new Failed(Failed.Reason.LEASE_GONE, false, "etcdserver: requested lease not found");
+
   /** If a try's answer is lost, its lease is known to nobody and expires. */
   CompletionStage<Leases.LeaseReply> grant(Duration ttl) {
     var request =
         LeaseGrantRequest.newBuilder()
             .setTTL(LongMath.saturatedAdd(ttl.getSeconds(), ttl.getNano() > 0 ? 1 : 0))
             .build();
-    return retries
-        .repeatable(Rpc.GRANT, request)
-        .handle(
-            (response, failure) ->
-                failure != null
-                    ? Failures.reply(failure, true)
-                    : new Leases.Granted(response.getID(), Duration.ofSeconds(response.getTTL())));
+    var call = retries.repeatable(Rpc.GRANT, request);
+    return replying(call, true, lease -> granted(lease.getID(), lease.getTTL()));
   }
 
   CompletionStage<Leases.LeaseReply> renew(long lease, Duration timeout) {
-    return retries
-        .repeatable(Rpc.RENEW, LeaseKeepAliveRequest.newBuilder().setID(lease).build(), timeout)
-        .handle(
-            (response, failure) -> {
-              if (failure != null) return Failures.reply(failure, true);
-              return response.getTTL() > 0
-                  ? new Leases.Granted(lease, Duration.ofSeconds(response.getTTL()))
-                  : new Failed(
-                      Failed.Reason.LEASE_GONE, false, "etcdserver: requested lease not found");
-            });
+    var request = LeaseKeepAliveRequest.newBuilder().setID(lease).build();
+    var call = retries.repeatable(Rpc.RENEW, request, timeout);
+    return replying(call, true, left -> left.getTTL() > 0 ? granted(lease, left.getTTL()) : GONE);
   }
 
   CompletionStage<Ack> revoke(long lease) {
@@ -50,5 +43,9 @@ record LeaseCommands(Retries retries) {
                 ack instanceof Failed failed && failed.reason() == Failed.Reason.LEASE_GONE
                     ? new Ack.Ok()
                     : ack);
+  }
+
+  private static Leases.LeaseReply granted(long lease, long seconds) {
+    return new Leases.Granted(lease, Duration.ofSeconds(seconds));
   }
 }

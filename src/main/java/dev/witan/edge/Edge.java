@@ -42,9 +42,9 @@ import dev.witan.edge.status.StatusFeed;
 import dev.witan.edge.status.StatusPage;
 import dev.witan.member.local.LocalMember;
 import dev.witan.net.Address;
+import dev.witan.net.ListeningPorts;
 import dev.witan.net.Loop;
 import dev.witan.net.Loops;
-import dev.witan.net.Ports;
 import dev.witan.net.Resolver;
 import dev.witan.net.Socket;
 import dev.witan.tls.Tls;
@@ -87,7 +87,7 @@ public final class Edge {
   /** What decides who gets in, and how much they may take. */
   public record Security(Tls tls, Tokens tokens, Limits limits) {}
 
-  private final Ports ports = new Ports();
+  private final ListeningPorts ports = new ListeningPorts();
   private final RecentTraffic traffic = new RecentTraffic(System::nanoTime);
   private final LocalMember member;
   private final Settings settings;

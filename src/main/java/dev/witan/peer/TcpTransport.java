@@ -2,8 +2,8 @@ package dev.witan.peer;
 
 import static com.google.common.base.Preconditions.checkState;
 
+import dev.witan.net.ListeningPorts;
 import dev.witan.net.Loops;
-import dev.witan.net.Ports;
 import dev.witan.net.Resolver;
 import dev.witan.net.Socket;
 import dev.witan.peer.PeerConnection.Receiver;
@@ -47,7 +47,7 @@ public final class TcpTransport implements Transport {
   private final PeerConnections network;
   private final Executor blocking;
   private final Duration stall;
-  private final Ports ports = new Ports();
+  private final ListeningPorts ports = new ListeningPorts();
   private final Semaphore acceptPermits = new Semaphore(MAX_ACCEPTED);
   private final Semaphore snapshotPermits = new Semaphore(MAX_INCOMING_SNAPSHOTS);
   private final Map<Long, Peer> peers = new ConcurrentHashMap<>();

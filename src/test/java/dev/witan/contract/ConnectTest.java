@@ -23,12 +23,17 @@ import dev.witan.api.Keys;
 import dev.witan.api.Kv;
 import dev.witan.api.Locks;
 import dev.witan.api.Machines;
+import dev.witan.api.Members;
+import dev.witan.api.MembershipChange;
+import dev.witan.api.MembershipOutcome;
+import dev.witan.api.MembershipRequest;
 import dev.witan.api.Op;
 import dev.witan.api.Transaction;
 import dev.witan.api.Watches;
 import dev.witan.api.WitanException;
 import dev.witan.support.Json;
 import dev.witan.support.LogLines;
+import dev.witan.support.Ports;
 import dev.witan.support.Tally;
 import dev.witan.support.Users;
 import dev.witan.testkit.TestCluster;
@@ -37,6 +42,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import org.apache.pekko.stream.javadsl.Keep;
 import org.apache.pekko.stream.javadsl.Sink;
+import org.apache.pekko.util.ByteString;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
@@ -91,6 +97,22 @@ class ConnectTest {
           "k",
           "w");
       assertThat(((Kv.Found) get(witan, "k")).entry().version()).isEqualTo(2);
+    }
+  }
+
+  @Test
+  void aStopEndsAMembershipCallThatIsStillLookingForAMember() {
+    try (var cluster = TestCluster.start(1)) {
+      Witan witan = cluster.client(ClientSettings.of("http://127.0.0.1:" + Ports.free()));
+      var removal =
+          MembershipRequest.of(new MembershipChange.Remove(7)).withTimeout(Duration.ofMinutes(10));
+      var outcome = witan.<MembershipOutcome>ask(to -> new Members.Change(removal, to));
+      // Commands reach the client's actor in order, so once this is refused the call is under way.
+      done(witan.<Kv.GetReply>ask(to -> new Kv.Get((ByteString) null, to)));
+
+      done(witan.stop());
+
+      assertThat(done(outcome)).isInstanceOf(MembershipOutcome.NotLeader.class);
     }
   }
 

@@ -13,6 +13,7 @@ import dev.witan.edge.auth.Tokens;
 import dev.witan.edge.limits.Limits;
 import dev.witan.memory.HeapShares;
 import dev.witan.net.Loops;
+import dev.witan.support.Errors;
 import dev.witan.support.Json;
 import dev.witan.support.NoTls;
 import dev.witan.support.Ports;
@@ -215,7 +216,7 @@ public abstract class EdgeFixture {
       return null;
     }
     Status status = ((StatusRuntimeException) failure.getCause()).getStatus();
-    return new RpcError(status.getCode(), status.getDescription());
+    return Errors.sent(status.getCode(), status.getDescription());
   }
 
   public Json json() {

@@ -6,11 +6,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Named.named;
 
 import com.google.protobuf.ByteString;
+import dev.witan.support.Errors;
 import dev.witan.support.Rpc;
 import dev.witan.testkit.TestCluster;
 import dev.witan.testkit.TestMember;
 import dev.witan.wire.Result;
-import dev.witan.wire.RpcError;
 import dev.witan.wire.etcd.PutRequest;
 import dev.witan.wire.etcd.RangeRequest;
 import dev.witan.wire.etcd.RangeResponse;
@@ -102,7 +102,7 @@ class ProxiesIT {
   }
 
   private static Result<?> failure(Status.Code code, String text) {
-    return Result.failed(new RpcError(code, "etcdserver: " + text));
+    return Result.failed(Errors.etcd(code, text));
   }
 
   private static ByteString randomBytes(int size) {

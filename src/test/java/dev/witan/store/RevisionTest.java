@@ -118,7 +118,7 @@ class RevisionTest {
     assertThat(store.sweep()).isTrue();
     sweepAll(store);
     assertThat(store.view().bytes()).isEqualTo(oneVersion);
-    assertThat((store.view()).changes().size()).isEqualTo(1);
+    assertThat(store.view().changes().size()).isEqualTo(1);
   }
 
   @Test

@@ -6,7 +6,6 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 import com.google.protobuf.Internal;
 import com.google.protobuf.Message;
 import dev.witan.wire.Result;
-import dev.witan.wire.RpcError;
 import io.grpc.CallOptions;
 import io.grpc.ChannelCredentials;
 import io.grpc.ClientCall;
@@ -155,7 +154,7 @@ public final class Rpc implements AutoCloseable {
                       ? Optional.empty()
                       : Optional.of(
                           Result.failed(
-                              new RpcError(
+                              Errors.sent(
                                   status.getCode(), String.valueOf(status.getDescription())))));
             }
           },

@@ -2,6 +2,8 @@ package dev.witan.cli.cluster;
 
 import static dev.witan.raft.config.Configurations.hex;
 
+import com.google.common.base.Stopwatch;
+import com.google.common.collect.Comparators;
 import dev.witan.api.MembershipChange;
 import dev.witan.api.MembershipRequest;
 import dev.witan.cli.shell.BlockingCluster;
@@ -42,6 +44,7 @@ final class MemberChange {
   private final boolean repeated;
   private final String requestId;
   private final Duration patience;
+  private final Stopwatch waited = Stopwatch.createStarted();
   private final BlockingCluster cluster;
   private volatile boolean interrupted;
   private volatile String awaited = "";
@@ -115,9 +118,14 @@ final class MemberChange {
                     target == 0 ? "" : "the member's id, " + hex(target) + ", and ",
                     Words.forShell(requestId));
     terminal.onStop(() -> interrupted = true, "Stopped, and the change may still commit. " + again);
+    // Listing the members used some of the time, but the change gets at least one whole try.
+    Duration left =
+        Comparators.max(
+            patience.minus(waited.elapsed()),
+            Comparators.min(patience, through.remote().timeout()));
     Outcome outcome =
         through.changeMembership(
-            MembershipRequest.of(change).withRequestId(requestId).withTimeout(patience),
+            MembershipRequest.of(change).withRequestId(requestId).withTimeout(left),
             this::waitsOut);
     return end(outcome, () -> success.apply(outcome), again);
   }

@@ -70,6 +70,8 @@ public final class Terminal {
   }
 
   /**
+   * Writes to standard output.
+   *
    * @throws OutputException if the reader has gone, or the disk is full
    */
   public synchronized void write(ByteString bytes) {

@@ -51,7 +51,9 @@ final class Endpoint implements ClientInterceptor {
   synchronized CompletableFuture<Boolean> dial() {
     if (closed)
       return CompletableFuture.failedFuture(
-          new RpcException(new RpcError(Code.UNAVAILABLE, "the client has closed")));
+          new RpcException(
+              new RpcError(
+                  Code.UNAVAILABLE, "the client has closed", RpcError.Reason.STOPPED, false)));
     if (!accepted.isDone()) return accepted;
     if (channel == null || isIn(ConnectivityState.TRANSIENT_FAILURE)) {
       if (channel != null) channel.shutdownNow();

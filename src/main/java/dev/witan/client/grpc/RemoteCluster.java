@@ -73,7 +73,7 @@ public final class RemoteCluster implements Backend {
 
   /** The first member that accepts a connection, from the current one on. */
   public CompletableFuture<Connection> reach() {
-    Connection first = current.get();
+    Connection first = requireNonNull(current.get());
     latest = first;
     if (first.isConnected()) return completedFuture(first);
     var accepted = new CompletableFuture<Connection>();
@@ -131,7 +131,7 @@ public final class RemoteCluster implements Backend {
                   Code.INVALID_ARGUMENT,
                   "witan: the request has %d bytes, past the client's max-send-bytes of %d"
                       .formatted(request.getSerializedSize(), limit))));
-    Connection first = current.get();
+    Connection first = requireNonNull(current.get());
     if (first.isConnected()) return callAt(first, rpc, request, timeout, needsLeader);
     long deadline = System.nanoTime() + timeout.toNanos();
     return Connection.unsent(reach(), timeout)

@@ -1,7 +1,6 @@
 package dev.witan.client.grpc;
 
 import com.google.protobuf.Message;
-import dev.witan.wire.etcd.*;
 import dev.witan.wire.etcd.AlarmRequest;
 import dev.witan.wire.etcd.AlarmResponse;
 import dev.witan.wire.etcd.AuthenticateRequest;
@@ -30,7 +29,6 @@ import dev.witan.wire.etcd.TxnRequest;
 import dev.witan.wire.etcd.TxnResponse;
 import dev.witan.wire.etcd.WatchRequest;
 import dev.witan.wire.etcd.WatchResponse;
-import dev.witan.wire.v1.*;
 import dev.witan.wire.v1.ListRequest;
 import dev.witan.wire.v1.MachineRequest;
 import dev.witan.wire.v1.MachineResponse;

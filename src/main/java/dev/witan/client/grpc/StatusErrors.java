@@ -71,6 +71,9 @@ public final class StatusErrors {
 
   /** For an error without details. Unless it is known to be a refusal, it is in doubt. */
   public static RpcError fromEtcd(RpcError error) {
+    // A member of the first release sends no details either. Its own words may quote anything.
+    if (error.message().startsWith("witan:"))
+      return error.withDoubt(error.inDoubt() || error.code() == Code.RESOURCE_EXHAUSTED);
     for (Map.Entry<String, Reason> words : ETCD_WORDS.entrySet()) {
       if (error.message().contains(words.getKey()))
         return error

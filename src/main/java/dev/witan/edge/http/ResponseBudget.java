@@ -4,9 +4,9 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.witan.edge.limits.Budget;
 import dev.witan.edge.limits.LimitErrors;
-import dev.witan.edge.method.Stages;
 import dev.witan.wire.Result;
 import dev.witan.wire.RpcError;
+import dev.witan.wire.Stages;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;

@@ -8,6 +8,7 @@ import dev.witan.store.kv.Answer;
 import dev.witan.store.kv.StoredAnswer;
 import dev.witan.wire.Result;
 import dev.witan.wire.RpcException;
+import dev.witan.wire.Stages;
 import java.util.concurrent.CompletionStage;
 import java.util.function.Supplier;
 

@@ -2,11 +2,11 @@ package dev.witan.edge.rpc;
 
 import dev.witan.edge.http.RequestBody;
 import dev.witan.edge.limits.EdgeErrors;
-import dev.witan.edge.method.Stages;
 import dev.witan.member.replica.MemberErrors;
 import dev.witan.net.Loop;
 import dev.witan.wire.Result;
 import dev.witan.wire.RpcError;
+import dev.witan.wire.Stages;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;

@@ -30,6 +30,7 @@ public record Permit(LocalMember member, Caller caller, Predicate<Rights> need) 
    * An open answer from the view, or from a later one if a compaction has overtaken that. Only for
    * a view that this has given.
    */
+  @SuppressWarnings("ReferenceEquality") // Comparing two views' contents would take long.
   public Result<Answer> read(StoreView view, Function<StoreView, Result<Answer>> read) {
     Result<Answer> answer = read.apply(view);
     if (!(answer instanceof Result.Ok<Answer> ok) || ok.value().open()) return answer;

@@ -46,6 +46,8 @@ public final class Recovery {
   }
 
   /**
+   * Takes the journal's next write.
+   *
    * @throws MachineException if the entries need a state machine that the store was not given
    */
   public void add(LogWrite write) throws MemberException {

@@ -55,6 +55,8 @@ public record Quota(long bytes, long indexBytes, boolean compactsHistory) {
   }
 
   /**
+   * Whether a write may be proposed now, later or not at all.
+   *
    * @param growing what the writes under way may add to the index
    */
   public Verdict judge(StoreView view, Command command, long growing) {

@@ -20,6 +20,7 @@ import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.TimeUnit;
 import org.apache.pekko.actor.typed.ActorSystem;
@@ -52,20 +53,17 @@ class HostTest {
   }
 
   @Test
-  void aMemberServesItsHostAndAUnixSocket(@TempDir Path directory) throws Exception {
-    String socket = "unix://" + directory.resolve("witan.sock");
-    Settings settings =
-        Settings.defaults()
-            .with("data-dir", directory.resolve("data").toString())
-            .with("listen-client-urls", socket);
-    Witan member = Witan.start(system, settings);
+  void aMemberIsJoinedAndCalledAtAUnixSocket(@TempDir Path directory) throws Exception {
+    String socket = "unix://" + directory.resolve("clients");
+    Witan founder =
+        Witan.start(system, member("ada", directory).with("listen-client-urls", socket));
+    Witan joiner = Witan.start(system, member("bo", directory).with("join", socket));
     Witan client = Witan.connect(system, socket);
 
-    useEveryKindOfCall(member);
+    useEveryKindOfCall(joiner);
     useEveryKindOfCall(client);
 
-    get(client.stop());
-    get(member.stop());
+    for (Witan witan : List.of(client, joiner, founder)) get(witan.stop());
   }
 
   @Test
@@ -79,12 +77,20 @@ class HostTest {
     }
   }
 
+  private static Settings member(String name, Path directory) {
+    return Settings.defaults()
+        .with("name", name)
+        .with("data-dir", directory.resolve(name))
+        .with("listen-peer-urls", "unix://" + directory.resolve(name + ".peers"));
+  }
+
   private static void useEveryKindOfCall(Witan witan) throws Exception {
     get(witan.ready());
     Kv.PutReply put = get(witan.ask(replyTo -> new Kv.Put("k", "v", replyTo)));
     long revision = assertInstanceOf(Kv.Stored.class, put).revision();
     assertInstanceOf(
-        Watches.Written.class, get(witan.watch(Keys.of("k"), revision).runWith(Sink.head(), system)));
+        Watches.Written.class,
+        get(witan.watch(Keys.of("k"), revision).runWith(Sink.head(), system)));
 
     Kv.PutReply refused = get(witan.ask(replyTo -> new Kv.Put("k", "v", 404, replyTo)));
     assertEquals(Failed.Reason.LEASE_GONE, assertInstanceOf(Failed.class, refused).reason());

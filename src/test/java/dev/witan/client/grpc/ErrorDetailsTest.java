@@ -68,6 +68,20 @@ class ErrorDetailsTest {
   }
 
   @Test
+  void theOwnWordsOfAMemberThatSendsNoDetailsAreNotTakenForEtcds() {
+    var dropped =
+        new RpcError(
+            Code.RESOURCE_EXHAUSTED,
+            "witan: the call was carried out, but its answer was dropped: too many requests");
+    var machine =
+        new RpcError(
+            Code.FAILED_PRECONDITION, "witan: the state machine m threw: request timed out");
+
+    assertThat(received(dropped, false).inDoubt()).isTrue();
+    assertThat(received(machine, false).isPassing()).isFalse();
+  }
+
+  @Test
   void anAnswerPastTheClientsOwnLimitLeavesAWriteInDoubt() {
     var tooLarge = new RpcError(Code.RESOURCE_EXHAUSTED, "gRPC message exceeds maximum size");
 

@@ -9,6 +9,7 @@ import dev.witan.edge.EdgeFixture;
 import dev.witan.edge.InMemoryMember;
 import dev.witan.edge.limits.EdgeErrors;
 import dev.witan.store.kv.KvRequests;
+import dev.witan.support.Errors;
 import dev.witan.wire.Release;
 import dev.witan.wire.RpcError;
 import dev.witan.wire.etcd.CompactionRequest;
@@ -36,7 +37,7 @@ import org.junit.jupiter.api.Test;
 
 class EdgeServicesTest extends EdgeFixture {
   private static final RpcError TIMED_OUT =
-      RpcError.etcd(Code.UNAVAILABLE, "request timed out, possibly due to connection lost");
+      Errors.etcd(Code.UNAVAILABLE, "request timed out, possibly due to connection lost");
   private static final RangeRequest GET = RangeRequest.newBuilder().setKey(bytes("a")).build();
   private static final RangeRequest LIST = GET.toBuilder().setRangeEnd(bytes("z")).build();
 
@@ -60,12 +61,12 @@ class EdgeServicesTest extends EdgeFixture {
     assertThat(call("KV/Compact", compact, CompactionResponse.getDefaultInstance()).getHeader())
         .isEqualTo(header(4));
     assertThat(errorOf(() -> range(GET.toBuilder().setRevision(2).build())))
-        .isEqualTo(RpcError.etcd(Code.OUT_OF_RANGE, "mvcc: required revision has been compacted"));
+        .isEqualTo(Errors.etcd(Code.OUT_OF_RANGE, "mvcc: required revision has been compacted"));
   }
 
   @Test
   void invalidRequestsNeverReachTheLog() {
-    var noKey = RpcError.etcd(Code.INVALID_ARGUMENT, "key is not provided");
+    var noKey = Errors.etcd(Code.INVALID_ARGUMENT, "key is not provided");
     assertThat(errorOf(() -> put(putOf("", "1")))).isEqualTo(noKey);
     assertThat(errorOf(() -> range(RangeRequest.getDefaultInstance()))).isEqualTo(noKey);
     assertThat(
@@ -135,7 +136,7 @@ class EdgeServicesTest extends EdgeFixture {
     bulkIsFull = true;
 
     assertThat(errorOf(() -> range(LIST)))
-        .isEqualTo(RpcError.etcd(Code.RESOURCE_EXHAUSTED, "too many requests"));
+        .isEqualTo(Errors.etcd(Code.RESOURCE_EXHAUSTED, "too many requests"));
     assertThat(
             put(putOf("a", "1").toBuilder().setPrevKv(true).build()).getPrevKv().getValue().size())
         .isEqualTo(90_000);
@@ -143,7 +144,7 @@ class EdgeServicesTest extends EdgeFixture {
 
   @Test
   void eachSizeLimitIsExact() throws Exception {
-    var tooLarge = RpcError.etcd(Code.INVALID_ARGUMENT, "request is too large");
+    var tooLarge = Errors.etcd(Code.INVALID_ARGUMENT, "request is too large");
     assertThat(put(putOfSize(MAX_REQUEST_BYTES)).getHeader()).isEqualTo(header(2));
     assertThat(errorOf(() -> put(putOfSize(MAX_REQUEST_BYTES + 1)))).isEqualTo(tooLarge);
     assertThat(errorOf(() -> put(putOfSize(MAX_MESSAGE_BYTES)))).isEqualTo(tooLarge);

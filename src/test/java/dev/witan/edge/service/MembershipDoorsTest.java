@@ -13,8 +13,8 @@ import dev.witan.api.MembershipRequest;
 import dev.witan.api.RefusalReason;
 import dev.witan.edge.EdgeFixture;
 import dev.witan.edge.InMemoryMember;
+import dev.witan.support.Errors;
 import dev.witan.support.Json;
-import dev.witan.wire.RpcError;
 import dev.witan.wire.etcd.MemberRemoveRequest;
 import dev.witan.wire.etcd.MemberRemoveResponse;
 import io.grpc.Status.Code;
@@ -166,7 +166,7 @@ class MembershipDoorsTest extends EdgeFixture {
                         "Cluster/MemberRemove",
                         request,
                         MemberRemoveResponse.getDefaultInstance())))
-        .isEqualTo(RpcError.etcd(code, message));
+        .isEqualTo(Errors.etcd(code, message));
     assertThat(member.lastWasPatient).isTrue();
   }
 

@@ -12,7 +12,7 @@ import java.util.function.Consumer;
 import java.util.function.Function;
 
 /** The ports on which a member listens for its clients, or for its peers. */
-public final class Ports {
+public final class ListeningPorts {
   private final List<Port> open = new ArrayList<>();
 
   /**

@@ -1,7 +1,5 @@
-package dev.witan.edge.method;
+package dev.witan.wire;
 
-import dev.witan.wire.Result;
-import dev.witan.wire.RpcError;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.function.Function;
