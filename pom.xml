@@ -525,7 +525,7 @@
         <configuration>
           <sourceFileIncludes>
             <include>dev/witan/Witan.java</include>
-            <include>dev/witan/api/*.java</include>
+            <include>dev/witan/api/**/*.java</include>
             <include>dev/witan/coordination/*.java</include>
             <include>dev/witan/testkit/*.java</include>
           </sourceFileIncludes>

@@ -5,8 +5,8 @@ import static java.util.Objects.requireNonNull;
 import dev.witan.api.ClientSettings;
 import dev.witan.api.DiscoverySettings;
 import dev.witan.api.Failed;
+import dev.witan.api.Machine;
 import dev.witan.api.Settings;
-import dev.witan.api.StateMachine;
 import dev.witan.api.WitanException;
 import dev.witan.client.Client;
 import dev.witan.client.LeaveTargets;
@@ -82,7 +82,7 @@ public final class HostAttachment {
   }
 
   public static HostAttachment start(
-      ActorSystem<?> host, Settings settings, List<? extends StateMachine<?, ?, ?>> machines) {
+      ActorSystem<?> host, Settings settings, List<? extends Machine> machines) {
     Settings given = withGivenPortsOnly(settings);
     try {
       HostAttachment attachment =

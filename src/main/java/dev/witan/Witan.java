@@ -4,10 +4,14 @@ import dev.witan.api.ClientSettings;
 import dev.witan.api.Command;
 import dev.witan.api.Failed;
 import dev.witan.api.Keys;
+import dev.witan.api.Machine;
 import dev.witan.api.Settings;
-import dev.witan.api.StateMachine;
 import dev.witan.api.Watches;
 import dev.witan.api.WitanException;
+import dev.witan.api.entity.EntityRef;
+import dev.witan.api.entity.EntityType;
+import dev.witan.api.entity.Topic;
+import dev.witan.api.entity.TopicRef;
 import java.util.List;
 import java.util.concurrent.CompletionStage;
 import java.util.function.Function;
@@ -31,11 +35,10 @@ public final class Witan {
    * Runs a member, in an actor system of its own. It opens only the ports that the settings name.
    * This blocks until the member has read its data, and does not wait for the other members.
    *
-   * @param machines the newest version of each state machine that the cluster is to run
+   * @param machines the state machines and entity types that the cluster is to run
    * @throws WitanException if the member cannot start, naming cause and remedy
    */
-  public static Witan start(
-      ActorSystem<?> host, Settings settings, StateMachine<?, ?, ?>... machines) {
+  public static Witan start(ActorSystem<?> host, Settings settings, Machine... machines) {
     return HostAttachment.start(host, settings, List.of(machines)).witan();
   }
 
@@ -82,6 +85,16 @@ public final class Witan {
    */
   public Source<Watches.Change, CompletionStage<Long>> watch(Keys keys, long fromRevision) {
     return attachment.client().watch(keys, fromRevision);
+  }
+
+  /** The way to one entity. The type lends its name and codecs, and may be of any version. */
+  public <C, R> EntityRef<C, R> entity(EntityType<C, R> type, String id) {
+    return attachment.client().entity(type, id);
+  }
+
+  /** The way to a topic that some entity type declares. */
+  public <E> TopicRef<E> topic(Topic<E> topic) {
+    return attachment.client().topic(topic);
   }
 
   /**

@@ -155,7 +155,7 @@ class WitanStartTest {
     Witan lacking = Witan.start(host, settings());
     assertThatThrownBy(() -> done(lacking.ready()))
         .isInstanceOf(WitanException.class)
-        .hasMessageContaining("needs version 1 of the state machine tally");
+        .hasMessageContaining("needs version 1 of the machine tally");
     assertRefused(get(lacking, "k"), Failed.Reason.STOPPED);
 
     assertThat(add(Witan.start(host, settings(), Tally.V2), 1))

@@ -33,11 +33,13 @@ public record Failed(Reason reason, boolean mayHaveHappened, String message)
     COMPACTED,
     /** The lease, or the claim that rested on it, has ended. */
     LEASE_GONE,
-    /** The state machine threw, or is not yet on every member. */
+    /** The state machine or entity threw, is not yet on every member, or is retired. */
     MACHINE,
     /** The command is wrong, and will fail again. */
     INVALID,
     /** This Witan has stopped. */
-    STOPPED
+    STOPPED,
+    /** An entity type or a topic has reached its own quota. Commands that free space still run. */
+    FULL
   }
 }

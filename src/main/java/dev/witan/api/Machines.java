@@ -28,6 +28,15 @@ public interface Machines {
       if (this instanceof Failure<R> failure) return ifFailed.apply(failure.failed());
       throw new AssertionError("Unhandled reply: " + this);
     }
+
+    /** The value, or else a {@link WitanException}. */
+    default R orThrow() {
+      return fold(
+          value -> value,
+          failed -> {
+            throw new WitanException(failed);
+          });
+    }
   }
 
   /** The version is that of the machine that ran the command. */

@@ -49,6 +49,7 @@ public final class Settings {
   private final String initialClusterToken;
   private final boolean initialElectionTickAdvance;
   private final boolean strictReconfigCheck;
+  private final List<Path> machineJars;
   private final int maxLearners;
   private final int maxVoters;
   private final boolean forceNewCluster;
@@ -100,6 +101,8 @@ public final class Settings {
     initialClusterToken = setting("initial-cluster-token").text();
     initialElectionTickAdvance = setting("initial-election-tick-advance").isOn();
     strictReconfigCheck = setting("strict-reconfig-check").isOn();
+    machineJars =
+        setting("machine-jars").items().stream().map(setting("machine-jars")::path).toList();
     maxLearners = (int) setting("max-learners").number(0, Integer.MAX_VALUE);
     maxVoters = readMaxVoters(setting("max-voters"), discovery);
     forceNewCluster = setting("force-new-cluster").isOn();
@@ -212,6 +215,10 @@ public final class Settings {
   /** Peer or client URLs of the cluster to which a blank member adds itself, or none. */
   public List<URI> join() {
     return join;
+  }
+
+  public List<Path> machineJars() {
+    return machineJars;
   }
 
   public String initialClusterToken() {

@@ -17,7 +17,7 @@ import java.util.function.Function;
  * @param <C> a command; every version must read those of the others, or throw
  * @param <R> a reply, likewise
  */
-public interface StateMachine<S, C, R> {
+public interface StateMachine<S, C, R> extends Machine {
   /** The most that an encoded state may take. A command that would pass it fails. */
   int MAX_STATE_BYTES = 8 << 20;
 
@@ -29,10 +29,11 @@ public interface StateMachine<S, C, R> {
    */
   record Migration<P, S>(StateMachine<P, ?, ?> from, Function<P, S> migrate) {}
 
-  /** Letters, digits, dots, hyphens and underscores. */
+  @Override
   String name();
 
   /** Raise it with every change of behaviour, and give a {@link #migration}. */
+  @Override
   default int version() {
     return 1;
   }

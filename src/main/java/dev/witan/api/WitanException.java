@@ -6,9 +6,21 @@ public final class WitanException extends RuntimeException {
 
   private final Failed.Reason reason;
 
+  private final boolean mayHaveHappened;
+
   public WitanException(Failed.Reason reason, String message) {
-    super(message);
-    this.reason = reason;
+    this(new Failed(reason, false, message));
+  }
+
+  public WitanException(Failed failed) {
+    super(failed.message());
+    reason = failed.reason();
+    mayHaveHappened = failed.mayHaveHappened();
+  }
+
+  /** As {@link Failed#mayHaveHappened}. */
+  public boolean mayHaveHappened() {
+    return mayHaveHappened;
   }
 
   public Failed.Reason reason() {

@@ -20,7 +20,7 @@ public final class BackupException extends Exception {
     }
   }
 
-  BackupException(String message) {
+  public BackupException(String message) {
     super(message);
   }
 

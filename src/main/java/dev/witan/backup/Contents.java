@@ -38,7 +38,7 @@ public record Contents(StoreRecord.Start start, long keys, long leases, int chec
         case LEASE -> leases++;
         case BASE -> keys++;
         case CHANGE -> count(record.getChange());
-        case MACHINE, END -> {}
+        case MACHINE, TOPIC, ROW, END -> {}
         default -> throw StoreRecords.unexpected(record);
       }
     }

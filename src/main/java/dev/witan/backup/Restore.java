@@ -60,16 +60,27 @@ public record Restore(Revision revision, String token, Map<String, List<String>>
             .setPosition(Position.newBuilder().setIndex(1))
             .setRestoration(restoration)
             .build();
+    // The time of the backup is long past.
+    if (start.hasMachines()) start.getMachinesBuilder().clearClockSet();
     StoreRecord first = StoreRecord.newBuilder().setStart(start).build();
     try {
       StoreFiles.restore(
           directory,
           meta,
           sink ->
-              backup.copyTo(record -> sink.accept(record.hasStart() ? first : record), progress));
+              backup.copyTo(
+                  record -> sink.accept(record.hasStart() ? first : bumped(record)), progress));
     } catch (BackupException.Unchecked e) {
       throw e.failure;
     }
     return start.getRevision();
+  }
+
+  /** Topics' offsets jump as the revision does. */
+  private StoreRecord bumped(StoreRecord record) {
+    if (!record.hasTopic() || !(revision instanceof Bumped bumped)) return record;
+    StoreRecord.Builder edited = record.toBuilder();
+    edited.getTopicBuilder().setNextOffset(record.getTopic().getNextOffset() + bumped.by());
+    return edited.build();
   }
 }

@@ -1,6 +1,7 @@
 package dev.witan.client;
 
 import static java.util.Objects.requireNonNull;
+import static org.awaitility.Awaitility.await;
 
 import dev.witan.api.Ack;
 import dev.witan.api.Command;
@@ -15,6 +16,10 @@ import dev.witan.api.Members;
 import dev.witan.api.Transaction;
 import dev.witan.api.Watches;
 import dev.witan.api.WitanException;
+import dev.witan.api.entity.EntityRef;
+import dev.witan.api.entity.EntityType;
+import dev.witan.api.entity.Topic;
+import dev.witan.api.entity.TopicRef;
 import dev.witan.client.grpc.Backend;
 import dev.witan.client.grpc.Resuming;
 import dev.witan.client.grpc.Retries;
@@ -24,6 +29,7 @@ import dev.witan.wire.etcd.AlarmRequest;
 import dev.witan.wire.etcd.AlarmResponse;
 import io.grpc.Status.Code;
 import java.time.Duration;
+import java.util.Optional;
 import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.CancellationException;
@@ -57,7 +63,8 @@ public final class Client {
 
   private final ActorSystem<?> system;
   private final ClosableBackend backend;
-  private final Retries retries;
+  final Retries retries;
+  final EntitySubmitter entities;
   private final KvCommands kv;
   private final LeaseCommands leases;
   private final LockAndElectionCommands locks;
@@ -76,6 +83,7 @@ public final class Client {
     backend = new ClosableBackend(cluster);
     retries = new Retries(backend, system);
     kv = new KvCommands(retries);
+    entities = new EntitySubmitter(retries);
     leases = new LeaseCommands(retries);
     holds = new HeldLeases(leases);
     locks = new LockAndElectionCommands(retries, holds);
@@ -143,18 +151,35 @@ public final class Client {
   }
 
   public Source<Watches.Change, CompletionStage<Long>> watch(Keys keys, long fromRevision) {
-    return Source.<Watches.Change, CompletionStage<Long>>fromMaterializer(
+    return started(
+        started ->
+            WatchCursor.events(backend, keys, fromRevision)
+                .mapError(Throwable.class, Failures::exception)
+                .map(
+                    event -> {
+                      if (event instanceof Watches.Started start)
+                        started.complete(start.fromRevision());
+                      return event;
+                    })
+                .collectType(Watches.Change.class));
+  }
+
+  public <C, R> EntityRef<C, R> entity(EntityType<C, R> type, String id) {
+    return new EntityCalls<>(this, type, requireNonNull(id, "id"), Optional.empty());
+  }
+
+  public <E> TopicRef<E> topic(Topic<E> topic) {
+    return new TopicCalls<>(this, topic);
+  }
+
+  /** A stream that is made anew for each run, and whose value says where it has started. */
+  static <T> Source<T, CompletionStage<Long>> started(
+      Function<CompletableFuture<Long>, Source<T, ?>> stream) {
+    return Source.<T, CompletionStage<Long>>fromMaterializer(
             (materializer, attributes) -> {
               var started = new CompletableFuture<Long>();
-              return WatchCursor.events(backend, keys, fromRevision)
-                  .mapError(Throwable.class, Failures::exception)
-                  .map(
-                      event -> {
-                        if (event instanceof Watches.Started start)
-                          started.complete(start.fromRevision());
-                        return event;
-                      })
-                  .collectType(Watches.Change.class)
+              return stream
+                  .apply(started)
                   .watchTermination(
                       (unused, ended) -> {
                         var ignored =
@@ -312,7 +337,7 @@ public final class Client {
     return (T) failed;
   }
 
-  private <T> CompletionStage<T> tracked(CompletionStage<T> call) {
+  <T> CompletionStage<T> tracked(CompletionStage<T> call) {
     underWay.incrementAndGet();
     return call.whenComplete(
         (result, failure) -> {

@@ -47,8 +47,7 @@ final class Failures {
   }
 
   static WitanException exception(Throwable failure) {
-    Failed failed = reply(failure, false);
-    return new WitanException(failed.reason(), failed.message());
+    return new WitanException(reply(failure, false));
   }
 
   private static Reason reason(RpcError error) {
@@ -60,7 +59,9 @@ final class Failures {
       case LOGIN_NEEDED, STALE_TOKEN, WRONG_PASSWORD, PERMISSION_DENIED -> Reason.DENIED;
       case COMPACTED -> Reason.COMPACTED;
       case LEASE_GONE -> Reason.LEASE_GONE;
-      case MACHINE -> Reason.MACHINE;
+      case MACHINE, MACHINE_ABSENT -> Reason.MACHINE;
+      case MACHINE_FULL -> Reason.FULL;
+      case REQUEST_FORGOTTEN -> Reason.UNAVAILABLE;
       case INVALID, REQUEST_TOO_LARGE, AUTH_OFF, FUTURE_REVISION -> Reason.INVALID;
       case STOPPED -> Reason.STOPPED;
     };

@@ -32,10 +32,12 @@ import dev.witan.edge.service.ClusterService;
 import dev.witan.edge.service.KvService;
 import dev.witan.edge.service.LeaseService;
 import dev.witan.edge.service.LockAndElectionService;
+import dev.witan.edge.service.MachineAdminService;
 import dev.witan.edge.service.MachineService;
 import dev.witan.edge.service.MaintenanceService;
 import dev.witan.edge.service.MembershipService;
 import dev.witan.edge.service.StandardServices;
+import dev.witan.edge.service.TopicService;
 import dev.witan.edge.service.WatchService;
 import dev.witan.edge.status.HealthChecks;
 import dev.witan.edge.status.StatusFeed;
@@ -98,6 +100,7 @@ public final class Edge {
   private final RequestBudgets requests;
   private final ResponseBudget answers;
   private final FairExecutor bulk;
+  private final FairExecutor reads;
   private final AnswerReader reader;
   private final List<Method<?>> methods;
   private final List<Page> monitoring;
@@ -120,7 +123,8 @@ public final class Edge {
     requests = RequestBudgets.of(security.limits().requestBytes());
     answers = new ResponseBudget(system, security.limits().answerBytes());
     bulk = new FairExecutor(executors.bulk());
-    reader = new AnswerReader(member, bulk, new FairExecutor(executors.reads()));
+    reads = new FairExecutor(executors.reads());
+    reader = new AnswerReader(member, bulk, reads);
     methods = allMethods();
     feed = new StatusFeed(member, traffic, System::nanoTime);
     monitoring =
@@ -261,6 +265,8 @@ public final class Edge {
                         new Passwords(settings.security().bcryptCost()),
                         new FairExecutor(executors.passwords()))
                     .methods(),
+                new TopicService(member, reads).methods(),
+                new MachineAdminService(member, reads).methods(),
                 new MembershipService(member).methods(),
                 new MaintenanceService(member, bulk, new BackupStreams(executors.blocking()))
                     .methods())

@@ -8,7 +8,10 @@ import dev.witan.memory.HeapShares;
 import dev.witan.store.Store;
 import dev.witan.store.StoreLoader;
 import dev.witan.store.kv.StoreRecords;
+import dev.witan.store.rows.RowView;
+import dev.witan.store.rows.RowWriter;
 import dev.witan.store.values.EngineException;
+import dev.witan.store.values.RowEngine;
 import dev.witan.store.values.ValueEngine;
 import dev.witan.wire.log.SnapshotMeta;
 import java.nio.file.Path;
@@ -22,6 +25,15 @@ import org.jspecify.annotations.Nullable;
 public final class ReadOnlyStore implements AutoCloseable {
   /** The base may hold what was written after its index, so the top is asked first. */
   private record Layered(ValueEngine base, ValueEngine top) implements ValueEngine {
+
+    /** Rows are overwritten and scanned, so they are all copied to the top. */
+    static Layered of(ValueEngine base, ValueEngine top) {
+      var rows = new RowWriter(base.rows(), 0).first().scanFrom(RowView.START);
+      rows.forEachRemaining(row -> top.rows().put(row.getKey(), row.getValue()));
+      top.rows().commit();
+      return new Layered(base, top);
+    }
+
     @Override
     public void put(long id, ByteString value) {
       top.put(id, value);
@@ -41,6 +53,11 @@ public final class ReadOnlyStore implements AutoCloseable {
     public @Nullable ByteString get(long id) {
       ByteString value = top.get(id);
       return value != null ? value : base.get(id);
+    }
+
+    @Override
+    public RowEngine rows() {
+      return top.rows();
     }
 
     @Override
@@ -76,12 +93,12 @@ public final class ReadOnlyStore implements AutoCloseable {
     if (snapshot.isEmpty())
       return new Snapshots.Loaded<>(SnapshotMeta.getDefaultInstance(), new Store(top, 0));
     Snapshots.Saved saved = snapshot.get();
-    ValueEngine engine =
-        saved.isWhole()
-            ? top
-            : new Layered(checkpoints.open(saved.values(), RocksEngine.Mode.READ), top);
-    var loader = new StoreLoader(engine, 0, heap.largestIndex());
     try {
+      ValueEngine engine =
+          saved.isWhole()
+              ? top
+              : Layered.of(checkpoints.open(saved.values(), RocksEngine.Mode.READ), top);
+      var loader = new StoreLoader(engine, 0, heap.largestIndex());
       StoreRecords.Sink sink = saved.isWhole() ? StoreRecords.splitting(engine, loader) : loader;
       Snapshots.Loaded<StoreLoader> index =
           saved.read(

@@ -10,27 +10,37 @@ import dev.witan.journal.StorageException;
 import dev.witan.store.values.EngineException;
 import dev.witan.store.values.ValueEngine;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.ReadWriteLock;
 import java.util.concurrent.locks.ReentrantReadWriteLock;
 import org.jspecify.annotations.Nullable;
 import org.rocksdb.Checkpoint;
+import org.rocksdb.ColumnFamilyHandle;
 import org.rocksdb.CompactRangeOptions;
+import org.rocksdb.DBOptions;
 import org.rocksdb.FlushOptions;
-import org.rocksdb.Options;
 import org.rocksdb.RocksDB;
 import org.rocksdb.RocksDBException;
 import org.rocksdb.Status;
 import org.rocksdb.WriteBatch;
 import org.rocksdb.WriteOptions;
 
-/** Values in one RocksDB database, without its write-ahead log: Raft's log is the only one. */
+/**
+ * Values and rows in one RocksDB database, without its write-ahead log: Raft's log is the only one.
+ */
 final class RocksEngine implements ValueEngine {
   private static final int MAX_BATCH_BYTES = 1 << 20;
 
   /** Looking costs a system call. */
   private static final int BYTES_PER_SPACE_CHECK = 1 << 20;
+
+  enum Part {
+    VALUES,
+    ROWS
+  }
 
   enum Mode {
     CREATE,
@@ -39,14 +49,21 @@ final class RocksEngine implements ValueEngine {
     READ
   }
 
-  private interface Work<T> {
+  interface Edit {
+    void addTo(WriteBatch batch) throws RocksDBException;
+  }
+
+  interface Work<T> {
     T run() throws RocksDBException, StorageException;
   }
 
   final Path folder;
   private final Engines owner;
-  private final Options options;
+  private final RocksLibrary.Tuned options;
   private final RocksDB db;
+  private final ColumnFamilyHandle valuesFamily;
+  private final ColumnFamilyHandle rowsFamily;
+  private final RocksRows rows;
   private final WriteOptions unlogged = new WriteOptions().setDisableWAL(true);
   private final WriteBatch batch = new WriteBatch();
   private final CompactRangeOptions reclaiming =
@@ -60,23 +77,37 @@ final class RocksEngine implements ValueEngine {
   private long batchBytes;
   private long bytesSinceCheck;
 
-  private RocksEngine(Path folder, Engines owner, Options options, RocksDB db) {
+  private RocksEngine(
+      Path folder,
+      Engines owner,
+      RocksLibrary.Tuned options,
+      RocksDB db,
+      List<ColumnFamilyHandle> families) {
     this.folder = folder;
     this.owner = owner;
     this.options = options;
     this.db = db;
+    valuesFamily = families.get(0);
+    rowsFamily = families.get(1);
+    rows = new RocksRows(this, db, rowsFamily);
   }
 
   static RocksEngine open(RocksLibrary library, Path folder, Mode mode, Engines owner)
       throws StorageException {
-    Options options = library.options().setCreateIfMissing(mode == Mode.CREATE);
+    RocksLibrary.Tuned options = library.options();
+    DBOptions database =
+        options
+            .database()
+            .setCreateIfMissing(mode == Mode.CREATE)
+            .setCreateMissingColumnFamilies(mode == Mode.CREATE);
+    var families = new ArrayList<ColumnFamilyHandle>();
     try {
       String path = folder.toString();
-      return new RocksEngine(
-          folder,
-          owner,
-          options,
-          mode == Mode.READ ? RocksDB.openReadOnly(options, path) : RocksDB.open(options, path));
+      RocksDB db =
+          mode == Mode.READ
+              ? RocksDB.openReadOnly(database, path, options.families(), families)
+              : RocksDB.open(database, path, options.families(), families);
+      return new RocksEngine(folder, owner, options, db, families);
     } catch (RocksDBException e) {
       options.close();
       throw explain("open the store's values", owner.space().directory(), e);
@@ -85,25 +116,29 @@ final class RocksEngine implements ValueEngine {
 
   @Override
   public synchronized void put(long id, ByteString value) {
-    use(
-        "write the store's values",
-        () -> {
-          batch.put(Longs.toByteArray(id), value.toByteArray());
-          return true;
-        });
     if (firstUncommittedId == Long.MAX_VALUE) firstUncommittedId = id;
-    gathered(Long.BYTES + value.size());
+    gather(Long.BYTES + value.size(), into -> into.put(Longs.toByteArray(id), value.toByteArray()));
   }
 
   @Override
-  public synchronized void delete(long id) {
+  public void delete(long id) {
+    gather(Long.BYTES, into -> into.delete(Longs.toByteArray(id)));
+  }
+
+  @Override
+  public RocksRows rows() {
+    return rows;
+  }
+
+  synchronized void gather(long bytes, Edit edit) {
     use(
         "write the store's values",
         () -> {
-          batch.delete(Longs.toByteArray(id));
+          edit.addTo(batch);
           return true;
         });
-    gathered(Long.BYTES);
+    batchBytes += bytes;
+    if (batchBytes >= MAX_BATCH_BYTES) commit();
   }
 
   @Override
@@ -118,7 +153,8 @@ final class RocksEngine implements ValueEngine {
             // The buffers are written later, and must not take the journal's reserve.
             owner
                 .space()
-                .require(batchBytes + db.getLongProperty("rocksdb.cur-size-all-mem-tables"));
+                .require(
+                    batchBytes + db.getAggregatedLongProperty("rocksdb.cur-size-all-mem-tables"));
           }
           db.write(unlogged, batch);
           batch.clear();
@@ -160,24 +196,30 @@ final class RocksEngine implements ValueEngine {
         "write a snapshot",
         () -> {
           try (var waiting = new FlushOptions()) {
-            db.flush(waiting.setWaitForFlush(true));
+            db.flush(waiting.setWaitForFlush(true), List.of(valuesFamily, rowsFamily));
           }
           return true;
         });
   }
 
   /** Rewrites the files that hold deleted values. Left alone, RocksDB waits for more writes. */
-  void reclaim() {
+  void reclaim(Part part) {
     use(
         "free space",
         () -> {
-          db.compactRange(db.getDefaultColumnFamily(), null, null, reclaiming);
+          db.compactRange(familyOf(part), null, null, reclaiming);
           return true;
         });
   }
 
-  long diskBytes() {
-    return use("measure the store", () -> db.getLongProperty("rocksdb.live-sst-files-size"));
+  long diskBytes(Part part) {
+    return use(
+        "measure the store",
+        () -> db.getLongProperty(familyOf(part), "rocksdb.live-sst-files-size"));
+  }
+
+  private ColumnFamilyHandle familyOf(Part part) {
+    return part == Part.VALUES ? valuesFamily : rowsFamily;
   }
 
   @Override
@@ -190,6 +232,7 @@ final class RocksEngine implements ValueEngine {
         batch;
         reclaiming;
         db) {
+      rows.close();
       db.cancelAllBackgroundWork(true);
     } finally {
       handles.writeLock().unlock();
@@ -201,13 +244,17 @@ final class RocksEngine implements ValueEngine {
     return closed.get();
   }
 
-  private void gathered(long bytes) {
-    batchBytes += bytes;
-    if (batchBytes >= MAX_BATCH_BYTES) commit();
+  void unlessClosed(Runnable work) {
+    handles.readLock().lock();
+    try {
+      if (!closed.get()) work.run();
+    } finally {
+      handles.readLock().unlock();
+    }
   }
 
   @CanIgnoreReturnValue
-  private <T> T use(String action, Work<T> work) {
+  <T> T use(String action, Work<T> work) {
     handles.readLock().lock();
     try {
       if (closed.get()) throw closedFailure();

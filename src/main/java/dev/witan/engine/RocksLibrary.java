@@ -1,20 +1,28 @@
 package dev.witan.engine;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.witan.journal.Disk;
 import dev.witan.journal.StorageException;
 import dev.witan.memory.HeapShares;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
+import org.rocksdb.AbstractNativeReference;
 import org.rocksdb.BlockBasedTableConfig;
+import org.rocksdb.BloomFilter;
 import org.rocksdb.Cache;
+import org.rocksdb.ColumnFamilyDescriptor;
+import org.rocksdb.ColumnFamilyOptions;
 import org.rocksdb.CompressionType;
+import org.rocksdb.DBOptions;
+import org.rocksdb.Filter;
 import org.rocksdb.IndexType;
 import org.rocksdb.InfoLogLevel;
 import org.rocksdb.LRUCache;
 import org.rocksdb.NativeLibraryLoader;
-import org.rocksdb.Options;
 import org.rocksdb.RocksDB;
 import org.rocksdb.WriteBufferManager;
 
@@ -66,38 +74,70 @@ record RocksLibrary(Cache cache, WriteBufferManager buffers, long bufferBytes) {
     RocksDB.loadLibrary();
   }
 
+  /** The options of one database, which must outlive it. */
+  record Tuned(
+      DBOptions database, ColumnFamilyOptions values, ColumnFamilyOptions rows, Filter filter)
+      implements AutoCloseable {
+    /** The values' first. */
+    List<ColumnFamilyDescriptor> families() {
+      return List.of(
+          new ColumnFamilyDescriptor(RocksDB.DEFAULT_COLUMN_FAMILY, values),
+          new ColumnFamilyDescriptor("rows".getBytes(UTF_8), rows));
+    }
+
+    @Override
+    public void close() {
+      List.of(database, values, rows, filter).forEach(AbstractNativeReference::close);
+    }
+  }
+
   /** The caller closes them. */
-  Options options() {
-    var tables =
-        new BlockBasedTableConfig()
-            .setBlockCache(cache)
-            // In partitions, or one file's whole index would be read to find one value.
-            .setIndexType(IndexType.kTwoLevelIndexSearch)
-            .setCacheIndexAndFilterBlocks(true)
-            .setPinTopLevelIndexAndFilter(true);
-    return new Options()
+  Tuned options() {
+    // Unlike values, rows are often looked for where there is none.
+    var filter = new BloomFilter(10);
+    var database =
+        new DBOptions()
+            .setWriteBufferManager(buffers)
+            // With one writer, RocksDB goes on from where it last inserted, which suits rising ids.
+            .setAllowConcurrentMemtableWrite(false)
+            .setMaxOpenFiles(1024)
+            .setMaxFileOpeningThreads(1)
+            // One large sync would hold up the journal's for as long as it took.
+            .setBytesPerSync(1 << 20)
+            .setAllowFAllocate(false)
+            // Nothing rests on what is written after a checkpoint, nor on recovering from a
+            // failure.
+            .setAvoidFlushDuringShutdown(true)
+            .setMaxBgErrorResumeCount(0)
+            .setInfoLogLevel(InfoLogLevel.WARN_LEVEL)
+            .setMaxLogFileSize(1 << 20)
+            .setKeepLogFileNum(2)
+            .setStatsDumpPeriodSec(0)
+            .setStatsPersistPeriodSec(0);
+    return new Tuned(
+        database,
+        family(tables()),
+        family(tables().setFilterPolicy(filter).setPartitionFilters(true)),
+        filter);
+  }
+
+  private BlockBasedTableConfig tables() {
+    return new BlockBasedTableConfig()
+        .setBlockCache(cache)
+        // In partitions, or one file's whole index would be read to find one value.
+        .setIndexType(IndexType.kTwoLevelIndexSearch)
+        .setCacheIndexAndFilterBlocks(true)
+        .setPinTopLevelIndexAndFilter(true);
+  }
+
+  private ColumnFamilyOptions family(BlockBasedTableConfig tables) {
+    return new ColumnFamilyOptions()
         .setTableFormatConfig(tables)
-        .setWriteBufferManager(buffers)
         .setWriteBufferSize(bufferBytes)
         .setMaxWriteBufferNumber(3)
-        // With one writer, RocksDB goes on from where it last inserted, which suits rising ids.
-        .setAllowConcurrentMemtableWrite(false)
         .setCompressionType(CompressionType.LZ4_COMPRESSION)
         .setTargetFileSizeBase(32 << 20)
         .setMaxBytesForLevelBase(128 << 20)
-        .setMaxCompactionBytes(256 << 20)
-        .setMaxOpenFiles(1024)
-        .setMaxFileOpeningThreads(1)
-        // One large sync would hold up the journal's for as long as it took.
-        .setBytesPerSync(1 << 20)
-        .setAllowFAllocate(false)
-        // Nothing rests on what is written after a checkpoint, nor on recovering from a failure.
-        .setAvoidFlushDuringShutdown(true)
-        .setMaxBgErrorResumeCount(0)
-        .setInfoLogLevel(InfoLogLevel.WARN_LEVEL)
-        .setMaxLogFileSize(1 << 20)
-        .setKeepLogFileNum(2)
-        .setStatsDumpPeriodSec(0)
-        .setStatsPersistPeriodSec(0);
+        .setMaxCompactionBytes(256 << 20);
   }
 }

@@ -75,7 +75,8 @@ public final class StoreFiles implements AutoCloseable {
   }
 
   /**
-   * Returns once it is durable. False if the view is no longer the store's, and so was not saved.
+   * Returns once it is durable. False if the store has moved on too far from the view, which was
+   * not saved.
    */
   public boolean save(SnapshotMeta meta, StoreView state) throws StorageException {
     Optional<OpenView> opened = state.open(OpenView.Use.SNAPSHOT);
@@ -83,8 +84,9 @@ public final class StoreFiles implements AutoCloseable {
     RocksEngine engine = engineOf(state);
     try (OpenView view = opened.get();
         SnapshotDraft draft = snapshots.draft()) {
-      draft.write(meta, view::writeIndexTo);
-      engine.checkpoint(draft.values());
+      Optional<OpenView.Index> index = view.checkpoint(() -> engine.checkpoint(draft.values()));
+      if (index.isEmpty()) return false;
+      draft.write(meta, index.get()::writeTo);
       publish(draft);
       return true;
     } catch (IOException e) {
@@ -123,23 +125,37 @@ public final class StoreFiles implements AutoCloseable {
    * @param diskBytes the engine's files and the saved index. What only the snapshot keeps is left
    *     out
    */
-  public record Usage(RocksEngine engine, long neededBytes, long diskBytes) {}
+  public record Usage(RocksEngine engine, long valueBytes, long rowBytes, long diskBytes) {}
 
   public Usage usageOf(StoreView view) {
     RocksEngine engine = engineOf(view);
+    long rowBytes = view.machines().rowBytes();
     return new Usage(
-        engine, view.bytes() + view.readers().waitingBytes(), engine.diskBytes() + indexFileBytes);
+        engine,
+        view.bytes() - rowBytes + view.readers().waitingBytes(),
+        rowBytes + view.machines().rows().hidden(),
+        engine.diskBytes(RocksEngine.Part.VALUES)
+            + engine.diskBytes(RocksEngine.Part.ROWS)
+            + indexFileBytes);
   }
 
   /**
-   * Frees the engine's space if deleted values take much of it. Returns whether a snapshot would
-   * free more, since the latest one keeps the files of its time.
+   * Frees the engine's space if deleted values or rows take much of it. Returns whether a snapshot
+   * would free more, since the latest one keeps the files of its time.
    */
   public boolean reclaim(Usage usage, long quotaBytes) {
-    long tolerated =
-        usage.neededBytes + usage.neededBytes / 2 + Math.min(MAX_SLACK_BYTES, quotaBytes / 8);
-    if (usage.engine.diskBytes() > tolerated) usage.engine.reclaim();
-    return checkpointBytes + indexFileBytes > tolerated;
+    // A slow reader of rows keeps all that was there for it, so rewriting would be in vain.
+    if (usage.engine.rows().hasSnapshots()) return false;
+    long slack = Math.min(MAX_SLACK_BYTES, quotaBytes / 8);
+    long values = usage.valueBytes + usage.valueBytes / 2 + slack;
+    // Rows are overwritten all the time, and RocksDB keeps up with that by itself.
+    long rowFiles = usage.engine.diskBytes(RocksEngine.Part.ROWS);
+    long rows = 2 * usage.rowBytes + slack;
+    if (usage.engine.diskBytes(RocksEngine.Part.VALUES) > values)
+      usage.engine.reclaim(RocksEngine.Part.VALUES);
+    if (rowFiles > rows) usage.engine.reclaim(RocksEngine.Part.ROWS);
+    return checkpointBytes + indexFileBytes
+        > values + (rowFiles == 0 && usage.rowBytes == 0 ? 0 : rows);
   }
 
   @Override

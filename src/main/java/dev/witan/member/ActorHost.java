@@ -20,6 +20,7 @@ import dev.witan.member.replica.Host;
 import dev.witan.member.replica.MemberStatus;
 import dev.witan.member.replica.Replica;
 import dev.witan.member.start.Resources;
+import dev.witan.member.upkeep.CodeChanges;
 import dev.witan.member.upkeep.DiskUpkeep;
 import dev.witan.member.upkeep.SnapshotSchedule;
 import dev.witan.memory.HeapShares;
@@ -82,6 +83,7 @@ final class ActorHost implements Host<Applied, Answer> {
   private final SnapshotSchedule snapshots;
   private final Consumer<String> warnings;
   private final DiskUpkeep disk;
+  private final CodeChanges codeChanges = new CodeChanges();
   private long releasedIndex;
   private long releasedAt;
   private long claimedCluster;
@@ -257,6 +259,7 @@ final class ActorHost implements Host<Applied, Answer> {
     // Until it has founded a cluster, a restored member needs the snapshot that says so.
     if (applied.configuration().getClusterId() != 0
         && snapshots.begin(applied.index(), applied.view().heapBytes())) {
+      codeChanges.snapshotBegan(applied);
       onDisk(
           () ->
               member.tell(
@@ -270,6 +273,7 @@ final class ActorHost implements Host<Applied, Answer> {
     disk.tick(now);
     shared.diskBytes = disk.diskBytes();
     if (disk.takeWishForSnapshot()) snapshots.want();
+    codeChanges.tick(replica, snapshots, now);
     save(replica.applied(), replica.raft().term(), claimedCluster);
     if (now - releasedAt >= RELEASE_MILLIS) release(replica.raft(), now);
     StoreView view = shared.view;
@@ -298,6 +302,7 @@ final class ActorHost implements Host<Applied, Answer> {
 
   void snapshotEnded(Internal.SnapshotEnded ended, Raft raft) {
     snapshots.ended(ended.index(), ended.saved());
+    if (ended.saved()) codeChanges.snapshotSaved();
     // It was about the snapshot that has just been replaced.
     boolean unused = disk.takeWishForSnapshot();
     release(raft, Clocks.millis());

@@ -37,6 +37,7 @@ import dev.witan.store.kv.StoreErrors;
 import dev.witan.store.kv.StoreView;
 import dev.witan.store.machine.MachineCatalog;
 import dev.witan.store.machine.MachineException;
+import dev.witan.watch.TopicWaiters;
 import dev.witan.watch.WatchRegistry;
 import dev.witan.wire.Result;
 import dev.witan.wire.Ropes;
@@ -271,6 +272,11 @@ public final class Member implements LocalMember {
   @Override
   public WatchRegistry watches() {
     return shared.watches;
+  }
+
+  @Override
+  public TopicWaiters topics() {
+    return shared.topics;
   }
 
   @Override

@@ -95,7 +95,7 @@ final class MemberActor extends AbstractBehavior<Command> {
             peers,
             warning -> eventLogger.warn(warning, Clocks.millis()));
     var random = new SplittableRandom(new SecureRandom().nextLong());
-    duties = StoreDuties.of(begin.start(), random, shared.callers::execute);
+    duties = StoreDuties.of(begin.start(), random, shared.callers::execute, host::clockMicros);
     replica = new Replica<>(begin.start(), begin.state(), applied, duties, random, now, host);
     upkeep =
         new Upkeep(
@@ -256,6 +256,8 @@ final class MemberActor extends AbstractBehavior<Command> {
     stalls.observe(replica.stalledMillis());
     upkeep.tick(now, shared.swept.isDone(), () -> shared.view);
     shared.watches.tick(now);
+    shared.topics.tick(now);
+    resources.machines().counters.tick(now);
     host.tick(replica, now);
     if (replica.raft().clusterId() == 0 && now >= patientUntil)
       eventLogger.awaitFounders(replica.unreachedVoters(), now);

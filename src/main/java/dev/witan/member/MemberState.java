@@ -14,6 +14,7 @@ import dev.witan.memory.HeapShares;
 import dev.witan.net.Clocks;
 import dev.witan.store.Store;
 import dev.witan.store.kv.StoreView;
+import dev.witan.watch.TopicWaiters;
 import dev.witan.watch.WatchRegistry;
 import dev.witan.wire.Result;
 import java.util.concurrent.CompletableFuture;
@@ -34,6 +35,7 @@ final class MemberState {
   final RecentEvents recentEvents = new RecentEvents();
   final MemberPoll poll = new MemberPoll();
   final WatchRegistry watches;
+  final TopicWaiters topics;
   final Executor callers;
   final Quota quota;
   final HeapShares heap;
@@ -73,6 +75,7 @@ final class MemberState {
     this.heap = heap;
     this.callers = callers;
     watches = new WatchRegistry(task -> callers.execute(() -> runOrFail(task)));
+    topics = new TopicWaiters(callers);
     this.quota = quota;
     metrics = new Metrics(() -> status, () -> view, quota, watches);
     metrics.measureMemory(() -> view, heap, quota, this::fileBytes);
@@ -123,6 +126,7 @@ final class MemberState {
   void publish(StoreView latest) {
     view = latest;
     watches.publish(latest);
+    topics.publish(latest);
   }
 
   void end(Ending ending) {

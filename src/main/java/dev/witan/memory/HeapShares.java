@@ -24,6 +24,10 @@ public record HeapShares(long heapBytes) {
     /** What slow readers keep alive. They also get what the index leaves unused. */
     OPEN_VIEWS(32, 0, Integer.MAX_VALUE),
     VALUE_CACHE(48, 0, 256),
+    /**
+     * Entities' rows that have not been flushed. The store takes half of its value cache's size.
+     */
+    ROW_BUFFER(96, 0, 16),
     /** Applied entries that are kept for followers. */
     LOG_TAIL(48, 0, 32),
     /** Entries that wait to be written or applied. */

@@ -231,7 +231,7 @@ final class Leader implements Role {
     if (changes.isHandingOver() || node.isBacklogged(node.log.lastIndex())) return;
     if (proposal.getSequence() <= appended.getOrDefault(proposal.getOrigin(), 0L)) return;
     appended.put(proposal.getOrigin(), proposal.getSequence());
-    node.append(Entry.newBuilder().setProposal(proposal));
+    node.append(Entry.newBuilder().setProposal(proposal).setTimeMillis(node.logTime));
   }
 
   private void advanceCommit() {

@@ -216,7 +216,7 @@ final class Progress {
   }
 
   private void probe() {
-    if (sent >= node.log.baseIndex()) {
+    if (sent >= node.log.baseIndex() && (sent > 0 || !node.newcomersNeedSnapshot)) {
       send(List.of(), true);
     } else if (awaitsWhatWasRead()) {
       send(readThrough, List.of(), true);

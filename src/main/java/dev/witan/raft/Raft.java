@@ -220,6 +220,21 @@ public final class Raft {
     node.applierStalled = stalled;
   }
 
+  /** If this member leads, it writes this time on the proposals that it appends. 0 writes none. */
+  public void stampWith(long timeMillis) {
+    node.logTime = timeMillis;
+  }
+
+  /** The time on the last proposal that it holds, committed or not, or 0. */
+  public long latestStamp() {
+    return node.log.latestTime();
+  }
+
+  /** Says whether the start of the log needs code that a newcomer may not have been given. */
+  public void newcomersNeedSnapshot(boolean needed) {
+    node.newcomersNeedSnapshot = needed;
+  }
+
   public void snapshotEnded(Envelope offer) {
     if (offer.getTerm() != node.term() || !(role instanceof Leader leader)) return;
     Progress follower = leader.followers.find(offer.getTo());

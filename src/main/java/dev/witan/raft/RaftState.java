@@ -50,6 +50,12 @@ final class RaftState {
 
   boolean applierStalled;
 
+  /** What a leader writes on the proposals that it appends, or 0. */
+  long logTime;
+
+  /** Whether a follower with an empty log is to get a snapshot, though the whole log is at hand. */
+  boolean newcomersNeedSnapshot;
+
   private final long seedClusterId;
   private boolean removed;
   private long term;

@@ -79,6 +79,7 @@ public final class Server implements AutoCloseable {
 
   public static Server start(Settings settings, MachineCatalog machines, TestHooks hooks)
       throws StartupException {
+    MachineCatalog all = MachineJars.addTo(machines, settings.machineJars());
     var log = new MemberLog(settings.name());
     TlsSetup tls;
     try {
@@ -87,7 +88,7 @@ public final class Server implements AutoCloseable {
       throw new StartupException(e);
     }
     Optional<DiscoveryLoop> discovery = discovery(settings, tls, log);
-    var dependencies = new MemberRun.Dependencies(settings, machines, hooks, tls, log, discovery);
+    var dependencies = new MemberRun.Dependencies(settings, all, hooks, tls, log, discovery);
     Server server;
     try {
       server = new Server(dependencies, MemberRun.open(dependencies, new StartIdentity.Recorded()));

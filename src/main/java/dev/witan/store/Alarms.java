@@ -34,7 +34,10 @@ public final class Alarms {
         .build();
   }
 
-  /** Whether the command may make the store larger, whichever way a transaction goes. */
+  /**
+   * Whether the command may make the store larger, whichever way a transaction goes. An entity's
+   * command is judged later, by what it has written.
+   */
   public static boolean takesSpace(Command command) {
     return command.hasPut()
         || command.hasLeaseGrant()
@@ -53,6 +56,7 @@ public final class Alarms {
             || command.hasLeaseCheckpoints()
             || command.hasHashCheck()
             || command.hasHashReport()
+            || command.hasCodeChangesSaved()
             || command.hasBumpRevision();
     if (!harmless && isRaised(alarms, AlarmType.CORRUPT)) return Optional.of(StoreErrors.CORRUPT);
     if (isRaised(alarms, AlarmType.NOSPACE) && takesSpace(command))

@@ -111,6 +111,7 @@ final class LeaseWrites {
   private void end(long id) {
     keyspace.leases.keysOf(id).forEach(new Writes(keyspace, false)::delete);
     keyspace.leases = keyspace.leases.without(id);
+    keyspace.machines.leaseEnded(id);
     touched.add(id);
   }
 }

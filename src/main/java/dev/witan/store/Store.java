@@ -28,7 +28,6 @@ import dev.witan.wire.etcd.TxnRequest;
 import dev.witan.wire.log.Configuration;
 import dev.witan.wire.store.AccessChange;
 import dev.witan.wire.store.Command;
-import dev.witan.wire.v1.MachineRequest;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
@@ -40,7 +39,6 @@ import java.util.function.Consumer;
 public final class Store implements AutoCloseable {
   private final Keyspace keyspace;
   private final LeaseWrites leases;
-  private MachineCatalog catalog = MachineCatalog.EMPTY;
 
   private TxnPath.Bounds bounds = TxnPath.Bounds.ALL;
 
@@ -95,7 +93,7 @@ public final class Store implements AutoCloseable {
                   .map(writes::txn),
               before,
               command);
-      default -> applyBesideKeys(command).map(Answer::of);
+      default -> applyBesideKeys(command, before).map(Answer::of);
     };
   }
 
@@ -106,7 +104,7 @@ public final class Store implements AutoCloseable {
     bounds = protocolVersion >= 2 ? TxnPath.Bounds.ALL : TxnPath.Bounds.KEYS;
   }
 
-  private Result<Message> applyBesideKeys(Command command) {
+  private Result<Message> applyBesideKeys(Command command, StoreView before) {
     return switch (command.getActionCase()) {
       case COMPACT -> compact(command.getCompact().getRevision());
       case BUMP_REVISION -> compact(keyspace.skip(command.getBumpRevision()));
@@ -117,7 +115,16 @@ public final class Store implements AutoCloseable {
       case LEASE_CHECKPOINTS -> Result.ok(leases.checkpoint(command.getLeaseCheckpoints()));
       case ALARM -> Result.ok(Alarms.apply(keyspace, command.getAlarm()));
       case ACCESS -> changeAccess(command.getAccess());
-      case MACHINE -> submit(command.getMachine());
+      case MACHINE,
+          ENTITY,
+          MACHINE_TICK,
+          ACKNOWLEDGE,
+          UNSUBSCRIBE,
+          RETIRE,
+          RESOLVE,
+          CODE_CHANGES_SAVED ->
+          keyspace.machines.apply(
+              command, before.userOf(command.getCaller()), before, before::holds);
       case HASH_CHECK, HASH_REPORT -> Result.ok(keyspace.header());
       case PUT, DELETE_RANGE, TXN, ACTION_NOT_SET ->
           throw new IllegalArgumentException("A command of no known kind");
@@ -128,6 +135,13 @@ public final class Store implements AutoCloseable {
   public void beginAt(long clockMicros) {
     long revision = keyspace.revision();
     keyspace.compact(keyspace.skip(FirstRevision.of(revision, clockMicros) - revision));
+    keyspace.machines.edit(
+        states -> states.refounded(offset -> FirstRevision.of(offset, clockMicros)));
+  }
+
+  /** To be called with the time of each entry, before that is applied. */
+  public void advanceTime(long millis) {
+    keyspace.machines.advanceTime(millis);
   }
 
   /**
@@ -173,13 +187,18 @@ public final class Store implements AutoCloseable {
   }
 
   /**
-   * Gives the store the code of its state machines.
+   * Gives the store the code of its machines.
    *
    * @throws MachineException if a version that is in effect is not among them
    */
   public void use(MachineCatalog machines) {
-    machines.requireAllOf(keyspace.peek().machines());
-    catalog = machines;
+    machines.requireAllOf(keyspace.machines.states());
+    useIfNeeded(machines);
+  }
+
+  /** The same, but it is only an entry that needs a missing version which throws. */
+  public void useIfNeeded(MachineCatalog machines) {
+    keyspace.machines.use(machines);
   }
 
   /**
@@ -188,7 +207,7 @@ public final class Store implements AutoCloseable {
    * @throws MachineException if one takes effect that this member no longer has
    */
   public void upgradeMachines(Configuration members, Consumer<String> news) {
-    keyspace.machines = keyspace.machines.upgrade(catalog, members, news);
+    keyspace.machines.upgrade(members, news);
   }
 
   /** The leases that were granted, renewed, checkpointed or ended since the last call. */
@@ -200,17 +219,6 @@ public final class Store implements AutoCloseable {
     return command.hasCaller() && keyspace.access.isEnabled()
         ? keyspace.peek().refusal(command.getCaller(), rights -> rights.may(command))
         : Optional.empty();
-  }
-
-  private Result<Message> submit(MachineRequest request) {
-    return keyspace
-        .machines
-        .run(catalog, request)
-        .map(
-            outcome -> {
-              keyspace.machines = outcome.next();
-              return outcome.response();
-            });
   }
 
   private Result<Message> changeAccess(AccessChange change) {

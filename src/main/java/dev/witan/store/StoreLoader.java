@@ -67,13 +67,16 @@ public final class StoreLoader implements StoreRecords.Sink {
     begun.leases = LeaseTable.NONE.renewedThrough(start.getLastRenewal());
     begun.alarms = start.getAlarmsList();
     if (start.hasAccess()) begun.access = Access.of(start.getAccess());
+    begun.machines.edit(states -> states.with(start.getMachines().toBuilder()));
     return begun;
   }
 
   /** A lease comes before the keys that name it. */
   private void add(StoreRecord record, Keyspace into) throws IOException {
     switch (record.getContentCase()) {
-      case MACHINE -> into.machines = into.machines.with(record.getMachine());
+      case MACHINE -> into.machines.edit(states -> states.with(record.getMachine()));
+      case TOPIC -> into.machines.edit(states -> states.with(record.getTopic()));
+      case ROW -> StoreRecords.write(record.getRow(), values.engine.rows());
       case LEASE -> into.leases = into.leases.with(record.getLease());
       case INDEXED_BASE -> add(record.getIndexedBase(), into, into::index);
       case INDEXED_CHANGE -> {
@@ -86,7 +89,7 @@ public final class StoreLoader implements StoreRecords.Sink {
         record.getGarbage().getValueIdsList().forEach(values.engine::delete);
         values.givenAlready(record.getGarbage().getLastValueId());
       }
-      case END -> {}
+      case END -> values.engine.rows().commit();
       default -> throw StoreRecords.unexpected(record);
     }
     long taken = into.peek().indexBytes();

@@ -1,7 +1,7 @@
 package dev.witan.testkit;
 
 import dev.witan.api.ClientSettings;
-import dev.witan.api.StateMachine;
+import dev.witan.api.Machine;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.HashMap;
@@ -14,7 +14,7 @@ import java.util.function.UnaryOperator;
 final class ClusterPlan {
   final Map<String, Object> settings = new HashMap<>();
   int size = 3;
-  List<StateMachine<?, ?, ?>> machines = List.of();
+  List<Machine> machines = List.of();
   boolean realNetwork;
   boolean discovery;
 

@@ -4,9 +4,9 @@ import static java.util.Map.entry;
 import static java.util.stream.Collectors.joining;
 
 import com.google.common.base.Suppliers;
+import dev.witan.api.Machine;
 import dev.witan.api.MembershipChange;
 import dev.witan.api.Settings;
-import dev.witan.api.StateMachine;
 import dev.witan.raft.config.Configurations;
 import dev.witan.wire.log.Configuration;
 import java.util.ArrayList;
@@ -27,7 +27,7 @@ final class MemberFactory {
   private final ClusterResources resources;
   private final ClusterObserver observer;
   private final List<TestMember> all;
-  private final List<StateMachine<?, ?, ?>> machines;
+  private final List<Machine> machines;
   private final Supplier<Map<String, Object>> common;
   private final int founders;
   private final boolean discovery;

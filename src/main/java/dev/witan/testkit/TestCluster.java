@@ -5,10 +5,10 @@ import static com.google.common.base.Preconditions.checkArgument;
 import dev.witan.Witan;
 import dev.witan.api.ClientSettings;
 import dev.witan.api.Keys;
+import dev.witan.api.Machine;
 import dev.witan.api.MemberInfo;
 import dev.witan.api.MembershipChange;
 import dev.witan.api.Settings;
-import dev.witan.api.StateMachine;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Collections;
@@ -50,7 +50,7 @@ public final class TestCluster implements AutoCloseable {
       return this;
     }
 
-    public Builder machines(StateMachine<?, ?, ?>... machines) {
+    public Builder machines(Machine... machines) {
       plan.machines = List.of(machines);
       return this;
     }

@@ -8,12 +8,12 @@ import dev.witan.HostAttachment;
 import dev.witan.Witan;
 import dev.witan.api.ClientSettings;
 import dev.witan.api.Failed;
+import dev.witan.api.Machine;
 import dev.witan.api.MemberInfo;
 import dev.witan.api.MembershipChange;
 import dev.witan.api.MembershipOutcome;
 import dev.witan.api.MembershipRequest;
 import dev.witan.api.Settings;
-import dev.witan.api.StateMachine;
 import dev.witan.api.WitanException;
 import dev.witan.member.Member;
 import dev.witan.member.replica.MemberStatus;
@@ -51,15 +51,11 @@ public final class TestMember {
   private volatile long givenId;
   private volatile boolean removed;
   private volatile @Nullable Run run;
-  private List<StateMachine<?, ?, ?>> machines;
+  private List<Machine> machines;
   private @Nullable TestBridge bridge;
   private boolean closed;
 
-  TestMember(
-      ClusterResources resources,
-      String name,
-      Settings common,
-      List<StateMachine<?, ?, ?>> machines) {
+  TestMember(ClusterResources resources, String name, Settings common, List<Machine> machines) {
     this.resources = resources;
     this.name = name;
     this.machines = machines;
@@ -237,7 +233,7 @@ public final class TestMember {
   }
 
   /** Restarts with these state machines in place of all that it had. Later restarts keep them. */
-  public synchronized void restartWith(StateMachine<?, ?, ?>... machines) {
+  public synchronized void restartWith(Machine... machines) {
     this.machines = List.of(machines);
     restart();
   }

@@ -34,6 +34,10 @@ public record RpcError(Code code, String message, Reason reason, boolean inDoubt
     FUTURE_REVISION,
     LEASE_GONE,
     MACHINE,
+    /** Not every member has been seen to have it. Soon after a start, that passes. */
+    MACHINE_ABSENT,
+    MACHINE_FULL,
+    REQUEST_FORGOTTEN,
     INVALID,
     STOPPED
   }

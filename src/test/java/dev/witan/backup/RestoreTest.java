@@ -15,6 +15,7 @@ import dev.witan.memory.HeapShares;
 import dev.witan.store.Store;
 import dev.witan.store.index.KeyRange;
 import dev.witan.store.kv.StoreView;
+import dev.witan.store.machine.MachineCatalog;
 import dev.witan.support.Folders;
 import dev.witan.support.InMemory;
 import dev.witan.support.Stores;
@@ -111,6 +112,7 @@ class RestoreTest {
     StoppedMember.read(
         directory.resolve("data"),
         directory.resolve("scratch"),
+        MachineCatalog.EMPTY,
         (view, unconfirmed) -> lent.add(view));
     StoreView restored = lent.get(0);
     assertThat(restored.alarms()).isEmpty();

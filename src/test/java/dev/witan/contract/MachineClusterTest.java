@@ -37,7 +37,7 @@ class MachineClusterTest {
 
       TestMember rolledBack = cluster.member(0);
       rolledBack.restartWith(Tally.V1);
-      awaitFault(cluster, rolledBack, "needs version 2 of the state machine tally");
+      awaitFault(cluster, rolledBack, "needs version 2 of the machine tally");
       rolledBack.restartWith(Tally.V2);
       assertThat(sum(rolledBack.embedded())).isEqualTo(sum(cluster.client()));
     }
@@ -60,9 +60,9 @@ class MachineClusterTest {
       var expected = new Machines.Replied<>(60L, 2);
 
       away.restartWith(new StateMachine<?, ?, ?>[0]);
-      awaitFault(cluster, away, "needs version 2 of the state machine tally");
+      awaitFault(cluster, away, "needs version 2 of the machine tally");
       assertThatThrownBy(() -> leader.restartWith(Tally.V1))
-          .hasMessageContaining("needs version 2 of the state machine tally");
+          .hasMessageContaining("needs version 2 of the machine tally");
       leader.restartWith(Tally.V2.withoutMigration());
       away.restartWith(Tally.V2);
       for (TestMember member : cluster.members())
@@ -85,7 +85,7 @@ class MachineClusterTest {
         assertThat(stoppedBeforeItFoundALeader).hasMessageContaining("m2 stopped");
       }
       TestMember joiner = cluster.member(2);
-      awaitFault(cluster, joiner, "needs version 1 of the state machine tally");
+      awaitFault(cluster, joiner, "needs version 1 of the machine tally");
       joiner.restartWith(Tally.V2);
       cluster.promote(joiner);
       assertThat(add(joiner.embedded(), 1)).isEqualTo(new Machines.Replied<>(8L, 1));

@@ -17,6 +17,7 @@ import dev.witan.store.kv.Answer;
 import dev.witan.store.kv.StoreView;
 import dev.witan.store.machine.MachineCatalog;
 import dev.witan.support.MemoryEngine;
+import dev.witan.watch.TopicWaiters;
 import dev.witan.watch.WatchRegistry;
 import dev.witan.wire.Result;
 import dev.witan.wire.RpcError;
@@ -197,6 +198,11 @@ public final class InMemoryMember implements LocalMember {
   @Override
   public WatchRegistry watches() {
     return watches;
+  }
+
+  @Override
+  public TopicWaiters topics() {
+    return new TopicWaiters(Runnable::run);
   }
 
   @Override

@@ -2,6 +2,7 @@ package dev.witan.support;
 
 import com.google.protobuf.ByteString;
 import dev.witan.store.values.EngineException;
+import dev.witan.store.values.MemoryRows;
 import dev.witan.store.values.ValueEngine;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -14,17 +15,28 @@ public final class MemoryEngine implements ValueEngine {
   private final Map<Long, Optional<ByteString>> gathered = new LinkedHashMap<>();
   private int reads;
 
+  private final MemoryRows rows;
+
+  /** What was committed at one moment. */
+  public record Checkpoint(Map<Long, ByteString> values, MemoryRows rows) {}
+
   public MemoryEngine() {
-    this(Map.of());
+    this(new Checkpoint(Map.of(), new MemoryRows()));
   }
 
-  public MemoryEngine(Map<Long, ByteString> checkpoint) {
-    committed = new HashMap<>(checkpoint);
+  public MemoryEngine(Checkpoint checkpoint) {
+    committed = new HashMap<>(checkpoint.values());
+    rows = checkpoint.rows().copy();
+  }
+
+  @Override
+  public MemoryRows rows() {
+    return rows;
   }
 
   /** Without what has not been committed. */
-  public synchronized Map<Long, ByteString> checkpoint() {
-    return Map.copyOf(committed);
+  public synchronized Checkpoint checkpoint() {
+    return new Checkpoint(Map.copyOf(committed), rows.copy());
   }
 
   public synchronized int reads() {

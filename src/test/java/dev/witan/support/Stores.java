@@ -16,6 +16,8 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicReference;
 
 /** Stores over an engine in memory, and their answers as plain messages. */
 public final class Stores {
@@ -38,12 +40,43 @@ public final class Stores {
     }
   }
 
-  public static ByteString index(OpenView view) {
-    try (ByteString.Output out = ByteString.newOutput()) {
-      view.writeIndexTo(out);
-      return out.toByteString();
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
+  /** A snapshot: its index, and its checkpoint of the engine. */
+  public record Image(ByteString index, MemoryEngine.Checkpoint checkpoint) {
+    /** As a start opens it. It has no cache, so every read reaches the engine. */
+    public Store load() {
+      return load(0);
+    }
+
+    public Store load(long cacheBytes) {
+      try {
+        var loader = new StoreLoader(new MemoryEngine(checkpoint), cacheBytes, Long.MAX_VALUE);
+        StoreRecords.read(index.newInput(), loader);
+        return loader.finish().orElseThrow();
+      } catch (IOException e) {
+        throw new UncheckedIOException(e);
+      }
+    }
+  }
+
+  /** Empty if rows have been flushed since the view. */
+  public static Optional<Image> image(OpenView view) {
+    var engine = (MemoryEngine) view.view().orElseThrow().engine();
+    var cut = new AtomicReference<MemoryEngine.Checkpoint>();
+    return view.checkpoint(() -> cut.set(engine.checkpoint()))
+        .map(
+            index -> {
+              try (ByteString.Output out = ByteString.newOutput()) {
+                index.writeTo(out);
+                return new Image(out.toByteString(), cut.get());
+              } catch (IOException e) {
+                throw new UncheckedIOException(e);
+              }
+            });
+  }
+
+  public static Image image(StoreView store) {
+    try (OpenView view = store.open(OpenView.Use.SNAPSHOT).orElseThrow()) {
+      return image(view).orElseThrow();
     }
   }
 
@@ -66,19 +99,8 @@ public final class Stores {
     }
   }
 
-  /** As a start opens a snapshot. It has no cache, so every read reaches the engine. */
-  public static Store load(ByteString index, Map<Long, ByteString> checkpoint) {
-    try {
-      var loader = new StoreLoader(new MemoryEngine(checkpoint), 0, Long.MAX_VALUE);
-      StoreRecords.read(index.newInput(), loader);
-      return loader.finish().orElseThrow();
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
-  }
-
   public static Map<Long, ByteString> checkpoint(StoreView view) {
-    return ((MemoryEngine) view.engine()).checkpoint();
+    return ((MemoryEngine) view.engine()).checkpoint().values();
   }
 
   public static RangeResponse range(StoreView view, RangeRequest request) {

@@ -1,7 +1,9 @@
 package dev.witan.cli.snapshot;
 
 import static dev.witan.cli.shell.Syntax.option;
+import static java.util.Objects.requireNonNull;
 
+import com.google.common.base.Splitter;
 import dev.witan.backup.BackupDraft;
 import dev.witan.backup.BackupException;
 import dev.witan.backup.BackupFolder;
@@ -24,7 +26,10 @@ import dev.witan.journal.StorageException;
 import dev.witan.member.observe.MemberLog;
 import dev.witan.member.start.MemberException;
 import dev.witan.member.start.StoppedMember;
+import dev.witan.server.MachineJars;
+import dev.witan.server.StartupException;
 import dev.witan.store.index.KeyRange;
+import dev.witan.store.machine.MachineCatalog;
 import dev.witan.wire.Result;
 import dev.witan.wire.RpcError;
 import dev.witan.wire.etcd.RangeRequest;
@@ -37,6 +42,7 @@ import java.nio.file.Path;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.TimeUnit;
@@ -65,6 +71,10 @@ public record SnapshotSave(Terminal terminal, SnapshotWork work, Path file) {
             "If FILE is a folder, the backup goes in there, named by the time.")
         .flags(
             option("--data-dir", "DIR", "Read a stopped member's directory, and call no cluster."),
+            option(
+                "--machine-jars",
+                "JARS",
+                "With --data-dir: the code of its state machines and entity types, as the server takes it."),
             option("--keep", "N", "With a folder: delete all but the latest N backups there."))
         .asClient()
         .examples(
@@ -104,20 +114,37 @@ public record SnapshotSave(Terminal terminal, SnapshotWork work, Path file) {
       if (arguments.hasMatchedOption("--endpoints"))
         throw new UsageException("Save from --data-dir or from --endpoints, not from both.");
       return fromDirectory(
-          SnapshotWork.path("--data-dir", arguments.matchedOptionValue("--data-dir", "")));
+          SnapshotWork.path("--data-dir", arguments.matchedOptionValue("--data-dir", "")),
+          machines(arguments));
     }
     try (Connections connections = new ConnectionFlags(arguments, terminal).connections()) {
       return fromCluster(connections);
     }
   }
 
-  private Saved fromDirectory(Path directory)
+  private static MachineCatalog machines(ParseResult arguments) throws BackupException {
+    List<Path> jars =
+        Splitter.on(',')
+            .trimResults()
+            .omitEmptyStrings()
+            .splitToStream(arguments.matchedOptionValue("--machine-jars", ""))
+            .map(jar -> SnapshotWork.path("--machine-jars", jar))
+            .toList();
+    try {
+      return MachineJars.addTo(MachineCatalog.EMPTY, jars);
+    } catch (StartupException e) {
+      throw new BackupException(requireNonNull(e.getMessage()));
+    }
+  }
+
+  private Saved fromDirectory(Path directory, MachineCatalog machines)
       throws BackupException, StorageException, MemberException {
     try (var draft = new BackupDraft(file)) {
       terminal.progress("Reading " + directory);
       StoppedMember.read(
           directory,
           draft.scratch(),
+          machines,
           (view, unconfirmed) -> {
             if (unconfirmed > 0)
               terminal.note(

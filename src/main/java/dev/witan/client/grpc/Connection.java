@@ -177,6 +177,16 @@ public final class Connection {
               needsLeader)
           .invoke(requests.mapMaterializedValue(any -> NotUsed.notUsed()))
           .initialTimeout(client.settings().timeout());
+    if (rpc instanceof Rpc.ServerStreaming<Q, R> streaming)
+      return requests
+          .flatMapConcat(
+              withHeaders(
+                      streaming.stub().apply(stubs),
+                      StreamResponseRequestBuilder::addHeader,
+                      token,
+                      needsLeader)
+                  ::invoke)
+          .initialTimeout(client.settings().timeout());
     Context.CancellableContext context = Context.ROOT.withCancellation();
     return requests
         .mapAsync(1, request -> invoke((Rpc.Unary<Q, R>) rpc, request, token, needsLeader, context))

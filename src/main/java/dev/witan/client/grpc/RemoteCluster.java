@@ -15,6 +15,7 @@ import dev.witan.wire.RpcException;
 import dev.witan.wire.etcd.MemberListRequest;
 import dev.witan.wire.etcd.RangeRequest;
 import dev.witan.wire.etcd.TxnRequest;
+import dev.witan.wire.v1.EntityQueryRequest;
 import io.grpc.Status.Code;
 import java.net.URI;
 import java.time.Duration;
@@ -117,7 +118,10 @@ public final class RemoteCluster implements Backend {
       Rpc<Q, R> rpc, Q request, Duration timeout) {
     // A member that is cut off refuses such a call at once, so it is safe to take elsewhere.
     boolean needsLeader =
-        !(request instanceof RangeRequest range && range.getSerializable()) && rpc != Rpc.STATUS;
+        !(request instanceof RangeRequest range && range.getSerializable())
+            && !(request instanceof EntityQueryRequest query && query.getSerializable())
+            && rpc != Rpc.STATUS
+            && rpc != Rpc.MACHINES;
     return call(rpc, request, timeout, needsLeader);
   }
 

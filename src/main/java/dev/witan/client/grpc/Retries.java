@@ -8,6 +8,7 @@ import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.function.IntPredicate;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 import org.apache.pekko.actor.typed.ActorSystem;
 import org.apache.pekko.pattern.Patterns;
@@ -32,6 +33,25 @@ public record Retries(Backend backend, ActorSystem<?> system) {
         () -> backend.call(rpc, request, Comparators.min(each, until(deadline))));
   }
 
+  /**
+   * For a call on entities that is harmless to repeat. Even an embedded member gets it again, and
+   * overload is waited out, as is the moment after a start in which a type is not yet in effect.
+   */
+  public <Q extends Message, R extends Message> CompletionStage<R> patiently(
+      Rpc<Q, R> rpc, Q request) {
+    long deadline = System.nanoTime() + backend.timeout().toNanos();
+    Duration each = backend.failsOver() ? backend.timeout().dividedBy(3) : backend.timeout();
+    return from(
+        1,
+        false,
+        error ->
+            error.isPassing()
+                || error.reason() == RpcError.Reason.OVERLOADED
+                || error.reason() == RpcError.Reason.MACHINE_ABSENT,
+        tries -> until(deadline).compareTo(PAUSE.plus(PAUSE)) > 0,
+        () -> backend.call(rpc, request, Comparators.min(each, until(deadline))));
+  }
+
   public <Q extends Message, R extends Message> CompletionStage<R> once(Rpc<Q, R> rpc, Q request) {
     long deadline = System.nanoTime() + backend.timeout().toNanos();
     // A write that is sent with too little time left would turn a clean refusal into doubt.
@@ -45,7 +65,12 @@ public record Retries(Backend backend, ActorSystem<?> system) {
   /** With a schedule of the caller's: {@code mayGoOn} is told how many tries there have been. */
   public <R> CompletionStage<R> run(
       boolean repeatable, IntPredicate mayGoOn, Supplier<CompletionStage<R>> attempt) {
-    return from(1, false, repeatable, mayGoOn, attempt);
+    return from(
+        1,
+        false,
+        error -> backend.failsOver() && error.isPassing() && (repeatable || !error.inDoubt()),
+        mayGoOn,
+        attempt);
   }
 
   /** Pekko's scheduler refuses more ticks than an int can count. */
@@ -62,22 +87,21 @@ public record Retries(Backend backend, ActorSystem<?> system) {
   private <R> CompletionStage<R> from(
       int tries,
       boolean inDoubt,
-      boolean repeatable,
+      Predicate<RpcError> worthRepeating,
       IntPredicate mayGoOn,
       Supplier<CompletionStage<R>> attempt) {
     return attempt
         .get()
         .exceptionallyCompose(
             failure -> {
-              RpcError error = RpcError.of(failure);
-              boolean doubt = inDoubt || error.inDoubt();
-              return backend.failsOver()
-                      && error.isPassing()
-                      && (repeatable || !doubt)
-                      && mayGoOn.test(tries)
+              RpcError latest = RpcError.of(failure);
+              RpcError error = latest.withDoubt(inDoubt || latest.inDoubt());
+              return worthRepeating.test(error) && mayGoOn.test(tries)
                   ? Patterns.after(
-                      PAUSE, system, () -> from(tries + 1, doubt, repeatable, mayGoOn, attempt))
-                  : CompletableFuture.failedStage(new RpcException(error.withDoubt(doubt)));
+                      PAUSE,
+                      system,
+                      () -> from(tries + 1, error.inDoubt(), worthRepeating, mayGoOn, attempt))
+                  : CompletableFuture.failedStage(new RpcException(error));
             });
   }
 }

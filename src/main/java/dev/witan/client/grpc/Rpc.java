@@ -29,11 +29,31 @@ import dev.witan.wire.etcd.TxnRequest;
 import dev.witan.wire.etcd.TxnResponse;
 import dev.witan.wire.etcd.WatchRequest;
 import dev.witan.wire.etcd.WatchResponse;
+import dev.witan.wire.v1.AcknowledgeRequest;
+import dev.witan.wire.v1.AcknowledgeResponse;
+import dev.witan.wire.v1.EntityQueryRequest;
+import dev.witan.wire.v1.EntityQueryResponse;
+import dev.witan.wire.v1.EntitySubmitRequest;
+import dev.witan.wire.v1.EntitySubmitResponse;
+import dev.witan.wire.v1.InspectRequest;
+import dev.witan.wire.v1.InspectResponse;
+import dev.witan.wire.v1.ListMachinesRequest;
+import dev.witan.wire.v1.ListMachinesResponse;
 import dev.witan.wire.v1.ListRequest;
 import dev.witan.wire.v1.MachineRequest;
 import dev.witan.wire.v1.MachineResponse;
 import dev.witan.wire.v1.MembershipClient;
 import dev.witan.wire.v1.Outcome;
+import dev.witan.wire.v1.ResolveRequest;
+import dev.witan.wire.v1.ResolveResponse;
+import dev.witan.wire.v1.RetireRequest;
+import dev.witan.wire.v1.RetireResponse;
+import dev.witan.wire.v1.SetClockRequest;
+import dev.witan.wire.v1.SetClockResponse;
+import dev.witan.wire.v1.SubscribeRequest;
+import dev.witan.wire.v1.SubscribeResponse;
+import dev.witan.wire.v1.UnsubscribeRequest;
+import dev.witan.wire.v1.UnsubscribeResponse;
 import java.util.function.Function;
 import org.apache.pekko.NotUsed;
 import org.apache.pekko.grpc.javadsl.SingleResponseRequestBuilder;
@@ -48,6 +68,9 @@ public sealed interface Rpc<Q extends Message, R extends Message> {
   record Streaming<Q extends Message, R extends Message>(
       String name, Function<Stubs, StreamResponseRequestBuilder<Source<Q, NotUsed>, R>> stub)
       implements Rpc<Q, R> {}
+
+  record ServerStreaming<Q extends Message, R extends Message>(
+      String name, Function<Stubs, StreamResponseRequestBuilder<Q, R>> stub) implements Rpc<Q, R> {}
 
   Rpc<RangeRequest, RangeResponse> RANGE =
       new Unary<>("etcdserverpb.KV/Range", to -> to.kv.get().range());
@@ -79,6 +102,26 @@ public sealed interface Rpc<Q extends Message, R extends Message> {
       new Unary<>("witan.v1.Machines/Submit", to -> to.machines.get().submit());
   Rpc<MachineRequest, MachineResponse> QUERY =
       new Unary<>("witan.v1.Machines/Query", to -> to.machines.get().query());
+  Rpc<EntitySubmitRequest, EntitySubmitResponse> ENTITY_SUBMIT =
+      new Unary<>("witan.v1.Entities/Submit", to -> to.entities.get().submit());
+  Rpc<EntityQueryRequest, EntityQueryResponse> ENTITY_QUERY =
+      new Unary<>("witan.v1.Entities/Query", to -> to.entities.get().query());
+  Rpc<SubscribeRequest, SubscribeResponse> SUBSCRIBE =
+      new ServerStreaming<>("witan.v1.Topics/Subscribe", to -> to.topics.get().subscribe());
+  Rpc<AcknowledgeRequest, AcknowledgeResponse> ACKNOWLEDGE =
+      new Unary<>("witan.v1.Topics/Acknowledge", to -> to.topics.get().acknowledge());
+  Rpc<UnsubscribeRequest, UnsubscribeResponse> UNSUBSCRIBE =
+      new Unary<>("witan.v1.Topics/Unsubscribe", to -> to.topics.get().unsubscribe());
+  Rpc<ListMachinesRequest, ListMachinesResponse> MACHINES =
+      new Unary<>("witan.v1.MachineAdmin/List", to -> to.machineAdmin.get().list());
+  Rpc<InspectRequest, InspectResponse> INSPECT =
+      new Unary<>("witan.v1.MachineAdmin/Inspect", to -> to.machineAdmin.get().inspect());
+  Rpc<RetireRequest, RetireResponse> RETIRE =
+      new Unary<>("witan.v1.MachineAdmin/Retire", to -> to.machineAdmin.get().retire());
+  Rpc<ResolveRequest, ResolveResponse> RESOLVE =
+      new Unary<>("witan.v1.MachineAdmin/Resolve", to -> to.machineAdmin.get().resolve());
+  Rpc<SetClockRequest, SetClockResponse> SET_CLOCK =
+      new Unary<>("witan.v1.MachineAdmin/SetClock", to -> to.machineAdmin.get().setClock());
   Rpc<ListRequest, Outcome> LIST = membership("List", MembershipClient::list);
 
   String name();

@@ -10,8 +10,11 @@ import dev.witan.wire.etcd.KVClient;
 import dev.witan.wire.etcd.LeaseClient;
 import dev.witan.wire.etcd.MaintenanceClient;
 import dev.witan.wire.etcd.WatchClient;
+import dev.witan.wire.v1.EntitiesClient;
+import dev.witan.wire.v1.MachineAdminClient;
 import dev.witan.wire.v1.MachinesClient;
 import dev.witan.wire.v1.MembershipClient;
+import dev.witan.wire.v1.TopicsClient;
 import java.util.function.BiFunction;
 import java.util.function.Supplier;
 import org.apache.pekko.actor.ClassicActorSystemProvider;
@@ -38,6 +41,9 @@ final class Stubs {
   final Supplier<AuthClient> auth = lazily(AuthClient::create);
   final Supplier<MembershipClient> membership = lazily(MembershipClient::create);
   final Supplier<MachinesClient> machines = lazily(MachinesClient::create);
+  final Supplier<EntitiesClient> entities = lazily(EntitiesClient::create);
+  final Supplier<TopicsClient> topics = lazily(TopicsClient::create);
+  final Supplier<MachineAdminClient> machineAdmin = lazily(MachineAdminClient::create);
   private volatile boolean used;
 
   /**

@@ -61,6 +61,13 @@ public final class DirectCalls {
           .mapAsync(1, answer -> reader.whole(answer, call))
           .map(Result::orThrow);
     }
+    if (method.handler() instanceof Method.ServerStream<Message> stream) {
+      CallContext call = start(timeout);
+      return all.take(1)
+          .flatMapConcat(request -> stream.open(request, call))
+          .mapAsync(1, answer -> reader.whole(answer, call))
+          .map(Result::orThrow);
+    }
     return all.take(1)
         .flatMapConcat(
             request ->

@@ -12,6 +12,7 @@ import dev.witan.wire.log.Peer;
 import dev.witan.wire.store.Command;
 import dev.witan.wire.store.HashReport;
 import java.time.Duration;
+import java.util.Map;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.ThreadLocalRandom;
 import org.apache.pekko.actor.typed.ActorRef;
@@ -39,7 +40,7 @@ public final class CorruptionCheck extends AbstractBehavior<CorruptionCheck.Even
 
   private record Interval() implements Event {}
 
-  private record Hashed(long check, int hash) implements Event {}
+  private record Hashed(long check, int hash, Map<String, Long> parts) implements Event {}
 
   private record Overdue(long check) implements Event {}
 
@@ -152,7 +153,9 @@ public final class CorruptionCheck extends AbstractBehavior<CorruptionCheck.Even
     hashing = true;
     waiting = null;
     try {
-      resources.blocking().execute(() -> self.tell(new Hashed(check, view.hash())));
+      resources
+          .blocking()
+          .execute(() -> self.tell(new Hashed(check, view.hash(), view.machines().hashes())));
     } catch (RejectedExecutionException stopping) {
       hashing = false;
     }
@@ -165,7 +168,8 @@ public final class CorruptionCheck extends AbstractBehavior<CorruptionCheck.Even
                 HashReport.newBuilder()
                     .setCheck(hashed.check())
                     .setMember(member.status().id())
-                    .setHash(hashed.hash()))
+                    .setHash(hashed.hash())
+                    .putAllParts(hashed.parts()))
             .build());
     // Members that are down must not hold up the verdict for good.
     timers.startSingleTimer(new Overdue(hashed.check()), TIMEOUT);
@@ -184,6 +188,12 @@ public final class CorruptionCheck extends AbstractBehavior<CorruptionCheck.Even
                     + "Remove the member, which disarms the alarm, and add it anew with an empty directory."
                 : "Raising the CORRUPT alarm: the members' data differs, and no majority shows whose is sound. "
                     + "Start any that are down and compare 'etcdctl endpoint hashkv --cluster' before you replace one.");
+    if (!checks.differingParts().isEmpty())
+      resources
+          .log()
+          .warn(
+              "The members differ in %s. Its code is probably not deterministic, or not the same on every member: mend that first."
+                  .formatted(String.join(", and in ", checks.differingParts())));
     MemberStatus status = member.status();
     if (verdict == HashChecks.Verdict.DISPUTED) {
       // Ours alone would be disarmed once we were gone, though the survivor may be the unsound one.

@@ -12,6 +12,7 @@ import dev.witan.store.FirstRevision;
 import dev.witan.store.Store;
 import dev.witan.store.kv.Answer;
 import dev.witan.store.kv.StoreView;
+import dev.witan.store.machine.MachineErrors;
 import dev.witan.wire.Result;
 import dev.witan.wire.log.Configuration;
 import dev.witan.wire.log.Entry;
@@ -27,9 +28,13 @@ import java.util.function.Consumer;
 /** Applies committed entries to the store. */
 public final class LogApplier {
 
+  /** The replies of entities that one batch may hold for their callers. */
+  private static final long MAX_REPLY_BYTES = 8 << 20;
+
   private final Store store;
   private final List<String> news = new ArrayList<>();
   private Applied applied;
+  private long replyBytes;
 
   public LogApplier(SnapshotMeta snapshot, Store store) {
     this.store = store;
@@ -52,6 +57,7 @@ public final class LogApplier {
       Consumer<Runnable> answers,
       BiConsumer<Command, StoreView> observer) {
     Configuration configuration = applied.configuration();
+    replyBytes = 0;
 
     for (Committed<Answer> committed : batch) {
       Entry entry = committed.entry();
@@ -63,11 +69,12 @@ public final class LogApplier {
       }
       if (!entry.hasProposal()) continue;
       Command command = commandOf(entry);
+      store.advanceTime(entry.getTimeMillis());
       if (command.hasCompact() || command.hasHashCheck() || command.hasHashReport())
         observer.accept(command, store.view());
       Call<Answer> caller = committed.caller();
       if (caller == null) store.applyUnanswered(command);
-      else answers.accept(handOver(store.apply(command), caller));
+      else answers.accept(handOver(withinBound(command, store.apply(command)), caller));
       // A member that is catching up always has entries queued ahead of its next sweep.
       store.keepPace();
     }
@@ -86,6 +93,14 @@ public final class LogApplier {
     }
     store.follow(ProtocolVersion.inEffect(next));
     store.upgradeMachines(next, news::add);
+  }
+
+  /** Small commands may have large replies. A retry gets one that is dropped from the store. */
+  private Result<Answer> withinBound(Command command, Result<Answer> result) {
+    if (!command.hasEntity() || !(result instanceof Result.Ok<Answer> ok)) return result;
+    if (replyBytes > MAX_REPLY_BYTES) return Result.failed(MachineErrors.REPLY_DROPPED);
+    replyBytes += ok.value().toMessage().getSerializedSize();
+    return result;
   }
 
   /** Only the member with the caller keeps what the answer names. */

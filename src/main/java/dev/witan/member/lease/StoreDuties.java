@@ -3,6 +3,7 @@ package dev.witan.member.lease;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.InvalidProtocolBufferException;
 import dev.witan.member.apply.Applied;
+import dev.witan.member.clock.TickKeeper;
 import dev.witan.member.replica.Call;
 import dev.witan.member.replica.Replica;
 import dev.witan.member.replica.StateDuties;
@@ -13,18 +14,23 @@ import dev.witan.store.kv.Answer;
 import dev.witan.wire.store.Caller;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
+import java.util.function.LongSupplier;
 import java.util.random.RandomGenerator;
 
-/** What the store asks of its replica: that leases are timed and renewed, and who is root. */
-public record StoreDuties(LeaseKeeper keeper, LeaseCalls leases)
+/** What the store asks of its replica: that leases and entities are timed, and who is root. */
+public record StoreDuties(LeaseKeeper keeper, LeaseCalls leases, TickKeeper ticks)
     implements StateDuties<Applied, Answer> {
   /** {@code answers} runs the tasks that complete callers' futures. */
   public static StoreDuties of(
-      Replica.Start start, RandomGenerator random, Consumer<Runnable> answers) {
+      Replica.Start start,
+      RandomGenerator random,
+      Consumer<Runnable> answers,
+      LongSupplier wallMicros) {
+    long leaseOrigin = random.nextLong() | 1;
     return new StoreDuties(
-        new LeaseKeeper(
-            start.self().id(), random.nextLong() | 1, start.tuning(), start.checkpointMillis()),
-        new LeaseCalls(answers));
+        new LeaseKeeper(start.self().id(), leaseOrigin, start.tuning(), start.checkpointMillis()),
+        new LeaseCalls(answers),
+        new TickKeeper(start.self().id(), leaseOrigin ^ 2, () -> wallMicros.getAsLong() / 1000));
   }
 
   @Override
@@ -39,17 +45,20 @@ public record StoreDuties(LeaseKeeper keeper, LeaseCalls leases)
   @Override
   public void advance(Raft raft, long elapsedMillis) {
     keeper.advance(raft, elapsedMillis);
+    ticks.advance(raft, elapsedMillis);
   }
 
   @Override
   public void tick(Raft raft, Applied state, long now) {
     keeper.tick(raft, state);
+    ticks.tick(raft, state);
     leases.expire(now);
   }
 
   @Override
   public void applied(Raft raft, Applied state) {
     keeper.applied(raft, state);
+    ticks.applied(raft, state);
   }
 
   @Override

@@ -13,6 +13,7 @@ import dev.witan.store.auth.Access;
 import dev.witan.store.kv.Answer;
 import dev.witan.store.kv.StoreView;
 import dev.witan.store.machine.MachineCatalog;
+import dev.witan.watch.TopicWaiters;
 import dev.witan.watch.WatchRegistry;
 import dev.witan.wire.Result;
 import dev.witan.wire.etcd.LeaseKeepAliveResponse;
@@ -106,6 +107,8 @@ public interface LocalMember {
   boolean isLeaderless();
 
   WatchRegistry watches();
+
+  TopicWaiters topics();
 
   Quota quota();
 

@@ -5,6 +5,8 @@ import dev.witan.store.auth.Rights;
 import dev.witan.store.kv.Answer;
 import dev.witan.store.kv.StoreErrors;
 import dev.witan.store.kv.StoreView;
+import dev.witan.store.rows.RowView;
+import dev.witan.store.values.EngineException;
 import dev.witan.wire.Result;
 import dev.witan.wire.store.Caller;
 import dev.witan.wire.store.Command;
@@ -39,6 +41,23 @@ public record Permit(LocalMember member, Caller caller, Predicate<Rights> need) 
     return latest == view
         ? Result.failed(StoreErrors.STORE_CLOSED)
         : check(latest).flatMap(later -> read(later, read));
+  }
+
+  /**
+   * Reads entities' rows, in the view or in a later one if a flush has overtaken that. It blocks.
+   * Only for a view that this has given.
+   */
+  public <T> Result<T> readRows(StoreView view, Function<StoreView, Result<T>> read) {
+    // The rows of the latest view are always there.
+    RowView rows = view.machines().rows();
+    if (!rows.retain()) return localView().flatMap(later -> readRows(later, read));
+    try {
+      return read.apply(view);
+    } catch (EngineException reportedOrClosed) {
+      return Result.failed(StoreErrors.STORE_CLOSED);
+    } finally {
+      rows.release();
+    }
   }
 
   public CompletionStage<Result<StoreView>> serializableView(Duration timeout) {

@@ -1,11 +1,15 @@
 package dev.witan.member.start;
 
 import dev.witan.engine.ReadOnlyStore;
+import dev.witan.journal.Snapshots;
 import dev.witan.journal.StoppedDirectory;
 import dev.witan.journal.StorageException;
+import dev.witan.member.apply.DeepStack;
 import dev.witan.memory.HeapShares;
 import dev.witan.raft.log.DurableState;
+import dev.witan.store.Store;
 import dev.witan.store.kv.StoreView;
+import dev.witan.store.machine.MachineCatalog;
 import dev.witan.store.machine.MachineException;
 import dev.witan.wire.RpcException;
 import java.nio.file.Path;
@@ -27,15 +31,17 @@ public final class StoppedMember {
    * Changes nothing in the directory.
    *
    * @param scratch a folder for the values in the log, which is made and then deleted
+   * @param machines are needed only if the log since the snapshot has their commands
    */
-  public static <E extends Exception> void read(Path directory, Path scratch, Reader<E> reader)
+  public static <E extends Exception> void read(
+      Path directory, Path scratch, MachineCatalog machines, Reader<E> reader)
       throws StorageException, MemberException, E {
     HeapShares heap = HeapShares.ofThisJvm();
     try (StoppedDirectory stopped = StoppedDirectory.open(directory);
         var store = new ReadOnlyStore(directory, scratch)) {
-      var recovery =
-          new Recovery(
-              store.load(stopped.snapshot(), heap), heap, heap.of(HeapShares.Share.LOG_TAIL));
+      Snapshots.Loaded<Store> snapshot = store.load(stopped.snapshot(), heap);
+      snapshot.state().useIfNeeded(machines.withDeepStack(DeepStack::run));
+      var recovery = new Recovery(snapshot, heap, heap.of(HeapShares.Share.LOG_TAIL));
       stopped.replay(recovery::add);
       DurableState state = recovery.state(directory);
       if (state.lastIndex() == 0) throw StoppedDirectory.noData(directory);
@@ -49,8 +55,8 @@ public final class StoppedMember {
       }
     } catch (MachineException e) {
       throw new MemberException(
-          "The log in %s needs state machines that only their own service has. Start that, even without a quorum, and save from its client port with --endpoints."
-              .formatted(directory));
+          "The log in %s holds commands of state machines or entities, which only their own code can run. Give that with --machine-jars. Or start the member, even without a quorum, and save from its client port with --endpoints. %s"
+              .formatted(directory, e.getMessage()));
     }
   }
 }

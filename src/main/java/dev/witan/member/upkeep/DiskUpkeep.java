@@ -1,14 +1,18 @@
 package dev.witan.member.upkeep;
 
+import com.google.protobuf.ByteString;
 import dev.witan.engine.StoreFiles;
 import dev.witan.net.Clocks;
 import dev.witan.store.kv.OpenView;
 import dev.witan.store.kv.ScrubPlace;
 import dev.witan.store.kv.StoreView;
+import dev.witan.store.rows.RowView;
 import dev.witan.store.values.EngineException;
 import dev.witan.wire.RpcException;
 import java.time.Duration;
+import java.util.Iterator;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -26,6 +30,7 @@ public final class DiskUpkeep {
   private static final long SCRUB_MILLIS = 200;
 
   private static final int SCRUB_VALUES = 40;
+  private static final int SCRUB_ROWS = 500;
   private static final long SCRUB_BYTES = 1 << 20;
   private static final long FIRST_SCRUB_MILLIS = 5000;
   private static final long BETWEEN_SCRUBS_MILLIS = Duration.ofHours(12).toMillis();
@@ -64,6 +69,7 @@ public final class DiskUpkeep {
   private final AtomicBoolean snapshotWanted = new AtomicBoolean();
   private final List<RepeatedTask> tasks;
   private volatile ScrubPlace scrubbed = ScrubPlace.START;
+  private volatile ByteString rowsScrubbed = ByteString.EMPTY;
 
   public DiskUpkeep(
       StoreFiles files, Executor blocking, Supplier<StoreView> latest, long quotaBytes, long now) {
@@ -74,7 +80,8 @@ public final class DiskUpkeep {
     tasks =
         List.of(
             new RepeatedTask(this::reclaim, now),
-            new RepeatedTask(this::scrub, now + FIRST_SCRUB_MILLIS));
+            new RepeatedTask(this::scrub, now + FIRST_SCRUB_MILLIS),
+            new RepeatedTask(this::scrubRows, now + FIRST_SCRUB_MILLIS));
   }
 
   /** What the files took at the last look. */
@@ -99,6 +106,22 @@ public final class DiskUpkeep {
     diskBytes = usage.diskBytes();
     snapshotWanted.set(files.reclaim(usage, quotaBytes));
     return RECLAIM_MILLIS;
+  }
+
+  /** The engine verifies each block that it reads. */
+  private long scrubRows() {
+    RowView rows = latest.get().machines().rows();
+    if (!rows.retain()) return SCRUB_MILLIS;
+    try {
+      Iterator<Map.Entry<byte[], byte[]>> rest = rows.scanFrom(rowsScrubbed.toByteArray());
+      long bytes = 0;
+      for (int i = 0; i < SCRUB_ROWS && bytes < SCRUB_BYTES && rest.hasNext(); i++)
+        bytes += rest.next().getValue().length;
+      rowsScrubbed = rest.hasNext() ? ByteString.copyFrom(rest.next().getKey()) : ByteString.EMPTY;
+      return rowsScrubbed.isEmpty() ? BETWEEN_SCRUBS_MILLIS : SCRUB_MILLIS;
+    } finally {
+      rows.release();
+    }
   }
 
   private long scrub() {

@@ -11,7 +11,7 @@ import dev.witan.wire.peer.Envelope;
  * applied needs a new version, and may be proposed only where that is in effect.
  */
 public final class ProtocolVersion {
-  /** Version 2 adds {@code Configuration.founded_at_micros}. */
+  /** Version 2 adds {@code Configuration.founded_at_micros}, entities, and a time on entries. */
   public static final int LATEST = 2;
 
   /** Its messages and configurations name no version. */
@@ -21,6 +21,11 @@ public final class ProtocolVersion {
 
   public static int inEffect(Configuration configuration) {
     return Math.max(FIRST, configuration.getProtocolVersion());
+  }
+
+  /** Whether the log may hold times, and the commands of entities, topics and retirement. */
+  public static boolean hasEntities(Configuration configuration) {
+    return inEffect(configuration) >= 2;
   }
 
   public static int of(Profile profile) {

@@ -3,6 +3,7 @@ package dev.witan.raft.log;
 import static com.google.common.base.Preconditions.checkState;
 import static java.util.Objects.requireNonNull;
 
+import com.google.common.collect.Lists;
 import dev.witan.wire.Ropes;
 import dev.witan.wire.log.Configuration;
 import dev.witan.wire.log.Entry;
@@ -107,6 +108,14 @@ public final class RaftLog {
       }
     }
     return low;
+  }
+
+  /** That of the last proposal, or 0. */
+  public long latestTime() {
+    for (Slot slot : Lists.reverse(slots)) {
+      if (slot.entry().hasProposal()) return slot.entry().getTimeMillis();
+    }
+    return 0;
   }
 
   public Configuration latestConfiguration() {

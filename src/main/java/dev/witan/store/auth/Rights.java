@@ -14,7 +14,10 @@ import dev.witan.wire.etcd.RangeRequest;
 import dev.witan.wire.etcd.RequestOp;
 import dev.witan.wire.etcd.TxnRequest;
 import dev.witan.wire.store.Command;
+import dev.witan.wire.v1.EntityQueryRequest;
+import dev.witan.wire.v1.EntitySubmitRequest;
 import dev.witan.wire.v1.MachineRequest;
+import dev.witan.wire.v1.SubscribeRequest;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -79,8 +82,28 @@ public record Rights(Grants grants, LeaseTable leases) {
 
   /** A command's reply can tell the whole state. */
   public boolean maySubmit(MachineRequest request) {
-    return mayQuery(request)
-        && mayWrite(MachineStates.keyOf(request.getMachine()), ByteString.EMPTY);
+    return mayUse(MachineStates.keyOf(request.getMachine()));
+  }
+
+  public boolean may(EntityQueryRequest request) {
+    return mayRead(MachineStates.keyOf(request.getType()), ByteString.EMPTY);
+  }
+
+  /** A fence tells whether its key exists. */
+  public boolean may(EntitySubmitRequest request) {
+    return mayUse(MachineStates.keyOf(request.getType()))
+        && (!request.hasFence() || mayRead(request.getFence().getKey(), ByteString.EMPTY));
+  }
+
+  public boolean may(SubscribeRequest request) {
+    return request.getSubscriber().isEmpty()
+        ? mayRead(MachineStates.keyOfTopic(request.getTopic()), ByteString.EMPTY)
+        : mayKeepPlaceIn(request.getTopic());
+  }
+
+  /** A named subscriber holds events back, and so can stop those who publish. */
+  public boolean mayKeepPlaceIn(String topic) {
+    return mayUse(MachineStates.keyOfTopic(topic));
   }
 
   /** What is not listed needs root, so a new kind of command is closed until it is opened here. */
@@ -90,10 +113,17 @@ public record Rights(Grants grants, LeaseTable leases) {
       case DELETE_RANGE -> may(command.getDeleteRange());
       case TXN -> may(command.getTxn());
       case MACHINE -> maySubmit(command.getMachine());
+      case ENTITY -> may(command.getEntity());
+      case ACKNOWLEDGE -> mayKeepPlaceIn(command.getAcknowledge().getTopic());
+      case UNSUBSCRIBE -> mayKeepPlaceIn(command.getUnsubscribe().getTopic());
       case LEASE_GRANT -> true;
       case LEASE_REVOKE -> mayWriteKeysOf(command.getLeaseRevoke().getID());
       default -> isRoot();
     };
+  }
+
+  private boolean mayUse(ByteString key) {
+    return mayRead(key, ByteString.EMPTY) && mayWrite(key, ByteString.EMPTY);
   }
 
   private boolean mayTouchKeys(TxnRequest txn, Set<Long> named) {

@@ -1,5 +1,7 @@
 package dev.witan.store.index;
 
+import com.google.common.primitives.Longs;
+
 /**
  * Running totals of a store's keys.
  *
@@ -9,6 +11,8 @@ package dev.witan.store.index;
  * @param keys those in the tree, live or not
  * @param edits how often the tree has been changed
  * @param freedHeap what compactions have taken out of the index so far
+ * @param rowsHeap what entities' unflushed rows take
+ * @param rowsTurnover what of that has been let go so far
  */
 public record KeyTotals(
     long bytes,
@@ -19,7 +23,9 @@ public record KeyTotals(
     long versions,
     long edits,
     long freedHeap,
-    long lastValueId) {
+    long lastValueId,
+    long rowsHeap,
+    long rowsTurnover) {
   /** An edit copies a leaf with its keys and hints. The nodes above are copied far less often. */
   private static final int COPIED_PER_EDIT = 1100;
 
@@ -37,6 +43,8 @@ public record KeyTotals(
             + Math.min(IndexWeights.TREE_SLOT * keys, COPIED_PER_EDIT * moreEdits)
             + HISTORY_BYTES * Math.min(earlierVersions, moreEdits);
     // An array has room for a quarter more.
-    return Math.min(own, heap) + IndexWeights.PUT * Math.min(earlierVersions / 4, moreEdits);
+    return Math.min(own, heap)
+        + IndexWeights.PUT * Math.min(earlierVersions / 4, moreEdits)
+        + Longs.constrainToRange(later.rowsTurnover - rowsTurnover, 0, rowsHeap);
   }
 }

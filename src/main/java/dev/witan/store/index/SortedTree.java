@@ -1,7 +1,10 @@
 package dev.witan.store.index;
 
+import com.google.common.collect.AbstractIterator;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.Iterator;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -44,6 +47,25 @@ public final class SortedTree<K, V> {
     var values = new ArrayList<V>();
     collect(root, values);
     return values;
+  }
+
+  /** In key order, from the first key that is not below this one. */
+  public Iterator<V> valuesFrom(K key) {
+    var path = new ArrayDeque<Branch<K, V>>();
+    for (Branch<K, V> at = root; at != null; ) {
+      boolean below = order.compare(at.key(), key) < 0;
+      if (!below) path.push(at);
+      at = below ? at.right() : at.left();
+    }
+    return new AbstractIterator<>() {
+      @Override
+      protected @Nullable V computeNext() {
+        Branch<K, V> next = path.poll();
+        if (next == null) return endOfData();
+        for (Branch<K, V> at = next.right(); at != null; at = at.left()) path.push(at);
+        return next.value();
+      }
+    };
   }
 
   public int height() {

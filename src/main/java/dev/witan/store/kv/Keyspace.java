@@ -1,6 +1,7 @@
 package dev.witan.store.kv;
 
 import dev.witan.store.auth.Access;
+import dev.witan.store.entity.MachineWriter;
 import dev.witan.store.index.ChangeLog;
 import dev.witan.store.index.IndexWeights;
 import dev.witan.store.index.KeyCursor;
@@ -10,7 +11,6 @@ import dev.witan.store.index.KeyTotals;
 import dev.witan.store.index.TreeNode;
 import dev.witan.store.index.Version;
 import dev.witan.store.lease.LeaseTable;
-import dev.witan.store.machine.MachineStates;
 import dev.witan.wire.etcd.AlarmMember;
 import dev.witan.wire.etcd.ResponseHeader;
 import java.util.ArrayList;
@@ -23,6 +23,9 @@ public final class Keyspace {
   private static final int CHANGES_PER_SWEEP = 1024;
 
   private static final int DELETES_PER_COLLECTION = 8192;
+
+  /** A larger buffer would make each flush a longer pause. */
+  private static final long MAX_ROW_BUFFER_BYTES = 16 << 20;
 
   public final Values values;
   private long epoch;
@@ -43,7 +46,7 @@ public final class Keyspace {
   public LeaseTable leases = LeaseTable.NONE;
   public List<AlarmMember> alarms = List.of();
   public Access access = Access.NONE;
-  public MachineStates machines = MachineStates.NONE;
+  public final MachineWriter machines;
 
   /** How many of the oldest changes have had their keys trimmed to the compact revision. */
   private int swept;
@@ -55,6 +58,9 @@ public final class Keyspace {
     this.values = values;
     this.revision = revision;
     this.compactRevision = compactRevision;
+    machines =
+        new MachineWriter(
+            values.engine.rows(), Math.min(values.cacheBytes / 2, MAX_ROW_BUFFER_BYTES));
   }
 
   public long revision() {
@@ -77,9 +83,20 @@ public final class Keyspace {
             versionCount,
             edits,
             freedHeap,
-            values.lastId());
+            values.lastId(),
+            machines.states().rows().heap(),
+            machines.states().rows().turnover());
     return new StoreView(
-        keys, changes, revision, compactRevision, totals, leases, alarms, access, machines, values);
+        keys,
+        changes,
+        revision,
+        compactRevision,
+        totals,
+        leases,
+        alarms,
+        access,
+        machines.states(),
+        values);
   }
 
   /** The live keys of a range, which may be deleted as they come. */
@@ -151,6 +168,7 @@ public final class Keyspace {
   public boolean collect() {
     long budget = DELETES_PER_COLLECTION + 2 * (edits - editsAtCollection);
     editsAtCollection = edits;
+    machines.collect();
     return values.views.collect(budget);
   }
 

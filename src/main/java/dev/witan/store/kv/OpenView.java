@@ -1,9 +1,12 @@
 package dev.witan.store.kv;
 
+import dev.witan.store.rows.RowView;
 import dev.witan.wire.RpcException;
 import java.io.IOException;
 import java.io.OutputStream;
+import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -19,26 +22,33 @@ public final class OpenView implements AutoCloseable {
     /** A snapshot on its way to another member, which would have to begin again. */
     PEER,
     /** The member's own, which is never ended for its size. */
-    SNAPSHOT
+    SNAPSHOT;
+
+    private boolean readsRows() {
+      return this == READER || this == PEER;
+    }
   }
 
   private final Pin pin;
-  private volatile @Nullable StoreView state;
+  private final AtomicReference<@Nullable StoreView> state;
   private volatile Runnable onEnd = () -> {};
 
   private OpenView(StoreView state, Use use) {
-    this.state = state;
+    this.state = new AtomicReference<>(state);
     pin = new Pin(state.values(), use, state.compactRevision(), state.revision(), state.totals());
   }
 
   static Optional<OpenView> of(StoreView state, Use use) {
+    if (use.readsRows() && !state.machines().rows().retain()) return Optional.empty();
     var view = new OpenView(state, use);
-    return view.pin.open(view::release) ? Optional.of(view) : Optional.empty();
+    if (view.pin.open(view::release)) return Optional.of(view);
+    view.letGo();
+    return Optional.empty();
   }
 
   /** Empty once it is closed or ended. */
   public Optional<StoreView> view() {
-    return Optional.ofNullable(state);
+    return Optional.ofNullable(state.get());
   }
 
   /** For an owner that may be waiting with the view in hand. The task must not block. */
@@ -58,15 +68,28 @@ public final class OpenView implements AutoCloseable {
 
   /** Saves the whole store for {@link StoreRecords#read}. Equal stores give equal bytes. */
   public void writeTo(OutputStream out) throws IOException {
-    StoreCodec.write(state(), pin::valueOf, out);
+    StoreView whole = state();
+    StoreCodec.write(
+        whole, pin::valueOf, pin.reading(whole.machines().rows().scanFrom(RowView.START)), out);
   }
 
   /**
-   * Saves the store without its values, for a {@code StoreLoader}. Any checkpoint of the engine
-   * that is cut after this, and before the view is closed, completes it.
+   * Has a checkpoint of the engine cut, and returns what saves the rest of the store for a {@code
+   * StoreLoader}. Empty if entities' rows have been flushed since this view, so try a later one.
    */
-  public void writeIndexTo(OutputStream out) throws IOException {
-    StoreCodec.writeIndex(state(), out);
+  public Optional<Index> checkpoint(Runnable cut) {
+    StoreView saved = state();
+    // Before the cut, or the checkpoint could hold a value that has since been deleted and
+    // forgotten.
+    List<OpenViews.Batch> garbage = saved.readers().waitingThrough(saved.compactRevision());
+    return saved.machines().rows().checkpoint(cut)
+        ? Optional.of(out -> StoreCodec.writeIndex(saved, garbage, out))
+        : Optional.empty();
+  }
+
+  /** The store without what its checkpoint holds. */
+  public interface Index {
+    void writeTo(OutputStream out) throws IOException;
   }
 
   /**
@@ -79,17 +102,22 @@ public final class OpenView implements AutoCloseable {
 
   @Override
   public void close() {
-    state = null;
     pin.close();
+    letGo();
   }
 
   private void release() {
-    state = null;
+    letGo();
     onEnd.run();
   }
 
+  private void letGo() {
+    StoreView held = state.getAndSet(null);
+    if (held != null && pin.use.readsRows()) held.machines().rows().release();
+  }
+
   private StoreView state() {
-    StoreView held = state;
+    StoreView held = state.get();
     if (held != null) return held;
     pin.requireOpen();
     throw new RpcException(StoreErrors.READER_CLOSED);

@@ -235,7 +235,9 @@ public final class OpenViews {
   private List<Pin> oldestFirst() {
     return open.stream()
         .filter(pin -> pin.use != OpenView.Use.SNAPSHOT)
-        .sorted(Comparator.comparingLong(pin -> pin.totals.edits()))
+        .sorted(
+            Comparator.comparingLong((Pin pin) -> pin.totals.edits())
+                .thenComparingLong(pin -> pin.totals.rowsTurnover()))
         .collect(Collectors.toCollection(ArrayList::new));
   }
 

@@ -1,11 +1,13 @@
 package dev.witan.store.kv;
 
+import com.google.common.collect.AbstractIterator;
 import com.google.protobuf.ByteString;
 import dev.witan.store.index.KeyTotals;
 import dev.witan.store.index.Version;
 import dev.witan.store.values.EngineException;
 import dev.witan.wire.RpcError;
 import dev.witan.wire.RpcException;
+import java.util.Iterator;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
@@ -74,6 +76,22 @@ public final class Pin {
     RpcError reason = ending;
     if (reason != null) throw new RpcException(reason);
     read = true;
+  }
+
+  /** The rows, whose reading fails as that of values does. */
+  <T> Iterator<T> reading(Iterator<T> rows) {
+    return new AbstractIterator<>() {
+      @Override
+      protected @Nullable T computeNext() {
+        requireOpen();
+        try {
+          return rows.hasNext() ? rows.next() : endOfData();
+        } catch (EngineException | RpcException reportedOrEnded) {
+          requireOpen();
+          throw new RpcException(StoreErrors.UNREADABLE);
+        }
+      }
+    };
   }
 
   ByteString valueOf(Version version) {

@@ -3,6 +3,7 @@ package dev.witan.store.kv;
 import com.google.common.io.CountingOutputStream;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.CodedOutputStream;
+import com.google.protobuf.UnsafeByteOperations;
 import com.google.protobuf.WireFormat;
 import dev.witan.store.index.Crc;
 import dev.witan.store.index.KeyRange;
@@ -10,10 +11,15 @@ import dev.witan.store.index.Version;
 import dev.witan.wire.etcd.KeyValue;
 import dev.witan.wire.store.Lease;
 import dev.witan.wire.store.MachineState;
+import dev.witan.wire.store.Row;
 import dev.witan.wire.store.StoreRecord;
+import dev.witan.wire.store.TopicState;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.io.UncheckedIOException;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Map;
 import java.util.function.Consumer;
 import java.util.function.Function;
 
@@ -36,14 +42,31 @@ final class StoreCodec {
 
   private StoreCodec() {}
 
-  static void write(StoreView state, Function<Version, ByteString> values, OutputStream stream)
+  static void write(
+      StoreView state,
+      Function<Version, ByteString> values,
+      Iterator<Map.Entry<byte[], byte[]>> rows,
+      OutputStream stream)
       throws IOException {
     var out = CodedOutputStream.newInstance(stream, BUFFER_BYTES);
-    writeAll(state, out, whole(out, version -> out.writeRawBytes(values.apply(version))));
+    writeHead(state, out);
+    writeHistory(
+        state, state.revision(), whole(out, version -> out.writeRawBytes(values.apply(version))));
+    while (rows.hasNext()) {
+      Map.Entry<byte[], byte[]> row = rows.next();
+      var record = StoreRecord.newBuilder();
+      record
+          .getRowBuilder()
+          .setKey(UnsafeByteOperations.unsafeWrap(row.getKey()))
+          .setValue(UnsafeByteOperations.unsafeWrap(row.getValue()));
+      out.writeMessageNoTag(record.build());
+    }
+    out.writeMessageNoTag(StoreRecords.END);
     out.flush();
   }
 
-  static void writeIndex(StoreView state, OutputStream stream) throws IOException {
+  static void writeIndex(StoreView state, List<OpenViews.Batch> garbage, OutputStream stream)
+      throws IOException {
     var out = CodedOutputStream.newInstance(stream, BUFFER_BYTES);
     writeHead(state, out);
     writeHistory(
@@ -55,7 +78,9 @@ final class StoreCodec {
           else record.setIndexedChange(version.toEntry());
           out.writeMessageNoTag(record.build());
         });
-    writeGarbage(state, out);
+    writeGarbage(state, garbage, out);
+    for (Row row : state.machines().rows().unflushed())
+      out.writeMessageNoTag(StoreRecord.newBuilder().setRow(row).build());
     out.writeMessageNoTag(StoreRecords.END);
     out.flush();
   }
@@ -65,16 +90,16 @@ final class StoreCodec {
     var out = CodedOutputStream.newInstance(counted, BUFFER_BYTES);
     long[] valueBytes = {0};
     try {
-      writeAll(state, out, whole(out, version -> valueBytes[0] += version.size()));
+      writeAllButRows(state, out, whole(out, version -> valueBytes[0] += version.size()));
       out.flush();
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
-    return counted.getCount() + valueBytes[0];
+    return counted.getCount() + valueBytes[0] + state.machines().rowBytes();
   }
 
   static int hashAll(StoreView state) {
-    return hash((out, versions) -> writeAll(state, out, versions));
+    return hash((out, versions) -> writeAllButRows(state, out, versions));
   }
 
   static int hashHistory(StoreView state, long through) {
@@ -117,8 +142,9 @@ final class StoreCodec {
     };
   }
 
-  private static void writeAll(StoreView state, CodedOutputStream out, VersionWriter versions)
-      throws IOException {
+  /** The head has the rows' sizes and hashes. */
+  private static void writeAllButRows(
+      StoreView state, CodedOutputStream out, VersionWriter versions) throws IOException {
     writeHead(state, out);
     writeHistory(state, state.revision(), versions);
     out.writeMessageNoTag(StoreRecords.END);
@@ -132,11 +158,15 @@ final class StoreCodec {
             .setLastRenewal(state.leaseTable().lastRenewal())
             .addAllAlarms(state.alarms())
             .setAccess(state.access().saved());
+    // Without it, the bytes and the hash are those of protocol version 1.
+    if (state.machines().head().getSerializedSize() > 0) start.setMachines(state.machines().head());
     out.writeMessageNoTag(StoreRecord.newBuilder().setStart(start).build());
     for (Lease lease : state.leases())
       out.writeMessageNoTag(StoreRecord.newBuilder().setLease(lease).build());
     for (MachineState machine : state.machines().all())
       out.writeMessageNoTag(StoreRecord.newBuilder().setMachine(machine).build());
+    for (TopicState topic : state.machines().topics().values())
+      out.writeMessageNoTag(StoreRecord.newBuilder().setTopic(topic).build());
   }
 
   private static void writeHistory(StoreView state, long through, VersionWriter versions)
@@ -150,7 +180,8 @@ final class StoreCodec {
   }
 
   /** What has yet to be swept, and what has been but waits for a reader. */
-  private static void writeGarbage(StoreView state, CodedOutputStream out) throws IOException {
+  private static void writeGarbage(
+      StoreView state, List<OpenViews.Batch> waiting, CodedOutputStream out) throws IOException {
     var ids = StoreRecord.Garbage.newBuilder();
     Consumer<Version> note =
         version -> {
@@ -167,8 +198,7 @@ final class StoreCodec {
                 for (int i = 0; i < obsolete; i++) note.accept(history.get(i));
                 return true;
               });
-      for (OpenViews.Batch batch : state.values().views.waitingThrough(state.compactRevision()))
-        batch.versions().forEach(note);
+      for (OpenViews.Batch batch : waiting) batch.versions().forEach(note);
       flush(ids.setLastValueId(state.totals().lastValueId()), out);
     } catch (UncheckedIOException e) {
       throw e.getCause();

@@ -1,9 +1,11 @@
 package dev.witan.store.kv;
 
 import com.google.protobuf.CodedInputStream;
+import dev.witan.store.values.RowEngine;
 import dev.witan.store.values.ValueEngine;
 import dev.witan.wire.etcd.KeyValue;
 import dev.witan.wire.store.IndexEntry;
+import dev.witan.wire.store.Row;
 import dev.witan.wire.store.StoreRecord;
 import java.io.EOFException;
 import java.io.IOException;
@@ -39,7 +41,9 @@ public final class StoreRecords {
     }
   }
 
-  /** Takes a whole store, puts its values into an empty engine, and passes on its index. */
+  /**
+   * Takes a whole store, puts its values and rows into an empty engine, and passes on its index.
+   */
   public static Sink splitting(ValueEngine engine, Sink index) {
     var values = new Values(engine, 0);
     return record -> {
@@ -52,14 +56,21 @@ public final class StoreRecords {
                 StoreRecord.newBuilder()
                     .setIndexedChange(store(record.getChange(), values))
                     .build());
-        case START, LEASE, MACHINE -> index.accept(record);
+        case START, LEASE, MACHINE, TOPIC -> index.accept(record);
+        case ROW -> write(record.getRow(), engine.rows());
         case END -> {
           engine.commit();
+          engine.rows().commit();
           index.accept(record);
         }
         default -> throw unexpected(record);
       }
     };
+  }
+
+  public static void write(Row row, RowEngine engine) {
+    if (row.getDeleted()) engine.delete(row.getKey().toByteArray());
+    else engine.put(row.getKey().toByteArray(), row.getValue().toByteArray());
   }
 
   public static IOException unexpected(StoreRecord record) {

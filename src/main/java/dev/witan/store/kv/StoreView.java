@@ -2,11 +2,13 @@ package dev.witan.store.kv;
 
 import com.google.common.collect.AbstractIterator;
 import com.google.common.collect.FluentIterable;
+import com.google.common.collect.Iterables;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.UnsafeByteOperations;
 import dev.witan.store.auth.Access;
 import dev.witan.store.auth.AccessErrors;
 import dev.witan.store.auth.Rights;
+import dev.witan.store.entity.StoreFacts;
 import dev.witan.store.index.ChangeLog;
 import dev.witan.store.index.IndexWeights;
 import dev.witan.store.index.KeyCursor;
@@ -21,6 +23,7 @@ import dev.witan.store.values.ValueEngine;
 import dev.witan.wire.Result;
 import dev.witan.wire.RpcError;
 import dev.witan.wire.etcd.AlarmMember;
+import dev.witan.wire.etcd.AlarmType;
 import dev.witan.wire.etcd.HashKVResponse;
 import dev.witan.wire.etcd.RangeRequest;
 import dev.witan.wire.etcd.ResponseHeader;
@@ -28,6 +31,7 @@ import dev.witan.wire.etcd.TxnRequest;
 import dev.witan.wire.etcd.WatchResponse;
 import dev.witan.wire.store.Caller;
 import dev.witan.wire.store.Lease;
+import dev.witan.wire.v1.EntitySubmitRequest;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Optional;
@@ -52,7 +56,8 @@ public record StoreView(
     List<AlarmMember> alarms,
     Access access,
     MachineStates machines,
-    Values values) {
+    Values values)
+    implements StoreFacts {
 
   /** Brief, since a range of many keys is worked out when its answer is read. */
   public Result<Answer> range(RangeRequest request) {
@@ -119,12 +124,12 @@ public record StoreView(
    * The size of keys, values and history, until that is compacted and swept. The quota counts it.
    */
   public long bytes() {
-    return totals.bytes() + besideKeys();
+    return totals.bytes() + besideKeys() + machines.rowBytes();
   }
 
   /** What {@link #bytes} would fall to if all history were compacted. */
   public long liveBytes() {
-    return totals.liveBytes() + besideKeys();
+    return totals.liveBytes() + besideKeys() + machines.rowBytes();
   }
 
   /** What the index takes of the heap, with the leases and state machines. */
@@ -192,6 +197,27 @@ public record StoreView(
     return Optional.ofNullable(leaseTable.get(id));
   }
 
+  @Override
+  public boolean hasLease(long id) {
+    return leaseTable.get(id) != null;
+  }
+
+  @Override
+  public boolean isFull() {
+    return Iterables.any(alarms, alarm -> alarm.getAlarm() == AlarmType.NOSPACE);
+  }
+
+  /** Whether the key exists, and was created at this revision. */
+  public boolean holds(EntitySubmitRequest.Fence fence) {
+    Version version = get(fence.getKey(), revision);
+    return version != null && version.createRevision() == fence.getCreateRevision();
+  }
+
+  /** The name that a handler is told, which is empty unless auth vouches for it. */
+  public String userOf(Caller caller) {
+    return access.isEnabled() ? caller.getUser() : "";
+  }
+
   /** In order of id. */
   public Iterable<Lease> leases() {
     return leaseTable.all();
@@ -243,7 +269,7 @@ public record StoreView(
   }
 
   private long besideKeys() {
-    return leaseTable.bytes() + machines.bytes();
+    return leaseTable.bytes() + machines.heapBytes();
   }
 
   Optional<RpcError> checkRevision(long wanted) {

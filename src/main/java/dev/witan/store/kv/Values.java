@@ -20,11 +20,13 @@ public final class Values {
   /** A sort by value takes heap that no share counts, so one runs at a time. */
   final Object sortLock = new Object();
 
+  final long cacheBytes;
   private final Cache<Version, ByteString> cache;
   private long nextId = 1;
 
   public Values(ValueEngine engine, long cacheBytes) {
     this.engine = engine;
+    this.cacheBytes = cacheBytes;
     cache =
         CacheBuilder.newBuilder()
             .concurrencyLevel(1)

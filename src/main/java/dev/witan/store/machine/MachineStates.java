@@ -1,153 +1,173 @@
 package dev.witan.store.machine;
 
-import static com.google.common.base.Preconditions.checkState;
+import static java.util.Objects.requireNonNull;
 
-import com.google.common.collect.Sets;
+import com.google.common.collect.Iterables;
+import com.google.common.hash.Hashing;
 import com.google.protobuf.ByteString;
-import com.google.protobuf.Message;
-import dev.witan.api.StateMachine;
+import com.google.protobuf.MessageLite;
 import dev.witan.store.index.SortedTree;
+import dev.witan.store.rows.RowView;
 import dev.witan.wire.Result;
-import dev.witan.wire.log.Configuration;
+import dev.witan.wire.store.EntityTypeStateOrBuilder;
 import dev.witan.wire.store.MachineState;
-import dev.witan.wire.v1.MachineRequest;
-import dev.witan.wire.v1.MachineResponse;
+import dev.witan.wire.store.MachinesHead;
+import dev.witan.wire.store.TopicState;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.TreeMap;
-import java.util.function.Consumer;
+import java.util.function.LongUnaryOperator;
 
 /**
- * The encoded state of each state machine that is in effect. Immutable. Because every command
- * starts from bytes, a member that was restored from a snapshot cannot differ from one that was
- * not.
+ * Every state machine, entity type and topic at one moment. Immutable. Because every command starts
+ * from bytes, a member that was restored from a snapshot cannot differ from one that was not.
  */
-public record MachineStates(SortedTree<String, MachineState> byName, long bytes) {
-  public static final MachineStates NONE =
-      new MachineStates(SortedTree.empty(String::compareTo), 0);
+public record MachineStates(
+    MachinesHead head,
+    SortedTree<String, MachineState> byName,
+    SortedTree<String, TopicState> topics,
+    RowView rows) {
 
-  /** What a command gave, and the states after it. */
-  public record Outcome(MachineResponse response, MachineStates next) {}
+  public static MachineStates over(RowView rows) {
+    return new MachineStates(
+        MachinesHead.getDefaultInstance(),
+        SortedTree.empty(String::compareTo),
+        SortedTree.empty(String::compareTo),
+        rows);
+  }
 
   /** The key whose permissions stand for a machine's. It need not exist. */
   public static ByteString keyOf(String name) {
     return ByteString.copyFromUtf8("/witan/machines/" + name);
   }
 
+  /** Likewise for a topic. */
+  public static ByteString keyOfTopic(String name) {
+    return ByteString.copyFromUtf8("/witan/topics/" + name);
+  }
+
+  /** The log's time, in milliseconds since 1970. */
+  public long time() {
+    return head.getTimeMillis();
+  }
+
+  /** In order of name, with those that are retired. */
   public List<MachineState> all() {
     return byName.values();
   }
 
+  public boolean hasEntityType() {
+    return Iterables.any(all(), MachineState::hasEntities);
+  }
+
+  /** The machine, if it is in effect. */
+  public Result<MachineState> find(String name) {
+    MachineState state = byName.get(name);
+    if (state == null) return Result.failed(MachineErrors.notInEffect(name));
+    return state.getRetired() ? Result.failed(MachineErrors.retired(name)) : Result.ok(state);
+  }
+
+  /** The entity type, if it is in effect and can be told the time. */
+  public Result<MachineState> findEntityType(String name) {
+    return find(name)
+        .flatMap(
+            state -> {
+              if (!state.hasEntities()) return Result.failed(MachineErrors.noEntityType(name));
+              return head.getClockSet()
+                  ? Result.ok(state)
+                  : Result.failed(MachineErrors.notInEffect(name));
+            });
+  }
+
+  public Result<TopicState> findTopic(String name) {
+    TopicState topic = topics.get(name);
+    return topic == null ? Result.failed(MachineErrors.noTopic(name)) : Result.ok(topic);
+  }
+
+  /** For one that is known to be there. */
+  public MachineState get(String name) {
+    return requireNonNull(byName.get(name), name);
+  }
+
   public MachineStates with(MachineState state) {
-    MachineState before = byName.get(state.getName());
-    return new MachineStates(
-        byName.with(state.getName(), state),
-        bytes + state.getState().size() - (before == null ? 0 : before.getState().size()));
+    return new MachineStates(head, byName.with(state.getName(), state), topics, rows);
   }
 
-  /** Like {@link #run}, where a fault of this JVM's own changes nothing and so stops nothing. */
-  public Result<Message> query(MachineCatalog catalog, MachineRequest request) {
-    try {
-      return run(catalog, request).map(Outcome::response);
-    } catch (MachineException e) {
-      return MachineGuard.failure(request.getMachine(), "threw " + e.getCause());
-    }
+  public MachineStates with(TopicState topic) {
+    return new MachineStates(head, byName, topics.with(topic.getName(), topic), rows);
   }
 
-  public Result<Outcome> run(MachineCatalog catalog, MachineRequest request) {
-    MachineState state = byName.get(request.getMachine());
-    if (state == null)
-      return MachineGuard.failure(
-          request.getMachine(), "is not in effect: start every member with it");
-    StateMachine<?, ?, ?> machine = catalog.get(state.getName(), state.getVersion());
-    return catalog.guard.run(state.getName(), () -> step(machine, state, request.getCommand()));
+  public MachineStates with(MachinesHead.Builder other) {
+    return new MachineStates(other.build(), byName, topics, rows);
+  }
+
+  public MachineStates with(RowView other) {
+    return new MachineStates(head, byName, topics, other);
+  }
+
+  public MachineStates without(String name) {
+    return new MachineStates(head, byName.without(name), topics, rows);
+  }
+
+  public MachineStates withoutTopic(String name) {
+    return new MachineStates(head, byName, topics.without(name), rows);
   }
 
   /**
-   * Puts into effect the highest version of each machine that every member has. A migration that
-   * fails leaves the earlier version in effect, on every member alike.
+   * For a new cluster from this data. Its topics pass over the offsets that the old one may have
+   * used, and its leader sets the time anew.
    */
-  public MachineStates upgrade(
-      MachineCatalog catalog, Configuration members, Consumer<String> news) {
-    var common = new TreeMap<String, Integer>();
-    members.getMembersList().stream()
-        .map(member -> Set.copyOf(member.getProfile().getMachinesList()))
-        .reduce((one, other) -> Sets.intersection(one, other))
-        .orElse(Set.of())
-        .forEach(shared -> common.merge(shared.getName(), shared.getVersion(), Math::max));
-    MachineStates next = this;
-    for (Map.Entry<String, Integer> wanted : common.entrySet()) {
-      String name = wanted.getKey();
-      MachineState now = byName.get(name);
-      if (now != null && now.getVersion() >= wanted.getValue()) continue;
-      StateMachine<?, ?, ?> machine = catalog.get(name, wanted.getValue());
-      Result<ByteString> state =
-          catalog.guard.run(name, () -> now == null ? initial(machine) : migrated(machine, now));
-      news.accept(
-          state.fold(
-              unused ->
-                  "Version %d of the state machine %s is in effect"
-                      .formatted(machine.version(), name),
-              error ->
-                  ("Version %d did not take effect, because %s. Deploy a higher version beside it, "
-                          + "and leave this one as it is: a restart replays its failure")
-                      .formatted(machine.version(), error.message())));
-      if (state instanceof Result.Ok<ByteString> ok)
-        next =
-            next.with(
-                MachineState.newBuilder()
-                    .setName(name)
-                    .setVersion(machine.version())
-                    .setState(ok.value())
-                    .build());
+  public MachineStates refounded(LongUnaryOperator nextOffset) {
+    MachineStates states = with(head.toBuilder().clearClockSet());
+    for (TopicState topic : topics.values())
+      states =
+          states.with(
+              topic.toBuilder()
+                  .setNextOffset(nextOffset.applyAsLong(topic.getNextOffset()))
+                  .build());
+    return states;
+  }
+
+  /** What the state machines' values take. They alone are on the heap. */
+  public long heapBytes() {
+    long bytes = 0;
+    for (MachineState state : all()) bytes += state.getState().size();
+    return bytes;
+  }
+
+  /** What all rows take when they are saved. */
+  public long rowBytes() {
+    long bytes = 0;
+    for (MachineState state : all())
+      bytes += state.getEntities().getData().getBytes() + rememberedBytes(state.getEntities());
+    for (TopicState topic : topics.values()) bytes += topic.getEvents().getBytes();
+    return bytes;
+  }
+
+  public static long rememberedBytes(EntityTypeStateOrBuilder type) {
+    return type.getRecentRequests().getBytes() + type.getOlderRequests().getBytes();
+  }
+
+  /** The latest change of code from after which this member is yet to have a snapshot, or 0. */
+  public long codeChangeAwaiting(long member) {
+    long latest = 0;
+    for (MachineState state : all()) {
+      if (!state.getSavedByList().contains(member))
+        latest = Math.max(latest, state.getCodeChange());
     }
-    return next;
+    return latest;
   }
 
-  private <S, C, R> Outcome step(
-      StateMachine<S, C, R> machine, MachineState before, ByteString command) {
-    StateMachine.Step<S, R> step =
-        machine.apply(
-            machine.stateCodec().decode(before.getState().toByteArray()),
-            machine.commandCodec().decode(command.toByteArray()));
-    var response =
-        MachineResponse.newBuilder()
-            .setReply(ByteString.copyFrom(machine.replyCodec().encode(step.reply())))
-            .setVersion(before.getVersion());
-    return new Outcome(
-        response.build(), with(before.toBuilder().setState(encode(machine, step.state())).build()));
+  /** A hash of each machine and topic, under words that name it. It reads no row. */
+  public Map<String, Long> hashes() {
+    var hashes = new TreeMap<String, Long>();
+    for (MachineState state : all()) hashes.put(MachineErrors.describe(state), hashOf(state));
+    for (TopicState topic : topics.values())
+      hashes.put("the topic " + topic.getName(), hashOf(topic));
+    return hashes;
   }
 
-  private static <S> ByteString initial(StateMachine<S, ?, ?> machine) {
-    return encode(machine, machine.initialState());
-  }
-
-  private static <S> ByteString migrated(StateMachine<S, ?, ?> machine, MachineState now) {
-    if (machine.version() == now.getVersion()) return now.getState();
-    StateMachine.Migration<?, S> migration =
-        machine
-            .migration()
-            .filter(step -> step.from().version() >= now.getVersion())
-            .orElseThrow(
-                () ->
-                    new IllegalStateException(
-                        "no migration leads to it from version " + now.getVersion()));
-    return encode(machine, through(migration, now));
-  }
-
-  private static <P, S> S through(StateMachine.Migration<P, S> migration, MachineState now) {
-    return migration
-        .migrate()
-        .apply(migration.from().stateCodec().decode(migrated(migration.from(), now).toByteArray()));
-  }
-
-  private static <S> ByteString encode(StateMachine<S, ?, ?> machine, S state) {
-    byte[] encoded = machine.stateCodec().encode(state);
-    checkState(
-        encoded.length <= StateMachine.MAX_STATE_BYTES,
-        "its state would pass the limit of %s bytes",
-        StateMachine.MAX_STATE_BYTES);
-    return ByteString.copyFrom(encoded);
+  private static long hashOf(MessageLite state) {
+    return Hashing.farmHashFingerprint64().hashBytes(state.toByteArray()).asLong();
   }
 }

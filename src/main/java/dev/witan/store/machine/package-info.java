@@ -1,2 +1,2 @@
-/** Users' state machines: their versions and their states. */
+/** The state of users' machines and topics, and the versions of their code. */
 package dev.witan.store.machine;

@@ -19,6 +19,9 @@ public interface ValueEngine extends AutoCloseable {
   /** Null if there is none. It sees every put, committed or not. */
   @Nullable ByteString get(long id);
 
+  /** The rows that lie beside the values, in the same checkpoints. */
+  RowEngine rows();
+
   /** Reports that it gave a wrong value or none, and returns what to throw. */
   EngineException damaged(String finding);
 

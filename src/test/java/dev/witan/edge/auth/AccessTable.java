@@ -152,6 +152,27 @@ public final class AccessTable {
         ROOT | {'machine':'tally'} | not in effect
       witan.v1.Machines/Query /witan/v1/machines/query
         ROOT | {'machine':'tally'} | not in effect
+      witan.v1.Entities/Submit /witan/v1/entities/submit
+        ROOT | {'type':'counter'} | not in effect
+      witan.v1.Entities/Query /witan/v1/entities/query
+        ROOT | {'type':'counter'} | not in effect
+      witan.v1.Topics/Subscribe /witan/v1/topics/subscribe
+        ROOT | {'topic':'news'} | not in effect
+        ROOT | {'topic':'news','subscriber':'app'} | not in effect
+      witan.v1.Topics/Acknowledge /witan/v1/topics/acknowledge
+        ROOT | {'topic':'news','subscriber':'app'} | not in effect
+      witan.v1.Topics/Unsubscribe /witan/v1/topics/unsubscribe
+        ROOT | {'topic':'news','subscriber':'app'} | not in effect
+      witan.v1.MachineAdmin/List /witan/v1/machines/list
+        APP | {} | ok
+      witan.v1.MachineAdmin/Inspect /witan/v1/machines/inspect
+        ROOT | {'type':'counter'} | not in effect
+      witan.v1.MachineAdmin/Retire /witan/v1/machines/retire
+        ROOT | {'name':'counter'} | not in effect
+      witan.v1.MachineAdmin/Resolve /witan/v1/machines/resolve
+        ROOT | {'type':'counter'} | not in effect
+      witan.v1.MachineAdmin/SetClock /witan/v1/machines/set-clock
+        ROOT | {} | ok
       etcdserverpb.Maintenance/Status /v3/maintenance/status
         APP | {} | ok
       etcdserverpb.Maintenance/Alarm /v3/maintenance/alarm

@@ -1,7 +1,6 @@
 package dev.witan.member.replica;
 
 import com.google.common.collect.Iterables;
-import com.google.protobuf.ByteString;
 import dev.witan.journal.Snapshots;
 import dev.witan.member.start.MemberException;
 import dev.witan.member.start.Recovery;
@@ -9,8 +8,6 @@ import dev.witan.memory.HeapShares;
 import dev.witan.raft.Effect;
 import dev.witan.raft.LogWindow;
 import dev.witan.raft.log.DurableState;
-import dev.witan.store.Store;
-import dev.witan.store.kv.OpenView;
 import dev.witan.store.kv.StoreView;
 import dev.witan.support.Journals;
 import dev.witan.support.Stores;
@@ -21,7 +18,6 @@ import dev.witan.wire.log.Restoration;
 import dev.witan.wire.log.SnapshotMeta;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 
 /** What survives a crash: synced writes and the latest snapshot. */
 final class SimulatedDisk {
@@ -31,26 +27,13 @@ final class SimulatedDisk {
 
   private final List<LogWrite> journal = new ArrayList<>();
   private SnapshotMeta snapshot = SnapshotMeta.getDefaultInstance();
-  private Image image = Image.of(Stores.inMemory().view());
+  private Stores.Image image = Stores.image(Stores.inMemory().view());
   private DurableState recovered;
 
   SimulatedDisk(long incarnation, long memberId, long clusterId) {
     this.incarnation = incarnation;
     this.memberId = memberId;
     this.clusterId = clusterId;
-  }
-
-  /** A snapshot's index, and its checkpoint of the engine. */
-  record Image(ByteString index, Map<Long, ByteString> checkpoint) {
-    static Image of(StoreView store) {
-      try (OpenView view = store.open(OpenView.Use.SNAPSHOT).orElseThrow()) {
-        return new Image(Stores.index(view), Stores.checkpoint(store));
-      }
-    }
-
-    Store load() {
-      return Stores.load(index, checkpoint);
-    }
   }
 
   void sync(LogWrite write) {
@@ -62,7 +45,7 @@ final class SimulatedDisk {
     return journal.isEmpty() ? LogWrite.getDefaultInstance() : Iterables.getLast(journal);
   }
 
-  void saveSnapshot(SnapshotMeta meta, Image saved) {
+  void saveSnapshot(SnapshotMeta meta, Stores.Image saved) {
     if (meta.getPosition().getIndex() < snapshot.getPosition().getIndex()) return;
     snapshot = meta;
     image = saved;
@@ -76,7 +59,7 @@ final class SimulatedDisk {
             .setPosition(Position.newBuilder().setIndex(1))
             .setRestoration(Restoration.newBuilder().setDigest(1).setBeginsAtClock(true))
             .build(),
-        Image.of(backup));
+        Stores.image(backup));
   }
 
   void release(long index) {

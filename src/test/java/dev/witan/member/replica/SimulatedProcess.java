@@ -3,7 +3,6 @@ package dev.witan.member.replica;
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.Iterables;
-import com.google.protobuf.ByteString;
 import dev.witan.member.apply.Applied;
 import dev.witan.member.apply.LogApplier;
 import dev.witan.member.lease.StoreDuties;
@@ -31,6 +30,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.function.Consumer;
 
@@ -109,7 +109,7 @@ public final class SimulatedProcess implements Host<Applied, Answer> {
             cluster.tickAdvance,
             seed);
     var random = time.random.split();
-    duties = StoreDuties.of(start, random, Runnable::run);
+    duties = StoreDuties.of(start, random, Runnable::run, this::clockMicros);
     replica = new Replica<>(start, state, machine.atStart(), duties, random, time.now(), this);
   }
 
@@ -257,17 +257,17 @@ public final class SimulatedProcess implements Host<Applied, Answer> {
       snapshots.ended(applied.index(), false);
       return;
     }
-    ByteString index = Stores.index(view);
+
     later(
         time.random.nextInt(10),
         () -> {
-          var image = new SimulatedDisk.Image(index, Stores.checkpoint(applied.view()));
-          boolean whole = view.view().isPresent();
+          Optional<Stores.Image> image = view.view().flatMap(open -> Stores.image(view));
+          boolean whole = image.isPresent();
           view.close();
           later(
               time.random.nextInt(10),
               () -> {
-                if (whole) disk.saveSnapshot(applied.meta(term), image);
+                if (whole) disk.saveSnapshot(applied.meta(term), image.get());
                 tell(
                     told -> {
                       snapshots.ended(applied.index(), whole);
@@ -302,7 +302,7 @@ public final class SimulatedProcess implements Host<Applied, Answer> {
       tell(told -> told.snapshotEnded(offer));
       return;
     }
-    SimulatedDisk.Image bytes = SimulatedDisk.Image.of(Stores.copyOf(state).view());
+    Stores.Image bytes = Stores.image(Stores.copyOf(state).view());
     view.close();
     cluster.network.carry(
         member,
@@ -316,7 +316,7 @@ public final class SimulatedProcess implements Host<Applied, Answer> {
         () -> tell(told -> told.snapshotEnded(offer)));
   }
 
-  private void takeSnapshot(Envelope offer, SimulatedDisk.Image bytes) {
+  private void takeSnapshot(Envelope offer, Stores.Image bytes) {
     tell(
         told -> {
           if (!told.raft().wantsSnapshot(offer)) return;

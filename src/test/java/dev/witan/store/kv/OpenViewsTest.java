@@ -181,7 +181,7 @@ class OpenViewsTest {
     OpenView cut = store.view().open(OpenView.Use.SNAPSHOT).orElseThrow();
     apply(store, put("a", "after the cut"));
 
-    Store restarted = Stores.load(Stores.index(cut), Stores.checkpoint(store.view()));
+    Store restarted = Stores.image(cut).orElseThrow().load();
     apply(restarted, put("a", "after the cut"));
 
     assertThat(Stores.checkpoint(restarted.view())).hasSize(1);
@@ -235,7 +235,7 @@ class OpenViewsTest {
     apply(store, put("a", "after the cut"));
     compactAll();
 
-    Store restarted = Stores.load(Stores.index(cut), engine.checkpoint());
+    Store restarted = Stores.image(cut).orElseThrow().load();
     apply(restarted, put("b", "replayed otherwise"));
 
     assertThat(Stores.checkpoint(restarted.view()).values())
@@ -369,6 +369,6 @@ class OpenViewsTest {
 
   private List<String> stored() {
     engine.commit();
-    return engine.checkpoint().values().stream().map(ByteString::toStringUtf8).toList();
+    return engine.checkpoint().values().values().stream().map(ByteString::toStringUtf8).toList();
   }
 }

@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.protobuf.ByteString;
 import dev.witan.store.Store;
+import dev.witan.store.entity.MachineReads;
 import dev.witan.support.Stores;
 import dev.witan.support.Tally;
 import dev.witan.wire.RpcError;
@@ -100,10 +101,7 @@ class MachineStatesTest {
         .isInstanceOf(MachineException.class)
         .hasMessageContainingAll("tally threw " + error, "class path or heap");
     String query =
-        store
-            .view()
-            .machines()
-            .query(catalog(machine), request(1))
+        MachineReads.query(store.view().machines(), catalog(machine), store.view(), request(1))
             .fold(String::valueOf, RpcError::message);
     assertThat(query).contains("tally threw " + error);
   }
@@ -121,7 +119,7 @@ class MachineStatesTest {
     Stores.saved(store.view()).writeTo(saved);
     Store restored = Stores.read(new ByteArrayInputStream(saved.toByteArray()));
     assertThatThrownBy(() -> restored.use(catalog(V1)))
-        .hasMessageContaining("needs version 2 of the state machine tally");
+        .hasMessageContaining("needs version 2 of the machine tally");
     restored.use(catalog(V2.withoutMigration()));
     assertThat(restored.view().hash()).isEqualTo(store.view().hash());
     assertThat(add(restored, 1)).isEqualTo("13 by v2");
