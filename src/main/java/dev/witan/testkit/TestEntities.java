@@ -57,7 +57,7 @@ public final class TestEntities {
   /** A timer, message or monitor whose handler threw, and the entity that it was for. */
   public record TestFailure(String type, String id, String error) {}
 
-  private static final int MAX_TICKS_AT_ONE_TIME = 2000;
+  private static final int MAX_TICKS_AT_ONE_TIME = 500;
   private static final long BUFFER_BYTES = 1 << 20;
 
   private final List<MachineWriter> replicas =

@@ -11,6 +11,7 @@ import dev.witan.api.Kv;
 import dev.witan.api.Leases;
 import dev.witan.api.Read;
 import dev.witan.support.Asks;
+import dev.witan.support.Script;
 import dev.witan.support.Tally;
 import dev.witan.testkit.TestCluster;
 import dev.witan.testkit.TestMember;
@@ -50,7 +51,7 @@ abstract class Contract {
 
   @BeforeAll
   static void start() {
-    cluster = TestCluster.builder().machines(Tally.V1).start();
+    cluster = TestCluster.builder().machines(Tally.V1, Script.A).start();
   }
 
   @AfterAll
