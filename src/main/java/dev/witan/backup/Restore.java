@@ -60,8 +60,7 @@ public record Restore(Revision revision, String token, Map<String, List<String>>
             .setPosition(Position.newBuilder().setIndex(1))
             .setRestoration(restoration)
             .build();
-    // The time of the backup is long past.
-    if (start.hasMachines()) start.getMachinesBuilder().clearClockSet();
+
     StoreRecord first = StoreRecord.newBuilder().setStart(start).build();
     try {
       StoreFiles.restore(

@@ -46,6 +46,18 @@ final class EntitySubmitter {
 
   /** Gives it a request id, unless it has one. The stage fails with an {@link RpcException}. */
   CompletionStage<EntitySubmitResponse> submit(EntitySubmitRequest.Builder request) {
+    // A first try is too old if the log's time has been set forward, or auth turned on or off.
+    return submitOnce(request.clone())
+        .exceptionallyCompose(
+            failure -> {
+              RpcError error = RpcError.of(failure);
+              return error.reason() == RpcError.Reason.REQUEST_FORGOTTEN && !error.inDoubt()
+                  ? submitOnce(request)
+                  : CompletableFuture.failedStage(failure);
+            });
+  }
+
+  private CompletionStage<EntitySubmitResponse> submitOnce(EntitySubmitRequest.Builder request) {
     return recentTime(request.getType())
         .thenCompose(
             time -> {
@@ -65,7 +77,6 @@ final class EntitySubmitter {
         .whenComplete(
             (response, failure) -> {
               if (failure == null) learn(response.getTimeMillis());
-              // The log's time has been set forward.
               else if (RpcError.of(failure).reason() == RpcError.Reason.REQUEST_FORGOTTEN)
                 logTime = null;
             });

@@ -84,7 +84,13 @@ record TopicCalls<E>(Client client, Topic<E> topic) implements TopicRef<E> {
                       .map(
                           page -> {
                             started.complete(page.getNextOffset());
-                            next.set(first.toBuilder().setFromOffset(page.getNextOffset()).build());
+                            // With its name, it would bring back a subscriber that has been
+                            // removed.
+                            next.set(
+                                first.toBuilder()
+                                    .clearSubscriber()
+                                    .setFromOffset(page.getNextOffset())
+                                    .build());
                             return page;
                           });
           return Resuming.stream(backend, open)

@@ -226,6 +226,7 @@ public final class Store implements AutoCloseable {
         .apply(change)
         .map(
             next -> {
+              if (next.isEnabled() != keyspace.access.isEnabled()) keyspace.machines.authSwitched();
               keyspace.access = next;
               return keyspace.header();
             });

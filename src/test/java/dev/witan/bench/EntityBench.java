@@ -49,7 +49,7 @@ import org.apache.ratis.client.RaftClient;
 public final class EntityBench {
   private static final int TURNS = 5;
   private static final Duration TURN = Duration.ofSeconds(3);
-  private static final Duration WARM_UP = Duration.ofSeconds(15);
+  private static final Duration WARM_UP = Duration.ofSeconds(Long.getLong("bench.warm-up", 25));
   private static final int MILLION = 1_000_000;
 
   private final ActorSystem<Void> system;
@@ -224,9 +224,7 @@ public final class EntityBench {
     new TreeMap<>(runs)
         .forEach(
             (name, run) ->
-                System.out.printf(
-                    "warming up %s: %,.0f/s%n",
-                    name, run.applyAsDouble(WARM_UP.multipliedBy(2).dividedBy(runs.size()))));
+                System.out.printf("warming up %s: %,.0f/s%n", name, run.applyAsDouble(WARM_UP)));
     for (int turn = 0; turn < TURNS; turn++)
       runs.forEach(
           (name, run) ->

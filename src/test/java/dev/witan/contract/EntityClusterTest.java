@@ -18,6 +18,8 @@ import dev.witan.api.Failed.Reason;
 import dev.witan.api.Keys;
 import dev.witan.api.Machines;
 import dev.witan.api.WitanException;
+import dev.witan.member.Member;
+import dev.witan.store.machine.MachineErrors;
 import dev.witan.support.Asks;
 import dev.witan.support.LogLines;
 import dev.witan.support.Script;
@@ -25,7 +27,10 @@ import dev.witan.support.Tally;
 import dev.witan.support.Waits;
 import dev.witan.testkit.Inside;
 import dev.witan.testkit.TestMember;
+import dev.witan.wire.Result;
+import dev.witan.wire.store.AccessChange;
 import dev.witan.wire.store.Command;
+import dev.witan.wire.v1.EntitySubmitRequest;
 import dev.witan.wire.v1.RetireRequest;
 import java.time.Duration;
 import java.util.List;
@@ -158,6 +163,28 @@ class EntityClusterTest {
               () -> done(ada.topic(NEWS).allEvents().runWith(Sink.head(), cluster.system())))
           .isInstanceOfSatisfying(
               WitanException.class, e -> assertThat(e.reason()).isEqualTo(Reason.DENIED));
+    }
+  }
+
+  @Test
+  void afterAuthIsTurnedOffARetryFailsAsUnknownAndANewCommandRuns() {
+    try (var cluster = Inside.quick(1).simpleAuth().machines(A).start()) {
+      Member member = Inside.core(cluster.member(0));
+      assertThat(submit(cluster.client(), A, note(1))).isEqualTo("1");
+      var retry =
+          EntitySubmitRequest.newBuilder()
+              .setType("a")
+              .setRequestId("r")
+              .setFirstSentMillis(member.localView().machines().time());
+
+      Waits.ok(
+          member.write(
+              Command.newBuilder().setAccess(AccessChange.newBuilder().setEnabled(false)).build(),
+              Asks.PATIENCE));
+
+      assertThat(done(member.write(Command.newBuilder().setEntity(retry).build(), Asks.PATIENCE)))
+          .isEqualTo(Result.failed(MachineErrors.TOO_OLD));
+      assertThat(submit(cluster.client(), A, note(2))).isEqualTo("12");
     }
   }
 

@@ -14,7 +14,10 @@ import java.util.Optional;
 public interface EntityContext<C> {
   String id();
 
-  /** The log's time, to the millisecond. It is the same on every member, and never falls. */
+  /**
+   * The log's time, to the millisecond. It is the same on every member, and never falls. A query
+   * sees that of the last entry, which in an idle cluster may be 30 seconds old.
+   */
   Instant time();
 
   /** The caller's user. Empty if auth is off, for an embedded caller, or if there is no caller. */

@@ -95,7 +95,10 @@ public record Retries(Backend backend, ActorSystem<?> system) {
         .exceptionallyCompose(
             failure -> {
               RpcError latest = RpcError.of(failure);
-              RpcError error = latest.withDoubt(inDoubt || latest.inDoubt());
+              // A try that is refused as forgotten ran nothing, so only the earlier ones count.
+              boolean ran =
+                  latest.inDoubt() && latest.reason() != RpcError.Reason.REQUEST_FORGOTTEN;
+              RpcError error = latest.withDoubt(inDoubt || ran);
               return worthRepeating.test(error) && mayGoOn.test(tries)
                   ? Patterns.after(
                       PAUSE,

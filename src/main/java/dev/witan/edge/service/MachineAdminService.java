@@ -9,6 +9,7 @@ import dev.witan.member.local.LocalMember;
 import dev.witan.member.local.Permit;
 import dev.witan.net.Clocks;
 import dev.witan.store.entity.Inspection;
+import dev.witan.store.machine.MachineErrors;
 import dev.witan.store.machine.MachineSummaries;
 import dev.witan.wire.Result;
 import dev.witan.wire.Stages;
@@ -19,6 +20,7 @@ import dev.witan.wire.v1.ListMachinesRequest;
 import dev.witan.wire.v1.ResolveRequest;
 import dev.witan.wire.v1.RetireRequest;
 import dev.witan.wire.v1.SetClockRequest;
+import java.time.Instant;
 import java.util.List;
 import java.util.concurrent.CompletionStage;
 import java.util.function.BiFunction;
@@ -29,6 +31,8 @@ import java.util.function.BiFunction;
  * @param reads waits for the store's disk
  */
 public record MachineAdminService(LocalMember member, FairExecutor reads) {
+  private static final long CLOCKS_AGREE_MILLIS = 60_000;
+
   public List<Method<?>> methods() {
     return List.of(
         Method.unary(ListMachinesRequest.getDefaultInstance(), this::list)
@@ -42,11 +46,8 @@ public record MachineAdminService(LocalMember member, FairExecutor reads) {
             .at("/witan/v1/machines/retire"),
         written(ResolveRequest.getDefaultInstance(), Command.Builder::setResolve)
             .at("/witan/v1/machines/resolve"),
-        written(
-                SetClockRequest.getDefaultInstance(),
-                (command, request) ->
-                    command.setMachineTick(
-                        MachineTick.newBuilder().setSetMillis(Clocks.epochMicros() / 1000)))
+        Method.unary(SetClockRequest.getDefaultInstance(), MachineAdminService::setClock)
+            .allowing(AccessRule.ROOT)
             .at("/witan/v1/machines/set-clock"));
   }
 
@@ -58,6 +59,21 @@ public record MachineAdminService(LocalMember member, FairExecutor reads) {
                 MachineService.write(
                     call, command.apply(Command.newBuilder(), request), call.timeLeft()))
         .allowing(AccessRule.ROOT);
+  }
+
+  private static CompletionStage<Result<Message>> setClock(
+      SetClockRequest request, CallContext call) {
+    long own = Clocks.epochMicros() / 1000;
+    if (Math.abs((double) request.getTimeMillis() - (double) own) > CLOCKS_AGREE_MILLIS)
+      return Stages.failed(
+          MachineErrors.invalid(
+              "the caller's clock shows %s and this member's %s: mend the one that is wrong, since the log's time can never be set back"
+                  .formatted(
+                      Instant.ofEpochMilli(request.getTimeMillis()), Instant.ofEpochMilli(own))));
+    return MachineService.write(
+        call,
+        Command.newBuilder().setMachineTick(MachineTick.newBuilder().setSetMillis(own)),
+        call.timeLeft());
   }
 
   private CompletionStage<Result<Message>> list(ListMachinesRequest request, CallContext call) {

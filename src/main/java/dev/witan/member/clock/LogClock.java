@@ -30,7 +30,7 @@ final class LogClock {
   void applied(long loggedMillis, boolean leads) {
     if (loggedMillis == logged) return;
     logged = loggedMillis;
-    millis = leads ? Math.max(millis, loggedMillis) : loggedMillis;
+    millis = leads && loggedMillis != 0 ? Math.max(millis, loggedMillis) : loggedMillis;
   }
 
   void follow(long elapsed, boolean hasLeader) {

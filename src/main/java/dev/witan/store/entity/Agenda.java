@@ -50,6 +50,33 @@ record Agenda(MachineEdit edit, EntityTypeState.Builder type) {
         item.build());
   }
 
+  /** A later lease of the same id has monitors with higher serials. */
+  void leaseEnded(long lease) {
+    byte[] first = RowKeys.of(type.getNumber(), RowKeys.AWAITING_LEASE, lease, 0);
+    releaseMonitors(first, type.getLastSerial(), 0, new Work());
+  }
+
+  /** Makes up to so many monitors of an ended lease due, and puts the rest on the agenda. */
+  void releaseMonitors(byte[] from, long lastSerial, int most, Work entry) {
+    byte[] end =
+        RowKeys.of(
+            type.getNumber(), RowKeys.AWAITING_LEASE, RowKeys.numberIn(from, 0), lastSerial + 1);
+    Iterator<Map.Entry<byte[], byte[]>> monitors = edit.rows().scan(from, end, most + 1);
+    for (int moved = 0; monitors.hasNext(); moved++) {
+      Map.Entry<byte[], byte[]> row = monitors.next();
+      if (moved == most || (moved > 0 && entry.fillsAnEntry())) {
+        add(
+            0,
+            AgendaItem.newBuilder()
+                .setSerial(lastSerial)
+                .setMonitorsFrom(ByteString.copyFrom(row.getKey())));
+        return;
+      }
+      entry.add(4, row.getValue().length);
+      add(0, remove(row.getKey()).toBuilder());
+    }
+  }
+
   /** Removes an item that exists, and returns it. */
   @CanIgnoreReturnValue
   AgendaItem remove(byte[] key) {
@@ -66,10 +93,11 @@ record Agenda(MachineEdit edit, EntityTypeState.Builder type) {
 
   /**
    * Removes the entity's timer of the same name, or its monitor of the same lease, if it has one.
+   * Returns the size of its command.
    */
-  void cancel(long serial, DeliveryOrBuilder like) {
+  int cancel(long serial, DeliveryOrBuilder like) {
     byte[] key = edit.rows().get(RowKeys.pending(type.getNumber(), serial, like));
-    if (key != null) remove(key);
+    return key == null ? 0 : remove(key).getDelivery().getCommand().size();
   }
 
   /** Puts a message behind those that its sender has for the same recipient. */

@@ -10,17 +10,10 @@ import dev.witan.wire.RpcError;
 sealed interface CommandOutcome {
   record Ran(MachineStates next, ByteString reply) implements CommandOutcome {}
 
-  /**
-   * Users' code threw.
-   *
-   * @param error with the exception's own text, which may differ between members
-   * @param summary with only its class, which is fit to be replicated
-   */
-  record Threw(RpcError error, RpcError summary) implements CommandOutcome {
+  /** Its text may differ between members, so no hash or size may rest on it. */
+  record Threw(RpcError error) implements CommandOutcome {
     static Threw of(String machine, Throwable thrown) {
-      return new Threw(
-          MachineErrors.failure(machine + " threw " + textOf(thrown)),
-          MachineErrors.failure(machine + " threw " + thrown.getClass().getName()));
+      return new Threw(MachineErrors.failure(machine + " threw " + textOf(thrown)));
     }
 
     private static String textOf(Throwable thrown) {

@@ -11,7 +11,7 @@ import dev.witan.wire.store.FailureRow;
 import dev.witan.wire.store.MachineState;
 import dev.witan.wire.v1.Delivery;
 import dev.witan.wire.v1.ResolveRequest;
-import java.util.function.UnaryOperator;
+import java.util.Optional;
 
 /** Runs timers, messages and monitors, and decides what becomes of those that fail. */
 record Deliveries(CommandRunner runner) {
@@ -33,6 +33,11 @@ record Deliveries(CommandRunner runner) {
       entry.add(freed, bytes - agenda.type().getData().getBytes());
       return edit.result();
     }
+    if (item.hasMonitorsFrom()) {
+      agenda.releaseMonitors(
+          item.getMonitorsFrom().toByteArray(), item.getSerial(), ROWS_PER_SWEEP, entry);
+      return edit.result();
+    }
     Delivery delivery = item.hasOutbox() ? agenda.takeMessage(item) : item.getDelivery();
     if (item.hasOutbox()) entry.add(2, delivery.getSerializedSize());
     MachineStates taken = edit.result();
@@ -45,7 +50,7 @@ record Deliveries(CommandRunner runner) {
     // Its handler's type is where an operator looks, but another type's messages may not overfill
     // that.
     String keeper = hasRoom(taken, delivery.getType()) ? delivery.getType() : owner;
-    return KeptFailures.keep(taken, keeper, failure, threw.error());
+    return keep(taken, keeper, failure, threw.error());
   }
 
   /** The states after a retry or a discard, and the error of a retry that failed. */
@@ -65,32 +70,14 @@ record Deliveries(CommandRunner runner) {
         run(taken, before, row.getFailure().getDelivery(), row.getSerial(), new Work());
     if (outcome instanceof CommandOutcome.Ran ran) return Result.ok(new Resolution(ran.next(), ""));
     RpcError error = ((Result.Failed<ByteString>) outcome.result()).error();
-    return Result.ok(
-        new Resolution(KeptFailures.keep(taken, owner, row.toBuilder(), error), error.message()));
-  }
-
-  /**
-   * Puts the monitors of a lease that has ended on their agenda. {@code step} is given each state.
-   */
-  static MachineStates leaseEnded(
-      MachineStates before, String owner, long lease, UnaryOperator<MachineStates> step) {
-    byte[] prefix =
-        RowKeys.of(before.get(owner).getEntities().getNumber(), RowKeys.AWAITING_LEASE, lease);
-    MachineStates states = before;
-    for (var monitors = before.rows().scan(prefix, RowKeys.end(prefix), 16); monitors.hasNext(); ) {
-      var edit = new MachineEdit(states);
-      Agenda agenda = Agenda.of(edit, owner);
-      agenda.add(0, agenda.remove(monitors.next().getKey()).toBuilder());
-      states = step.apply(edit.result());
-    }
-    return states;
+    return Result.ok(new Resolution(keep(taken, owner, row.toBuilder(), error), error.message()));
   }
 
   /** The serial is 0 for a message, which any entity of that id may take. */
   private CommandOutcome run(
       MachineStates states, MachineStates baseline, Delivery delivery, long serial, Work entry) {
     if (states.findEntityType(delivery.getType()) instanceof Result.Failed<MachineState> absent)
-      return new CommandOutcome.Threw(absent.error(), absent.error());
+      return new CommandOutcome.Threw(absent.error());
     if (serial != 0 && serial != serialOf(states, delivery))
       return new CommandOutcome.Ran(states, ByteString.EMPTY);
     return runner.submit(states, baseline, EntityCommand.of(delivery), entry);
@@ -112,6 +99,14 @@ record Deliveries(CommandRunner runner) {
         edit.time() + (FIRST_WAIT_MILLIS << item.getWaits()),
         item.toBuilder().setWaits(Math.min(item.getWaits() + 1, MAX_DOUBLINGS)));
     return edit.result();
+  }
+
+  /** Without its text, a failure takes about the space that its timer or message had. */
+  private MachineStates keep(
+      MachineStates states, String keeper, FailureRow.Builder failure, RpcError error) {
+    boolean hasRoom = hasRoom(states, keeper) && !runner.store().isFull();
+    return KeptFailures.keep(
+        states, keeper, failure, Optional.of(error.message()).filter(text -> hasRoom));
   }
 
   private static boolean hasRoom(MachineStates states, String type) {

@@ -128,18 +128,13 @@ final class HandlerContext<C> implements EntityContext<C> {
     writing(
         () -> {
           byte[] bytes = Work.item("the value " + value.name(), value.codec().encode(content));
-          work.row(bytes.length);
-          edit.put(state.getDataBuilder(), valueKey(serialToWrite(), value), bytes);
+          write(valueKey(serialToWrite(), value), bytes);
         });
   }
 
   @Override
   public void reset(Value<?> value) {
-    writing(
-        () -> {
-          work.row(0);
-          edit.put(state.getDataBuilder(), valueKey(serial, value), null);
-        });
+    writing(() -> write(valueKey(serial, value), null));
   }
 
   @Override
@@ -256,6 +251,14 @@ final class HandlerContext<C> implements EntityContext<C> {
     return value;
   }
 
+  /** Likewise, by the larger of its old and new values, since the old one is read. Returns that. */
+  @CanIgnoreReturnValue
+  byte @Nullable [] write(byte[] key, byte @Nullable [] value) {
+    byte[] old = edit.put(state.getDataBuilder(), key, value);
+    work.row(Math.max(old == null ? 0 : old.length, value == null ? 0 : value.length));
+    return old;
+  }
+
   <T> T reading(Supplier<T> step) {
     checkState(!over, "An entity's context was used after its handler had returned");
     try {
@@ -285,13 +288,12 @@ final class HandlerContext<C> implements EntityContext<C> {
         .setType(invocation.type())
         .setId(id())
         .setCommand(effect("the command", type.commandCodec().encode(command)));
-    agenda.cancel(serial, delivery);
+    work.bytes(agenda.cancel(serial, delivery));
     return AgendaItem.newBuilder().setSerial(serialToWrite()).setDelivery(delivery);
   }
 
   private void cancel(Delivery.Builder like) {
-    work.effect(0);
-    agenda.cancel(serial, like);
+    work.effect(agenda.cancel(serial, like));
   }
 
   private ByteString effect(String what, byte[] encoded) {

@@ -1,12 +1,10 @@
 package dev.witan.store.entity;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
 
 import com.google.common.base.CharMatcher;
 import com.google.common.collect.Iterators;
 import dev.witan.store.machine.MachineStates;
-import dev.witan.wire.RpcError;
 import dev.witan.wire.store.EntityTypeState;
 import dev.witan.wire.store.EntityTypeStateOrBuilder;
 import dev.witan.wire.store.FailureRow;
@@ -20,22 +18,27 @@ final class KeptFailures {
   /** The text is padded to this, so that it takes the same space on every member. */
   private static final int TEXT_BYTES = 400;
 
+  private static final String NO_TEXT =
+      "witan: there was no space for the error's text: a retry shows it";
+
   private KeptFailures() {}
 
   /** Gives the failure a number, if it has none. */
   static MachineStates keep(
-      MachineStates states, String owner, FailureRow.Builder row, RpcError error) {
+      MachineStates states, String owner, FailureRow.Builder row, Optional<String> error) {
     var edit = new MachineEdit(states);
     EntityTypeState.Builder type = edit.type(owner);
     KeptFailure.Builder failure = row.getFailureBuilder().setTimeMillis(edit.time());
     if (failure.getNumber() == 0) failure.setNumber(MachineEdit.nextSerial(type));
     long number = failure.getNumber();
     edit.replace(type.getDataBuilder(), key(type, number), null, row.build().toByteArray());
-    edit.replace(
-        type.getDataBuilder(),
-        textKey(type, number),
-        null,
-        Arrays.copyOf(error.message().getBytes(UTF_8), TEXT_BYTES));
+    error.ifPresent(
+        text ->
+            edit.replace(
+                type.getDataBuilder(),
+                textKey(type, number),
+                null,
+                Arrays.copyOf(text.getBytes(UTF_8), TEXT_BYTES)));
     type.setKeptFailures(type.getKeptFailures() + 1);
     return edit.result();
   }
@@ -63,9 +66,12 @@ final class KeptFailures {
         states.rows().scan(RowKeys.after(key(type, Math.max(0, number))), end, expected),
         row -> {
           KeptFailure failure = MachineEdit.parse(FailureRow.parser(), row.getValue()).getFailure();
-          byte[] text = requireNonNull(states.rows().get(textKey(type, failure.getNumber())));
+          byte[] text = states.rows().get(textKey(type, failure.getNumber()));
           return failure.toBuilder()
-              .setError(CharMatcher.is('\0').trimTrailingFrom(new String(text, UTF_8)))
+              .setError(
+                  text == null
+                      ? NO_TEXT
+                      : CharMatcher.is('\0').trimTrailingFrom(new String(text, UTF_8)))
               .build();
         });
   }

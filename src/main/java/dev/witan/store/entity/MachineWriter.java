@@ -70,9 +70,15 @@ public final class MachineWriter {
 
   public void leaseEnded(long lease) {
     for (MachineState machine : states.all()) {
-      if (machine.getEntities().getMonitors() > 0)
-        states = Deliveries.leaseEnded(states, machine.getName(), lease, this::flushed);
+      if (machine.getEntities().getMonitors() == 0) continue;
+      var edit = new MachineEdit(states);
+      Agenda.of(edit, machine.getName()).leaseEnded(lease);
+      states = flushed(edit.result());
     }
+  }
+
+  public void authSwitched() {
+    states = states.with(states.head().toBuilder().setAuthSwitchedMillis(states.time()));
   }
 
   /** Lets go of the engine's rows as they were for earlier views. */
@@ -102,7 +108,7 @@ public final class MachineWriter {
           case RESOLVE -> resolve(command.getResolve(), runner);
           case RETIRE ->
               new MachineVersions(catalog, rows)
-                  .retire(states, command.getRetire().getName())
+                  .retire(states, command.getRetire())
                   .map(next -> answer(next, RetireResponse.getDefaultInstance()));
           case CODE_CHANGES_SAVED ->
               Result.ok(
@@ -143,19 +149,17 @@ public final class MachineWriter {
         EntitySubmitResponse.newBuilder()
             .setVersion(states.get(request.getType()).getVersion())
             .setTimeMillis(states.time());
-    EntitySubmitResponse.Builder remembered = response.clone();
+
     var work = new Work();
     for (ByteString command : request.getCommandsList()) {
       if (work.fillsAnEntry()) break;
       var call = EntityCommand.call(request.getType(), request.getId(), command, user);
       CommandOutcome outcome = runner.submit(states, states, call, work);
       if (outcome instanceof CommandOutcome.Ran ran) states = flushed(ran.next());
-      CommandResult result = outcome.result().fold(MachineWriter::replied, MachineWriter::failed);
-      response.addResults(result);
-      remembered.addResults(
-          outcome instanceof CommandOutcome.Threw threw ? failed(threw.summary()) : result);
+      response.addResults(
+          outcome.result().<CommandResult>fold(MachineWriter::replied, MachineWriter::failed));
     }
-    states = new RememberedRequests(states, user, request).remember(remembered.build());
+    states = new RememberedRequests(states, user, request).remember(response.build());
     return Result.ok(response.build());
   }
 

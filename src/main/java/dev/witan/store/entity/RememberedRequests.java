@@ -1,5 +1,6 @@
 package dev.witan.store.entity;
 
+import com.google.common.collect.Iterables;
 import com.google.common.hash.Hashing;
 import com.google.protobuf.Message;
 import dev.witan.api.entity.EntityLimits;
@@ -12,6 +13,7 @@ import dev.witan.wire.store.EntityTypeState;
 import dev.witan.wire.store.MachineState;
 import dev.witan.wire.store.RememberedRequest;
 import dev.witan.wire.store.RowTotals;
+import dev.witan.wire.v1.CommandResult;
 import dev.witan.wire.v1.EntitySubmitRequest;
 import dev.witan.wire.v1.EntitySubmitResponse;
 import java.util.Optional;
@@ -25,6 +27,9 @@ record RememberedRequests(MachineStates states, String user, EntitySubmitRequest
 
   /** A type may remember as much as its quota, and at least this. */
   private static final long SMALLEST_LIMIT = 64 << 20;
+
+  private static final String REPEATED =
+      "witan: this request failed at its first try, whose error is not remembered: to try again, use a new request id";
 
   /** When the type next has requests to forget. */
   static long expiryDue(EntityTypeState type) {
@@ -68,17 +73,22 @@ record RememberedRequests(MachineStates states, String user, EntitySubmitRequest
         return known.getDigest() == digest()
             ? Optional.of(
                 Result.ok(
-                    MachineEdit.parse(
-                        EntitySubmitResponse.parser(), known.getResponse().toByteArray())))
+                    withErrorTexts(
+                        MachineEdit.parse(
+                            EntitySubmitResponse.parser(), known.getResponse().toByteArray()),
+                        REPEATED)))
             : failed(MachineErrors.ID_REUSED);
     }
-    if (request.getFirstSentMillis() != 0
-        && request.getFirstSentMillis() < states.time() - PERIOD_MILLIS)
+    long firstSent = request.getFirstSentMillis();
+    if (firstSent != 0
+        && (firstSent < states.time() - PERIOD_MILLIS
+            || firstSent <= states.head().getAuthSwitchedMillis()))
       return failed(MachineErrors.TOO_OLD);
-    // Ids that are used once fill only the first half, so that Witan's own clients are still
-    // served.
-    long used = MachineStates.rememberedBytes(type) / (request.getSequence() == 0 ? 1 : 2);
-    return used >= Math.max(SMALLEST_LIMIT, type.getQuotaBytes())
+    // Ids that are used again have more room, and known ones the most, so the type can still be
+    // drained.
+    long limit = Math.max(SMALLEST_LIMIT, type.getQuotaBytes());
+    int spareEighths = request.getSequence() == 0 ? 0 : row == null ? 1 : 2;
+    return MachineStates.rememberedBytes(type) - limit >= limit / 8 * spareEighths
         ? failed(MachineErrors.remembersTooMuch(request.getType()))
         : Optional.empty();
   }
@@ -93,10 +103,22 @@ record RememberedRequests(MachineStates states, String user, EntitySubmitRequest
         RememberedRequest.newBuilder()
             .setSequence(request.getSequence())
             .setDigest(digest())
-            .setResponse(response.toByteString())
+            .setResponse(withErrorTexts(response, "").toByteString())
             .build()
             .toByteArray());
     return edit.result();
+  }
+
+  /** An error's own text varies with the JVM, its locale and the release, so none is stored. */
+  private static EntitySubmitResponse withErrorTexts(EntitySubmitResponse response, String text) {
+    if (Iterables.all(response.getResultsList(), CommandResult::hasReply)) return response;
+    EntitySubmitResponse.Builder edited = response.toBuilder();
+    for (CommandResult.Builder result : edited.getResultsBuilderList()) {
+      if (result.hasThrew()) result.setThrew(text);
+      if (result.hasFull()) result.setFull(text);
+      if (result.hasNoSpace()) result.setNoSpace(text);
+    }
+    return edited.build();
   }
 
   private EntityTypeState type() {

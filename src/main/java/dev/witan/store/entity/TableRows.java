@@ -34,10 +34,9 @@ record TableRows<K, V>(HandlerContext<?> entity, Table<K, V> table) implements R
         () -> {
           ByteString name = encoded(key);
           byte[] bytes = Work.item("a row of " + table.name(), table.values().encode(value));
-          entity.work.row(name.size() + bytes.length);
+          entity.work.bytes(name.size());
           entity.serialToWrite();
-          if (entity.edit.put(entity.state.getDataBuilder(), rowKey(name), bytes) == null)
-            added(name);
+          if (entity.write(rowKey(name), bytes) == null) added(name);
         });
   }
 

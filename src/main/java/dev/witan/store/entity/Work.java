@@ -68,7 +68,7 @@ final class Work {
     return rows >= ROWS_PER_ENTRY || bytes >= BYTES_PER_ENTRY;
   }
 
-  private void bytes(int size) {
+  void bytes(int size) {
     bytes += size;
     require(bytes <= EntityLimits.BYTES_PER_COMMAND, EntityLimits.BYTES_PER_COMMAND, "bytes");
   }

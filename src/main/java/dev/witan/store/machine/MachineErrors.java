@@ -22,7 +22,7 @@ public final class MachineErrors {
       unknown("the request id has been used with a higher sequence since");
   public static final RpcError TOO_OLD =
       unknown(
-          "the request was first sent more than %d minutes ago"
+          "the request was first sent more than %d minutes ago, or before auth was turned on or off"
               .formatted(EntityLimits.REQUEST_MEMORY.toMinutes()));
   public static final RpcError REPLY_DROPPED =
       new RpcError(
@@ -67,6 +67,12 @@ public final class MachineErrors {
 
   public static RpcError retired(String name) {
     return failure("the machine %s has been retired".formatted(name));
+  }
+
+  public static RpcError hasMessages(String name, long messages) {
+    return failure(
+        "the entity type %s has messages that are not yet delivered (%d): stop its callers and try again, or have them dropped"
+            .formatted(name, messages));
   }
 
   public static RpcError noEntityType(String name) {

@@ -114,11 +114,11 @@ public record MachineStates(
   }
 
   /**
-   * For a new cluster from this data. Its topics pass over the offsets that the old one may have
-   * used, and its leader sets the time anew.
+   * For a new cluster from this data, whose topics pass over the offsets that the old one may have
+   * used.
    */
   public MachineStates refounded(LongUnaryOperator nextOffset) {
-    MachineStates states = with(head.toBuilder().clearClockSet());
+    MachineStates states = this;
     for (TopicState topic : topics.values())
       states =
           states.with(

@@ -16,6 +16,7 @@ import dev.witan.wire.store.CodeChangesSaved;
 import dev.witan.wire.store.MachineState;
 import dev.witan.wire.store.MachinesHead;
 import dev.witan.wire.store.TopicState;
+import dev.witan.wire.v1.RetireRequest;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -40,7 +41,7 @@ public record MachineVersions(MachineCatalog catalog, RowWriter rows) {
     MachineStates states = withoutLeavers(before, members);
     for (Map.Entry<String, Integer> wanted : common.entrySet()) {
       MachineState now = states.byName().get(wanted.getKey());
-      if (now != null && now.getVersion() >= wanted.getValue()) continue;
+      if (now != null && (now.getRetired() || now.getVersion() >= wanted.getValue())) continue;
       Machine machine = catalog.get(wanted.getKey(), wanted.getValue());
       Result<MachineStates> next =
           putIntoEffect(states, machine, now == null ? MachineState.getDefaultInstance() : now);
@@ -59,10 +60,13 @@ public record MachineVersions(MachineCatalog catalog, RowWriter rows) {
   }
 
   /** Its name stays on record while any member has its code, or it would take effect again. */
-  public Result<MachineStates> retire(MachineStates before, String name) {
+  public Result<MachineStates> retire(MachineStates before, RetireRequest request) {
+    String name = request.getName();
     MachineState state = before.byName().get(name);
     if (state == null) return Result.failed(MachineErrors.notInEffect(name));
     if (state.getRetired()) return Result.ok(before);
+    if (state.getEntities().getMessages() > 0 && !request.getDropMessages())
+      return Result.failed(MachineErrors.hasMessages(name, state.getEntities().getMessages()));
     MachineStates states =
         state.hasEntities() ? withoutRows(before, state.getEntities().getNumber()) : before;
     for (TopicState topic : before.topics().values()) {
@@ -77,7 +81,13 @@ public record MachineVersions(MachineCatalog catalog, RowWriter rows) {
         withCodeChange(states, state.toBuilder().clearState().clearEntities().setRetired(true));
     // Nobody keeps the time now, so the next type sets it anew.
     return Result.ok(
-        states.hasEntityType() ? states : states.with(states.head().toBuilder().clearClockSet()));
+        states.hasEntityType()
+            ? states
+            : states.with(
+                states.head().toBuilder()
+                    .clearClockSet()
+                    .clearTimeMillis()
+                    .clearAuthSwitchedMillis()));
   }
 
   public static MachineStates saved(MachineStates before, CodeChangesSaved saved) {
@@ -112,13 +122,13 @@ public record MachineVersions(MachineCatalog catalog, RowWriter rows) {
   /** A failure leaves the earlier version in effect, on every member alike. */
   private Result<MachineStates> putIntoEffect(
       MachineStates states, Machine machine, MachineState now) {
-    boolean fresh = now.getVersion() == 0 || now.getRetired();
+    boolean fresh = now.getVersion() == 0;
     if (!fresh && now.hasEntities() != machine instanceof EntityType)
       return Result.failed(
           MachineErrors.failure(
               MachineErrors.describe(now) + " cannot become another kind of machine"));
     MachineState.Builder next =
-        now.toBuilder().setName(machine.name()).setVersion(machine.version()).clearRetired();
+        now.toBuilder().setName(machine.name()).setVersion(machine.version());
     if (!(machine instanceof StateMachine<?, ?, ?> simple))
       return Result.ok(declare(states, next, fresh));
     return catalog.guard.run(

@@ -19,6 +19,9 @@ final class RowBase {
   private static final RpcError CLOSED =
       new RpcError(Code.UNAVAILABLE, "witan: the rows that were being read are gone: ask again");
 
+  /** Even when compiled, these take more of the stack than a read of the engine. */
+  private static final int SPARE_FRAMES = 400;
+
   /** Keeps a read from overlapping a change of the reader. */
   private final ReadWriteLock lock = new ReentrantReadWriteLock();
 
@@ -32,6 +35,9 @@ final class RowBase {
   }
 
   <T extends @Nullable Object> T read(Function<RowReader, T> read) {
+    // A recursive handler must overflow its stack here, and not with a lock or a native handle in
+    // hand.
+    var unused = descend(SPARE_FRAMES);
     lock.readLock().lock();
     try {
       if (reader == null) throw new RpcException(CLOSED);
@@ -53,6 +59,10 @@ final class RowBase {
 
   void release() {
     if (owners.decrementAndGet() == 0) replace(null);
+  }
+
+  private static int descend(int frames) {
+    return frames == 0 ? 0 : 1 + descend(frames - 1);
   }
 
   private void replace(@Nullable RowReader next) {

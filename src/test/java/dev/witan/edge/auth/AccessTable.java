@@ -172,7 +172,7 @@ public final class AccessTable {
       witan.v1.MachineAdmin/Resolve /witan/v1/machines/resolve
         ROOT | {'type':'counter'} | not in effect
       witan.v1.MachineAdmin/SetClock /witan/v1/machines/set-clock
-        ROOT | {} | ok
+        ROOT | {} | mend the one that is wrong
       etcdserverpb.Maintenance/Status /v3/maintenance/status
         APP | {} | ok
       etcdserverpb.Maintenance/Alarm /v3/maintenance/alarm

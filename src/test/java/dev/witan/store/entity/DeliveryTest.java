@@ -229,6 +229,37 @@ class DeliveryTest {
     assertThat(runs.get()).isBetween(3, 6);
   }
 
+  @Test
+  void failuresDoNotTakeAFullTypeFurtherPastItsQuota() {
+    Script.Step failing = failing("no");
+    int timers = 0;
+    for (String error = ""; error.isEmpty(); timers++) {
+      String name = "timer " + timers;
+      error =
+          entities.submit(B, "x", doing(entity -> entity.setTimer(name, ofSeconds(1), failing)));
+    }
+
+    entities.pass(ofSeconds(1));
+
+    assertThat(entities.type("b").getKeptFailures()).isEqualTo(timers - 1);
+    assertThat(entities.type("b").getData().getBytes()).isLessThan(3500);
+  }
+
+  @Test
+  void theEndOfALeaseTouchesNoneOfItsManyMonitorsAndAllThenFire() {
+    entities.ok(
+        Command.newBuilder().setLeaseGrant(LeaseGrantRequest.newBuilder().setID(7).setTTL(60)));
+    Script.Step leave = doing(EntityContext::delete);
+    Script.Step watch = doing(entity -> entity.monitor(7, leave));
+    for (int i = 0; i < 1200; i++) entities.submit(A, "x" + i, watch);
+
+    entities.ok(Command.newBuilder().setLeaseRevoke(LeaseRevokeRequest.newBuilder().setID(7)));
+
+    assertThat(entities.type("a").getAgendaSize()).isOne();
+    entities.deliver();
+    assertThat(entities.countRows()).isZero();
+  }
+
   private String fill(Script type) {
     for (long row = 0; ; row++) {
       long key = row;

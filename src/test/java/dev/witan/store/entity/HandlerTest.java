@@ -224,9 +224,15 @@ class HandlerTest {
     entities.submit(A, "x", Script.publishing("old"));
     entities.submit(other, "y", doing(entity -> entity.send(A, "x", note("late"))));
 
+    assertThat(
+            EntityStore.textsOf(
+                    entities.apply(
+                        Command.newBuilder().setRetire(RetireRequest.newBuilder().setName("b"))))
+                .get(0))
+        .contains("messages that are not yet delivered (1)");
     entities.ok(Command.newBuilder().setRetire(RetireRequest.newBuilder().setName("a")));
     entities.deliver();
-    entities.deploy(A, other);
+    entities.deploy(A, A.next((entity, from) -> {}), other);
 
     assertThat(entities.submit(A, "x", READ)).contains("has been retired");
     assertThat(entities.states().topics().values()).map(TopicState::getName).containsExactly("own");
@@ -236,6 +242,24 @@ class HandlerTest {
     entities.deploy(other);
     entities.deploy(A, other);
     assertThat(entities.submit(A, "x", READ)).isEmpty();
+  }
+
+  @Test
+  void whatAWriteReplacesCountsAsRead() {
+    String large = "x".repeat(1_000_000);
+    for (long row = 0; row < 9; row++) {
+      long key = row;
+      entities.submit(A, "x", doing(entity -> entity.table(ROWS).put(key, large)));
+    }
+
+    assertThat(
+            entities.submit(
+                A,
+                "x",
+                doing(
+                    entity ->
+                        LongStream.range(0, 9).forEach(key -> entity.table(ROWS).put(key, "")))))
+        .contains("8388608 bytes");
   }
 
   private static Arguments excess(

@@ -11,7 +11,9 @@ import dev.witan.store.machine.MachineErrors;
 import dev.witan.support.Script;
 import dev.witan.wire.Result;
 import dev.witan.wire.store.Command;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Locale;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -78,8 +80,28 @@ class RememberedRequestsTest {
     assertThat(entities.submit(request).get(0)).endsWith("not yet");
     entities.submit(A, "x", note("ready"));
 
-    assertThat(entities.submit(request).get(0)).endsWith("IllegalStateException");
+    assertThat(entities.submit(request).get(0)).contains("failed at its first try");
     assertThat(entities.query(A, "x", READ)).isEqualTo("ready");
+  }
+
+  @Test
+  void aRefusalIsRememberedAlikeInEveryLocale() {
+    Script.Step large = note("x".repeat(2000));
+    var hashes = new HashSet<Integer>();
+    Locale usual = Locale.getDefault(Locale.Category.FORMAT);
+    try {
+      for (String locale : List.of("en-US", "ar-EG")) {
+        Locale.setDefault(Locale.Category.FORMAT, Locale.forLanguageTag(locale));
+        var small = EntityStore.of(A.withQuota(1000));
+        assertThat(small.submit(EntityStore.request(A, "x", large).setRequestId("r")).get(0))
+            .contains("quota");
+        hashes.add(small.store.view().hash());
+      }
+    } finally {
+      Locale.setDefault(Locale.Category.FORMAT, usual);
+    }
+
+    assertThat(hashes).hasSize(1);
   }
 
   @Test

@@ -11,7 +11,6 @@ import com.google.common.collect.Lists;
 import dev.witan.store.machine.MachineStates;
 import dev.witan.wire.RpcError;
 import dev.witan.wire.store.Command;
-import dev.witan.wire.store.MachineTick;
 import dev.witan.wire.v1.AcknowledgeRequest;
 import dev.witan.wire.v1.AcknowledgeResponse;
 import dev.witan.wire.v1.PublishedEvent;
@@ -77,8 +76,6 @@ class TopicTest {
     publish(2);
 
     entities.store.beginAt(1_000_000);
-    assertThat(entities.submit(A, "x", publishing(EVENT))).contains("not in effect");
-    entities.ok(Command.newBuilder().setMachineTick(MachineTick.newBuilder().setSetMillis(1)));
     publish(1);
 
     assertThat(entities.states().time()).isEqualTo(EntityStore.START);
