@@ -21,6 +21,7 @@ import java.util.ServiceConfigurationError;
 import java.util.ServiceLoader;
 import java.util.jar.JarFile;
 import java.util.stream.Stream;
+import java.util.zip.ZipException;
 
 /** Loads state machines and entity types from jars that name them as services. */
 public final class MachineJars {
@@ -41,8 +42,7 @@ public final class MachineJars {
       var jars = new ArrayList<URL>();
       for (Path path : paths) {
         for (Path jar : jarsAt(path)) {
-          // A class loader passes over what it cannot open.
-          new JarFile(jar.toFile()).close();
+          requireJar(jar);
           jars.add(jar.toUri().toURL());
         }
       }
@@ -61,6 +61,15 @@ public final class MachineJars {
           paths,
           "%s. Each class in %s must be public, with a public constructor that takes nothing, and the jars that it needs must be given too."
               .formatted(Joiner.on(", because of ").join(Throwables.getCausalChain(e)), SERVICES));
+    }
+  }
+
+  /** A class loader passes over what it cannot open. */
+  private static void requireJar(Path jar) throws IOException {
+    try {
+      new JarFile(jar.toFile()).close();
+    } catch (ZipException e) {
+      throw new ZipException("%s is not a jar (%s)".formatted(jar, e.getMessage()));
     }
   }
 
