@@ -117,6 +117,46 @@ spec:
               names them all, compare `etcdctl endpoint hashkv --cluster` first, and run
               `etcdctl alarm disarm` afterwards.
 
+        - alert: WitanKeptFailures
+          expr: max by (job, namespace, machine) (witan_machine_kept_failures{job="witan"}) > 0
+          labels:
+            severity: warning
+          annotations:
+            summary: "Timers, messages or monitors of {{ $labels.machine }} have failed: {{ $value }} kept."
+            description: >-
+              See why with `witan machine inspect {{ $labels.machine }}`. Mend the cause and run
+              `witan machine retry`, or give them up with `witan machine discard`.
+
+        - alert: WitanEntityTypeNearlyFull
+          expr: >-
+            max by (job, namespace, machine) (
+              witan_machine_bytes{job="witan"} / witan_machine_quota_bytes{job="witan"}
+            ) > 0.8
+          for: 5m
+          labels:
+            severity: warning
+          annotations:
+            summary: "The entity type {{ $labels.machine }} uses {{ $value | humanizePercentage }} of its quota."
+            description: >-
+              Have its entities delete data, discard its kept failures, or raise quotaBytes() in a
+              new version.
+
+        # Not the topic's size alone, since acknowledged events make way for new ones by themselves.
+        - alert: WitanTopicNearlyFull
+          expr: >-
+            max by (job, namespace, topic) (
+              witan_topic_bytes{job="witan"} / witan_topic_quota_bytes{job="witan"}
+                * witan_topic_unacknowledged_events{job="witan"} / witan_topic_events{job="witan"}
+            ) > 0.8
+          for: 5m
+          labels:
+            severity: warning
+          annotations:
+            summary: "Unacknowledged events take about {{ $value | humanizePercentage }} of the quota of the topic {{ $labels.topic }}."
+            description: >-
+              Find the subscriber that lags with `witan machine list`. Start it, or if it is gone
+              for good, run `witan machine unsubscribe`. Commands that publish to a full topic fail.
+
         - alert: WitanCertificateExpiring
           expr: witan_tls_certificate_expiry_timestamp_seconds{job="witan"} - time() < 14 * 86400
           labels:

@@ -128,6 +128,52 @@ tests:
         exp_samples: [{ labels: '{alertname="WitanCorrupt"}', value: 1 }]
       - { eval_time: 3m, expr: *firing }
 
+  - name: a type keeps failures until they are resolved, and alerts once for all members
+    interval: 1m
+    input_series:
+      - *scraped
+      - { series: 'witan_machine_kept_failures{job="witan",instance="m1",machine="account"}', values: 0 2 2 0 }
+      - { series: 'witan_machine_kept_failures{job="witan",instance="m2",machine="account"}', values: 0 2 2 0 }
+    promql_expr_test:
+      - { eval_time: 0m, expr: *firing }
+      - eval_time: 2m
+        expr: *firing
+        exp_samples: [{ labels: '{alertname="WitanKeptFailures"}', value: 1 }]
+      - { eval_time: 3m, expr: *firing }
+
+  - name: an entity type stays near its quota, and a state machine has none
+    interval: 1m
+    input_series:
+      - *scraped
+      - { series: 'witan_machine_bytes{job="witan",instance="m1",machine="jobs"}', values: 80x9 81x9 10 }
+      - { series: 'witan_machine_quota_bytes{job="witan",instance="m1",machine="jobs"}', values: 100x20 }
+      - { series: 'witan_machine_bytes{job="witan",instance="m1",machine="counter"}', values: 500x20 }
+    promql_expr_test:
+      - { eval_time: 9m, expr: *firing }
+      - { eval_time: 13m, expr: *firing }
+      - eval_time: 16m
+        expr: *firing
+        exp_samples: [{ labels: '{alertname="WitanEntityTypeNearlyFull"}', value: 1 }]
+      - { eval_time: 20m, expr: *firing }
+
+  - name: a topic is empty, then full of acknowledged events, and then its subscriber stops
+    interval: 1m
+    input_series:
+      - *scraped
+      - { series: 'witan_topic_bytes{job="witan",instance="m1",topic="paid"}', values: 0x9 100x29 }
+      - { series: 'witan_topic_quota_bytes{job="witan",instance="m1",topic="paid"}', values: 100x39 }
+      - { series: 'witan_topic_events{job="witan",instance="m1",topic="paid"}', values: 0x9 10x29 }
+      - series: 'witan_topic_unacknowledged_events{job="witan",instance="m1",topic="paid"}'
+        values: 0x9 1x9 9x9 0x9
+    promql_expr_test:
+      - { eval_time: 9m, expr: *firing }
+      - { eval_time: 19m, expr: *firing }
+      - { eval_time: 23m, expr: *firing }
+      - eval_time: 26m
+        expr: *firing
+        exp_samples: [{ labels: '{alertname="WitanTopicNearlyFull"}', value: 1 }]
+      - { eval_time: 31m, expr: *firing }
+
   # Time starts at 0, so the first certificate has 14 days and 5 minutes left.
   - name: a certificate nears its end, and is replaced
     interval: 1m

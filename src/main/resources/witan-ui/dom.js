@@ -44,3 +44,10 @@ export const icon = (mood, place = { width: 18, height: 18 }) =>
     svg("circle", { r: 10 }),
     svg("path", { d: MARKS[mood] }),
   );
+
+export const meter = (percent, warns) =>
+  svg(
+    "svg",
+    { class: `meter ${warns ? "warn" : "lead"}`, "aria-hidden": true },
+    svg("rect", { width: `${percent}%`, height: "100%" }),
+  );

@@ -1,7 +1,8 @@
 // Puts what the feed says into the document.
 
 import { latencyChart, rateChart } from "./chart.js";
-import { html, icon, show, svg } from "./dom.js";
+import { html, icon, meter, show } from "./dom.js";
+import { machineRow, topicRow } from "./machines.js";
 import { picture } from "./picture.js";
 import { LEADERLESS, STATES, ago, bytes, clock, lastHeard, nameOf, outcome, outlook, plural, role, verdict } from "./words.js";
 
@@ -27,9 +28,8 @@ function pageLink(member) {
 function quota({ counted, quota, heapBound }) {
   if (!quota) return "–";
   const percent = Math.floor((100 * counted) / quota);
-  const bar = svg("rect", { width: `${percent}%`, height: "100%" });
   return [
-    svg("svg", { class: `meter ${percent < 80 ? "lead" : "warn"}`, "aria-hidden": true }, bar),
+    meter(percent, percent >= 80),
     html("small", {}, `${percent}%: ${bytes(counted)} of ${bytes(quota)}${heapBound ? " of heap" : ""}`),
   ];
 }
@@ -80,12 +80,15 @@ function fillBoard(cluster) {
     ],
     picture: () => picture(cluster),
     members: () => cluster.members.map((member) => row(cluster, member)),
+    machines: () => cluster.machines.map(machineRow),
+    topics: () => cluster.topics.map(topicRow),
     rate: () => rateChart(cluster),
     latency: () => latencyChart(cluster),
     events: () => history(cluster, cluster.events, happening, "None since this member started."),
     calls: () => history(cluster, cluster.calls, outcome, "None at the members that answer."),
   };
   for (const [id, content] of Object.entries(contents)) show(part(id), cluster && content());
+  for (const id of ["machines", "topics"]) part(id).closest("section").hidden = !cluster?.[id].length;
   part("board").hidden = !cluster;
 }
 

@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.google.common.collect.Sets;
 import dev.witan.support.Alert;
 import dev.witan.support.Json;
+import dev.witan.support.Notebook;
 import dev.witan.support.Ports;
 import dev.witan.support.Waits;
 import dev.witan.testkit.TestCluster;
@@ -28,7 +29,9 @@ class AlertsTest {
   private static final Set<String> METRICS_OF_PROMETHEUS = Set.of("up");
   private static final Set<String> LABELS_OF_PROMETHEUS = Set.of("job", "instance", "namespace");
 
-  @AutoClose private static final TestCluster cluster = quick(3).peerTls().start();
+  @AutoClose
+  private static final TestCluster cluster = quick(3).peerTls().machines(new Notebook()).start();
+
   private static List<String> served;
 
   @BeforeAll
@@ -36,6 +39,7 @@ class AlertsTest {
     String url = "http://127.0.0.1:" + Ports.free();
     cluster.member(0).restartWith(Map.of("listen-metrics-urls", url));
     Waits.get(cluster.member(0).embedded().ready());
+    Waits.get(cluster.member(0).embedded().entity(new Notebook(), "ada").submit("read")).orThrow();
     served = new Json(url).get("/metrics").text().lines().toList();
   }
 

@@ -2,17 +2,21 @@ package dev.witan.backup;
 
 import dev.witan.memory.HeapShares;
 import dev.witan.store.kv.StoreRecords;
+import dev.witan.store.machine.MachineSummaries;
 import dev.witan.wire.etcd.KeyValue;
 import dev.witan.wire.store.StoreRecord;
+import dev.witan.wire.v1.ListMachinesResponse;
 import java.io.IOException;
 import java.util.zip.CRC32C;
 
 /**
  * What a saved store holds, found by one pass over its records.
  *
+ * @param machines with only what is replicated
  * @param checksum of the records
  */
-public record Contents(StoreRecord.Start start, long keys, long leases, int checksum) {
+public record Contents(
+    StoreRecord.Start start, long keys, long leases, ListMachinesResponse machines, int checksum) {
 
   static final class Counter implements StoreRecords.Sink {
     private final boolean compactionFinished;
@@ -21,6 +25,7 @@ public record Contents(StoreRecord.Start start, long keys, long leases, int chec
     /** The keys that exist at the compact revision, where their records alone cannot tell. */
     private final KeyRevisions atCompaction = new KeyRevisions(HeapShares.ofThisJvm());
 
+    private final ListMachinesResponse.Builder machines = ListMachinesResponse.newBuilder();
     private StoreRecord.Start start = StoreRecord.Start.getDefaultInstance();
     private long keys;
     private long leases;
@@ -38,13 +43,17 @@ public record Contents(StoreRecord.Start start, long keys, long leases, int chec
         case LEASE -> leases++;
         case BASE -> keys++;
         case CHANGE -> count(record.getChange());
-        case MACHINE, TOPIC, ROW, END -> {}
+        case MACHINE -> machines.addMachines(MachineSummaries.of(record.getMachine()));
+        case TOPIC -> machines.addTopics(MachineSummaries.of(record.getTopic()));
+        case ROW, END -> {}
         default -> throw StoreRecords.unexpected(record);
       }
     }
 
     Contents contents() {
-      return new Contents(start, keys + atCompaction.size(), leases, (int) checksum.getValue());
+      machines.setTimeMillis(start.getMachines().getTimeMillis());
+      return new Contents(
+          start, keys + atCompaction.size(), leases, machines.build(), (int) checksum.getValue());
     }
 
     private void count(KeyValue change) {

@@ -11,6 +11,8 @@ import dev.witan.cli.cluster.StatusCommand;
 import dev.witan.cli.kv.KeyCommands;
 import dev.witan.cli.kv.KeyFlags;
 import dev.witan.cli.kv.WatchCommand;
+import dev.witan.cli.machine.MachineCommands;
+import dev.witan.cli.machine.MachineFlags;
 import dev.witan.cli.server.ServerCommand;
 import dev.witan.cli.snapshot.SnapshotRestore;
 import dev.witan.cli.snapshot.SnapshotSave;
@@ -67,6 +69,41 @@ final class Commands {
               "Make another voter the leader",
               MemberFlags::transfer,
               MemberCommands.of(MemberCommands::transfer)),
+          new CliCommand(
+              "machine list",
+              "List entity types, state machines and topics",
+              MachineFlags::list,
+              MachineCommands.of(MachineCommands::list)),
+          new CliCommand(
+              "machine inspect",
+              "Show a type's ids and kept failures, or one entity",
+              MachineFlags::inspect,
+              MachineCommands.of(MachineCommands::inspect)),
+          new CliCommand(
+              "machine retire",
+              "Delete a machine's data, so that its code can go",
+              MachineFlags::retire,
+              MachineCommands.of(MachineCommands::retire)),
+          new CliCommand(
+              "machine retry",
+              "Run kept failures again",
+              MachineFlags::retry,
+              MachineCommands.of(MachineCommands::retry)),
+          new CliCommand(
+              "machine discard",
+              "Delete kept failures",
+              MachineFlags::discard,
+              MachineCommands.of(MachineCommands::discard)),
+          new CliCommand(
+              "machine unsubscribe",
+              "Forget a topic's named subscriber",
+              MachineFlags::unsubscribe,
+              MachineCommands.of(MachineCommands::unsubscribe)),
+          new CliCommand(
+              "machine set-clock",
+              "Move the log's time forward to a member's clock",
+              MachineFlags::setClock,
+              MachineCommands.of(MachineCommands::setClock)),
           new CliCommand("snapshot save", "Save a backup", SnapshotSave::syntax, SnapshotSave::run),
           new CliCommand(
               "snapshot status",

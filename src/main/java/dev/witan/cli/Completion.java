@@ -217,7 +217,8 @@ final class Completion {
     if (label.matches("[a-z]+(\\|[a-z]+)+")) return Stream.of(label.split("\\|"));
     boolean path =
         label.matches(".*(FILE|DIR).*")
-            || (argument instanceof OptionSpec flag && flag.longestName().matches(".*-(file|dir)"));
+            || (argument instanceof OptionSpec flag
+                && flag.longestName().matches(".*-(file|dir|jars)"));
     return path ? Stream.of(FILES) : Stream.of();
   }
 

@@ -92,6 +92,7 @@ public final class Member implements LocalMember {
     var shared =
         new MemberState(
             callers, Quota.of(resources.settings(), resources.heap()), resources.heap());
+    shared.measureMachines(resources.machines().counters);
     var actor = system.systemActorOf(Recovering.create(resources, shared), "member", Props.empty());
     shared.fail = () -> actor.tell(new Internal.Fail(MemberActor.FAULT));
     Recovery recovery = recover(resources, shared);

@@ -2,6 +2,7 @@ package dev.witan.member;
 
 import dev.witan.member.alarm.CorruptionCheck;
 import dev.witan.member.apply.Applied;
+import dev.witan.member.observe.MachineMetrics;
 import dev.witan.member.observe.Metrics;
 import dev.witan.member.observe.RecentEvents;
 import dev.witan.member.replica.MemberErrors;
@@ -14,6 +15,8 @@ import dev.witan.memory.HeapShares;
 import dev.witan.net.Clocks;
 import dev.witan.store.Store;
 import dev.witan.store.kv.StoreView;
+import dev.witan.store.machine.MachineCounters;
+import dev.witan.store.machine.MachineSummaries;
 import dev.witan.watch.TopicWaiters;
 import dev.witan.watch.WatchRegistry;
 import dev.witan.wire.Result;
@@ -79,6 +82,13 @@ final class MemberState {
     this.quota = quota;
     metrics = new Metrics(() -> status, () -> view, quota, watches);
     metrics.measureMemory(() -> view, heap, quota, this::fileBytes);
+  }
+
+  void measureMachines(MachineCounters counters) {
+    new MachineMetrics(
+            metrics.registry,
+            () -> MachineSummaries.of(view.machines(), counters, status.configuration()))
+        .register();
   }
 
   /**

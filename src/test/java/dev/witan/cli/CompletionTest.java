@@ -36,6 +36,7 @@ class CompletionTest {
   @CsvSource({
     "witan s, server status snapshot",
     "witan member l, list leave",
+    "witan machine ret, retire retry",
     "witan --user dev --json member tr, transfer-leadership",
     "witan get k --prefix --or, --order",
     "'witan get --order ', ascend descend",

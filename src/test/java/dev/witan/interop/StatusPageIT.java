@@ -9,7 +9,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.base.Joiner;
 import com.google.common.collect.Maps;
+import dev.witan.cli.Cli;
 import dev.witan.support.Json;
+import dev.witan.support.Notebook;
+import dev.witan.support.Notebooks;
 import dev.witan.support.ProcessCluster;
 import dev.witan.support.Users;
 import dev.witan.testkit.Inside;
@@ -74,6 +77,7 @@ class StatusPageIT {
       // Every unit of time ends so, and the dash for no value does not.
       browser.awaitText("#latency .first b", "s");
       assertThat(browser.texts("#picture text")).containsExactlyInAnyOrder("m1", "m2", "m3");
+      assertThat(browser.texts("section.wide")).isEmpty();
       assertThat(browser.requests()).isNotEmpty().allMatch(url -> url.startsWith(here.endpoint()));
       browser.screenshot("healthy");
 
@@ -268,6 +272,32 @@ class StatusPageIT {
         assertThat(browser.evaluate("document.documentElement.scrollWidth").getAsInt())
             .isEqualTo(width);
       }
+    }
+  }
+
+  @Test
+  void itCountsMachinesAndTopicsAndShowsNoIdOrError() throws IOException {
+    String secret = "<marquee>secret\033[2J\u202E";
+    try (var cluster = quick(1).machines(new Notebook()).start()) {
+      var notebooks = new Notebooks(cluster);
+      notebooks.submit(secret, "publish a", "publish b", "tomorrow read", "soon fail " + secret);
+      notebooks.subscribe("audit");
+
+      browser.open(cluster.member(0).endpoint() + "/ui");
+      browser.awaitText("#machines tr", "notebook", "version 1", "1 timer", "1 kept", "of 256 MiB");
+      browser.awaitText("#topics tr", "news", "2 events", "of 64 MiB");
+      assertThat(new Json(cluster.member(0).endpoint()).get("/ui/feed").text())
+          .doesNotContain("secret");
+      for (int width : List.of(1100, 780, 340)) {
+        browser.screen(width, "light");
+        browser.screenshot("machines-" + width);
+        assertThat(browser.evaluate("document.documentElement.scrollWidth").getAsInt())
+            .isEqualTo(width);
+      }
+
+      Cli.witan("machine retire notebook --delete-data").at(cluster.member(0).endpoint()).ok();
+      browser.awaitText("#machines tr", "notebook", "Retired");
+      assertThat(browser.texts("#topics-title")).isEmpty();
     }
   }
 

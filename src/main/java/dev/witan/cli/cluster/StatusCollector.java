@@ -18,6 +18,8 @@ import dev.witan.wire.RpcError;
 import dev.witan.wire.etcd.StatusRequest;
 import dev.witan.wire.etcd.StatusResponse;
 import dev.witan.wire.v1.ClusterMember;
+import dev.witan.wire.v1.ListMachinesRequest;
+import dev.witan.wire.v1.ListMachinesResponse;
 import dev.witan.wire.v1.ListRequest;
 import dev.witan.wire.v1.Outcome;
 import io.grpc.Status.Code;
@@ -66,6 +68,24 @@ final class StatusCollector {
           "connect at " + probe.silent().keySet().iterator().next(),
           StepException.atEach(probe.silent()));
     return new StatusCollector(probe).survey();
+  }
+
+  /**
+   * As the member that has applied the most knows them. There are none if no member can tell, as
+   * etcd and earlier releases cannot.
+   */
+  static ListMachinesResponse machines(EndpointProbe probe, ClusterSurvey survey) {
+    var answers =
+        survey.statuses().values().stream()
+            .sorted(comparingLong(StatusResponse::getRaftAppliedIndex).reversed())
+            .flatMap(status -> probe.of(status.getHeader().getMemberId()).stream())
+            .map(
+                reply ->
+                    reply.connection().call(Rpc.MACHINES, ListMachinesRequest.getDefaultInstance()))
+            .toList();
+    for (var answer : answers)
+      if (answer.join() instanceof Result.Ok<ListMachinesResponse> ok) return ok.value();
+    return ListMachinesResponse.getDefaultInstance();
   }
 
   private ClusterSurvey survey() {

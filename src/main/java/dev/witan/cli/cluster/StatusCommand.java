@@ -16,11 +16,12 @@ public final class StatusCommand {
   public static CommandLine syntax() {
     return new Usage("status")
         .about(
-            "Show each member, the alarms, and how many more failures the cluster can take.",
+            "Show each member and machine, the alarms, and how many more failures the cluster can take.",
             "One endpoint is enough: the others are asked at the URLs that they advertise.",
             "It works without a quorum, and then says what to do.",
             "",
-            "LAG counts the committed entries that a member had not applied a second later.")
+            "LAG counts the committed entries that a member had not applied a second later.",
+            "For the machines' columns, see witan machine list --help.")
         .asClient()
         .examples("witan status", "witan status --endpoints 10.0.0.1:2379,10.0.0.2:2379 --json")
         .exit(Exit.OK, "Healthy")
@@ -39,7 +40,7 @@ public final class StatusCommand {
       for (EndpointProbe.Reply other : probe.ofOtherClusters())
         terminal.note(
             "Leaving out %s, which is not of this cluster.".formatted(other.connection()));
-      var report = new StatusReport(survey);
+      var report = new StatusReport(survey, StatusCollector.machines(probe, survey));
       terminal.result(json ? report.json() : report.text());
       return switch (survey.diagnosis().condition()) {
         case HEALTHY, NEAR_QUOTA -> Exit.OK;

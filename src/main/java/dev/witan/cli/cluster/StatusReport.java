@@ -4,6 +4,8 @@ import static dev.witan.raft.config.Configurations.hex;
 import static java.util.stream.Collectors.joining;
 
 import com.google.common.base.Ascii;
+import com.google.gson.JsonObject;
+import dev.witan.cli.machine.MachineReport;
 import dev.witan.cli.shell.Json;
 import dev.witan.cli.shell.Words;
 import dev.witan.health.Diagnosis;
@@ -11,13 +13,14 @@ import dev.witan.health.Verdict;
 import dev.witan.member.observe.MemberLog;
 import dev.witan.wire.etcd.StatusResponse;
 import dev.witan.wire.v1.ClusterMember;
+import dev.witan.wire.v1.ListMachinesResponse;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** A survey, for people and for programs. */
-record StatusReport(ClusterSurvey survey, Diagnosis diagnosis) {
+record StatusReport(ClusterSurvey survey, Diagnosis diagnosis, MachineReport machines) {
   private record Cluster(
       String condition,
       @Nullable String clusterId,
@@ -44,8 +47,8 @@ record StatusReport(ClusterSurvey survey, Diagnosis diagnosis) {
 
   private record Alarm(String type, String member) {}
 
-  StatusReport(ClusterSurvey survey) {
-    this(survey, survey.diagnosis());
+  StatusReport(ClusterSurvey survey, ListMachinesResponse machines) {
+    this(survey, survey.diagnosis(), new MachineReport(machines));
   }
 
   String text() {
@@ -53,24 +56,33 @@ record StatusReport(ClusterSurvey survey, Diagnosis diagnosis) {
     rows.add(List.of("NAME", "ID", "ROLE", "STATE", "VERSION", "LAG", "SIZE", "CLIENT URLS"));
     survey.table().members().forEach(member -> rows.add(row(member)));
     String summary = summary().stream().map(MemberLog::escape).collect(joining("\n"));
-    return rows.size() == 1 ? summary : Words.table(rows) + "\n\n" + summary;
+    if (rows.size() == 1) return summary;
+    return Words.table(rows)
+        + "\n\n"
+        + (machines.isEmpty() ? "" : machines.machines() + "\n\n")
+        + summary;
   }
 
   String json() {
-    return Json.of(
-        new Cluster(
-            word(diagnosis.condition()),
-            survey.cluster() == 0 ? null : hex(survey.cluster()),
-            diagnosis.leader() == 0 ? null : hex(diagnosis.leader()),
-            diagnosis.term(),
-            diagnosis.voters(),
-            diagnosis.quorum(),
-            diagnosis.spare(),
-            survey.table().members().stream().map(this::member).toList(),
-            diagnosis.evidence().alarms().stream()
-                .map(alarm -> new Alarm(alarm.type(), hex(alarm.member())))
-                .toList(),
-            summary()));
+    JsonObject json = Json.tree(cluster()).getAsJsonObject();
+    if (!machines.isEmpty()) json.asMap().putAll(machines.json().asMap());
+    return Json.of(json);
+  }
+
+  private Cluster cluster() {
+    return new Cluster(
+        word(diagnosis.condition()),
+        survey.cluster() == 0 ? null : hex(survey.cluster()),
+        diagnosis.leader() == 0 ? null : hex(diagnosis.leader()),
+        diagnosis.term(),
+        diagnosis.voters(),
+        diagnosis.quorum(),
+        diagnosis.spare(),
+        survey.table().members().stream().map(this::member).toList(),
+        diagnosis.evidence().alarms().stream()
+            .map(alarm -> new Alarm(alarm.type(), hex(alarm.member())))
+            .toList(),
+        summary());
   }
 
   private List<String> row(ClusterMember member) {
@@ -117,6 +129,7 @@ record StatusReport(ClusterSurvey survey, Diagnosis diagnosis) {
   private List<String> summary() {
     Verdict verdict = Verdict.of(diagnosis);
     var lines = new ArrayList<>(verdict.troubles());
+    lines.addAll(machines.notes());
     if (diagnosis.evidence().alarms().isEmpty() && !survey.statuses().isEmpty())
       lines.add("No alarms.");
     boolean runsOn = diagnosis.leader() != 0 && !verdict.title().contains(":");

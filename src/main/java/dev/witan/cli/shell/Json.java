@@ -3,6 +3,7 @@ package dev.witan.cli.shell;
 import com.google.common.base.Ascii;
 import com.google.common.primitives.UnsignedLong;
 import com.google.gson.FieldNamingPolicy;
+import com.google.gson.Gson;
 import com.google.gson.GsonBuilder;
 import com.google.gson.JsonArray;
 import com.google.gson.JsonElement;
@@ -37,11 +38,19 @@ public final class Json {
 
   /** Records become objects, with their fields' names in snake case. */
   public static String of(Object result) {
+    return gson().toJson(result);
+  }
+
+  /** The same, as a part of a larger result. */
+  public static JsonElement tree(Object result) {
+    return gson().toJsonTree(result);
+  }
+
+  private static Gson gson() {
     return new GsonBuilder()
         .setFieldNamingPolicy(FieldNamingPolicy.LOWER_CASE_WITH_UNDERSCORES)
         .disableHtmlEscaping()
-        .create()
-        .toJson(result);
+        .create();
   }
 
   /** As etcdctl prints an answer. Protobuf's own JSON would turn its numbers into strings. */

@@ -20,7 +20,10 @@ public final class Usage {
   private final Map<Integer, String> exits =
       new TreeMap<>(Map.of(Exit.USAGE, "A wrong flag or argument"));
 
-  /** An operand in square brackets may be left out. One named FILE or DIR completes as a path. */
+  /**
+   * An operand in square brackets may be left out, and a last one such as [N...] repeated. One
+   * named FILE or DIR completes as a path.
+   */
   public Usage(String command, String... operands) {
     this.name = "witan " + command;
     this.operands = List.of(operands);
@@ -28,7 +31,9 @@ public final class Usage {
 
   /** The operands that were given, which are as many as the synopsis allows. */
   public static List<String> operands(ParseResult arguments) {
-    return arguments.matchedPositionals().stream().map(given -> given.<String>getValue()).toList();
+    return arguments.matchedPositionalsSet().stream()
+        .flatMap(given -> given.originalStringValues().stream())
+        .toList();
   }
 
   public Usage about(String... lines) {
@@ -67,13 +72,14 @@ public final class Usage {
     for (int i = 0; i < operands.size(); i++) {
       String operand = operands.get(i);
       synopsis.append(' ').append(operand);
+      boolean repeats = operand.endsWith("...]");
       spec.addPositional(
           PositionalParamSpec.builder()
-              .index(String.valueOf(i))
+              .index(repeats ? i + "..*" : String.valueOf(i))
               .arity(operand.startsWith("[") ? "0..1" : "1")
               .required(!operand.startsWith("["))
               .paramLabel(operand.replaceAll("[\\[\\]]", ""))
-              .type(String.class)
+              .type(repeats ? String[].class : String.class)
               .hidden(true)
               .build());
     }

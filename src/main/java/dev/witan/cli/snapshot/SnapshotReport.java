@@ -2,6 +2,7 @@ package dev.witan.cli.snapshot;
 
 import com.google.gson.JsonObject;
 import dev.witan.backup.BackupFile;
+import dev.witan.cli.machine.MachineReport;
 import dev.witan.cli.shell.Words;
 import dev.witan.member.observe.MemberLog;
 import dev.witan.wire.store.StoreRecord;
@@ -9,6 +10,15 @@ import dev.witan.wire.store.StoreRecord;
 /** What a backup holds, for people and for programs. */
 record SnapshotReport(BackupFile backup) {
   String text() {
+    MachineReport machines = machines();
+    return machines.isEmpty() ? store() : store() + "\n\n" + machines.stored();
+  }
+
+  private MachineReport machines() {
+    return new MachineReport(backup.contents().machines());
+  }
+
+  private String store() {
     StoreRecord.Start start = backup.contents().start();
     return """
         File       %s
@@ -47,6 +57,7 @@ record SnapshotReport(BackupFile backup) {
     json.addProperty("leases", backup.contents().leases());
     json.addProperty("users", start.getAccess().getUsersCount());
     json.addProperty("auth", start.getAccess().getEnabled());
+    if (!machines().isEmpty()) json.asMap().putAll(machines().storedJson().asMap());
     return json;
   }
 }

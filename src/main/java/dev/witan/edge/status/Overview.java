@@ -10,10 +10,16 @@ import dev.witan.member.observe.PollResult;
 import dev.witan.member.replica.MemberStatus;
 import dev.witan.raft.config.Configurations;
 import dev.witan.store.kv.StoreView;
+import dev.witan.store.machine.MachineCounters;
+import dev.witan.store.machine.MachineSummaries;
+import dev.witan.store.machine.SubscriberLag;
 import dev.witan.wire.log.Configuration;
 import dev.witan.wire.peer.EndedCall;
 import dev.witan.wire.peer.MembersReply;
 import dev.witan.wire.peer.Vitals;
+import dev.witan.wire.v1.ListMachinesResponse;
+import dev.witan.wire.v1.MachineSummary;
+import dev.witan.wire.v1.TopicSummary;
 import java.net.URI;
 import java.util.Comparator;
 import java.util.List;
@@ -35,6 +41,8 @@ record Overview(
     String leader,
     int spare,
     List<Row> members,
+    List<MachineFigures> machines,
+    List<TopicFigures> topics,
     List<ClusterEvent> events,
     List<Ended> calls,
     List<List<Long>> traffic) {
@@ -60,6 +68,48 @@ record Overview(
       long quota,
       boolean heapBound) {}
 
+  /** No id, command or error is here, since any user may see the page, and only root those. */
+  record MachineFigures(
+      String name,
+      MachineSummary.Kind kind,
+      int version,
+      long entities,
+      long timers,
+      long size,
+      long quota,
+      double rate,
+      long failed,
+      long kept,
+      List<String> awaited) {
+    static MachineFigures of(MachineSummary machine) {
+      return new MachineFigures(
+          machine.getName(),
+          machine.getKind(),
+          machine.getVersion(),
+          machine.getEntities(),
+          machine.getTimers(),
+          machine.getBytes(),
+          machine.getQuotaBytes(),
+          machine.getCommandsPerSecond(),
+          machine.getFailedCommands(),
+          machine.getKeptFailures(),
+          machine.getAwaitedMembersList());
+    }
+  }
+
+  /** The lag is that of the slowest subscriber. */
+  record TopicFigures(String name, long events, long size, long quota, int subscribers, long lag) {
+    static TopicFigures of(TopicSummary topic) {
+      return new TopicFigures(
+          topic.getName(),
+          topic.getEvents(),
+          topic.getBytes(),
+          topic.getQuotaBytes(),
+          topic.getSubscribersCount(),
+          SubscriberLag.ofSlowest(topic));
+    }
+  }
+
   record Ended(
       long at,
       String madeAt,
@@ -72,8 +122,13 @@ record Overview(
       int times) {}
 
   static Overview of(
-      PollResult poll, Diagnosis diagnosis, StoreView view, List<RecentTraffic.Second> traffic) {
+      PollResult poll,
+      Diagnosis diagnosis,
+      StoreView view,
+      MachineCounters counters,
+      List<RecentTraffic.Second> traffic) {
     Configuration configuration = poll.own().configuration();
+    ListMachinesResponse listing = MachineSummaries.of(view.machines(), counters, configuration);
     return new Overview(
         System.currentTimeMillis(),
         hex(poll.own().id()),
@@ -84,6 +139,8 @@ record Overview(
         hex(diagnosis.leader()),
         diagnosis.spare(),
         poll.own().members().stream().map(member -> row(member, poll, diagnosis)).toList(),
+        Lists.transform(listing.getMachinesList(), MachineFigures::of),
+        Lists.transform(listing.getTopicsList(), TopicFigures::of),
         Lists.reverse(poll.events()),
         calls(poll),
         traffic.stream()

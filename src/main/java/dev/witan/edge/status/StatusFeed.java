@@ -67,6 +67,7 @@ public final class StatusFeed {
     var diagnosis = new Diagnosis(PollEvidence.of(poll, view.alarms(), earlierCommit));
     earlierCommit = diagnosis.commit();
     return ByteString.fromString(
-        GSON.toJson(Overview.of(poll, diagnosis, view, traffic.seconds())));
+        GSON.toJson(
+            Overview.of(poll, diagnosis, view, member.machines().counters, traffic.seconds())));
   }
 }

@@ -45,6 +45,7 @@ public final class StatusPage {
           file("app.js", SCRIPT),
           file("chart.js", SCRIPT),
           file("dom.js", SCRIPT),
+          file("machines.js", SCRIPT),
           file("picture.js", SCRIPT),
           file("view.js", SCRIPT),
           file("words.js", SCRIPT));

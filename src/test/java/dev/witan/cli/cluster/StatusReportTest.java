@@ -7,6 +7,7 @@ import dev.witan.health.Diagnosis;
 import dev.witan.health.Evidence.Leader;
 import dev.witan.wire.etcd.StatusResponse;
 import dev.witan.wire.v1.ClusterMember;
+import dev.witan.wire.v1.ListMachinesResponse;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -18,6 +19,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 class StatusReportTest {
   private static final long COMMIT = 100;
+  private static final ListMachinesResponse NO_MACHINES = ListMachinesResponse.getDefaultInstance();
 
   /** A letter for each member, as {@link #survey} reads them. */
   @ParameterizedTest
@@ -51,7 +53,7 @@ class StatusReportTest {
     assertThat(survey.diagnosis().condition()).isEqualTo(condition);
     assertThat(survey.diagnosis().spare()).isEqualTo(spare);
     assertThat(survey.diagnosis().leader()).isEqualTo(quorate ? 1 : 0);
-    assertThat(new StatusReport(survey).text()).contains(words);
+    assertThat(new StatusReport(survey, NO_MACHINES).text()).contains(words);
   }
 
   @Test
@@ -66,7 +68,9 @@ class StatusReportTest {
             Map.of(1L, "gone"),
             new Leader(0, 0),
             0);
-    assertThat(new StatusReport(survey).text()).contains("a\\u001b[2J\\n%s").doesNotContain("\033");
+    assertThat(new StatusReport(survey, NO_MACHINES).text())
+        .contains("a\\u001b[2J\\n%s")
+        .doesNotContain("\033");
   }
 
   @ParameterizedTest

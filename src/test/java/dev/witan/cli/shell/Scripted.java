@@ -20,14 +20,14 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.BiFunction;
 
 /** A member that answers as it is told, for failures that a real one has only by chance. */
-final class Scripted implements AutoCloseable {
+public final class Scripted implements AutoCloseable {
   /** The requests so far, whose fields are all unknown ones. */
   final List<Message> requests = new CopyOnWriteArrayList<>();
 
   private final Server server;
 
   /** The script gets a method's last name and its request, and gives a message or a status. */
-  Scripted(BiFunction<String, Message, Object> script) throws IOException {
+  public Scripted(BiFunction<String, Message, Object> script) throws IOException {
     var anyMethod =
         new HandlerRegistry() {
           @Override
@@ -49,7 +49,7 @@ final class Scripted implements AutoCloseable {
             .start();
   }
 
-  String endpoint() {
+  public String endpoint() {
     return "127.0.0.1:" + server.getPort();
   }
 
