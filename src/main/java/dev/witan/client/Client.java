@@ -1,7 +1,6 @@
 package dev.witan.client;
 
 import static java.util.Objects.requireNonNull;
-import static org.awaitility.Awaitility.await;
 
 import dev.witan.api.Ack;
 import dev.witan.api.Command;

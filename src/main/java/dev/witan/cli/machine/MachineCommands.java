@@ -103,10 +103,8 @@ public record MachineCommands(
           "Nothing changed: the log keeps a time only while an entity type is in effect.");
       return Exit.FAILED;
     }
-    long after =
-        cluster
-            .write("set the clock", Rpc.SET_CLOCK, SetClockRequest.getDefaultInstance())
-            .getTimeMillis();
+    var request = SetClockRequest.newBuilder().setTimeMillis(System.currentTimeMillis()).build();
+    long after = cluster.write("set the clock", Rpc.SET_CLOCK, request).getTimeMillis();
     print(
         new ClockSet(before.getAsLong(), after),
         "The log's time was %s, and is now %s."

@@ -52,6 +52,7 @@ public final class MachineFlags {
                 "Then wait until every member can start without its code. Run it again to wait more.")
             .flags(
                 toggle("--delete-data", "Required. Without it, only say what would be deleted."),
+                toggle("--drop-messages", "Go on although its entities have undelivered messages."),
                 option("--wait", "TIME", "How long to wait for the members. Default: " + WAIT))
             .examples("witan machine retire account --delete-data")
             .exit(Exit.FOUND_FAULTS, "Retired, but some members still need its code")
@@ -88,7 +89,8 @@ public final class MachineFlags {
         new Usage("machine set-clock")
             .about(
                 "Move the log's time forward to the clock of the member at --endpoints, as after a long outage.",
-                "Timers that are due by then fire at once. The time never goes back, so check that clock first.")
+                "Timers that are due by then fire at once. The time never goes back, so it is refused",
+                "unless that clock and this machine's agree within a minute.")
             .examples("witan machine set-clock"));
   }
 

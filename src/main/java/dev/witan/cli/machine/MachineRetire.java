@@ -34,9 +34,9 @@ record MachineRetire(MachineCommands command) {
         throw new UsageException(
             "Nothing changed. Retiring %s deletes %s, for good. Save a backup, and pass --delete-data."
                 .formatted(name, holdings(machine)));
-      command
-          .cluster()
-          .write("retire " + name, Rpc.RETIRE, RetireRequest.newBuilder().setName(name).build());
+      boolean drop = Syntax.isOn(command.arguments(), "--drop-messages");
+      var request = RetireRequest.newBuilder().setName(name).setDropMessages(drop).build();
+      command.cluster().write("retire " + name, Rpc.RETIRE, request);
     }
 
     String unfinished =

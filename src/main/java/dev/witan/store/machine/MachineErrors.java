@@ -71,7 +71,7 @@ public final class MachineErrors {
 
   public static RpcError hasMessages(String name, long messages) {
     return failure(
-        "the entity type %s has messages that are not yet delivered (%d): stop its callers and try again, or have them dropped"
+        "the entity type %s has messages that are not yet delivered (%d): stop its callers and try again, or have them dropped with --drop-messages"
             .formatted(name, messages));
   }
 

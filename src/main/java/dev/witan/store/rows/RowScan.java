@@ -1,19 +1,17 @@
 package dev.witan.store.rows;
 
+import static java.util.Objects.requireNonNull;
+
 import com.google.common.collect.AbstractIterator;
 import com.google.common.collect.Iterators;
 import com.google.common.collect.PeekingIterator;
 import com.google.common.primitives.Bytes;
 import com.google.common.primitives.Ints;
-import dev.witan.wire.log.Entry;
 import java.util.ArrayDeque;
 import java.util.Arrays;
 import java.util.Deque;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
-import static java.util.Objects.requireNonNull;
-
-
 
 /** Merges a view's changes with the engine's rows, of which it holds one page at a time. */
 final class RowScan extends AbstractIterator<Map.Entry<byte[], byte[]>> {
