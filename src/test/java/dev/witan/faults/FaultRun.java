@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.google.common.collect.EnumMultiset;
 import com.google.common.collect.Iterables;
 import com.google.common.collect.Multiset;
+import dev.witan.bank.TestBank;
 import dev.witan.faults.History.Delivery;
 import dev.witan.faults.History.Ending;
 import dev.witan.faults.Nemesis.Fault;
@@ -36,6 +37,7 @@ import java.util.Set;
 import java.util.SplittableRandom;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.function.BooleanSupplier;
 import java.util.stream.Stream;
 
 /**
@@ -63,19 +65,43 @@ final class FaultRun {
   private final Workloads workloads;
   private final Nemesis nemesis;
 
-  private FaultRun(String name, long seed, Boundary boundary, boolean onVolumes) {
-    nodes = new Nodes(threads, onVolumes);
+  private final BankRollout rollout;
+  private final SplittableRandom seeds;
+
+  /** Empty if the members are given no bank. */
+  private final Optional<BankClients> bank;
+
+  private FaultRun(
+      String name,
+      long seed,
+      Boundary boundary,
+      boolean onVolumes,
+      List<Class<? extends TestBank>> banks) {
     this.seed = seed;
     folder = Path.of("target", "faults", name + "-" + seed).toAbsolutePath();
-    var seeds = new SplittableRandom(seed);
+    rollout = new BankRollout(folder, banks, recorder);
+    nodes = new Nodes(threads, onVolumes, banks.isEmpty() ? node -> List.of() : rollout::flagsOf);
+    seeds = new SplittableRandom(seed);
     workloads = new Workloads(nodes, recorder, boundary, threads, seeds.split());
     nemesis = new Nemesis(nodes, workloads, recorder, threads, seeds.split());
+    bank =
+        banks.isEmpty() ? Optional.empty() : Optional.of(new BankClients(nodes, recorder, rollout));
   }
 
-  /** Throws if the run cannot be completed, as when the cluster does not recover. */
-  static Verdict run(String name, long seed, Duration length, Set<Fault> faults, Boundary boundary)
+  /**
+   * Throws if the run cannot be completed, as when the cluster does not recover.
+   *
+   * @param banks the version of the bank that the members begin with, and any that they change to
+   */
+  static Verdict run(
+      String name,
+      long seed,
+      Duration length,
+      Set<Fault> faults,
+      Boundary boundary,
+      List<Class<? extends TestBank>> banks)
       throws IOException {
-    var run = new FaultRun(name, seed, boundary, faults.contains(Fault.POWER_CUT));
+    var run = new FaultRun(name, seed, boundary, faults.contains(Fault.POWER_CUT), banks);
     var possible = EnumSet.copyOf(faults);
     if (run.nodes.members().stream().anyMatch(node -> node.volume.isEmpty())
         && possible.remove(Fault.POWER_CUT)) {
@@ -89,7 +115,7 @@ final class FaultRun {
 
   /** Likewise, with a {@link RollingUpgrade} in place of the faults. */
   static Verdict upgrade(Path released, long seed) throws IOException {
-    var run = new FaultRun("upgrade", seed, Boundary.HONEST, false);
+    var run = new FaultRun("upgrade", seed, Boundary.HONEST, false, List.of());
     run.nodes.members().forEach(node -> node.process.runFrom(released));
     return run.judge(
         new RollingUpgrade(released, run.nodes, run.nemesis, run.recorder, run::awaitLife)::run);
@@ -99,15 +125,19 @@ final class FaultRun {
     try {
       nodes.startAll();
       workloads.start();
+      bank.ifPresent(clients -> clients.start(workloads, threads, seeds.split()));
       awaitLife();
       story.run();
       for (Work work : Work.values()) awaitWork(work, work.least);
+      bank.ifPresent(clients -> await("the bank has done its share", clients::hasDoneItsShare));
       var findings = new ArrayList<>(Checkers.findings(settle()));
+      bank.ifPresent(clients -> findings.addAll(clients.audit.findings()));
       findings.addAll(complaints());
       return new Verdict(findings, report(findings));
     } catch (RuntimeException | AssertionError e) {
       throw new AssertionError(report(List.of("Unfinished: " + e)), e);
     } finally {
+      bank.ifPresent(BankClients::close);
       nodes.close();
       threads.shutdownNow();
     }
@@ -124,26 +154,51 @@ final class FaultRun {
       Collections.shuffle(deck, shuffler);
       for (Fault fault : deck) {
         if (recorder.now() >= end && inflicted.contains(fault)) continue;
+        rollout.allowOne();
         if (nemesis.inflict(fault)) inflicted.add(fault);
         else recorder.note("it left no trace");
         recorder.note("mended");
         awaitLife();
       }
     }
+    if (rollout.upgrades()) finishRollout();
+  }
+
+  /** For the members that no fault has restarted in their turn. */
+  private void finishRollout() {
+    for (Node node : nodes.members()) {
+      if (rollout.hasUpgraded(node)) continue;
+      rollout.allowOne();
+      node.kill();
+      node.start();
+      awaitLife();
+    }
   }
 
   private void awaitLife() {
     Multiset<Work> before = EnumMultiset.create(recorder.work, Work.class);
     SIGNS_OF_LIFE.forEach(work -> awaitWork(work, before.count(work) + 10));
+    bank.ifPresent(
+        clients -> {
+          long read = clients.audit.offset();
+          await("the bank's subscriber gets more events", () -> clients.audit.offset() > read);
+        });
   }
 
   private void awaitWork(Work work, int count) {
-    Pace.eventually("%s has succeeded %d times".formatted(work, count))
+    await(
+        "%s has succeeded %d times".formatted(work, count),
+        () -> recorder.work.count(work) >= count);
+  }
+
+  private void await(String what, BooleanSupplier done) {
+    Pace.eventually(what)
         .until(
             () -> {
               workloads.requireAlive();
+              bank.ifPresent(BankClients::requireAlive);
               assertThat(nodes.members()).allMatch(node -> node.process.isRunning(), "still runs");
-              return recorder.work.count(work) >= count;
+              return done.getAsBoolean();
             });
   }
 
@@ -158,6 +213,7 @@ final class FaultRun {
                     .ask(LeaseLeasesRequest.getDefaultInstance(), LeaseLeasesResponse.class)
                     .filter(list -> list.getLeasesCount() == 0)
                     .isPresent());
+    bank.ifPresent(BankClients::finish);
     long last = workloads.finish();
     List<Ending> endings =
         Pace.eventually("the members come to rest at one index")
@@ -241,11 +297,12 @@ final class FaultRun {
                   .forEach(one -> text.append("  ").append(one).append('\n'));
             });
     text.append(
-        "%d calls on keys, of which %d are writes with an unknown outcome%nWork: %s%nFaults: %s%n%s%n"
+        "%d calls on keys, of which %d are writes with an unknown outcome%nWork: %s%nBank: %s%nFaults: %s%n%s%n"
             .formatted(
                 recorder.ops.size(),
                 unknown,
                 EnumMultiset.create(recorder.work, Work.class),
+                bank.map(BankClients::toString).orElse("none"),
                 inflicted,
                 recorder.timeline()));
     Files.createDirectories(folder);

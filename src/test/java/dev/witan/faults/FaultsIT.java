@@ -3,6 +3,8 @@ package dev.witan.faults;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.protobuf.Message;
+import dev.witan.bank.FaultyBank;
+import dev.witan.bank.TestBank;
 import dev.witan.faults.Nemesis.Fault;
 import dev.witan.wire.Result;
 import dev.witan.wire.etcd.Event;
@@ -28,21 +30,39 @@ class FaultsIT {
   void everyGuaranteeHoldsUnderEveryFault() throws IOException {
     var length = Duration.ofMinutes(Long.getLong("faults.minutes", 2));
 
-    var verdict = FaultRun.run("storm", SEED, length, EnumSet.allOf(Fault.class), Boundary.HONEST);
+    var verdict =
+        FaultRun.run(
+            "storm",
+            SEED,
+            length,
+            EnumSet.allOf(Fault.class),
+            Boundary.HONEST,
+            List.of(TestBank.First.class, TestBank.Second.class));
 
     if (!verdict.findings().isEmpty()) throw new AssertionError(verdict.text());
   }
 
   /** Each bug has a kind of finding that the others cannot cause, so they share a run. */
   @Test
-  void aStaleReadADoubledWriteAndADroppedEventAreCaught() throws IOException {
+  void everyPlantedBugIsCaught() throws IOException {
     var verdict =
         FaultRun.run(
-            "planted", SEED, Duration.ZERO, Set.of(Fault.ISOLATE_LEADER), new PlantedBugs());
+            "planted",
+            SEED,
+            Duration.ZERO,
+            Set.of(Fault.ISOLATE_LEADER),
+            new PlantedBugs(),
+            List.of(FaultyBank.class));
 
     assertThat(verdict.findings().stream().map(Checkers::kind).distinct())
         .as("%s", verdict.text())
-        .containsExactlyInAnyOrder("Stale read", "Doubled write", "Wrong event");
+        .containsExactlyInAnyOrder(
+            "Stale read",
+            "Doubled write",
+            "Wrong event",
+            "Doubled timer",
+            "Lost message",
+            "Wrong total");
   }
 
   /** The members are sound, and the clients are deceived on the way. */

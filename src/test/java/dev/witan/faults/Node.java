@@ -7,9 +7,12 @@ import dev.witan.support.Rpc;
 import dev.witan.wire.etcd.StatusRequest;
 import dev.witan.wire.etcd.StatusResponse;
 import java.time.Duration;
+import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.concurrent.Executor;
+import java.util.function.Function;
+import java.util.stream.Stream;
 
 /** A member's process, the relay before it, and a client of its present run. */
 final class Node {
@@ -21,11 +24,18 @@ final class Node {
   /** Empty if its directory is an ordinary one. */
   final Optional<Volume> volume;
 
+  private final Function<Node, List<String>> ownFlags;
   private volatile Rpc rpc;
   private volatile long id;
   private volatile OptionalLong startingSince = OptionalLong.empty();
 
-  Node(ProcessCluster.Member process, Network network, Executor threads, boolean onVolume) {
+  Node(
+      ProcessCluster.Member process,
+      Network network,
+      Executor threads,
+      boolean onVolume,
+      Function<Node, List<String>> ownFlags) {
+    this.ownFlags = ownFlags;
     volume = onVolume ? Volume.mountAt(process.dataDir()) : Optional.empty();
     this.process = process;
     relay = new Relay(process.peerPort(), network, threads);
@@ -59,7 +69,8 @@ final class Node {
   void start(String... flags) {
     relay.listen();
     startingSince = OptionalLong.of(System.nanoTime());
-    process.restart(flags);
+    process.restart(
+        Stream.concat(ownFlags.apply(this).stream(), Stream.of(flags)).toArray(String[]::new));
     startingSince = OptionalLong.empty();
     // The old client would wait out its backoff.
     Rpc old = rpc;

@@ -11,6 +11,7 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Executor;
+import java.util.function.Function;
 import java.util.stream.Stream;
 
 /** The cluster under test, whose members reach each other only through relays. */
@@ -26,6 +27,7 @@ final class Nodes implements AutoCloseable {
 
   private final Executor threads;
   private final boolean onVolumes;
+  private final Function<Node, List<String>> ownFlags;
   private final ProcessCluster cluster =
       ProcessCluster.unstarted(
           SIZE,
@@ -37,10 +39,14 @@ final class Nodes implements AutoCloseable {
   private final List<Node> ever = new CopyOnWriteArrayList<>();
   private volatile List<Node> members;
 
-  Nodes(Executor threads, boolean onVolumes) {
+  /** {@code ownFlags} is asked at each start of a member. */
+  Nodes(Executor threads, boolean onVolumes, Function<Node, List<String>> ownFlags) {
+    this.ownFlags = ownFlags;
     this.onVolumes = onVolumes;
     this.threads = threads;
-    cluster.members().forEach(process -> ever.add(new Node(process, network, threads, onVolumes)));
+    cluster
+        .members()
+        .forEach(process -> ever.add(new Node(process, network, threads, onVolumes, ownFlags)));
     members = List.copyOf(ever);
   }
 
@@ -65,7 +71,7 @@ final class Nodes implements AutoCloseable {
 
   /** One that has yet to be added, started and seated. */
   Node newcomer() {
-    ever.add(new Node(cluster.newMember(), network, threads, onVolumes));
+    ever.add(new Node(cluster.newMember(), network, threads, onVolumes, ownFlags));
     return Iterables.getLast(ever);
   }
 

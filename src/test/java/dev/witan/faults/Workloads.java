@@ -41,7 +41,7 @@ final class Workloads {
   /** The least that a member grants. */
   private static final long TTL_SECONDS = 2;
 
-  private interface Step {
+  interface Step {
     void take(int seat, SplittableRandom random);
   }
 
@@ -125,7 +125,8 @@ final class Workloads {
         .toList();
   }
 
-  private void repeat(int clients, int longestThought, Step step) {
+  /** Starts so many clients, each of which takes the step again and again until they stop. */
+  void repeat(int clients, int longestThought, Step step) {
     for (int i = 0; i < clients; i++) {
       int seat = i;
       SplittableRandom random = seeds.split();

@@ -14,6 +14,7 @@ import dev.witan.raft.config.ProtocolVersion;
 import dev.witan.raft.log.DurableState;
 import dev.witan.store.Store;
 import dev.witan.store.kv.StoreView;
+import dev.witan.store.machine.MachineCatalog;
 import dev.witan.support.Stores;
 import dev.witan.support.Timeline;
 import dev.witan.wire.Result;
@@ -42,6 +43,7 @@ public final class Checker {
       Comparator.comparingLong(Position::getTerm).thenComparingLong(Position::getIndex);
 
   final LeaseChecker leases;
+  final EntityChecker entities = new EntityChecker();
 
   private final Map<Long, Long> leaderOfTerm = new HashMap<>();
   private final Map<List<Long>, Entry> entryAt = new HashMap<>();
@@ -70,6 +72,11 @@ public final class Checker {
 
   Checker(Timeline time) {
     leases = new LeaseChecker(time);
+  }
+
+  /** Gives the store every version that any member will have. */
+  void use(MachineCatalog catalog) {
+    store.use(catalog);
   }
 
   long shownRevision() {
@@ -170,6 +177,7 @@ public final class Checker {
       ByteString command = entry.getProposal().getCommand();
       require(!disowned.contains(command), "a write reported as never proposed was applied");
       Command parsed = parse(command);
+      store.advanceTime(entry.getTimeMillis());
       boolean repeated = results.put(command, Stores.whole(store.apply(parsed))) != null;
       // Unlike puts, the commands on leases are often alike.
       require(
@@ -178,7 +186,9 @@ public final class Checker {
           "a proposal was applied twice");
       leases.committed(parsed, store.takeTouchedLeases(), store.view());
     }
-    revisionAfter.add(store.view().revision());
+    StoreView after = store.view();
+    revisionAfter.add(after.revision());
+    entities.committed(entry, after);
   }
 
   Configuration configuration() {
@@ -195,6 +205,7 @@ public final class Checker {
     require(version >= ProtocolVersion.inEffect(configuration), "the protocol version fell");
     if (configuration.getClusterId() == 0 && next.getFoundedAtMicros() != 0)
       store.beginAt(next.getFoundedAtMicros());
+    store.upgradeMachines(next, news -> {});
     for (Peer member : next.getMembersList()) {
       require(
           version == ProtocolVersion.inEffect(configuration)
@@ -272,6 +283,7 @@ public final class Checker {
     require(
         applied.view().revision() == revisionAfter.get((int) applied.index() - 1),
         "a replica diverged");
+    entities.applied(applied);
   }
 
   /** Each command must be unlike any other. */

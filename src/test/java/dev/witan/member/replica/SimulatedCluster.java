@@ -14,6 +14,7 @@ import dev.witan.raft.config.Configurations;
 import dev.witan.store.auth.Access;
 import dev.witan.store.kv.Answer;
 import dev.witan.store.kv.StoreView;
+import dev.witan.store.machine.MachineCatalog;
 import dev.witan.support.Stores;
 import dev.witan.support.Timeline;
 import dev.witan.wire.Result;
@@ -35,6 +36,8 @@ import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.LongSupplier;
 
 /** Members, a network and clients in simulated time. Every step is held to the {@link Checker}. */
 public final class SimulatedCluster {
@@ -71,6 +74,17 @@ public final class SimulatedCluster {
   boolean disksLie;
 
   int restores;
+
+  /** Snapshots that were saved, and that were given up because rows were flushed first. */
+  int snapshotsSaved;
+
+  int snapshotsOvertaken;
+
+  /** These three are asked at each start of a member. */
+  Function<SimulatedMember, MachineCatalog> codeOf = member -> MachineCatalog.EMPTY;
+
+  LongSupplier cacheBytes = () -> 0;
+  LongSupplier clockErrorMillis = () -> 0;
 
   /** What the founders were restored from, or null. */
   StoreView backup;

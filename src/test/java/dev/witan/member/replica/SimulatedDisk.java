@@ -8,6 +8,7 @@ import dev.witan.memory.HeapShares;
 import dev.witan.raft.Effect;
 import dev.witan.raft.LogWindow;
 import dev.witan.raft.log.DurableState;
+import dev.witan.store.Store;
 import dev.witan.store.kv.StoreView;
 import dev.witan.support.Journals;
 import dev.witan.support.Stores;
@@ -18,6 +19,7 @@ import dev.witan.wire.log.Restoration;
 import dev.witan.wire.log.SnapshotMeta;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Function;
 
 /** What survives a crash: synced writes and the latest snapshot. */
 final class SimulatedDisk {
@@ -80,10 +82,12 @@ final class SimulatedDisk {
   }
 
   /** As a start replays it. */
-  Recovery replay(long maxHeldBytes) throws MemberException {
+  Recovery replay(long maxHeldBytes, Function<Stores.Image, Store> load) throws MemberException {
     var recovery =
         new Recovery(
-            new Snapshots.Loaded<>(snapshot, image.load()), new HeapShares(1L << 30), maxHeldBytes);
+            new Snapshots.Loaded<>(snapshot, load.apply(image)),
+            new HeapShares(1L << 30),
+            maxHeldBytes);
     for (LogWrite write : journal) recovery.add(write);
     return recovery;
   }

@@ -8,6 +8,7 @@ import dev.witan.member.apply.LogApplier;
 import dev.witan.member.lease.StoreDuties;
 import dev.witan.member.start.MemberException;
 import dev.witan.member.start.Recovery;
+import dev.witan.member.upkeep.CodeChanges;
 import dev.witan.member.upkeep.SnapshotSchedule;
 import dev.witan.raft.Admission;
 import dev.witan.raft.Effect;
@@ -18,6 +19,7 @@ import dev.witan.store.Store;
 import dev.witan.store.kv.Answer;
 import dev.witan.store.kv.OpenView;
 import dev.witan.store.kv.StoreView;
+import dev.witan.store.machine.MachineCatalog;
 import dev.witan.support.Stores;
 import dev.witan.support.Timeline;
 import dev.witan.wire.log.Configuration;
@@ -38,6 +40,7 @@ import java.util.function.Consumer;
 public final class SimulatedProcess implements Host<Applied, Answer> {
   public final Replica<Applied, Answer> replica;
   final StoreDuties duties;
+  final MachineCatalog catalog;
   public LogApplier machine;
 
   /** How late a tick may be. */
@@ -51,6 +54,9 @@ public final class SimulatedProcess implements Host<Applied, Answer> {
   private final SimulatedMember member;
   private final SimulatedDisk disk;
   private final SnapshotSchedule snapshots;
+  private final CodeChanges codeChanges = new CodeChanges();
+  private final long cacheBytes;
+  private final long clockErrorMillis;
   private final Lane mailbox = new Lane();
   private final Lane journal = new Lane();
   private final Lane applier = new Lane();
@@ -78,9 +84,12 @@ public final class SimulatedProcess implements Host<Applied, Answer> {
     this.member = member;
     time = cluster.time;
     disk = member.disk;
+    catalog = cluster.codeOf.apply(member);
+    cacheBytes = cluster.cacheBytes.getAsLong();
+    clockErrorMillis = cluster.clockErrorMillis.getAsLong();
     DurableState state;
     try {
-      Recovery recovery = disk.replay(cluster.recoveryBytes);
+      Recovery recovery = disk.replay(cluster.recoveryBytes, this::load);
       state = recovery.state(Path.of(member.name));
       machine = recovery.machine();
       snapshots = recovery.schedule(OptionalLong.of(cluster.snapshotEvery));
@@ -92,7 +101,11 @@ public final class SimulatedProcess implements Host<Applied, Answer> {
         new MemberIdentity(
             member.id(),
             disk.incarnation,
-            Profile.newBuilder().setName(member.name).setProtocolVersion(member.protocol).build());
+            Profile.newBuilder()
+                .setName(member.name)
+                .setProtocolVersion(member.protocol)
+                .addAllMachines(catalog.versions())
+                .build());
     Configuration seed =
         disk.clusterId == 0
             ? cluster.founders
@@ -113,10 +126,20 @@ public final class SimulatedProcess implements Host<Applied, Answer> {
     replica = new Replica<>(start, state, machine.atStart(), duties, random, time.now(), this);
   }
 
+  private Store load(Stores.Image image) {
+    Store store = image.load(cacheBytes);
+    store.use(catalog);
+    return store;
+  }
+
   void run() {
     tell(
         ticked -> {
           ticked.tick(time.now());
+          if (ticked.applied().view().machines().head().getCodeChanges() > 0) {
+            codeChanges.tick(ticked, snapshots, time.now());
+            saveIfDue(ticked);
+          }
           later(cluster.tuning.tickMillis() + time.random.nextInt(maxTickDelay + 1), this::run);
         });
   }
@@ -240,8 +263,14 @@ public final class SimulatedProcess implements Host<Applied, Answer> {
         told -> {
           told.applied(applied, time.now());
           disk.clusterId = told.raft().clusterId();
-          if (snapshots.begin(applied.index(), 0)) save(applied, told.raft().term());
+          saveIfDue(told);
         });
+  }
+
+  private void saveIfDue(Replica<Applied, Answer> told) {
+    if (!snapshots.begin(told.applied().index(), 0)) return;
+    codeChanges.snapshotBegan(told.applied());
+    save(told.applied(), told.raft().term());
   }
 
   /** Reading them all shows any that was lost, deleted too soon or overwritten. */
@@ -263,6 +292,8 @@ public final class SimulatedProcess implements Host<Applied, Answer> {
         () -> {
           Optional<Stores.Image> image = view.view().flatMap(open -> Stores.image(view));
           boolean whole = image.isPresent();
+          if (whole) cluster.snapshotsSaved++;
+          else cluster.snapshotsOvertaken++;
           view.close();
           later(
               time.random.nextInt(10),
@@ -271,6 +302,7 @@ public final class SimulatedProcess implements Host<Applied, Answer> {
                 tell(
                     told -> {
                       snapshots.ended(applied.index(), whole);
+                      if (whole) codeChanges.snapshotSaved();
                       release(told.raft());
                     });
               });
@@ -324,7 +356,7 @@ public final class SimulatedProcess implements Host<Applied, Answer> {
               time.random.nextInt(30),
               () -> {
                 disk.saveSnapshot(offer.getSnapshot().getMeta(), bytes);
-                later(time.random.nextInt(10), () -> tell(taker -> install(offer, bytes.load())));
+                later(time.random.nextInt(10), () -> tell(taker -> install(offer, load(bytes))));
               });
         });
   }
@@ -357,7 +389,7 @@ public final class SimulatedProcess implements Host<Applied, Answer> {
 
   @Override
   public long clockMicros() {
-    return 1_800_000_000_000_000L + 1000 * time.now();
+    return 1_800_000_000_000_000L + 1000 * (time.now() + clockErrorMillis);
   }
 
   @Override

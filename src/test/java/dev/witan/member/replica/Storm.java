@@ -18,6 +18,10 @@ final class Storm {
 
   final SimulatedCluster cluster;
   final Churn churn;
+
+  /** Null in a storm without entities. */
+  BankStorm bank;
+
   private final Timeline time;
   private final List<Runnable> faults = new ArrayList<>();
   private boolean raging = true;
@@ -63,6 +67,8 @@ final class Storm {
     all.stream().filter(fault -> time.chance(0.7)).forEach(faults::add);
     faults.add(cluster.network::heal);
     if (time.chance(0.5)) cluster.onElected = this::ambush;
+    // Seven has no factor in common with four, so entities meet every kind of founder.
+    if (seed % 7 == 2) bank = new BankStorm(cluster, BankStorm.soundBank(time));
   }
 
   void run() {
@@ -72,6 +78,7 @@ final class Storm {
     if (time.chance(0.6)) repeat(time.pick(List.of(ELECTION / 2, 2 * ELECTION)), churn::strike);
     if (time.chance(0.4)) useLeases();
     if (time.chance(0.6)) repeat(2 * ELECTION, this::compact);
+    if (bank != null) bank.start(this::crash, () -> raging);
     time.run(30L * ELECTION);
 
     raging = false;
@@ -79,9 +86,14 @@ final class Storm {
     cluster.network.calm();
     cluster.maxSyncMillis = 2;
     churn.end();
+    if (bank != null) bank.clients.stop();
     time.run(8L * ELECTION);
     cluster.members().forEach(SimulatedMember::start);
     churn.settle();
+    if (bank != null) {
+      bank.rollout.finish();
+      churn.settle();
+    }
     for (SimulatedMember member : cluster.running()) {
       Checker.require(
           cluster.await(cluster.put(member)) instanceof Result.Ok, "a write failed after healing");
@@ -89,6 +101,7 @@ final class Storm {
           cluster.await(cluster.read(member)) instanceof Result.Ok, "a read failed after healing");
     }
     cluster.runUntil("the expiry of every lease", () -> cluster.checker.leases.areAllGone());
+    if (bank != null) bank.settle();
     cluster.converge();
   }
 
