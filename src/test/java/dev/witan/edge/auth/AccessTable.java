@@ -57,6 +57,7 @@ public final class AccessTable {
           "/ui/app.js",
           "/ui/chart.js",
           "/ui/dom.js",
+          "/ui/machines.js",
           "/ui/picture.js",
           "/ui/view.js",
           "/ui/words.js",
