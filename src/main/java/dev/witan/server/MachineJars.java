@@ -85,6 +85,6 @@ public final class MachineJars {
 
   private static StartupException failure(List<Path> paths, String causeAndRemedy) {
     return new StartupException(
-        "Cannot load --machine-jars %s: %s".formatted(paths, causeAndRemedy));
+        "Cannot load --machine-jars %s: %s".formatted(paths, causeAndRemedy), /* removed= */ false);
   }
 }

@@ -278,7 +278,8 @@ final class MemberRun {
       if (standing == Standing.DISCARDED) directory.erase();
       if (dependencies.discovery().isEmpty())
         throw new StartupException(
-            IdentityRemedies.removed(directory.owner().orElseThrow().memberId()));
+            IdentityRemedies.removed(directory.owner().orElseThrow().memberId()),
+            /* removed= */ true);
       setAside(directory, dependencies.log());
     }
     return DataDirectory.open(dependencies.settings().dataDir());

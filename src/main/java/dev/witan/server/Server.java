@@ -239,7 +239,7 @@ public final class Server implements AutoCloseable {
 
   private synchronized void exit(Exit exit) {
     dependencies.discovery().ifPresent(DiscoveryLoop::close);
-    ready.completeExceptionally(new StartupException(exit.message()));
+    ready.completeExceptionally(new StartupException(exit.message(), !exit.failed()));
     exited.complete(exit);
   }
 

@@ -81,7 +81,8 @@ class MachineJarsTest {
 
   private static void refused(Path path, String... words) {
     assertThatThrownBy(() -> MachineJars.addTo(MachineCatalog.EMPTY, List.of(path)))
-        .isInstanceOf(StartupException.class)
+        .isInstanceOfSatisfying(
+            StartupException.class, failure -> assertThat(failure.isRemoved()).isFalse())
         .hasMessageStartingWith("Cannot load --machine-jars")
         .hasMessageContainingAll(words);
   }
