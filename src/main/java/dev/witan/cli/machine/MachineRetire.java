@@ -1,5 +1,7 @@
 package dev.witan.cli.machine;
 
+import static java.util.stream.Collectors.joining;
+
 import com.google.common.base.Stopwatch;
 import com.google.common.util.concurrent.Uninterruptibles;
 import dev.witan.cli.shell.Exit;
@@ -11,6 +13,7 @@ import dev.witan.cli.shell.Words;
 import dev.witan.client.grpc.Rpc;
 import dev.witan.client.grpc.StepException;
 import dev.witan.member.observe.MemberLog;
+import dev.witan.wire.v1.ListMachinesResponse;
 import dev.witan.wire.v1.MachineSummary;
 import dev.witan.wire.v1.RetireRequest;
 import java.time.Duration;
@@ -27,13 +30,14 @@ record MachineRetire(MachineCommands command) {
   int run() {
     OptionValue wait = OptionValue.ofFlag("--wait", command.arguments(), MachineFlags.WAIT);
     Duration patience = wait.duration();
-    MachineSummary machine = command.machineIn(command.listing());
+    ListMachinesResponse listing = command.listing();
+    MachineSummary machine = command.machineIn(listing);
     String name = machine.getName();
     if (!machine.getRetired()) {
       if (!Syntax.isOn(command.arguments(), "--delete-data"))
         throw new UsageException(
             "Nothing changed. Retiring %s deletes %s, for good. Save a backup, and pass --delete-data."
-                .formatted(name, holdings(machine)));
+                .formatted(name, holdings(machine, listing)));
       boolean drop = Syntax.isOn(command.arguments(), "--drop-messages");
       var request = RetireRequest.newBuilder().setName(name).setDropMessages(drop).build();
       command.cluster().write("retire " + name, Rpc.RETIRE, request);
@@ -99,10 +103,21 @@ record MachineRetire(MachineCommands command) {
     return new Retired(name, false, List.of());
   }
 
-  private static String holdings(MachineSummary machine) {
+  private static String holdings(MachineSummary machine, ListMachinesResponse listing) {
     String size = Words.bytes(machine.getBytes());
     if (machine.getKind() == MachineSummary.Kind.STATE_MACHINE) return "its state of " + size;
-    return "its entities (%s, in %s), and the topics to which no other type publishes"
-        .formatted(MachineReport.number(machine.getEntities()), size);
+    String topics =
+        listing.getTopicsList().stream()
+            .filter(topic -> topic.getPublishersList().equals(List.of(machine.getName())))
+            .map(
+                topic ->
+                    " and the topic %s (%s, %s)"
+                        .formatted(
+                            topic.getName(),
+                            Words.count(topic.getEvents(), "event"),
+                            Words.count(topic.getSubscribersCount(), "subscriber")))
+            .collect(joining());
+    return "its entities (%s, in %s)%s"
+        .formatted(MachineReport.number(machine.getEntities()), size, topics);
   }
 }

@@ -5,6 +5,7 @@ import dev.witan.store.machine.MachineErrors;
 import dev.witan.store.machine.MachineStates;
 import dev.witan.wire.Result;
 import dev.witan.wire.RpcError;
+import java.util.stream.Stream;
 
 /** How one command ended. Only one that ran has changed anything. */
 sealed interface CommandOutcome {
@@ -16,9 +17,23 @@ sealed interface CommandOutcome {
       return new Threw(MachineErrors.failure(machine + " threw " + textOf(thrown)));
     }
 
+    /** Nothing logs the trace, which a busy caller could make every member do without end. */
+    private static String placeOf(Throwable thrown) {
+      return Stream.of(thrown.getStackTrace())
+          .filter(
+              frame ->
+                  !frame
+                      .getClassName()
+                      .matches("(java|jdk|com\\.google|dev\\.witan\\.(api|store))\\..*"))
+          .findFirst()
+          .filter(frame -> !frame.getClassName().startsWith("dev.witan.member."))
+          .map(frame -> " (at %s:%d)".formatted(frame.getFileName(), frame.getLineNumber()))
+          .orElse("");
+    }
+
     private static String textOf(Throwable thrown) {
       try {
-        return thrown.toString();
+        return thrown + placeOf(thrown);
       } catch (RuntimeException | StackOverflowError alsoUsersCode) {
         return thrown.getClass().getName();
       }

@@ -182,10 +182,8 @@ final class HandlerContext<C> implements EntityContext<C> {
               declared.recipients().contains(name),
               "it may not send to %s: add that to its recipients()",
               name);
-          checkState(
-              edit.before.findEntityType(name) instanceof Result.Ok,
-              "the entity type %s is not in effect: start every member with it",
-              name);
+          if (edit.before.findEntityType(name) instanceof Result.Failed<?> absent)
+            throw new IllegalStateException(absent.error().message().replaceFirst("^witan: ", ""));
           agenda.send(
               Delivery.newBuilder()
                   .setType(name)

@@ -29,7 +29,7 @@ record RememberedRequests(MachineStates states, String user, EntitySubmitRequest
   private static final long SMALLEST_LIMIT = 64 << 20;
 
   private static final String REPEATED =
-      "witan: this request failed at its first try, whose error is not remembered: to try again, use a new request id";
+      "witan: this command failed when its request first ran, and the error's text is not remembered: to try it again, send it under a new request id";
 
   /** When the type next has requests to forget. */
   static long expiryDue(EntityTypeState type) {

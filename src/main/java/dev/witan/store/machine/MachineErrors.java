@@ -60,13 +60,15 @@ public final class MachineErrors {
 
   public static RpcError noTopic(String name) {
     return refusal(
-        "the topic %s is not in effect: start every member with an entity type that declares it"
+        "the topic %s is not in effect: no entity type that declares it is on every member, or those have been retired"
             .formatted(name),
         Reason.MACHINE_ABSENT);
   }
 
   public static RpcError retired(String name) {
-    return failure("the machine %s has been retired".formatted(name));
+    return failure(
+        "the machine %s has been retired: to use the name again, first start every member without it"
+            .formatted(name));
   }
 
   public static RpcError hasMessages(String name, long messages) {

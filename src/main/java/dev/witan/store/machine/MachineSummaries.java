@@ -72,6 +72,7 @@ public final class MachineSummaries {
         .setBytes(topic.getEvents().getBytes())
         .setQuotaBytes(topic.getQuotaBytes())
         .addAllSubscribers(topic.getSubscribersList())
+        .addAllPublishers(topic.getPublishersList())
         .build();
   }
 }

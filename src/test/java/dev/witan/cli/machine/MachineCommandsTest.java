@@ -114,6 +114,7 @@ class MachineCommandsTest {
             "notebook " + ESCAPED,
             "the timer soon",
             "IllegalStateException: " + ESCAPED,
+            "again (at Notebook.java:",
             "a message from notebook bo")
         .doesNotContain("\033", "\u202e");
     witan("machine discard notebook").fails(Exit.USAGE, "either the failures' numbers or --all");
@@ -164,7 +165,8 @@ class MachineCommandsTest {
     down.crash();
 
     witan("machine retire notebook")
-        .fails(Exit.USAGE, "Nothing changed", "entities (1, in ", "--delete-data");
+        .fails(
+            Exit.USAGE, "Nothing changed", "entities (1, in ", "the topic news", "--delete-data");
     assertThat(notebooks.submit("ada", "read")).isEqualTo("hello");
 
     assertThat(

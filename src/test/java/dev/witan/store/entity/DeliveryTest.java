@@ -119,12 +119,12 @@ class DeliveryTest {
     assertThat(kept)
         .map(KeptFailure::getError)
         .satisfiesExactly(
-            first -> assertThat(first).endsWith("too soon"),
-            second -> assertThat(second).endsWith("never"));
+            first -> assertThat(first).contains("too soon"),
+            second -> assertThat(second).contains("never"));
 
     assertThat(resolve(kept.get(0), false)).isEmpty();
     assertThat(resolve(kept.get(0), false)).contains("keeps no failure");
-    assertThat(resolve(kept.get(1), false)).endsWith("never");
+    assertThat(resolve(kept.get(1), false)).contains("never");
     assertThat(entities.type("b").getKeptFailures()).isOne();
     assertThat(resolve(kept.get(1), true)).isEmpty();
 

@@ -77,10 +77,10 @@ class RememberedRequestsTest {
                 ? Script.failing("not yet").run(entity)
                 : note("ran").run(entity);
     var request = EntityStore.request(A, "x", fussy).setRequestId("r");
-    assertThat(entities.submit(request).get(0)).endsWith("not yet");
+    assertThat(entities.submit(request).get(0)).contains("not yet");
     entities.submit(A, "x", note("ready"));
 
-    assertThat(entities.submit(request).get(0)).contains("failed at its first try");
+    assertThat(entities.submit(request).get(0)).contains("failed when its request first ran");
     assertThat(entities.query(A, "x", READ)).isEqualTo("ready");
   }
 
