@@ -49,8 +49,8 @@ record Image(List<String> entryPoint) {
                     .map(Image::jarOf))
             .collect(joining(File.pathSeparator));
     var javac = new ArrayList<>(List.of("-proc:none", "-cp", libraries, "-d", classes.toString()));
-    try (var sources = Files.list(Path.of("examples/src/main/java/example"))) {
-      sources.forEach(source -> javac.add(source.toString()));
+    try (var sources = Files.walk(Path.of("examples/src/main/java"))) {
+      sources.filter(Files::isRegularFile).forEach(source -> javac.add(source.toString()));
     }
     var errors = new ByteArrayOutputStream();
     if (ToolProvider.getSystemJavaCompiler().run(null, errors, errors, javac.toArray(String[]::new))
