@@ -5,7 +5,9 @@ import dev.witan.api.Command;
 import dev.witan.api.Failed;
 import dev.witan.api.Keys;
 import dev.witan.api.Machine;
+import dev.witan.api.MachineRef;
 import dev.witan.api.Settings;
+import dev.witan.api.StateMachine;
 import dev.witan.api.Watches;
 import dev.witan.api.WitanException;
 import dev.witan.api.entity.EntityRef;
@@ -16,6 +18,7 @@ import java.util.List;
 import java.util.concurrent.CompletionStage;
 import java.util.function.Function;
 import org.apache.pekko.Done;
+import org.apache.pekko.NotUsed;
 import org.apache.pekko.actor.typed.ActorRef;
 import org.apache.pekko.actor.typed.ActorSystem;
 import org.apache.pekko.stream.javadsl.Source;
@@ -25,7 +28,7 @@ import org.apache.pekko.stream.javadsl.Source;
  * the same {@link Command}s, and stop with the host, after its singletons and shards.
  */
 public final class Witan {
-  private final HostAttachment attachment;
+  final HostAttachment attachment;
 
   Witan(HostAttachment attachment) {
     this.attachment = attachment;
@@ -67,7 +70,8 @@ public final class Witan {
 
   /**
    * Sends a command from outside an actor, as in {@code ask(replyTo -> new Kv.Get("k", replyTo))}.
-   * It sets no timeout of its own, since every command ends in a reply.
+   * It sets no timeout of its own, since every command ends in a reply. Cancelling this stage, and
+   * not one that is derived from it, withdraws from a lock or an election.
    */
   public <R> CompletionStage<R> ask(Function<ActorRef<R>, Command> command) {
     return attachment.client().ask(command);
@@ -85,6 +89,19 @@ public final class Witan {
    */
   public Source<Watches.Change, CompletionStage<Long>> watch(Keys keys, long fromRevision) {
     return attachment.client().watch(keys, fromRevision);
+  }
+
+  /**
+   * Like {@link #watch(Keys, long)}, in whole revisions, and with notice when it may be behind. It
+   * begins with {@link Watches.Started}, unless it is {@link Watches.Stale} before that.
+   */
+  public Source<Watches.Update, NotUsed> follow(Keys keys, long fromRevision) {
+    return attachment.client().follow(keys, fromRevision);
+  }
+
+  /** The way to a state machine. The one given lends its name and codecs. */
+  public <C, R> MachineRef<C, R> machine(StateMachine<?, C, R> machine) {
+    return attachment.client().machine(machine);
   }
 
   /** The way to one entity. The type lends its name and codecs, and may be of any version. */

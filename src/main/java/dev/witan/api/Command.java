@@ -23,6 +23,8 @@ public sealed interface Command
         Elections.GetLeader,
         Watches.Subscribe,
         Watches.Unsubscribe,
+        Watches.Follow,
+        Watches.Unfollow,
         Members.Change,
         Machines.Submit,
         Machines.Query {}

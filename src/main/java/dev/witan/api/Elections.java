@@ -3,9 +3,14 @@ package dev.witan.api;
 import org.apache.pekko.actor.typed.ActorRef;
 import org.apache.pekko.util.ByteString;
 
-/** Leader elections, on the same keys as etcd's. A lease is one candidate. */
+/**
+ * Leader elections, on the same keys as etcd's. Candidates take turns as those of {@link Locks} do.
+ */
 public interface Elections {
-  /** Waits, through outages too, until it wins, the lease ends or {@code replyTo} stops. */
+  /**
+   * Waits, through outages too, until it wins, the lease ends, {@code replyTo} stops or the future
+   * of {@code Witan.ask} is cancelled.
+   */
   record Campaign(String name, ByteString value, long lease, ActorRef<CampaignReply> replyTo)
       implements Command {
     public Campaign(String name, String value, long lease, ActorRef<CampaignReply> replyTo) {

@@ -18,7 +18,8 @@ public record Failed(Reason reason, boolean mayHaveHappened, String message)
         Locks.AcquireReply,
         Elections.CampaignReply,
         Elections.LeaderReply,
-        Watches.Event {
+        Watches.Event,
+        Watches.Update {
   /** Later releases may add reasons. */
   public enum Reason {
     /** No member or no quorum answered in time. Waiting can help. */
@@ -40,6 +41,10 @@ public record Failed(Reason reason, boolean mayHaveHappened, String message)
     /** This Witan has stopped. */
     STOPPED,
     /** An entity type or a topic has reached its own quota. Commands that free space still run. */
-    FULL
+    FULL,
+    /** Others held the lock for the whole wait. */
+    BUSY,
+    /** The calling thread was interrupted, and still has its interrupt flag. */
+    INTERRUPTED
   }
 }

@@ -13,7 +13,8 @@ public interface Leases {
    *
    * @param holder is told once the lease can no longer be counted on, for any reason, and must then
    *     stop whatever rests on it. If renewals fail, that comes a fifth of the time to live before
-   *     it can expire. No lock or election is won with it afterwards
+   *     it can expire. No lock or election is won with it afterwards. It must be an actor, and not
+   *     the {@code replyTo} of an ask, which stops at the reply
    */
   record Hold(Duration ttl, ActorRef<Lost> holder, ActorRef<LeaseReply> replyTo)
       implements Command {}

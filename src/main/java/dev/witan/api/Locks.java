@@ -4,14 +4,16 @@ import java.time.Duration;
 import org.apache.pekko.actor.typed.ActorRef;
 
 /**
- * Locks, first come first served, on the same keys as etcd's. A lease is one contender: two that
- * ask with the same lease share the lock. A lock takes the keys under its name and a slash, so let
- * no name be a directory of another.
+ * Locks, first come first served, on the same keys as etcd's. Each {@link Acquire} is one
+ * contender, so a lock is not reentrant. Those that share a lease must be sent through one {@code
+ * Witan}, which lets them take turns. A lock takes the keys under its name and a slash: any other
+ * key there fails it, and no name should be a directory of another.
  */
 public interface Locks {
   /**
-   * Waits at most this long, which may be zero, and gives up if {@code replyTo} stops. After a
-   * failure that may have happened, ask again with the same lease or revoke that.
+   * Waits at most this long, which may be zero, and gives up if {@code replyTo} stops or the future
+   * of {@code Witan.ask} is cancelled. After a failure that may have happened, ask again with the
+   * same lease or revoke that. Revoke it too if an ask of your own times out, since the reply that you missed may have been a claim.
    */
   record Acquire(String name, long lease, Duration maxWait, ActorRef<AcquireReply> replyTo)
       implements Command {}

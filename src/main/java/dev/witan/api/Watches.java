@@ -1,5 +1,6 @@
 package dev.witan.api;
 
+import java.util.List;
 import org.apache.pekko.actor.typed.ActorRef;
 import org.apache.pekko.util.ByteString;
 
@@ -21,10 +22,37 @@ public interface Watches {
   /** Ends all of the subscriber's subscriptions. Nothing is sent to it after the reply. */
   record Unsubscribe(ActorRef<Event> subscriber, ActorRef<Ack> replyTo) implements Command {}
 
+  /**
+   * Like {@link Subscribe}, but sends whole revisions, and says when it may be behind. It is the
+   * form for anything that keeps a copy of the keys.
+   */
+  record Follow(Keys keys, long fromRevision, ActorRef<Update> follower) implements Command {}
+
+  /** Ends all of the follower's {@link Follow}s. Nothing is sent to it after the reply. */
+  record Unfollow(ActorRef<Update> follower, ActorRef<Ack> replyTo) implements Command {}
+
   sealed interface Event permits Started, Change, Failed {}
 
+  sealed interface Update permits Started, Revision, Current, Stale, Failed {}
+
+  /** All that one write or transaction did to the keys. */
+  record Revision(long revision, List<Change> changes) implements Update {
+    public Revision {
+      changes = List.copyOf(changes);
+    }
+  }
+
+  /** The follower has caught up, for the first time or after {@link Stale}. */
+  record Current() implements Update {}
+
+  /**
+   * For five seconds, no quorum has confirmed that the follower has every change. None is lost:
+   * they come when a quorum answers again.
+   */
+  record Stale() implements Update {}
+
   /** Every change from this revision on will come. */
-  record Started(long fromRevision) implements Event {}
+  record Started(long fromRevision) implements Event, Update {}
 
   sealed interface Change extends Event {
     ByteString key();

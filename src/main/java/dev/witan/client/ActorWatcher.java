@@ -30,6 +30,11 @@ final class ActorWatcher {
             Props.empty());
   }
 
+  /** Pekko makes the {@code replyTo} of an ask under {@code /temp}, and stops it at the reply. */
+  static boolean isAsk(ActorRef<?> owner) {
+    return owner.path().toStringWithoutAddress().startsWith("/temp/");
+  }
+
   /** Runs {@code end} if the owner stops before the stage completes. */
   void until(CompletionStage<?> over, ActorRef<?> owner, Runnable end) {
     // A null would stop the watcher, and with it the watching of every other actor.

@@ -2,6 +2,7 @@ package dev.witan.client;
 
 import static java.util.Objects.requireNonNull;
 
+import com.google.common.collect.MapMaker;
 import dev.witan.api.Ack;
 import dev.witan.api.Command;
 import dev.witan.api.Elections;
@@ -10,8 +11,10 @@ import dev.witan.api.Keys;
 import dev.witan.api.Kv;
 import dev.witan.api.Leases;
 import dev.witan.api.Locks;
+import dev.witan.api.MachineRef;
 import dev.witan.api.Machines;
 import dev.witan.api.Members;
+import dev.witan.api.StateMachine;
 import dev.witan.api.Transaction;
 import dev.witan.api.Watches;
 import dev.witan.api.WitanException;
@@ -20,14 +23,18 @@ import dev.witan.api.entity.EntityType;
 import dev.witan.api.entity.Topic;
 import dev.witan.api.entity.TopicRef;
 import dev.witan.client.grpc.Backend;
+import dev.witan.client.grpc.Failures;
 import dev.witan.client.grpc.Resuming;
 import dev.witan.client.grpc.Retries;
 import dev.witan.client.grpc.Rpc;
+import dev.witan.client.watch.RevisionCursor;
+import dev.witan.client.watch.WatchCursor;
 import dev.witan.wire.RpcError;
 import dev.witan.wire.etcd.AlarmRequest;
 import dev.witan.wire.etcd.AlarmResponse;
 import io.grpc.Status.Code;
 import java.time.Duration;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.UUID;
@@ -38,10 +45,13 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import org.apache.pekko.Done;
+import org.apache.pekko.NotUsed;
 import org.apache.pekko.actor.typed.ActorRef;
 import org.apache.pekko.actor.typed.ActorSystem;
 import org.apache.pekko.actor.typed.Behavior;
@@ -71,6 +81,10 @@ public final class Client {
   private final Subscriptions subscriptions;
   private final HeldLeases holds;
 
+  /** The futures of the asks that wait for a lock or an election, by their commands' identity. */
+  private final Map<Command, CompletableFuture<?>> waitingAsks =
+      new MapMaker().weakKeys().makeMap();
+
   private final AtomicInteger underWay = new AtomicInteger();
   private final CompletableFuture<Boolean> drained = new CompletableFuture<>();
   private volatile boolean closing;
@@ -85,9 +99,9 @@ public final class Client {
     entities = new EntitySubmitter(retries);
     leases = new LeaseCommands(retries);
     holds = new HeldLeases(leases);
-    locks = new LockAndElectionCommands(retries, holds);
+    locks = new LockAndElectionCommands(retries, holds, new KeyTurns(retries, holds));
     owners = new ActorWatcher(system, name + "-watcher");
-    subscriptions = new Subscriptions(backend, system, owners);
+    subscriptions = new Subscriptions(system, owners);
     // It outlives the member, so that a command which comes too late is still answered.
     Behavior<Command> front =
         Behaviors.receiveMessage(
@@ -110,7 +124,38 @@ public final class Client {
 
   /** Waits as long as the host's scheduler can count, since every command ends in a reply. */
   public <R> CompletionStage<R> ask(Function<ActorRef<R>, Command> command) {
-    return AskPattern.ask(ref, command::apply, retries.longestTimer(), system.scheduler());
+    var answer = new CompletableFuture<R>();
+    var sent = new AtomicReference<Command>();
+    var unused =
+        AskPattern.<Command, R>ask(
+                ref,
+                replyTo -> {
+                  Command made = command.apply(replyTo);
+                  sent.set(made);
+                  if (made instanceof Locks.Acquire || made instanceof Elections.Campaign)
+                    waitingAsks.put(made, answer);
+                  return made;
+                },
+                retries.longestTimer(),
+                system.scheduler())
+            .whenComplete(
+                (reply, failure) -> {
+                  if (failure != null) answer.completeExceptionally(failure);
+                  else if (!answer.complete(reply)) giveBack(requireNonNull(sent.get()), reply);
+                });
+    return answer;
+  }
+
+  /** What was won for a caller who has gone would otherwise be held for as long as its lease. */
+  private void giveBack(Command command, Object reply) {
+    if (reply instanceof Locks.Acquired won) locks.giveBack(won.claim());
+    else if (reply instanceof Elections.Elected won) locks.giveBack(won.claim());
+    else if (reply instanceof Leases.Granted granted && command instanceof Leases.Hold)
+      tell(system.ignoreRef(), revoke(granted.lease()));
+  }
+
+  public Retries retries() {
+    return retries;
   }
 
   /** Runs a transaction without the actor in between. */
@@ -163,6 +208,23 @@ public final class Client {
                 .collectType(Watches.Change.class));
   }
 
+  public Source<Watches.Update, NotUsed> follow(Keys keys, long fromRevision) {
+    return Source.lazySource(
+            () ->
+                RevisionCursor.updates(retries, keys, fromRevision)
+                    .mapError(Throwable.class, Failures::exception))
+        .mapMaterializedValue(unused -> NotUsed.notUsed());
+  }
+
+  public <C, R> MachineRef<C, R> machine(StateMachine<?, C, R> machine) {
+    return new MachineCalls<>(this, requireNonNull(machine, "machine"));
+  }
+
+  <C, R> CompletionStage<Machines.Reply<R>> run(
+      StateMachine<?, C, R> machine, C command, boolean writes) {
+    return tracked(Failures.guarded(() -> kv.run(machine, command, writes), Machines.Failure::new));
+  }
+
   public <C, R> EntityRef<C, R> entity(EntityType<C, R> type, String id) {
     return new EntityCalls<>(this, type, requireNonNull(id, "id"), Optional.empty());
   }
@@ -204,6 +266,11 @@ public final class Client {
         });
   }
 
+  /** The same stream, which completes early once this client has given the lease up. */
+  public <T> Source<T, ?> untilLost(long lease, Source<T, ?> wait) {
+    return holds.untilLost(lease, wait);
+  }
+
   /**
    * Waits a little for the calls under way, then tells every holder that its lease is no longer
    * renewed.
@@ -238,19 +305,31 @@ public final class Client {
     else if (command instanceof Leases.Revoke revoke)
       answer(revoke.replyTo(), () -> revoke(revoke.lease()));
     else if (command instanceof Locks.Acquire acquire)
-      await(acquire.replyTo(), acquire.lease(), giveUp -> locks.acquire(acquire, giveUp));
+      await(acquire, acquire.replyTo(), acquire.lease(), giveUp -> locks.acquire(acquire, giveUp));
     else if (command instanceof Locks.Release release)
       answer(release.replyTo(), () -> locks.release(release.claim()));
     else if (command instanceof Elections.Campaign run)
-      await(run.replyTo(), run.lease(), giveUp -> locks.campaign(run, giveUp));
+      await(run, run.replyTo(), run.lease(), giveUp -> locks.campaign(run, giveUp));
     else if (command instanceof Elections.Proclaim news)
       answer(news.replyTo(), () -> locks.proclaim(news.claim(), news.value()));
     else if (command instanceof Elections.Resign resign)
       answer(resign.replyTo(), () -> locks.release(resign.claim()));
     else if (command instanceof Elections.GetLeader get)
       answer(get.replyTo(), () -> locks.leader(get.name()));
-    else if (command instanceof Watches.Subscribe subscribe) subscriptions.add(subscribe);
-    else if (command instanceof Watches.Unsubscribe leave) unsubscribe(leave);
+    else if (command instanceof Watches.Subscribe subscribe)
+      subscriptions.add(
+          subscribe.subscriber(),
+          () -> WatchCursor.events(backend, subscribe.keys(), subscribe.fromRevision()),
+          failed -> failed);
+    else if (command instanceof Watches.Follow follow)
+      subscriptions.add(
+          follow.follower(),
+          () -> RevisionCursor.updates(retries, follow.keys(), follow.fromRevision()),
+          failed -> failed);
+    else if (command instanceof Watches.Unsubscribe leave)
+      unsubscribe(leave.subscriber(), leave.replyTo());
+    else if (command instanceof Watches.Unfollow leave)
+      unsubscribe(leave.follower(), leave.replyTo());
     else if (command instanceof Members.Change change)
       tell(change.replyTo(), MembershipCommands.run(backend, change.request()));
     else if (command instanceof Machines.Submit<?, ?> submit) submit(submit);
@@ -259,26 +338,25 @@ public final class Client {
   }
 
   private <C, R> void submit(Machines.Submit<C, R> submit) {
-    tell(
-        submit.replyTo(),
-        Failures.guarded(
-            () -> kv.run(submit.machine(), submit.command(), true), Machines.Failure::new));
+    tell(submit.replyTo(), run(submit.machine(), submit.command(), true));
   }
 
   private <C, R> void query(Machines.Query<C, R> query) {
-    tell(
-        query.replyTo(),
-        Failures.guarded(
-            () -> kv.run(query.machine(), query.command(), false), Machines.Failure::new));
+    tell(query.replyTo(), run(query.machine(), query.command(), false));
   }
 
-  private void unsubscribe(Watches.Unsubscribe leave) {
-    subscriptions.removeAll(leave.subscriber());
-    leave.replyTo().tell(new Ack.Ok());
+  private void unsubscribe(ActorRef<?> subscriber, ActorRef<Ack> replyTo) {
+    subscriptions.removeAll(subscriber);
+    replyTo.tell(new Ack.Ok());
   }
 
   private CompletionStage<Leases.LeaseReply> hold(Leases.Hold hold) {
-    requireNonNull(hold.holder(), "holder");
+    if (ActorWatcher.isAsk(hold.holder()))
+      return CompletableFuture.completedFuture(
+          new Failed(
+              Failed.Reason.INVALID,
+              false,
+              "The replyTo of an ask stops at the reply, and its lease would end with it. Name an actor as the holder, or use WitanClient.hold"));
     return holds.hold(
         hold.ttl(),
         Renewal.LONGEST,
@@ -303,44 +381,57 @@ public final class Client {
   }
 
   private <T> void await(
-      ActorRef<T> replyTo, long lease, Function<SharedKillSwitch, CompletionStage<T>> wait) {
+      Command command,
+      ActorRef<T> replyTo,
+      long lease,
+      Function<SharedKillSwitch, CompletionStage<T>> wait) {
+    CompletableFuture<?> asked = waitingAsks.remove(command);
     if (holds.isLost(lease)) {
-      replyTo.tell(asReply(HeldLeases.LOST));
+      replyTo.tell(Failures.asReply(HeldLeases.LOST));
       return;
     }
     SharedKillSwitch giveUp = KillSwitches.shared("waiter");
+    var abandoned = new AtomicBoolean();
+    Runnable abandon =
+        () -> {
+          abandoned.set(true);
+          giveUp.shutdown();
+        };
     var answered =
-        Failures.<T>guarded(() -> wait.apply(giveUp), Client::asReply)
+        Failures.<T>guarded(() -> wait.apply(giveUp), Failures::asReply)
             .thenAccept(
-                reply ->
-                    holds.whetherLost(
-                        lease,
-                        lost ->
-                            replyTo.tell(
-                                lost && !(reply instanceof Failed)
-                                    ? asReply(HeldLeases.LOST)
-                                    : reply)));
-    owners.until(answered, replyTo, giveUp::shutdown);
+                reply -> {
+                  if (abandoned.get()) giveBack(command, reply);
+                  holds.whetherLost(
+                      lease,
+                      lost ->
+                          replyTo.tell(
+                              lost && !(reply instanceof Failed)
+                                  ? Failures.<T>asReply(HeldLeases.LOST)
+                                  : reply));
+                });
+    owners.until(answered, replyTo, abandon);
+    if (asked != null) {
+      var unused = asked.whenComplete((reply, cancelled) -> abandon.run());
+    }
   }
 
   private <T> void answer(ActorRef<T> replyTo, Supplier<CompletionStage<T>> call) {
-    tell(replyTo, Failures.guarded(call, Client::asReply));
+    tell(replyTo, Failures.guarded(call, Failures::asReply));
   }
 
   private <T> void tell(ActorRef<T> replyTo, CompletionStage<T> reply) {
     var unused = tracked(reply).thenAccept(replyTo::tell);
   }
 
-  @SuppressWarnings({"unchecked", "TypeParameterUnusedInFormals"}) // Failed is one of its kinds.
-  private static <T> T asReply(Failed failed) {
-    return (T) failed;
-  }
-
-  <T> CompletionStage<T> tracked(CompletionStage<T> call) {
+  /** The same call, for which a close waits a little. */
+  public <T> CompletionStage<T> tracked(CompletionStage<T> call) {
     underWay.incrementAndGet();
+    // A copy, since cancelling a stage skips the step that it stands for.
     return call.whenComplete(
-        (result, failure) -> {
-          if (underWay.decrementAndGet() == 0 && closing) drained.complete(true);
-        });
+            (result, failure) -> {
+              if (underWay.decrementAndGet() == 0 && closing) drained.complete(true);
+            })
+        .thenApply(result -> result);
   }
 }

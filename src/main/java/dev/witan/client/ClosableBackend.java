@@ -6,6 +6,7 @@ import com.google.protobuf.Message;
 import dev.witan.api.MembershipOutcome;
 import dev.witan.api.MembershipRequest;
 import dev.witan.client.grpc.Backend;
+import dev.witan.client.grpc.Failures;
 import dev.witan.client.grpc.MembershipWire;
 import dev.witan.client.grpc.Rpc;
 import dev.witan.wire.RpcException;

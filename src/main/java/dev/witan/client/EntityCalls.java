@@ -12,6 +12,8 @@ import dev.witan.api.WitanException;
 import dev.witan.api.entity.EntityLimits;
 import dev.witan.api.entity.EntityRef;
 import dev.witan.api.entity.EntityType;
+import dev.witan.client.grpc.Failures;
+import dev.witan.client.grpc.KvWire;
 import dev.witan.client.grpc.Rpc;
 import dev.witan.wire.Result;
 import dev.witan.wire.RpcError;

@@ -73,6 +73,10 @@ final class HeldLeases {
     step.accept(isLost(lease));
   }
 
+  synchronized boolean isHeld(long lease) {
+    return held.containsKey(lease);
+  }
+
   synchronized boolean isLost(long lease) {
     Held entry = held.get(lease);
     return entry == null ? lost.contains(lease) : !entry.renewal().isAlive();

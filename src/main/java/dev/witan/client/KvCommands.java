@@ -1,6 +1,6 @@
 package dev.witan.client;
 
-import static dev.witan.client.Failures.replying;
+import static dev.witan.client.grpc.Failures.replying;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import com.google.protobuf.ByteString;
@@ -13,6 +13,8 @@ import dev.witan.api.Op;
 import dev.witan.api.Read;
 import dev.witan.api.StateMachine;
 import dev.witan.api.Transaction;
+import dev.witan.client.grpc.Failures;
+import dev.witan.client.grpc.KvWire;
 import dev.witan.client.grpc.Retries;
 import dev.witan.client.grpc.Rpc;
 import dev.witan.wire.etcd.CompactionRequest;

@@ -1,6 +1,6 @@
 package dev.witan.client;
 
-import static dev.witan.client.Failures.replying;
+import static dev.witan.client.grpc.Failures.replying;
 
 import com.google.common.math.LongMath;
 import dev.witan.api.Ack;

@@ -8,6 +8,7 @@ import dev.witan.api.MembershipOutcome;
 import dev.witan.api.MembershipRequest;
 import dev.witan.api.RefusalReason;
 import dev.witan.client.grpc.Backend;
+import dev.witan.client.grpc.Failures;
 import dev.witan.client.grpc.MembershipRetry;
 import dev.witan.client.grpc.MembershipWire;
 import java.util.Optional;

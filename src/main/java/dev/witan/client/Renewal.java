@@ -59,7 +59,8 @@ public final class Renewal {
     return lost;
   }
 
-  void lose(String why) {
+  /** Stops renewing, and leaves the lease to expire. */
+  public void lose(String why) {
     synchronized (this) {
       ended = true;
       next.cancel();

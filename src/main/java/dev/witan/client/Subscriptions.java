@@ -2,8 +2,10 @@ package dev.witan.client;
 
 import com.google.common.collect.LinkedHashMultimap;
 import com.google.common.collect.Multimap;
-import dev.witan.api.Watches;
-import dev.witan.client.grpc.Backend;
+import dev.witan.api.Failed;
+import dev.witan.client.grpc.Failures;
+import java.util.function.Function;
+import java.util.function.Supplier;
 import org.apache.pekko.actor.typed.ActorRef;
 import org.apache.pekko.actor.typed.ActorSystem;
 import org.apache.pekko.stream.KillSwitches;
@@ -12,25 +14,22 @@ import org.apache.pekko.stream.javadsl.Source;
 
 /** The watches that tell actors. */
 final class Subscriptions {
-  private final Backend backend;
   private final ActorSystem<?> system;
   private final ActorWatcher owners;
-  private final Multimap<ActorRef<Watches.Event>, SharedKillSwitch> open =
-      LinkedHashMultimap.create();
+  private final Multimap<ActorRef<?>, SharedKillSwitch> open = LinkedHashMultimap.create();
 
-  Subscriptions(Backend backend, ActorSystem<?> system, ActorWatcher owners) {
-    this.backend = backend;
+  Subscriptions(ActorSystem<?> system, ActorWatcher owners) {
     this.system = system;
     this.owners = owners;
   }
 
-  void add(Watches.Subscribe subscribe) {
-    ActorRef<Watches.Event> subscriber = subscribe.subscriber();
-    Source<Watches.Event, ?> events;
+  /** {@code failure} gives a {@link Failed} the type of the events, of which it is one. */
+  <T> void add(ActorRef<T> subscriber, Supplier<Source<T, ?>> watch, Function<Failed, T> failure) {
+    Source<T, ?> events;
     try {
-      events = WatchCursor.events(backend, subscribe.keys(), subscribe.fromRevision());
+      events = watch.get();
     } catch (RuntimeException e) {
-      subscriber.tell(Failures.malformed(e));
+      subscriber.tell(failure.apply(Failures.malformed(e)));
       return;
     }
     SharedKillSwitch subscription = KillSwitches.shared("subscription");
@@ -42,25 +41,24 @@ final class Subscriptions {
             .via(subscription.flow())
             .runForeach(event -> tell(subscriber, subscription, event), system)
             .whenComplete(
-                (done, failure) -> {
-                  if (failure != null)
-                    tell(subscriber, subscription, Failures.reply(failure, false));
+                (done, cause) -> {
+                  if (cause != null)
+                    tell(subscriber, subscription, failure.apply(Failures.reply(cause, false)));
                   forget(subscriber, subscription);
                 });
     owners.until(over, subscriber, subscription::shutdown);
   }
 
-  synchronized void removeAll(ActorRef<Watches.Event> subscriber) {
+  synchronized void removeAll(ActorRef<?> subscriber) {
     open.removeAll(subscriber).forEach(SharedKillSwitch::shutdown);
   }
 
-  private synchronized void tell(
-      ActorRef<Watches.Event> subscriber, SharedKillSwitch subscription, Watches.Event event) {
+  private synchronized <T> void tell(
+      ActorRef<T> subscriber, SharedKillSwitch subscription, T event) {
     if (open.containsEntry(subscriber, subscription)) subscriber.tell(event);
   }
 
-  private synchronized void forget(
-      ActorRef<Watches.Event> subscriber, SharedKillSwitch subscription) {
+  private synchronized void forget(ActorRef<?> subscriber, SharedKillSwitch subscription) {
     open.remove(subscriber, subscription);
   }
 }

@@ -9,6 +9,7 @@ import dev.witan.api.entity.Topic;
 import dev.witan.api.entity.TopicEvent;
 import dev.witan.api.entity.TopicRef;
 import dev.witan.client.grpc.Backend;
+import dev.witan.client.grpc.Failures;
 import dev.witan.client.grpc.Resuming;
 import dev.witan.client.grpc.Rpc;
 import dev.witan.wire.RpcError;

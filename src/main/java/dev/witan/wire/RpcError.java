@@ -103,7 +103,7 @@ public record RpcError(Code code, String message, Reason reason, boolean inDoubt
   private static Reason usualReason(Code code) {
     return switch (code) {
       case UNAVAILABLE, DEADLINE_EXCEEDED, CANCELLED, INTERNAL, UNKNOWN -> Reason.UNAVAILABLE;
-      case RESOURCE_EXHAUSTED -> Reason.OVERLOADED;
+      case RESOURCE_EXHAUSTED, ABORTED -> Reason.OVERLOADED;
       case PERMISSION_DENIED -> Reason.PERMISSION_DENIED;
       case UNAUTHENTICATED -> Reason.STALE_TOKEN;
       default -> Reason.INVALID;

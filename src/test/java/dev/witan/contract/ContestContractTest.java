@@ -20,7 +20,14 @@ import dev.witan.api.Locks;
 import dev.witan.api.Op;
 import dev.witan.api.Read;
 import dev.witan.api.Transaction;
+import dev.witan.api.Watches;
+import dev.witan.support.Asks;
 import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.apache.pekko.actor.testkit.typed.javadsl.TestProbe;
 import org.apache.pekko.util.ByteString;
 import org.junit.jupiter.api.Tag;
@@ -87,7 +94,7 @@ class ContestContractTest extends Contract {
   @Test
   void aLockPassesInTurnWithRisingTokensThatFenceWrites() {
     Claim first = claim(acquire(grant(witan, LONG), Duration.ZERO));
-    assertThat(claim(acquire(first.lease(), Duration.ZERO))).isEqualTo(first);
+    assertThat(acquire(first.lease(), Duration.ZERO)).isEqualTo(new Locks.Busy());
     TestProbe<Locks.AcquireReply> second = queueUp(grant(witan, LONG), 2);
     TestProbe<Locks.AcquireReply> third = queueUp(grant(witan, LONG), 3);
     assertThat(fenced(first)).isTrue();
@@ -138,8 +145,12 @@ class ContestContractTest extends Contract {
       var patient = witan.<Locks.AcquireReply>ask(to -> new Locks.Acquire(key, lease, LONG, to));
       cluster.await("a waiter", () -> contenders() == 2);
       assertThat(this.<Ack>reply(to -> new Locks.Release(held, to))).isEqualTo(new Ack.Ok());
+      if (done(hasty) instanceof Locks.Acquired first) {
+        assertThat(fenced(first.claim())).isTrue();
+        assertThat(patient).isNotDone();
+        release(first.claim());
+      } else assertThat(done(hasty)).isEqualTo(new Locks.Busy());
       Claim won = claim(done(patient));
-      assertThat(done(hasty)).isIn(new Locks.Busy(), new Locks.Acquired(won));
       assertThat(fenced(won)).isTrue();
       assertThat(this.<Ack>reply(to -> new Locks.Release(won, to))).isEqualTo(new Ack.Ok());
     }
@@ -171,6 +182,98 @@ class ContestContractTest extends Contract {
         this.<Ack>reply(to -> new Elections.Proclaim(ada, "stale", to)), Reason.LEASE_GONE);
     assertThat(this.<Ack>reply(to -> new Elections.Resign(successor, to))).isEqualTo(new Ack.Ok());
     assertThat(leader()).isEqualTo(new Elections.Vacant());
+  }
+
+  @Test
+  void callsThatShareALeaseNeverShareTheLock() {
+    long shared = hold(LONG, probe());
+    var inside = new AtomicInteger();
+    List<CompletionStage<Integer>> crowds =
+        Stream.generate(
+                () ->
+                    witan
+                        .<Locks.AcquireReply>ask(to -> new Locks.Acquire(key, shared, LONG, to))
+                        .thenApplyAsync(
+                            reply -> {
+                              int crowd = inside.incrementAndGet();
+                              assertThat(fenced(claim(reply))).isTrue();
+                              inside.decrementAndGet();
+                              release(claim(reply));
+                              return crowd;
+                            }))
+            .limit(20)
+            .toList();
+
+    assertThat(crowds).map(Asks::done).containsOnly(1);
+  }
+
+  @Test
+  void aCallBehindOneOfItsOwnLeaseGoesOnWhenThatKeyIsDeletedElsewhere() {
+    long shared = grant(witan, LONG);
+    Claim first = claim(acquire(shared, Duration.ZERO));
+    done(other().<Ack>ask(to -> new Locks.Release(first, to)));
+    Claim second = claim(acquire(shared, Duration.ZERO));
+    var third = witan.<Locks.AcquireReply>ask(to -> new Locks.Acquire(key, shared, LONG, to));
+
+    done(other().<Ack>ask(to -> new Locks.Release(second, to)));
+
+    assertThat(claim(done(third)).fencingToken()).isGreaterThan(second.fencingToken());
+  }
+
+  @Test
+  void aCampaignWhoseFutureIsCancelledNeverLeads() {
+    long rival = grant(other(), LONG);
+    long lease = grant(witan, LONG);
+    // While it waits, in an outage, and at the moment that it wins.
+    List<Consumer<Runnable>> moments = List.of(Runnable::run, this::whileCutOff, Runnable::run);
+    for (int moment = 0; moment < moments.size(); moment++) {
+      Claim held = claim(done(other().ask(to -> new Locks.Acquire(key, rival, LONG, to))));
+      var campaign =
+          witan
+              .<Elections.CampaignReply>ask(to -> new Elections.Campaign(key, "ada", lease, to))
+              .toCompletableFuture();
+      awaitContenders(2);
+      Runnable resign = () -> done(other().<Ack>ask(to -> new Locks.Release(held, to)));
+
+      if (moment == 2) resign.run();
+      moments.get(moment).accept(() -> campaign.cancel(true));
+      resign.run();
+
+      if (!campaign.isCancelled()) release(((Elections.Elected) campaign.join()).claim());
+      awaitContenders(0);
+    }
+  }
+
+  @Test
+  void anOrdinaryKeyUnderTheNameIsNamedAndNotWaitedFor() {
+    Asks.put(witan, key + "/x", "plain");
+    long lease = grant(witan, LONG);
+
+    List<Object> replies =
+        List.of(
+            acquire(lease, Duration.ZERO),
+            acquire(lease, LONG),
+            this.<Elections.CampaignReply>reply(
+                to -> new Elections.Campaign(key, "ada", lease, to)),
+            leader());
+
+    assertThat(replies)
+        .allSatisfy(
+            reply ->
+                assertThat(assertRefused(reply, Reason.INVALID).message())
+                    .contains(key + "/x", "Use another name"));
+    assertThat(contenders()).isEqualTo(1);
+  }
+
+  @Test
+  void theReplyToOfAnAskCannotHoldALease() {
+    Object reply = this.<Object>reply(to -> new Leases.Hold(LONG, to.narrow(), to.narrow()));
+
+    assertThat(assertRefused(reply, Reason.INVALID).message()).contains("Name an actor");
+  }
+
+  private void release(Claim claim) {
+    assertThat(this.<Ack>reply(to -> new Locks.Release(claim, to))).isEqualTo(new Ack.Ok());
   }
 
   private Leases.LeaseReply renew(long lease) {

@@ -36,6 +36,11 @@ public final class WatchPlace {
 
   /** One try at the watch from here on. The place moves as the responses pass. */
   public Source<WatchResponse, ?> open(Backend backend) {
+    return open(backend, backend.failsOver());
+  }
+
+  /** With {@code progress}, the place also moves while the keys are quiet. */
+  public Source<WatchResponse, ?> open(Backend backend, boolean progress) {
     Source<WatchRequest, ?> first =
         Source.single(
             WatchRequest.newBuilder()
@@ -43,7 +48,7 @@ public final class WatchPlace {
                 .build());
     return backend.stream(
             Rpc.WATCH,
-            backend.failsOver()
+            progress
                 ? first.concat(Source.tick(PROGRESS_INTERVAL, PROGRESS_INTERVAL, PROGRESS))
                 : first)
         .map(

@@ -1,4 +1,4 @@
-package dev.witan.client;
+package dev.witan.client.grpc;
 
 import com.google.common.collect.Lists;
 import com.google.protobuf.ByteString;
@@ -9,6 +9,7 @@ import dev.witan.api.Kv;
 import dev.witan.api.Op;
 import dev.witan.api.Read;
 import dev.witan.api.Transaction;
+import dev.witan.api.Watches;
 import dev.witan.wire.etcd.Compare;
 import dev.witan.wire.etcd.DeleteRangeRequest;
 import dev.witan.wire.etcd.PutRequest;
@@ -21,18 +22,18 @@ import dev.witan.wire.etcd.TxnResponse;
 import java.util.stream.Stream;
 
 /** Translates keys, conditions and transactions to etcd's messages, and the answers back. */
-final class KvWire {
+public final class KvWire {
   private KvWire() {}
 
-  static ByteString bytes(org.apache.pekko.util.ByteString bytes) {
+  public static ByteString bytes(org.apache.pekko.util.ByteString bytes) {
     return ByteString.copyFrom(bytes.toArrayUnsafe());
   }
 
-  static org.apache.pekko.util.ByteString bytes(ByteString bytes) {
+  public static org.apache.pekko.util.ByteString bytes(ByteString bytes) {
     return org.apache.pekko.util.ByteString.fromArrayUnsafe(bytes.toByteArray());
   }
 
-  static RangeRequest range(Read read) {
+  public static RangeRequest range(Read read) {
     return RangeRequest.newBuilder()
         .setKey(bytes(read.keys().first()))
         .setRangeEnd(bytes(read.keys().end()))
@@ -45,7 +46,7 @@ final class KvWire {
         .build();
   }
 
-  static PutRequest put(Op.Put put) {
+  public static PutRequest put(Op.Put put) {
     return PutRequest.newBuilder()
         .setKey(bytes(put.key()))
         .setValue(bytes(put.value()))
@@ -53,14 +54,14 @@ final class KvWire {
         .build();
   }
 
-  static DeleteRangeRequest delete(Keys keys) {
+  public static DeleteRangeRequest delete(Keys keys) {
     return DeleteRangeRequest.newBuilder()
         .setKey(bytes(keys.first()))
         .setRangeEnd(bytes(keys.end()))
         .build();
   }
 
-  static TxnRequest txn(Transaction txn) {
+  public static TxnRequest txn(Transaction txn) {
     return TxnRequest.newBuilder()
         .addAllCompare(Lists.transform(txn.conditions(), KvWire::compare))
         .addAllSuccess(Lists.transform(txn.ifTrue(), KvWire::op))
@@ -68,13 +69,13 @@ final class KvWire {
         .build();
   }
 
-  static boolean writes(Op op) {
+  public static boolean writes(Op op) {
     return op instanceof Transaction txn
         ? Stream.concat(txn.ifTrue().stream(), txn.ifFalse().stream()).anyMatch(KvWire::writes)
         : !(op instanceof Read);
   }
 
-  static KeyValue entry(dev.witan.wire.etcd.KeyValue kv) {
+  public static KeyValue entry(dev.witan.wire.etcd.KeyValue kv) {
     return new KeyValue(
         bytes(kv.getKey()),
         bytes(kv.getValue()),
@@ -84,7 +85,14 @@ final class KvWire {
         kv.getLease());
   }
 
-  static Kv.Page page(RangeResponse response, long revision) {
+  public static Watches.Change change(dev.witan.wire.etcd.Event event) {
+    KeyValue entry = entry(event.getKv());
+    return event.getType() == dev.witan.wire.etcd.Event.EventType.DELETE
+        ? new Watches.Removed(entry.key(), entry.modRevision())
+        : new Watches.Written(entry);
+  }
+
+  public static Kv.Page page(RangeResponse response, long revision) {
     return new Kv.Page(
         Lists.transform(response.getKvsList(), KvWire::entry),
         response.getCount(),
@@ -92,7 +100,7 @@ final class KvWire {
         revision);
   }
 
-  static Kv.Committed committed(TxnResponse response, long revision) {
+  public static Kv.Committed committed(TxnResponse response, long revision) {
     return new Kv.Committed(
         response.getSucceeded(),
         Lists.transform(response.getResponsesList(), op -> result(op, revision)),
@@ -118,7 +126,7 @@ final class KvWire {
     return wire.setRequestTxn(txn((Transaction) op)).build();
   }
 
-  static Compare compare(Condition condition) {
+  public static Compare compare(Condition condition) {
     if (condition instanceof Condition.OnValue on)
       return over(on.keys(), on.relation())
           .setTarget(Compare.CompareTarget.VALUE)

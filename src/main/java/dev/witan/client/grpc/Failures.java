@@ -1,7 +1,8 @@
-package dev.witan.client;
+package dev.witan.client.grpc;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
+import com.google.common.base.Throwables;
 import dev.witan.api.Failed;
 import dev.witan.api.Failed.Reason;
 import dev.witan.api.WitanException;
@@ -12,27 +13,32 @@ import java.util.function.Function;
 import java.util.function.Supplier;
 
 /** Turns errors into the actor protocol's replies. */
-final class Failures {
-  static final RpcError STOPPED =
+public final class Failures {
+  public static final RpcError STOPPED =
       new RpcError(Code.UNAVAILABLE, "Witan has stopped", RpcError.Reason.STOPPED, false);
 
   private Failures() {}
 
-  static Failed reply(Throwable failure, boolean writes) {
+  public static Failed reply(Throwable failure, boolean writes) {
     RpcError error = RpcError.of(failure);
     return new Failed(reason(error), writes && error.inDoubt(), error.message());
   }
 
   /** The reply to a call's answer, or else its failure, which is one of every kind of reply. */
-  @SuppressWarnings("unchecked")
-  static <R, T> CompletionStage<T> replying(
+  public static <R, T> CompletionStage<T> replying(
       CompletionStage<R> call, boolean writes, Function<R, T> reply) {
     return call.handle(
-        (answer, failure) -> failure == null ? reply.apply(answer) : (T) reply(failure, writes));
+        (answer, failure) ->
+            failure == null ? reply.apply(answer) : Failures.<T>asReply(reply(failure, writes)));
+  }
+
+  @SuppressWarnings({"unchecked", "TypeParameterUnusedInFormals"}) // Failed is one of its kinds.
+  public static <T> T asReply(Failed failed) {
+    return (T) failed;
   }
 
   /** Completes normally whatever the call does, since a command without a reply is a hang. */
-  static <T> CompletionStage<T> guarded(
+  public static <T> CompletionStage<T> guarded(
       Supplier<CompletionStage<T>> call, Function<Failed, T> ifFailed) {
     try {
       return call.get().exceptionally(failure -> ifFailed.apply(reply(failure, true)));
@@ -41,12 +47,13 @@ final class Failures {
     }
   }
 
-  static Failed malformed(Throwable cause) {
+  public static Failed malformed(Throwable cause) {
     return new Failed(
         Reason.INVALID, false, "The command has a part that is null or out of range: " + cause);
   }
 
-  static WitanException exception(Throwable failure) {
+  public static WitanException exception(Throwable failure) {
+    if (Throwables.getRootCause(failure) instanceof WitanException made) return made;
     return new WitanException(reply(failure, false));
   }
 
