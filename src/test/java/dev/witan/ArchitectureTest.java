@@ -225,7 +225,7 @@ class ArchitectureTest {
         "dev\\.witan\\.bootstrap\\.pekko\\.(ClusterSession|ClusterSystemFactory|SeedSelector|ContactProbes|ContactLookups|PodLookup)(\\$.*)?";
     noClasses()
         .that()
-        .haveNameNotMatching(parts + "|dev\\.witan\\.wire\\..*")
+        .haveNameNotMatching(parts + "|dev\\.witan\\.(wire\\..*|recipes\\.WitanDiscovery)")
         .should()
         .dependOnClassesThat()
         .resideInAnyPackage(

@@ -19,7 +19,7 @@ class LibraryTest {
 
     assertThat(merged.entrySet())
         .extracting(Map.Entry::getKey)
-        .filteredOn(key -> !key.startsWith("witan"))
+        .filteredOn(key -> !key.matches("(pekko\\.discovery\\.)?witan.*"))
         .containsExactly("pekko.library-extensions");
     assertThat(merged.getStringList("pekko.library-extensions"))
         .containsExactly("theirs", "dev.witan.coordination.EarlyStart");

@@ -1,0 +1,2 @@
+/** Locks, elections, views and registrations that keep themselves going, for actors and threads. */
+package dev.witan.recipes;
