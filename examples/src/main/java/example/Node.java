@@ -2,7 +2,10 @@ package example;
 
 import com.typesafe.config.Config;
 import dev.witan.Witan;
+import dev.witan.api.MachineRef;
 import dev.witan.api.Settings;
+import dev.witan.recipes.LockSpec;
+import dev.witan.recipes.Recipes;
 import java.security.Security;
 import java.time.Duration;
 import org.apache.pekko.actor.typed.ActorSystem;
@@ -40,22 +43,21 @@ public final class Node {
     // A member stops by itself if its disk fails, and the node is of no use without it.
     var unusedStop = witan.stopped().whenComplete((done, fault) -> system.terminate());
 
+    MachineRef<BoxOffice.Request, BoxOffice.Answer> office = witan.machine(new BoxOffice());
+
     String node = settings.name();
-    var candidate =
-        new Candidate(
-            witan.ref(),
-            "reporter",
-            node,
-            TTL,
-            claim -> new Reporter(witan.ref(), node, claim).behavior());
-    context.spawn(candidate.behavior(), "candidate");
+    LockSpec election = LockSpec.election("reporter", node).withTtl(TTL);
+    Behavior<Void> candidate =
+        Recipes.of(witan)
+            .whileElected(election, claim -> new Reporter(witan, office, node, claim).behavior());
+    context.spawn(candidate, "candidate");
 
     String host = config.getString("http-host");
     int port = config.getInt("http-port");
     var unusedBinding =
         Http.get(system)
             .newServerAt(host, port)
-            .bind(new Routes(witan).all())
+            .bind(new Routes(witan, office).all())
             .whenComplete(
                 (binding, fault) -> {
                   if (fault == null) log.info("Serving on http://{}:{}", host, port);

@@ -6,9 +6,11 @@ import static org.apache.pekko.http.javadsl.server.PathMatchers.segment;
 import dev.witan.Witan;
 import dev.witan.api.Failed;
 import dev.witan.api.Kv;
+import dev.witan.api.MachineRef;
 import dev.witan.api.Machines;
 import example.BoxOffice.Answer;
 import example.BoxOffice.Book;
+import example.BoxOffice.Request;
 import java.util.concurrent.CompletionStage;
 import org.apache.pekko.http.javadsl.model.StatusCodes;
 import org.apache.pekko.http.javadsl.server.AllDirectives;
@@ -17,9 +19,11 @@ import org.apache.pekko.http.javadsl.server.Route;
 /** {@code PUT /bookings/<guest>/<seats>} and {@code GET /report}. */
 final class Routes extends AllDirectives {
   private final Witan witan;
+  private final MachineRef<Request, Answer> office;
 
-  Routes(Witan witan) {
+  Routes(Witan witan, MachineRef<Request, Answer> office) {
     this.witan = witan;
+    this.office = office;
   }
 
   Route all() {
@@ -31,9 +35,7 @@ final class Routes extends AllDirectives {
   }
 
   private Route book(String guest, int seats) {
-    CompletionStage<Machines.Reply<Answer>> reply =
-        witan.ask(
-            replyTo -> new Machines.Submit<>(new BoxOffice(), new Book(guest, seats), replyTo));
+    CompletionStage<Machines.Reply<Answer>> reply = office.submit(new Book(guest, seats));
     return onSuccess(reply, done -> done.fold(this::booked, this::unavailable));
   }
 
