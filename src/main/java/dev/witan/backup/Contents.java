@@ -52,6 +52,7 @@ public record Contents(
 
     Contents contents() {
       machines.setTimeMillis(start.getMachines().getTimeMillis());
+      MachineSummaries.ofPersistence(start.getMachines()).ifPresent(machines::setPersistence);
       return new Contents(
           start, keys + atCompaction.size(), leases, machines.build(), (int) checksum.getValue());
     }

@@ -36,6 +36,7 @@ import dev.witan.edge.service.MachineAdminService;
 import dev.witan.edge.service.MachineService;
 import dev.witan.edge.service.MaintenanceService;
 import dev.witan.edge.service.MembershipService;
+import dev.witan.edge.service.PersistenceService;
 import dev.witan.edge.service.StandardServices;
 import dev.witan.edge.service.TopicService;
 import dev.witan.edge.service.WatchService;
@@ -266,6 +267,7 @@ public final class Edge {
                         new FairExecutor(executors.passwords()))
                     .methods(),
                 new TopicService(member, reads).methods(),
+                new PersistenceService(member, settings, reads).methods(),
                 new MachineAdminService(member, reads).methods(),
                 new MembershipService(member).methods(),
                 new MaintenanceService(member, bulk, new BackupStreams(executors.blocking()))

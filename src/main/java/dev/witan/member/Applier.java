@@ -70,6 +70,7 @@ final class Applier {
           LogApplier replaced = machine;
           machine = restored;
           publish();
+          shared.appends.wakeAll();
           replaced.close();
         });
   }
@@ -206,6 +207,7 @@ final class Applier {
   private void publish() {
     shared.metrics.compaction.freed(machine.takeFreedVersions());
     shared.publish(machine.applied().view());
+    shared.appends.publish(machine.takePersisted());
     shared.noteProgress(machine.applied());
     listener.applied(machine.applied());
   }

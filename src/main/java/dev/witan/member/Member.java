@@ -37,6 +37,7 @@ import dev.witan.store.kv.StoreErrors;
 import dev.witan.store.kv.StoreView;
 import dev.witan.store.machine.MachineCatalog;
 import dev.witan.store.machine.MachineException;
+import dev.witan.watch.AppendWaiters;
 import dev.witan.watch.TopicWaiters;
 import dev.witan.watch.WatchRegistry;
 import dev.witan.wire.Result;
@@ -278,6 +279,11 @@ public final class Member implements LocalMember {
   @Override
   public TopicWaiters topics() {
     return shared.topics;
+  }
+
+  @Override
+  public AppendWaiters appends() {
+    return shared.appends;
   }
 
   @Override

@@ -257,6 +257,7 @@ final class MemberActor extends AbstractBehavior<Command> {
     upkeep.tick(now, shared.swept.isDone(), () -> shared.view);
     shared.watches.tick(now);
     shared.topics.tick(now);
+    shared.appends.tick(now);
     resources.machines().counters.tick(now);
     host.tick(replica, now);
     if (replica.raft().clusterId() == 0 && now >= patientUntil)

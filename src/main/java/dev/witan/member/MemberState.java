@@ -4,6 +4,7 @@ import dev.witan.member.alarm.CorruptionCheck;
 import dev.witan.member.apply.Applied;
 import dev.witan.member.observe.MachineMetrics;
 import dev.witan.member.observe.Metrics;
+import dev.witan.member.observe.PersistenceMetrics;
 import dev.witan.member.observe.RecentEvents;
 import dev.witan.member.replica.MemberErrors;
 import dev.witan.member.replica.MemberStatus;
@@ -17,6 +18,7 @@ import dev.witan.store.Store;
 import dev.witan.store.kv.StoreView;
 import dev.witan.store.machine.MachineCounters;
 import dev.witan.store.machine.MachineSummaries;
+import dev.witan.watch.AppendWaiters;
 import dev.witan.watch.TopicWaiters;
 import dev.witan.watch.WatchRegistry;
 import dev.witan.wire.Result;
@@ -39,6 +41,7 @@ final class MemberState {
   final MemberPoll poll = new MemberPoll();
   final WatchRegistry watches;
   final TopicWaiters topics;
+  final AppendWaiters appends;
   final Executor callers;
   final Quota quota;
   final HeapShares heap;
@@ -79,6 +82,7 @@ final class MemberState {
     this.callers = callers;
     watches = new WatchRegistry(task -> callers.execute(() -> runOrFail(task)));
     topics = new TopicWaiters(callers);
+    appends = new AppendWaiters(callers);
     this.quota = quota;
     metrics = new Metrics(() -> status, () -> view, quota, watches);
     metrics.measureMemory(() -> view, heap, quota, this::fileBytes);
@@ -88,6 +92,9 @@ final class MemberState {
     new MachineMetrics(
             metrics.registry,
             () -> MachineSummaries.of(view.machines(), counters, status.configuration()))
+        .register();
+    new PersistenceMetrics(
+            metrics.registry, () -> MachineSummaries.ofPersistence(view.machines().head()))
         .register();
   }
 

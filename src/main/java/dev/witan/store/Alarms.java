@@ -5,6 +5,7 @@ import dev.witan.store.kv.Keyspace;
 import dev.witan.store.kv.KvRequests;
 import dev.witan.store.kv.StoreErrors;
 import dev.witan.store.kv.StoreView;
+import dev.witan.store.persistence.PersistenceRules;
 import dev.witan.wire.RpcError;
 import dev.witan.wire.etcd.AlarmMember;
 import dev.witan.wire.etcd.AlarmRequest;
@@ -42,6 +43,7 @@ public final class Alarms {
     return command.hasPut()
         || command.hasLeaseGrant()
         || command.hasMachine()
+        || Iterables.any(command.getPersist().getChangesList(), PersistenceRules::takesSpace)
         || (command.hasTxn() && holdsPut(command.getTxn()));
   }
 

@@ -125,6 +125,10 @@ public final class Store implements AutoCloseable {
           CODE_CHANGES_SAVED ->
           keyspace.machines.apply(
               command, before.userOf(command.getCaller()), before, before::holds);
+      case PERSIST ->
+          Result.ok(
+              keyspace.machines.persist(
+                  command.getPersist(), id -> mayPersist(command, id, before), before));
       case HASH_CHECK, HASH_REPORT -> Result.ok(keyspace.header());
       case PUT, DELETE_RANGE, TXN, ACTION_NOT_SET ->
           throw new IllegalArgumentException("A command of no known kind");
@@ -219,6 +223,11 @@ public final class Store implements AutoCloseable {
     return command.hasCaller() && keyspace.access.isEnabled()
         ? keyspace.peek().refusal(command.getCaller(), rights -> rights.may(command))
         : Optional.empty();
+  }
+
+  private static boolean mayPersist(Command command, String id, StoreView view) {
+    return !command.hasCaller()
+        || view.refusal(command.getCaller(), rights -> rights.mayPersist(id)).isEmpty();
   }
 
   private Result<Message> changeAccess(AccessChange change) {

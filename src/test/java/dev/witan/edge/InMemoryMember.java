@@ -17,6 +17,7 @@ import dev.witan.store.kv.Answer;
 import dev.witan.store.kv.StoreView;
 import dev.witan.store.machine.MachineCatalog;
 import dev.witan.support.MemoryEngine;
+import dev.witan.watch.AppendWaiters;
 import dev.witan.watch.TopicWaiters;
 import dev.witan.watch.WatchRegistry;
 import dev.witan.wire.Result;
@@ -203,6 +204,11 @@ public final class InMemoryMember implements LocalMember {
   @Override
   public TopicWaiters topics() {
     return new TopicWaiters(Runnable::run);
+  }
+
+  @Override
+  public AppendWaiters appends() {
+    return new AppendWaiters(Runnable::run);
   }
 
   @Override

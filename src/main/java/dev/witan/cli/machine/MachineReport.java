@@ -12,6 +12,7 @@ import dev.witan.member.observe.MemberLog;
 import dev.witan.store.machine.SubscriberLag;
 import dev.witan.wire.v1.ListMachinesResponse;
 import dev.witan.wire.v1.MachineSummary;
+import dev.witan.wire.v1.PersistenceSummary;
 import dev.witan.wire.v1.TopicSummary;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -54,18 +55,37 @@ public record MachineReport(ListMachinesResponse listing) {
       long quotaBytes,
       List<SubscriberRow> subscribers) {}
 
+  private record PersistenceRow(
+      long persistenceIds,
+      long events,
+      long eventBytes,
+      long snapshots,
+      long states,
+      long savedBytes) {
+    PersistenceRow(PersistenceSummary held) {
+      this(
+          held.getPersistenceIds(),
+          held.getEvents(),
+          held.getEventBytes(),
+          held.getSnapshots(),
+          held.getStates(),
+          held.getSavedBytes());
+    }
+  }
+
   private record SubscriberRow(String name, long acknowledged, long lag) {}
 
   public boolean isEmpty() {
-    return listing.getMachinesCount() == 0;
+    return listing.getMachinesCount() == 0 && !listing.hasPersistence();
   }
 
-  /** The table that {@code witan status} shows. */
+  /** The tables that {@code witan status} shows. */
   public String machines() {
-    return table(
-        Stream.concat(STORED_COLUMNS.stream(), Stream.of("RATE", "FAILED")).toList(),
-        listing.getMachinesList().stream()
-            .map(machine -> Stream.concat(storedCells(machine), liveCells(machine)).toList()));
+    return withPersistence(
+        table(
+            Stream.concat(STORED_COLUMNS.stream(), Stream.of("RATE", "FAILED")).toList(),
+            listing.getMachinesList().stream()
+                .map(machine -> Stream.concat(storedCells(machine), liveCells(machine)).toList())));
   }
 
   /** The tables of a backup. */
@@ -74,7 +94,25 @@ public record MachineReport(ListMachinesResponse listing) {
         table(
             STORED_COLUMNS,
             listing.getMachinesList().stream().map(machine -> storedCells(machine).toList()));
-    return listing.getTopicsCount() == 0 ? machines : machines + "\n\n" + topics();
+    return withPersistence(listing.getTopicsCount() == 0 ? machines : machines + "\n\n" + topics());
+  }
+
+  private String withPersistence(String machines) {
+    if (!listing.hasPersistence()) return machines;
+    PersistenceSummary held = listing.getPersistence();
+    String persistence =
+        table(
+            List.of(
+                "PERSISTENCE IDS", "EVENTS", "SIZE", "SNAPSHOTS", "DURABLE STATES", "THEIR SIZE"),
+            Stream.of(
+                List.of(
+                    number(held.getPersistenceIds()),
+                    number(held.getEvents()),
+                    Words.bytes(held.getEventBytes()),
+                    number(held.getSnapshots()),
+                    number(held.getStates()),
+                    Words.bytes(held.getSavedBytes()))));
+    return listing.getMachinesCount() == 0 ? persistence : machines + "\n\n" + persistence;
   }
 
   /** What an operator should see to. The lines are yet to be escaped. */
@@ -104,6 +142,8 @@ public record MachineReport(ListMachinesResponse listing) {
     json.add(
         "topics",
         Json.tree(listing.getTopicsList().stream().map(MachineReport::topicRow).toList()));
+    if (listing.hasPersistence())
+      json.add("persistence", Json.tree(new PersistenceRow(listing.getPersistence())));
     timeMillis().ifPresent(time -> json.addProperty("time_millis", time));
     return json;
   }

@@ -19,6 +19,7 @@ import dev.witan.wire.log.Entry;
 import dev.witan.wire.log.Position;
 import dev.witan.wire.log.SnapshotMeta;
 import dev.witan.wire.store.Command;
+import dev.witan.wire.v1.PersistRequest;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -33,6 +34,7 @@ public final class LogApplier {
 
   private final Store store;
   private final List<String> news = new ArrayList<>();
+  private List<PersistRequest> persisted = new ArrayList<>();
   private Applied applied;
   private long replyBytes;
 
@@ -58,6 +60,8 @@ public final class LogApplier {
       BiConsumer<Command, StoreView> observer) {
     Configuration configuration = applied.configuration();
     replyBytes = 0;
+    // A replay takes none of them.
+    persisted.clear();
 
     for (Committed<Answer> committed : batch) {
       Entry entry = committed.entry();
@@ -72,6 +76,7 @@ public final class LogApplier {
       store.advanceTime(entry.getTimeMillis());
       if (command.hasCompact() || command.hasHashCheck() || command.hasHashReport())
         observer.accept(command, store.view());
+      if (command.hasPersist()) persisted.add(command.getPersist());
       Call<Answer> caller = committed.caller();
       if (caller == null) store.applyUnanswered(command);
       else answers.accept(handOver(withinBound(command, store.apply(command)), caller));
@@ -129,6 +134,13 @@ public final class LogApplier {
   public List<String> takeNews() {
     List<String> taken = List.copyOf(news);
     news.clear();
+    return taken;
+  }
+
+  /** The last batch's requests of Pekko Persistence, for which live queries may be waiting. */
+  public List<PersistRequest> takePersisted() {
+    List<PersistRequest> taken = persisted;
+    persisted = new ArrayList<>();
     return taken;
   }
 

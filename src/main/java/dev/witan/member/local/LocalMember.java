@@ -13,6 +13,7 @@ import dev.witan.store.auth.Access;
 import dev.witan.store.kv.Answer;
 import dev.witan.store.kv.StoreView;
 import dev.witan.store.machine.MachineCatalog;
+import dev.witan.watch.AppendWaiters;
 import dev.witan.watch.TopicWaiters;
 import dev.witan.watch.WatchRegistry;
 import dev.witan.wire.Result;
@@ -109,6 +110,8 @@ public interface LocalMember {
   WatchRegistry watches();
 
   TopicWaiters topics();
+
+  AppendWaiters appends();
 
   Quota quota();
 

@@ -17,6 +17,8 @@ import dev.witan.wire.store.Command;
 import dev.witan.wire.v1.EntityQueryRequest;
 import dev.witan.wire.v1.EntitySubmitRequest;
 import dev.witan.wire.v1.MachineRequest;
+import dev.witan.wire.v1.PersistRequest;
+import dev.witan.wire.v1.ReadEventsRequest;
 import dev.witan.wire.v1.SubscribeRequest;
 import java.util.HashSet;
 import java.util.List;
@@ -106,6 +108,37 @@ public record Rights(Grants grants, LeaseTable leases) {
     return mayUse(MachineStates.keyOfTopic(topic));
   }
 
+  public boolean mayRecover(String persistenceId) {
+    return isRoot() || mayRead(MachineStates.keyOfPersistenceId(persistenceId), ByteString.EMPTY);
+  }
+
+  /** For every persistence id that begins with this, which is empty or ends in |. */
+  public boolean mayRecoverAllWith(String prefix) {
+    ByteString first = MachineStates.keyOfPersistenceId(prefix);
+    byte[] end = first.toByteArray();
+    end[end.length - 1]++;
+    return mayRead(first, ByteString.copyFrom(end));
+  }
+
+  /** A refusal tells the highest sequence number. */
+  public boolean mayPersist(String persistenceId) {
+    return isRoot() || mayUse(MachineStates.keyOfPersistenceId(persistenceId));
+  }
+
+  /** Each change is judged again by itself, so that one actor's refusal fails no other's. */
+  public boolean may(PersistRequest request) {
+    return isRoot()
+        || Iterables.any(request.getChangesList(), change -> mayPersist(change.getPersistenceId()));
+  }
+
+  /** A query is refused unless it could show every id: one that left some out would have gaps. */
+  public boolean may(ReadEventsRequest request) {
+    String type = request.getSlices().getEntityType();
+    return request.hasPersistenceId()
+        ? mayRecover(request.getPersistenceId())
+        : mayRecoverAllWith(type.isEmpty() ? "" : type + "|");
+  }
+
   /** What is not listed needs root, so a new kind of command is closed until it is opened here. */
   public boolean may(Command command) {
     return switch (command.getActionCase()) {
@@ -116,6 +149,7 @@ public record Rights(Grants grants, LeaseTable leases) {
       case ENTITY -> may(command.getEntity());
       case ACKNOWLEDGE -> mayKeepPlaceIn(command.getAcknowledge().getTopic());
       case UNSUBSCRIBE -> mayKeepPlaceIn(command.getUnsubscribe().getTopic());
+      case PERSIST -> may(command.getPersist());
       case LEASE_GRANT -> true;
       case LEASE_REVOKE -> mayWriteKeysOf(command.getLeaseRevoke().getID());
       default -> isRoot();

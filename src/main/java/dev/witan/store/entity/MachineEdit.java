@@ -2,13 +2,11 @@ package dev.witan.store.entity;
 
 import static java.util.Objects.requireNonNull;
 
-import com.google.common.hash.HashFunction;
-import com.google.common.hash.Hashing;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
-import com.google.protobuf.CodedOutputStream;
 import com.google.protobuf.InvalidProtocolBufferException;
 import com.google.protobuf.Parser;
 import dev.witan.store.machine.MachineStates;
+import dev.witan.store.rows.RowSums;
 import dev.witan.store.rows.RowView;
 import dev.witan.store.values.EngineException;
 import dev.witan.wire.store.EntityTypeState;
@@ -25,8 +23,6 @@ import org.jspecify.annotations.Nullable;
  * so that sizes and hashes never need a scan.
  */
 final class MachineEdit {
-  private static final HashFunction HASH = Hashing.farmHashFingerprint64();
-
   final MachineStates before;
   private final Map<String, MachineState.Builder> machines = new TreeMap<>();
   private final Map<String, TopicState.Builder> topics = new TreeMap<>();
@@ -94,22 +90,9 @@ final class MachineEdit {
     }
   }
 
-  /** What the row takes in a saved store. */
-  static long sizeOf(byte[] key, byte[] value) {
-    int row = fieldSize(key.length) + (value.length == 0 ? 0 : fieldSize(value.length));
-    return (long) CodedOutputStream.computeUInt32SizeNoTag(fieldSize(row)) + fieldSize(row);
-  }
-
-  private static int fieldSize(int length) {
-    return 1 + CodedOutputStream.computeUInt32SizeNoTag(length) + length;
-  }
-
   private static void count(RowTotals.Builder totals, byte[] key, byte[] value, int sign) {
     // An exception's text may differ between JVMs, and even with what the JIT has compiled.
-    long content = RowKeys.kindOf(key) == RowKeys.FAILURE_TEXT ? 1 : HASH.hashBytes(value).asLong();
-    totals
-        .setRows(totals.getRows() + sign)
-        .setBytes(totals.getBytes() + sign * sizeOf(key, value))
-        .setHash(totals.getHash() + sign * (HASH.hashBytes(key).asLong() | 1) * content);
+    long content = RowKeys.kindOf(key) == RowKeys.FAILURE_TEXT ? 1 : RowSums.hashOf(value);
+    RowSums.count(totals, key, value, content, sign);
   }
 }

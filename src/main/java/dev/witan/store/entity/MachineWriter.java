@@ -7,6 +7,7 @@ import dev.witan.store.machine.MachineCatalog;
 import dev.witan.store.machine.MachineErrors;
 import dev.witan.store.machine.MachineStates;
 import dev.witan.store.machine.MachineVersions;
+import dev.witan.store.persistence.PersistenceWrites;
 import dev.witan.store.rows.RowWriter;
 import dev.witan.store.values.RowEngine;
 import dev.witan.wire.Result;
@@ -21,6 +22,7 @@ import dev.witan.wire.v1.CommandResult;
 import dev.witan.wire.v1.EntitySubmitRequest;
 import dev.witan.wire.v1.EntitySubmitResponse;
 import dev.witan.wire.v1.MachineRequest;
+import dev.witan.wire.v1.PersistRequest;
 import dev.witan.wire.v1.ResolveRequest;
 import dev.witan.wire.v1.ResolveResponse;
 import dev.witan.wire.v1.RetireResponse;
@@ -119,6 +121,13 @@ public final class MachineWriter {
         };
     states = flushed(states);
     return result;
+  }
+
+  /** Applies changes of Pekko Persistence, whose rows lie beside the entities'. */
+  public Message persist(PersistRequest request, Predicate<String> mayWrite, StoreFacts store) {
+    PersistenceWrites.Outcome outcome =
+        PersistenceWrites.apply(states, request, mayWrite, store.isFull());
+    return answer(flushed(outcome.next()), outcome.response());
   }
 
   private Result<Message> submit(MachineRequest request, CommandRunner runner) {

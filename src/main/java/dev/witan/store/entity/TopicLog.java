@@ -2,6 +2,7 @@ package dev.witan.store.entity;
 
 import static com.google.common.base.Preconditions.checkArgument;
 
+import dev.witan.store.rows.RowSums;
 import dev.witan.wire.store.TopicState;
 import dev.witan.wire.store.TopicStateOrBuilder;
 import dev.witan.wire.v1.PublishedEvent;
@@ -38,10 +39,10 @@ record TopicLog(MachineEdit edit, TopicState.Builder topic) {
     long offset = topic.getNextOffset();
     byte[] key = key(topic, offset);
     byte[] value = event.setOffset(offset).setTimeMillis(edit.time()).build().toByteArray();
-    long room = topic.getQuotaBytes() - MachineEdit.sizeOf(key, value);
+    long room = topic.getQuotaBytes() - RowSums.sizeOf(key, value);
     checkArgument(room >= 0, "the event is larger than the quota of the topic %s", topic.getName());
     // No more than makes up for this one, in case the quota has been lowered.
-    long allowed = Math.max(room, topic.getEvents().getBytes() - MachineEdit.sizeOf(key, value));
+    long allowed = Math.max(room, topic.getEvents().getBytes() - RowSums.sizeOf(key, value));
     while (topic.getEvents().getBytes() > allowed) {
       if (!dropOldest(Long.MAX_VALUE)) throw new FullException(whyFull());
     }

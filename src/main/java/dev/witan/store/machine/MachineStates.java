@@ -12,6 +12,7 @@ import dev.witan.wire.Result;
 import dev.witan.wire.store.EntityTypeStateOrBuilder;
 import dev.witan.wire.store.MachineState;
 import dev.witan.wire.store.MachinesHead;
+import dev.witan.wire.store.PersistenceState;
 import dev.witan.wire.store.TopicState;
 import java.util.List;
 import java.util.Map;
@@ -44,6 +45,11 @@ public record MachineStates(
   /** Likewise for a topic. */
   public static ByteString keyOfTopic(String name) {
     return ByteString.copyFromUtf8("/witan/topics/" + name);
+  }
+
+  /** Likewise for a persistence id of Pekko's. */
+  public static ByteString keyOfPersistenceId(String id) {
+    return ByteString.copyFromUtf8("/witan/persistence/" + id);
   }
 
   /** The log's time, in milliseconds since 1970. */
@@ -125,7 +131,11 @@ public record MachineStates(
               topic.toBuilder()
                   .setNextOffset(nextOffset.applyAsLong(topic.getNextOffset()))
                   .build());
-    return states;
+    // Even if it is unused so far: a projection may have read events that this data never had.
+    long last =
+        nextOffset.applyAsLong(
+            Math.max(head.getPersistence().getLastOffset(), head.getOffsetFloor()));
+    return states.with(head.toBuilder().setOffsetFloor(last));
   }
 
   /** What the state machines' values take. They alone are on the heap. */
@@ -137,7 +147,11 @@ public record MachineStates(
 
   /** What all rows take when they are saved. */
   public long rowBytes() {
-    long bytes = 0;
+    PersistenceState persistence = head.getPersistence();
+    long bytes =
+        persistence.getEventRows().getBytes()
+            + persistence.getSavedRows().getBytes()
+            + persistence.getDiscardedRows().getBytes();
     for (MachineState state : all())
       bytes += state.getEntities().getData().getBytes() + rememberedBytes(state.getEntities());
     for (TopicState topic : topics.values()) bytes += topic.getEvents().getBytes();
@@ -164,6 +178,8 @@ public record MachineStates(
     for (MachineState state : all()) hashes.put(MachineErrors.describe(state), hashOf(state));
     for (TopicState topic : topics.values())
       hashes.put("the topic " + topic.getName(), hashOf(topic));
+    if (head.hasPersistence())
+      hashes.put("the data of Pekko Persistence", hashOf(head.getPersistence()));
     return hashes;
   }
 

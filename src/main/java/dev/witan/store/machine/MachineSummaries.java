@@ -4,10 +4,14 @@ import dev.witan.wire.log.Configuration;
 import dev.witan.wire.log.Peer;
 import dev.witan.wire.store.EntityTypeState;
 import dev.witan.wire.store.MachineState;
+import dev.witan.wire.store.MachinesHead;
+import dev.witan.wire.store.PersistenceState;
 import dev.witan.wire.store.TopicState;
 import dev.witan.wire.v1.ListMachinesResponse;
 import dev.witan.wire.v1.MachineSummary;
+import dev.witan.wire.v1.PersistenceSummary;
 import dev.witan.wire.v1.TopicSummary;
+import java.util.Optional;
 
 /** What operators are told of each machine and topic. It reads no row. */
 public final class MachineSummaries {
@@ -32,7 +36,23 @@ public final class MachineSummaries {
       list.addMachines(summary);
     }
     states.topics().values().forEach(topic -> list.addTopics(of(topic)));
+    ofPersistence(states.head()).ifPresent(list::setPersistence);
     return list.build();
+  }
+
+  /** Empty unless Pekko Persistence has been used. */
+  public static Optional<PersistenceSummary> ofPersistence(MachinesHead head) {
+    if (!head.hasPersistence()) return Optional.empty();
+    PersistenceState state = head.getPersistence();
+    return Optional.of(
+        PersistenceSummary.newBuilder()
+            .setPersistenceIds(state.getPersistenceIds())
+            .setEvents(state.getEvents())
+            .setEventBytes(state.getEventRows().getBytes())
+            .setSnapshots(state.getSnapshots())
+            .setStates(state.getStates())
+            .setSavedBytes(state.getSavedRows().getBytes())
+            .build());
   }
 
   /** With only what is replicated, as a backup has it. */

@@ -174,6 +174,20 @@ public final class AccessTable {
         ROOT | {'type':'counter'} | not in effect
       witan.v1.MachineAdmin/SetClock /witan/v1/machines/set-clock
         ROOT | {} | mend the one that is wrong
+      witan.v1.Persistence/Persist /witan/v1/persistence/persist
+        ROOT | {'changes':[{'persistence_id':'cart'}]} | ok
+      witan.v1.Persistence/ReadEvents /witan/v1/persistence/read-events
+        ROOT | {'persistence_id':'cart'} | ok
+        ROOT | {'slices':{'entity_type':'cart'}} | ok
+        ROOT | {'tag':'sale'} | ok
+      witan.v1.Persistence/FollowEvents /witan/v1/persistence/follow-events
+        ROOT | {'persistence_id':'cart'} | ok
+      witan.v1.Persistence/ListIds /witan/v1/persistence/list-ids
+        ROOT | {} | ok
+      witan.v1.Persistence/FindSaved /witan/v1/persistence/find-saved
+        ROOT | {'persistence_id':'cart'} | ok
+      witan.v1.Persistence/ReadPart /witan/v1/persistence/read-part
+        ROOT | {'persistence_id':'cart'} | ok
       etcdserverpb.Maintenance/Status /v3/maintenance/status
         APP | {} | ok
       etcdserverpb.Maintenance/Alarm /v3/maintenance/alarm
