@@ -18,6 +18,7 @@
   <properties>
     <maven.compiler.release>17</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
+    <pekko-core.version>1.2.1</pekko-core.version>
     <pekko-http.version>1.3.0</pekko-http.version>
     <pekko-management.version>1.1.1</pekko-management.version>
     <prometheus.version>1.10.0</prometheus.version>
@@ -34,7 +35,7 @@
       <dependency>
         <groupId>org.apache.pekko</groupId>
         <artifactId>pekko-bom_2.13</artifactId>
-        <version>1.2.1</version>
+        <version>${pekko-core.version}</version>
         <type>pom</type>
         <scope>import</scope>
       </dependency>
@@ -81,6 +82,11 @@
     <dependency>
       <groupId>org.apache.pekko</groupId>
       <artifactId>pekko-persistence-typed_2.13</artifactId>
+    </dependency>
+    <dependency>
+      <!-- Typed persistence brings it anyway. -->
+      <groupId>org.apache.pekko</groupId>
+      <artifactId>pekko-persistence-query_2.13</artifactId>
     </dependency>
     <dependency>
       <groupId>org.apache.pekko</groupId>
@@ -547,6 +553,8 @@
             <include>dev/witan/Witan.java</include>
             <include>dev/witan/api/**/*.java</include>
             <include>dev/witan/coordination/*.java</include>
+            <include>dev/witan/persistence/*Journal.java</include>
+            <include>dev/witan/persistence/*Exception.java</include>
             <include>dev/witan/testkit/*.java</include>
           </sourceFileIncludes>
           <doclint>all,-missing</doclint>
@@ -593,6 +601,21 @@
       <properties>
         <skipped.tags>none</skipped.tags>
       </properties>
+      <dependencies>
+        <dependency>
+          <!-- It brings ScalaTest. The *TckIT classes compile src/test/tck against it as they run. -->
+          <groupId>org.apache.pekko</groupId>
+          <artifactId>pekko-persistence-tck_2.13</artifactId>
+          <version>${pekko-core.version}</version>
+          <scope>test</scope>
+          <exclusions>
+            <exclusion>
+              <groupId>junit</groupId>
+              <artifactId>junit</artifactId>
+            </exclusion>
+          </exclusions>
+        </dependency>
+      </dependencies>
     </profile>
     <profile>
       <id>lint</id>

@@ -1,10 +1,12 @@
 package dev.witan.coordination;
 
 import com.typesafe.config.Config;
+import dev.witan.persistence.PersistenceSection;
 import java.util.stream.Stream;
 import org.apache.pekko.actor.AbstractExtensionId;
 import org.apache.pekko.actor.ExtendedActorSystem;
 import org.apache.pekko.actor.Extension;
+import org.apache.pekko.actor.typed.javadsl.Adapter;
 import org.apache.pekko.coordination.lease.javadsl.LeaseProvider;
 
 /**
@@ -31,6 +33,9 @@ final class EarlyStart extends AbstractExtensionId<EarlyStart> implements Extens
         .filter(path -> !path.isEmpty())
         .filter(path -> text(config, path + ".lease-class").equals(WitanLease.class.getName()))
         .forEach(path -> LeaseProvider.get(system).getLease("unused", path, "nobody"));
+    // The other nodes' members need this one, whether or not a persistent actor comes here.
+    if (config.getBoolean(PersistenceSection.DEFAULT_PATH + ".start-member"))
+      PersistenceSection.start(Adapter.toTyped(system));
     return this;
   }
 

@@ -2,15 +2,12 @@ package dev.witan.coordination;
 
 import com.typesafe.config.Config;
 import com.typesafe.config.ConfigFactory;
-import dev.witan.HostAttachment;
-import dev.witan.api.ClientSettings;
+import dev.witan.ConfiguredClient;
 import dev.witan.api.Failed;
-import dev.witan.api.Settings;
 import dev.witan.api.WitanException;
 import dev.witan.client.Client;
 import java.time.Duration;
 import java.util.List;
-import java.util.Map;
 import java.util.TreeSet;
 import java.util.function.Supplier;
 import org.apache.pekko.actor.typed.ActorSystem;
@@ -47,44 +44,9 @@ record LeaseSection(Config config) {
     return config.getString("key-prefix");
   }
 
-  /**
-   * Connects, or starts a member, if the section says so. Otherwise the member is looked for at
-   * each use: the resolver makes its lease before the host can call {@code Witan.start}, and the
-   * host may stop its member and start it again.
-   */
   Supplier<Client> attach(ActorSystem<?> system) {
-    Config remote = config.getConfig("client");
-    if (!remote.isEmpty()) return HostAttachment.connect(system, ClientSettings.of(remote))::client;
-    if (config.getBoolean("start-member") && HostAttachment.membersOf(system).isEmpty()) {
-      Settings settings = Settings.of(system.settings().config());
-      requireShared(system, settings);
-      HostAttachment.start(system, settings, List.of());
-    }
-    return () -> member(system).client();
-  }
-
-  private static HostAttachment member(ActorSystem<?> system) {
-    Map<HostAttachment, Settings> members = HostAttachment.membersOf(system);
-    if (members.size() != 1)
-      throw wrong(
-          ("it has no client.endpoints, and %d members run in this actor system. Give endpoints, "
-                  + "turn on start-member, or call Witan.start once.")
-              .formatted(members.size()));
-    Map.Entry<HostAttachment, Settings> only = members.entrySet().iterator().next();
-    requireShared(system, only.getValue());
-    return only.getKey();
-  }
-
-  /** Each node would found a store of its own, and be granted every lease by it. */
-  private static void requireShared(ActorSystem<?> system, Settings member) {
-    if (system.classicSystem().settings().HasCluster()
-        && !member.isSet("initial-cluster")
-        && member.discovery().isEmpty()
-        && member.join().isEmpty()
-        && !member.joinsExistingCluster())
-      throw wrong(
-          "this node's member is alone, so it would exclude no other node. "
-              + "Set witan.initial-cluster, witan.join or witan.discovery, or give client.endpoints.");
+    return new ConfiguredClient(system, "exclude no other node", LeaseSection::wrong)
+        .attach(config);
   }
 
   private static WitanException wrong(String causeAndRemedy) {

@@ -96,6 +96,11 @@ public record RpcError(Code code, String message, Reason reason, boolean inDoubt
     };
   }
 
+  /** gRPC's refusal of a large message has the code of overload, though no wait helps. */
+  public boolean isPastGrpcLimit() {
+    return code == Code.RESOURCE_EXHAUSTED && message.startsWith("grpc: received message");
+  }
+
   public boolean asksForLogin() {
     return reason == Reason.LOGIN_NEEDED || reason == Reason.STALE_TOKEN;
   }

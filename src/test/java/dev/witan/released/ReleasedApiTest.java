@@ -46,7 +46,9 @@ class ReleasedApiTest {
   void theJavaApiIsKept() throws Exception {
     Baseline.of("java")
         .check(
-            classes("dev\\.witan\\.(Witan|(api|coordination|testkit)\\..*)").stream()
+            classes(
+                    "dev\\.witan\\.(Witan|(api|coordination|testkit)\\..*|persistence\\..*(ReadJournal|Exception))")
+                .stream()
                 .flatMap(new JavaApi(MAY_GROW)::promises));
   }
 

@@ -46,7 +46,7 @@ public record Retries(Backend backend, ActorSystem<?> system) {
         false,
         error ->
             error.isPassing()
-                || error.reason() == RpcError.Reason.OVERLOADED
+                || (error.reason() == RpcError.Reason.OVERLOADED && !error.isPastGrpcLimit())
                 || error.reason() == RpcError.Reason.MACHINE_ABSENT,
         tries -> until(deadline).compareTo(PAUSE.plus(PAUSE)) > 0,
         () -> backend.call(rpc, request, Comparators.min(each, until(deadline))));

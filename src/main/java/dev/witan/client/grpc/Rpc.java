@@ -35,8 +35,13 @@ import dev.witan.wire.v1.EntityQueryRequest;
 import dev.witan.wire.v1.EntityQueryResponse;
 import dev.witan.wire.v1.EntitySubmitRequest;
 import dev.witan.wire.v1.EntitySubmitResponse;
+import dev.witan.wire.v1.EventsPage;
+import dev.witan.wire.v1.FindSavedRequest;
+import dev.witan.wire.v1.FindSavedResponse;
 import dev.witan.wire.v1.InspectRequest;
 import dev.witan.wire.v1.InspectResponse;
+import dev.witan.wire.v1.ListIdsRequest;
+import dev.witan.wire.v1.ListIdsResponse;
 import dev.witan.wire.v1.ListMachinesRequest;
 import dev.witan.wire.v1.ListMachinesResponse;
 import dev.witan.wire.v1.ListRequest;
@@ -44,6 +49,11 @@ import dev.witan.wire.v1.MachineRequest;
 import dev.witan.wire.v1.MachineResponse;
 import dev.witan.wire.v1.MembershipClient;
 import dev.witan.wire.v1.Outcome;
+import dev.witan.wire.v1.PersistRequest;
+import dev.witan.wire.v1.PersistResponse;
+import dev.witan.wire.v1.ReadEventsRequest;
+import dev.witan.wire.v1.ReadPartRequest;
+import dev.witan.wire.v1.ReadPartResponse;
 import dev.witan.wire.v1.ResolveRequest;
 import dev.witan.wire.v1.ResolveResponse;
 import dev.witan.wire.v1.RetireRequest;
@@ -112,6 +122,19 @@ public sealed interface Rpc<Q extends Message, R extends Message> {
       new Unary<>("witan.v1.Topics/Acknowledge", to -> to.topics.get().acknowledge());
   Rpc<UnsubscribeRequest, UnsubscribeResponse> UNSUBSCRIBE =
       new Unary<>("witan.v1.Topics/Unsubscribe", to -> to.topics.get().unsubscribe());
+  Rpc<PersistRequest, PersistResponse> PERSIST =
+      new Unary<>("witan.v1.Persistence/Persist", to -> to.persistence.get().persist());
+  Rpc<ReadEventsRequest, EventsPage> READ_EVENTS =
+      new Unary<>("witan.v1.Persistence/ReadEvents", to -> to.persistence.get().readEvents());
+  Rpc<ReadEventsRequest, EventsPage> FOLLOW_EVENTS =
+      new ServerStreaming<>(
+          "witan.v1.Persistence/FollowEvents", to -> to.persistence.get().followEvents());
+  Rpc<ListIdsRequest, ListIdsResponse> LIST_IDS =
+      new Unary<>("witan.v1.Persistence/ListIds", to -> to.persistence.get().listIds());
+  Rpc<FindSavedRequest, FindSavedResponse> FIND_SAVED =
+      new Unary<>("witan.v1.Persistence/FindSaved", to -> to.persistence.get().findSaved());
+  Rpc<ReadPartRequest, ReadPartResponse> READ_PART =
+      new Unary<>("witan.v1.Persistence/ReadPart", to -> to.persistence.get().readPart());
   Rpc<ListMachinesRequest, ListMachinesResponse> MACHINES =
       new Unary<>("witan.v1.MachineAdmin/List", to -> to.machineAdmin.get().list());
   Rpc<InspectRequest, InspectResponse> INSPECT =

@@ -14,6 +14,7 @@ import dev.witan.wire.v1.EntitiesClient;
 import dev.witan.wire.v1.MachineAdminClient;
 import dev.witan.wire.v1.MachinesClient;
 import dev.witan.wire.v1.MembershipClient;
+import dev.witan.wire.v1.PersistenceClient;
 import dev.witan.wire.v1.TopicsClient;
 import java.util.function.BiFunction;
 import java.util.function.Supplier;
@@ -43,6 +44,7 @@ final class Stubs {
   final Supplier<MachinesClient> machines = lazily(MachinesClient::create);
   final Supplier<EntitiesClient> entities = lazily(EntitiesClient::create);
   final Supplier<TopicsClient> topics = lazily(TopicsClient::create);
+  final Supplier<PersistenceClient> persistence = lazily(PersistenceClient::create);
   final Supplier<MachineAdminClient> machineAdmin = lazily(MachineAdminClient::create);
   private volatile boolean used;
 
