@@ -219,7 +219,7 @@ public final class EntityBench {
   }
 
   /** Warms each up, and then has them take turns. */
-  private static void compare(Map<String, ToDoubleFunction<Duration>> runs) {
+  static void compare(Map<String, ToDoubleFunction<Duration>> runs) {
     var rates = new TreeMap<String, List<Long>>();
     new TreeMap<>(runs)
         .forEach(
@@ -302,7 +302,7 @@ public final class EntityBench {
     join(direct.stop());
   }
 
-  private static List<String> freeUrls() {
+  static List<String> freeUrls() {
     return Stream.generate(() -> "http://127.0.0.1:" + Ports.free())
         .limit(BenchProcesses.COUNT)
         .toList();
