@@ -33,7 +33,12 @@ class DocsTest {
   @ParameterizedTest
   @MethodSource("pages")
   void everyJavaBlockIsLinesOfAnExample(String page) throws IOException {
-    List<String> examples = examples();
+    // Persistence needs no code of Witan's, so it has no example, and its tests show the queries.
+    List<String> examples =
+        examples(
+            page.endsWith("persistence.md")
+                ? "src/test/java/dev/witan/persistence"
+                : "examples/src");
     List<String> blocks =
         JAVA_BLOCK
             .matcher(Files.readString(Path.of(page)))
@@ -71,9 +76,9 @@ class DocsTest {
         .isEmpty();
   }
 
-  private static List<String> examples() throws IOException {
+  private static List<String> examples(String folder) throws IOException {
     var sources = new ArrayList<String>();
-    try (Stream<Path> files = Files.walk(Path.of("examples/src"))) {
+    try (Stream<Path> files = Files.walk(Path.of(folder))) {
       for (Path file : files.filter(path -> path.toString().endsWith(".java")).toList())
         sources.add(unindented(Files.readString(file)));
     }
