@@ -22,12 +22,13 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.stream.IntStream;
 import org.apache.pekko.actor.Address;
 import org.apache.pekko.actor.typed.ActorSystem;
-import org.apache.pekko.cluster.MemberStatus;
+import org.apache.pekko.cluster.sharding.ShardRegion;
 import org.apache.pekko.cluster.sharding.typed.javadsl.ClusterSharding;
 import org.apache.pekko.cluster.sharding.typed.javadsl.Entity;
 import org.apache.pekko.cluster.sharding.typed.javadsl.EntityTypeKey;
 import org.apache.pekko.cluster.typed.Cluster;
 import org.apache.pekko.cluster.typed.Join;
+import org.apache.pekko.pattern.Patterns;
 import org.apache.pekko.persistence.query.Offset;
 import org.apache.pekko.persistence.query.typed.EventEnvelope;
 import org.apache.pekko.stream.KillSwitches;
@@ -50,7 +51,7 @@ class ShardedPersistenceTest {
       }
       pekko.cluster {
         jmx.enabled = off
-        min-nr-of-members = 3
+
         gossip-interval = 100ms
         leader-actions-interval = 100ms
         unreachable-nodes-reaper-interval = 100ms
@@ -78,12 +79,8 @@ class ShardedPersistenceTest {
       List<ActorSystem<Void>> nodes =
           List.of(caller, doomed, node(store, store.followers().get(0)));
       nodes.forEach(node -> Cluster.get(node).manager().tell(Join.create(address(caller))));
-      store.await(
-          "the nodes",
-          () ->
-              nodes.stream()
-                  .allMatch(
-                      node -> Cluster.get(node).selfMember().status().equals(MemberStatus.up())));
+      // Until the coordinator knows a node's region, it gives that no shard.
+      store.await("the regions", () -> regions(caller) == nodes.size());
       var followed = new ConcurrentLinkedQueue<EventEnvelope<String>>();
       WitanReadJournal queries = RemotePersistenceTest.queries(caller);
       var unused =
@@ -182,6 +179,16 @@ class ShardedPersistenceTest {
     return ClusterSharding.get(node)
         .entityRefFor(CART, cart)
         .ask(to -> new Cart.Add(items, to), timeout);
+  }
+
+  private static int regions(ActorSystem<?> node) {
+    var region =
+        org.apache.pekko.cluster.sharding.ClusterSharding.get(node).shardRegion(CART.name());
+    return get(
+        Patterns.ask(region, ShardRegion.getCurrentRegionsInstance(), Duration.ofSeconds(1))
+            .handle(
+                (known, unanswered) ->
+                    known == null ? 0 : ((ShardRegion.CurrentRegions) known).getRegions().size()));
   }
 
   private static Address address(ActorSystem<?> node) {
