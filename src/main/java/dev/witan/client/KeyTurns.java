@@ -162,10 +162,17 @@ final class KeyTurns {
    */
   CompletionStage<Long> loggedPlace(ByteString key) {
     Keys own = Keys.of(key);
-    var find = Transaction.when(Condition.absent(own)).then(new Op.Delete(own)).otherwise(Read.of(own).withoutValues());
+    var find =
+        Transaction.when(Condition.absent(own))
+            .then(new Op.Delete(own))
+            .otherwise(Read.of(own).withoutValues());
     return retries
         .repeatable(Rpc.TXN, KvWire.txn(find))
-        .thenApply(found -> found.getSucceeded() ? 0 : found.getResponses(0).getResponseRange().getKvs(0).getCreateRevision());
+        .thenApply(
+            found ->
+                found.getSucceeded()
+                    ? 0
+                    : found.getResponses(0).getResponseRange().getKvs(0).getCreateRevision());
   }
 
   private CompletionStage<Long> place(ByteString key) {

@@ -181,7 +181,8 @@ record LockAndElectionCommands(Retries retries, HeldLeases holds, KeyTurns turns
               if (holder.key().equals(own.first()))
                 return completedFuture(Optional.of(attempt.claimAt(holder.createRevision())));
               if (!overdue.get()) return queue(attempt, overdue::get);
-              // An earlier call's entry may have landed late, and the touch has voided its withdrawal.
+              // An earlier call's entry may have landed late, and the touch has voided its
+              // withdrawal.
               boolean ownAbsent = tried.getResponses(1).getResponseTxn().getSucceeded();
               return ownAbsent ? completedFuture(Optional.empty()) : leave(attempt, true);
             });
@@ -273,7 +274,9 @@ record LockAndElectionCommands(Retries retries, HeldLeases holds, KeyTurns turns
     turns.of(claim).ifPresent(turns::withdraw);
   }
 
-  /** One that is in doubt is finished in the background, since its caller cannot go on either way. */
+  /**
+   * One that is in doubt is finished in the background, since its caller cannot go on either way.
+   */
   CompletionStage<Ack> release(Claim claim) {
     Optional<KeyTurns.Turn> turn = turns.of(claim);
     return KvCommands.ack(turns.delete(claim.key(), claim.fencingToken()))

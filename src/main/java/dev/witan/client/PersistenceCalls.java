@@ -3,6 +3,7 @@ package dev.witan.client;
 import com.google.protobuf.Message;
 import dev.witan.api.WitanException;
 import dev.witan.client.grpc.Backend;
+import dev.witan.client.grpc.Failures;
 import dev.witan.client.grpc.Resuming;
 import dev.witan.client.grpc.Rpc;
 import dev.witan.wire.RpcError;

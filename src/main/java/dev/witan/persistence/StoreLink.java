@@ -4,6 +4,7 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import com.google.protobuf.Message;
 import dev.witan.api.Failed;
+import dev.witan.api.WitanException;
 import dev.witan.client.Client;
 import dev.witan.client.PersistenceCalls;
 import dev.witan.client.grpc.Rpc;
@@ -22,6 +23,7 @@ import org.apache.pekko.stream.javadsl.Source;
 /** The plugins' way to one store. Its stages complete on Witan's threads. */
 final class StoreLink {
   final int batchBytes;
+  final Recoveries recoveries = new Recoveries();
 
   private final Supplier<Client> client;
   private final AtomicBoolean freeing = new AtomicBoolean();
@@ -65,7 +67,13 @@ final class StoreLink {
         .add(change)
         .whenComplete(
             (more, failure) -> {
-              if (failure == null && more) freeInBackground(change.getPersistenceId());
+              // A full store refuses the request whole, and what waits to be freed may be the
+              // cause.
+              boolean full =
+                  failure != null
+                      && Steps.causeOf(failure) instanceof WitanException refusal
+                      && refusal.reason() == Failed.Reason.ALARM;
+              if (full || (failure == null && more)) freeInBackground(change.getPersistenceId());
             });
   }
 

@@ -5,12 +5,16 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 import com.typesafe.config.Config;
 import dev.witan.api.Failed;
 import dev.witan.api.WitanException;
+import dev.witan.client.grpc.Rpc;
 import dev.witan.wire.v1.EventContent;
+import dev.witan.wire.v1.EventsPage;
+import dev.witan.wire.v1.FindSavedRequest;
 import dev.witan.wire.v1.PersistChange;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
@@ -67,7 +71,17 @@ final class WitanJournal extends AsyncWriteJournal {
 
   @Override
   public Future<Long> doAsyncReadHighestSequenceNr(String id, long from) {
-    return Steps.toScala(highest(id));
+    return Steps.toScala(
+        order.next(
+            id,
+            () ->
+                pages
+                    .highest(id)
+                    .thenApply(
+                        highest -> {
+                          store.recoveries.reached(id, highest);
+                          return highest;
+                        })));
   }
 
   @Override
@@ -75,15 +89,21 @@ final class WitanJournal extends AsyncWriteJournal {
       String id, long from, long to, long max, Consumer<PersistentRepr> replay) {
     if (to < 1 || max < 1) return Steps.ended(completedFuture(true));
     var reached = new AtomicLong(Long.MAX_VALUE);
+    Optional<FindSavedRequest> search = store.recoveries.takeSearch(id);
     return Steps.ended(
         pages
             .current(EventPages.between(id, from, to))
-            .mapConcat(
+            .mapAsync(
+                1,
                 page -> {
-                  if (page.getDeletedThrough() > reached.getAndSet(page.getAfter()))
-                    throw overtaken(id);
-                  return page.getEventsList();
+                  long before = reached.getAndSet(page.getAfter());
+                  if (page.getDeletedThrough() > before) throw overtaken(id);
+                  boolean beginsLate = before == Long.MAX_VALUE && page.getDeletedThrough() >= from;
+                  return beginsLate && search.isPresent()
+                      ? requireNoSnapshot(search.get(), from).thenApply(none -> page)
+                      : completedFuture(page);
                 })
+            .mapConcat(EventsPage::getEventsList)
             .take(max)
             .runForeach(event -> replay.accept(payloads.eventOf(event)), system));
   }
@@ -101,12 +121,31 @@ final class WitanJournal extends AsyncWriteJournal {
                         StoreLink.newChange(id).setDeleteEvents(Math.min(to, highest)).build())));
   }
 
+  /**
+   * Events may be deleted without a snapshot. With one that the recovery missed, it was overtaken.
+   */
+  private CompletionStage<?> requireNoSnapshot(FindSavedRequest search, long from) {
+    return store
+        .call(Rpc.FIND_SAVED, search)
+        .thenAccept(
+            page -> {
+              if (page.getFoundList().stream().anyMatch(snapshot -> snapshot.getNumber() >= from))
+                throw overtaken(search.getPersistenceId());
+            });
+  }
+
   private CompletionStage<Long> highest(String id) {
     return order.next(id, () -> pages.highest(id));
   }
 
   /** After one that fails, the next could have just the numbers that follow another writer's. */
   private CompletionStage<Integer> inTurn(List<PersistChange> changes) {
+    String id = changes.get(0).getPersistenceId();
+    if (store.recoveries.skips(id, changes.get(0).getAppend().getFirstSequenceNumber()))
+      return CompletableFuture.failedStage(
+          new SecondWriterException(
+              "%s has skipped a sequence number, which another may have used. Let it recover again."
+                  .formatted(id)));
     return Steps.until(
         0,
         next -> next == changes.size(),

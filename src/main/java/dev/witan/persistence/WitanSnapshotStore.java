@@ -11,12 +11,17 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import org.apache.pekko.actor.typed.ActorSystem;
 import org.apache.pekko.actor.typed.javadsl.Adapter;
+import org.apache.pekko.japi.pf.ReceiveBuilder;
+import org.apache.pekko.persistence.SaveSnapshotFailure;
 import org.apache.pekko.persistence.SelectedSnapshot;
 import org.apache.pekko.persistence.SnapshotMetadata;
 import org.apache.pekko.persistence.SnapshotSelectionCriteria;
 import org.apache.pekko.persistence.snapshot.japi.SnapshotStore;
+import org.jspecify.annotations.Nullable;
 import scala.Option;
+import scala.PartialFunction;
 import scala.concurrent.Future;
+import scala.runtime.BoxedUnit;
 
 /**
  * Pekko's snapshot store, kept in Witan. Pekko makes it from {@code
@@ -28,6 +33,7 @@ final class WitanSnapshotStore extends SnapshotStore {
   private final CallOrder order = new CallOrder();
   private final StoreLink store;
   private final SavedValues values;
+  private @Nullable SnapshotMetadata failedSave;
 
   @SuppressWarnings("UnusedVariable") // Pekko gives the path only with the section.
   WitanSnapshotStore(Config own, String path) {
@@ -38,6 +44,7 @@ final class WitanSnapshotStore extends SnapshotStore {
   @Override
   public Future<Optional<SelectedSnapshot>> doLoadAsync(
       String id, SnapshotSelectionCriteria criteria) {
+    store.recoveries.searched(search(id, criteria).build());
     return Steps.toScala(
         order
             .next(id, () -> values.load(search(id, criteria)))
@@ -58,9 +65,24 @@ final class WitanSnapshotStore extends SnapshotStore {
             id, () -> values.save(id, save, content, PersistChange.Builder::setSaveSnapshot)));
   }
 
+  /**
+   * Pekko follows this at once with a deletion, to clean up. A failed save leaves nothing, and that
+   * would delete an earlier snapshot with the same number.
+   */
+  @Override
+  public PartialFunction<Object, BoxedUnit> receivePluginInternal() {
+    return ReceiveBuilder.create()
+        .match(SaveSnapshotFailure.class, failure -> failedSave = failure.metadata())
+        .build()
+        .onMessage();
+  }
+
   /** A timestamp of 0 stands for any. */
   @Override
   public Future<Void> doDeleteAsync(SnapshotMetadata metadata) {
+    boolean cleansUp = metadata.equals(failedSave);
+    failedSave = null;
+    if (cleansUp) return Steps.ended(CompletableFuture.completedFuture(true));
     long time = metadata.timestamp();
     return doDeleteAsync(
         metadata.persistenceId(),

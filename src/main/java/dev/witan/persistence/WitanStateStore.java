@@ -5,9 +5,12 @@ import dev.witan.wire.v1.FindSavedRequest;
 import dev.witan.wire.v1.PersistChange;
 import dev.witan.wire.v1.SavedContent;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import org.apache.pekko.Done;
 import org.apache.pekko.actor.typed.ActorSystem;
 import org.apache.pekko.persistence.state.exception.DeleteRevisionException;
@@ -23,6 +26,12 @@ final class WitanStateStore implements DurableStateUpdateStore<Object> {
   private final StoreLink store;
   private final SavedValues values;
 
+  /**
+   * An actor does not wait for its deletion, and counts the revision as its own even if another
+   * writer took it. Its next change would then fit, so that fails until the state is read again.
+   */
+  private final Set<String> deletionFailed = ConcurrentHashMap.newKeySet();
+
   WitanStateStore(ActorSystem<?> system, StoreLink store) {
     this.system = system;
     this.store = store;
@@ -33,7 +42,12 @@ final class WitanStateStore implements DurableStateUpdateStore<Object> {
   @Override
   public CompletionStage<GetObjectResult<Object>> getObject(String id) {
     return forUser(
-        order.next(id, () -> values.load(FindSavedRequest.newBuilder().setPersistenceId(id))),
+        order.next(
+            id,
+            () -> {
+              deletionFailed.remove(id);
+              return values.load(FindSavedRequest.newBuilder().setPersistenceId(id));
+            }),
         found -> {
           SavedValues.Loaded state = found.orElseThrow();
           return new GetObjectResult<>(
@@ -58,7 +72,7 @@ final class WitanStateStore implements DurableStateUpdateStore<Object> {
             .setNumber(revision)
             .setTimeMillis(System.currentTimeMillis());
     return done(
-        order.next(id, () -> values.save(id, save, content, PersistChange.Builder::setSaveState)));
+        change(id, () -> values.save(id, save, content, PersistChange.Builder::setSaveState)));
   }
 
   @Override
@@ -82,7 +96,27 @@ final class WitanStateStore implements DurableStateUpdateStore<Object> {
   /** The revision is that of the deletion, as {@code DurableStateBehavior} gives it. */
   @Override
   public CompletionStage<Done> deleteObject(String id, long revision) {
-    return done(order.next(id, () -> delete(id, revision)));
+    return done(
+        change(
+            id,
+            () ->
+                delete(id, revision)
+                    .whenComplete(
+                        (deleted, failure) -> {
+                          if (failure != null) deletionFailed.add(id);
+                        })));
+  }
+
+  private <T> CompletionStage<T> change(String id, Supplier<CompletionStage<T>> call) {
+    return order.next(
+        id,
+        () ->
+            deletionFailed.contains(id)
+                ? CompletableFuture.failedStage(
+                    new SecondWriterException(
+                        "The deletion of %s failed, so another may have written it. Read it again."
+                            .formatted(id)))
+                : call.get());
   }
 
   private CompletionStage<Done> delete(String id, long revision) {

@@ -79,6 +79,27 @@ class RemotePersistenceTest {
     }
   }
 
+  /** A snapshot that runs the same step as it is read. */
+  private record Slow() implements java.io.Serializable {
+    private Object readResolve() {
+      Interruption.STEP.getAndSet(() -> {}).run();
+      return this;
+    }
+  }
+
+  public static final class Refusal
+      implements org.apache.pekko.persistence.journal.WriteEventAdapter {
+    @Override
+    public String manifest(Object event) {
+      return "";
+    }
+
+    @Override
+    public Object toJournal(Object event) {
+      throw new IllegalArgumentException("as the test intends");
+    }
+  }
+
   private static final class Basket extends DurableStateBehavior<Cart.Add, String> {
     Basket() {
       super(PersistenceId.of("Basket", "1"));
@@ -136,12 +157,16 @@ class RemotePersistenceTest {
 
     assertThat(diary.persist("lost with it", new Object())).isEqualTo("rejected");
     assertThat(diary.persist("kept")).isEqualTo("ok");
+    assertThat(diary.saveSnapshot("saved")).startsWith("SaveSnapshotSuccess");
     assertThat(diary.saveSnapshot(new Object())).startsWith("SaveSnapshotFailure");
     assertThat(diary.persist("lost too", new byte[2 << 20]))
         .startsWith("failed")
         .contains("max-request-bytes");
 
-    assertThat(Diary.open(system, "faulty").recovered()).containsExactly("kept");
+    assertThat(Diary.open(system, "faulty").recovered()).containsExactly("saved");
+    assertThat(all(system, queries(system).currentEventsByPersistenceId("faulty", 0, 9)))
+        .map(EventEnvelope::event)
+        .containsExactly("kept");
   }
 
   @Test
@@ -257,6 +282,41 @@ class RemotePersistenceTest {
   }
 
   @Test
+  void aRecoveryFailsIfItsSnapshotIsOvertakenBeforeItsFirstEvent() {
+    Diary former = Diary.open(services.start(remote(store.endpoints())), "late");
+    assertThat(former.persist("a")).isEqualTo("ok");
+    assertThat(former.saveSnapshot(new Slow())).startsWith("SaveSnapshotSuccess");
+    assertThat(former.persist("b")).isEqualTo("ok");
+    var system = services.start(remote(store.endpoints()));
+    Interruption.STEP.set(
+        () -> {
+          assertThat(former.saveSnapshot("a and b")).startsWith("SaveSnapshotSuccess");
+          assertThat(former.deleteEvents()).startsWith("DeleteMessagesSuccess");
+        });
+
+    assertThatThrownBy(() -> Diary.open(system, "late"))
+        .hasMessageContaining("deleted while they were being replayed");
+    assertThat(Diary.open(system, "late").recovered()).containsExactly("a and b");
+  }
+
+  @Test
+  void aWriterThatSkipsItsFirstNumberDoesNotFollowAnothers() {
+    Diary stale =
+        Diary.open(
+            services.start(
+                remote(store.endpoints()),
+                "witan-persistence.journal.event-adapters.refuse = \"%s\""
+                    .formatted(Refusal.class.getName()),
+                "witan-persistence.journal.event-adapter-bindings { \"java.lang.Integer\" = refuse }"),
+            "skipper");
+    assertThat(stale.persist(1)).isEqualTo("rejected");
+    assertThat(Diary.open(services.start(remote(store.endpoints())), "skipper").persist("a"))
+        .isEqualTo("ok");
+
+    assertThat(stale.persist("b")).contains("SecondWriterException");
+  }
+
+  @Test
   void aDurableStateChecksItsRevision() {
     var system = services.start(remote(store.endpoints()));
     DurableStateUpdateStore<Object> states = states(system);
@@ -267,6 +327,10 @@ class RemotePersistenceTest {
         .hasCauseInstanceOf(SecondWriterException.class);
     assertThatThrownBy(() -> get(states.deleteObject("Basket|1", 2)))
         .hasCauseInstanceOf(DeleteRevisionException.class);
+    assertThatThrownBy(
+            () -> get(states.upsertObject("Basket|1", 3, "after a deletion that failed", "")))
+        .hasCauseInstanceOf(SecondWriterException.class);
+    assertThat(get(states.getObject("Basket|1")).revision()).isEqualTo(2);
     get(states.deleteObject("Basket|1", 3));
 
     assertThat(get(states.getObject("Basket|1")))

@@ -18,6 +18,8 @@ public final class ClientSystem {
               pekko.jvm-shutdown-hooks = off
               pekko.jvm-exit-on-fatal-error = off
               pekko.fail-mixed-versions = off
+              witan-lease.start-member = off
+              witan-persistence.start-member = off
               pekko.actor.default-dispatcher.fork-join-executor.parallelism-min = 2
               """)
           .withFallback(ConfigFactory.defaultReference(OwnClasses.LOADER));

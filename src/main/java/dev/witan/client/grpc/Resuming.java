@@ -28,7 +28,10 @@ public final class Resuming {
     return stream(backend, open, RpcError::isPassing);
   }
 
-  /** For a stream that begins by reading afresh, and so outlasts compaction, overload and an alarm too. */
+  /**
+   * For a stream that begins by reading afresh, and so outlasts compaction, overload and an alarm
+   * too.
+   */
   public static <T> Source<T, ?> rereading(Backend backend, Supplier<Source<T, ?>> open) {
     return stream(
         backend,

@@ -1,7 +1,4 @@
 package dev.witan.client.watch;
-import dev.witan.wire.RpcException;
-import io.grpc.Status.Code;
-import dev.witan.wire.RpcError;
 
 import com.google.common.collect.EvictingQueue;
 import com.google.common.collect.ImmutableList;
@@ -14,8 +11,11 @@ import dev.witan.client.grpc.Resuming;
 import dev.witan.client.grpc.Retries;
 import dev.witan.client.grpc.Rpc;
 import dev.witan.client.grpc.WatchPlace;
+import dev.witan.wire.RpcError;
+import dev.witan.wire.RpcException;
 import dev.witan.wire.etcd.Event;
 import dev.witan.wire.etcd.WatchResponse;
+import io.grpc.Status.Code;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -37,7 +37,9 @@ public final class RevisionCursor {
   private static final int PROBES_KEPT = 8;
 
   private static final RpcError FOUNDED_ANEW =
-      new RpcError(Code.OUT_OF_RANGE, "The revision has gone back, so this is another cluster. Read the keys again")
+      new RpcError(
+              Code.OUT_OF_RANGE,
+              "The revision has gone back, so this is another cluster. Read the keys again")
           .because(RpcError.Reason.COMPACTED);
 
   /** With the updates, the reader holds every write up to the time given, if one is. */
@@ -83,7 +85,9 @@ public final class RevisionCursor {
         .map(cursor::step);
   }
 
-  /** The revisions, with {@link Watches.Current} and {@link Watches.Stale} for the confirmations. */
+  /**
+   * The revisions, with {@link Watches.Current} and {@link Watches.Stale} for the confirmations.
+   */
   public static Source<Watches.Update, ?> updates(Retries retries, Keys keys, long fromRevision) {
     var notices = new Notices();
     return Freshness.withTicks(steps(retries, keys, fromRevision, 0), Step.NONE)

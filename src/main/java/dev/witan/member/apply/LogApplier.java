@@ -102,7 +102,8 @@ public final class LogApplier {
 
   /** Small commands may have large replies. A retry gets one that is dropped from the store. */
   private Result<Answer> withinBound(Command command, Result<Answer> result) {
-    if (!command.hasEntity() || !(result instanceof Result.Ok<Answer> ok)) return result;
+    if (!(command.hasEntity() || command.hasPersist()) || !(result instanceof Result.Ok<Answer> ok))
+      return result;
     if (replyBytes > MAX_REPLY_BYTES) return Result.failed(MachineErrors.REPLY_DROPPED);
     replyBytes += ok.value().toMessage().getSerializedSize();
     return result;
