@@ -18,6 +18,7 @@
   <properties>
     <maven.compiler.release>17</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
+    <forks>2</forks>
     <pekko-core.version>1.2.1</pekko-core.version>
     <pekko-http.version>1.3.0</pekko-http.version>
     <pekko-management.version>1.1.1</pekko-management.version>
@@ -367,7 +368,7 @@
         <version>3.5.4</version>
         <configuration>
           <!-- Many tests mostly wait, and few run long enough to repay the optimising compiler. -->
-          <forkCount>2</forkCount>
+          <forkCount>${forks}</forkCount>
           <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</argLine>
           <excludedGroups>${skipped.tags}</excludedGroups>
         </configuration>
@@ -485,7 +486,7 @@
         <version>3.5.4</version>
         <configuration>
           <!-- As for the other tests. -->
-          <forkCount>2</forkCount>
+          <forkCount>${forks}</forkCount>
           <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</argLine>
           <excludedGroups>${skipped.tags}</excludedGroups>
         </configuration>
@@ -555,6 +556,8 @@
             <include>dev/witan/coordination/*.java</include>
             <include>dev/witan/persistence/*Journal.java</include>
             <include>dev/witan/persistence/*Exception.java</include>
+            <include>dev/witan/plain/*.java</include>
+            <include>dev/witan/recipes/*.java</include>
             <include>dev/witan/testkit/*.java</include>
           </sourceFileIncludes>
           <doclint>all,-missing</doclint>
