@@ -2,7 +2,6 @@ package dev.witan;
 
 import static java.util.Objects.requireNonNull;
 
-import com.typesafe.config.Config;
 import dev.witan.api.ClientSettings;
 import dev.witan.api.DiscoverySettings;
 import dev.witan.api.Failed;
@@ -22,13 +21,11 @@ import dev.witan.store.machine.MachineCatalog;
 import dev.witan.tls.TlsException;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicReference;
-import java.util.function.Supplier;
 import org.apache.pekko.Done;
 import org.apache.pekko.actor.Cancellable;
 import org.apache.pekko.actor.CoordinatedShutdown;
@@ -137,24 +134,6 @@ public final class HostAttachment {
     } catch (TlsException e) {
       throw new WitanException(Failed.Reason.INVALID, requireNonNull(e.getMessage()));
     }
-  }
-
-  /**
-   * For a plugin: a connection with the client settings at this path or, if there are none, the one
-   * member that runs in the host. That is looked for at each use, since it may start later.
-   */
-  public static Supplier<Client> find(ActorSystem<?> host, String path) {
-    Config remote = host.settings().config().getConfig(path);
-    if (!remote.isEmpty()) return connect(host, ClientSettings.of(remote))::client;
-    return () -> {
-      Set<HostAttachment> members = membersOf(host).keySet();
-      if (members.size() != 1)
-        throw new WitanException(
-            Failed.Reason.INVALID,
-            "%d members run in this actor system. Set %s.endpoints, or call Witan.start once"
-                .formatted(members.size(), path));
-      return members.iterator().next().client();
-    };
   }
 
   /** The members that run in the host, with their settings. */

@@ -13,7 +13,8 @@ public interface Locks {
   /**
    * Waits at most this long, which may be zero, and gives up if {@code replyTo} stops or the future
    * of {@code Witan.ask} is cancelled. After a failure that may have happened, ask again with the
-   * same lease or revoke that. Revoke it too if an ask of your own times out, since the reply that you missed may have been a claim.
+   * same lease or revoke that. Revoke it too if an ask of your own times out, since the reply that
+   * you missed may have been a claim.
    */
   record Acquire(String name, long lease, Duration maxWait, ActorRef<AcquireReply> replyTo)
       implements Command {}

@@ -1,6 +1,4 @@
 package dev.witan.plain;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.Map;
 
 import static java.util.Objects.requireNonNull;
 
@@ -38,9 +36,11 @@ import dev.witan.wire.RpcError;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -52,13 +52,19 @@ import org.apache.pekko.stream.javadsl.Source;
 import org.apache.pekko.util.ByteString;
 
 /** What both forms of the plain client call. Nothing here blocks, or leaves Witan's threads. */
-record PlainCalls(Witan witan, Client client, OpenRecipes recipes, AtomicBoolean closed, Map<CompletableFuture<?>, Boolean> writesByCall) {
+record PlainCalls(
+    Witan witan,
+    Client client,
+    OpenRecipes recipes,
+    AtomicBoolean closed,
+    Map<CompletableFuture<?>, Boolean> writesByCall) {
   PlainCalls(Witan witan) {
     this(
         witan,
         HostAttachment.clientOf(witan),
         new OpenRecipes(HostAttachment.clientOf(witan)),
-        new AtomicBoolean(), new ConcurrentHashMap<>());
+        new AtomicBoolean(),
+        new ConcurrentHashMap<>());
   }
 
   PendingCall<Optional<KeyValue>> get(ByteString key) {
@@ -198,7 +204,8 @@ record PlainCalls(Witan witan, Client client, OpenRecipes recipes, AtomicBoolean
   }
 
   private static WitanException stopped(boolean mayHaveHappened) {
-    return new WitanException(new Failed(Failed.Reason.STOPPED, mayHaveHappened, "The client is closed"));
+    return new WitanException(
+        new Failed(Failed.Reason.STOPPED, mayHaveHappened, "The client is closed"));
   }
 
   <R> PendingCall<R> ask(boolean writes, Function<ActorRef<R>, Command> command) {

@@ -50,7 +50,8 @@ public final class ElectedTask implements AutoCloseable {
   }
 
   /**
-   * Interrupts the task, waits for it to end, and only then hands over. Called by the task itself or by a listener, it does not wait.
+   * Interrupts the task, waits for it to end, and only then hands over. Called by the task itself
+   * or by a listener, it does not wait.
    */
   @Override
   public void close() {

@@ -50,10 +50,13 @@ final class KeyUpdate<T> {
     var update = new KeyUpdate<>(retries, key, codec, initial, change);
     update.attempt(0);
     var given = new CompletableFuture<T>();
-    var unusedResult = update.result.whenCompleteAsync((value, failure) -> {
-      if (failure == null) given.complete(value);
-      else given.completeExceptionally(failure);
-    }, Callbacks.LISTENERS);
+    var unusedResult =
+        update.result.whenCompleteAsync(
+            (value, failure) -> {
+              if (failure == null) given.complete(value);
+              else given.completeExceptionally(failure);
+            },
+            Callbacks.LISTENERS);
     var unused = given.whenComplete((value, cancelled) -> update.result.cancel(false));
     return given;
   }

@@ -59,15 +59,15 @@ public final class PagedRange {
                     : CompletableFuture.failedStage(failure));
   }
 
-  private CompletionStage<Kv.Page> collect(
-      Step step, Kv.Page first, List<KeyValue> entries) {
+  private CompletionStage<Kv.Page> collect(Step step, Kv.Page first, List<KeyValue> entries) {
     entries.addAll(step.page().entries());
     return step.rest().isEmpty()
         ? completedFuture(new Kv.Page(entries, first.count(), step.page().more(), first.revision()))
         : step.rest()
             .get()
             .next()
-            .thenComposeAsync(next -> collect(next, first, entries), retries.system().executionContext());
+            .thenComposeAsync(
+                next -> collect(next, first, entries), retries.system().executionContext());
   }
 
   private Step step(RangeResponse answer) {

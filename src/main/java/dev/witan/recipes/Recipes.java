@@ -164,7 +164,8 @@ public final class Recipes {
               return all.entries().stream()
                   .flatMap(entry -> ServiceInstance.addressIn(entry.text()).stream())
                   .toList();
-            }, Callbacks.LISTENERS);
+            },
+            Callbacks.LISTENERS);
   }
 
   static WitanException busy(LockSpec lock) {

@@ -1,12 +1,12 @@
 package dev.witan.recipes;
-import dev.witan.api.Failed;
-import dev.witan.api.WitanException;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.witan.api.Claim;
+import dev.witan.api.Failed;
 import dev.witan.api.Op;
 import dev.witan.api.Transaction;
+import dev.witan.api.WitanException;
 import dev.witan.client.Client;
 import dev.witan.client.grpc.Failures;
 import dev.witan.client.grpc.KvWire;
@@ -65,7 +65,8 @@ public final class Registration implements AutoCloseable {
 
   CompletableFuture<Done> remove() {
     closed.complete(Done.done());
-    listed.completeExceptionally(new WitanException(Failed.Reason.STOPPED, "The registration was closed"));
+    listed.completeExceptionally(
+        new WitanException(Failed.Reason.STOPPED, "The registration was closed"));
     return release();
   }
 

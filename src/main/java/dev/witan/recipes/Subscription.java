@@ -55,7 +55,10 @@ public final class Subscription implements AutoCloseable {
     return IN_LISTENER.get();
   }
 
-  /** No call of the listener begins after this. It waits for one that is under way, unless a listener calls it. */
+  /**
+   * No call of the listener begins after this. It waits for one that is under way, unless a
+   * listener calls it.
+   */
   @Override
   public void close() {
     closed = true;

@@ -5,7 +5,9 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 import com.google.common.base.Throwables;
 import com.google.common.collect.Lists;
 import com.google.common.net.InetAddresses;
-import dev.witan.HostAttachment;
+import dev.witan.ConfiguredClient;
+import dev.witan.api.Failed;
+import dev.witan.api.WitanException;
 import dev.witan.client.Client;
 import java.net.InetSocketAddress;
 import java.util.concurrent.CompletionException;
@@ -27,7 +29,14 @@ public final class WitanDiscovery extends ServiceDiscovery {
   private final Supplier<Client> store;
 
   public WitanDiscovery(ExtendedActorSystem system) {
-    store = HostAttachment.find(Adapter.toTyped(system), "pekko.discovery.witan.client");
+    store =
+        new ConfiguredClient(
+                Adapter.toTyped(system),
+                "find no other node's services",
+                cause ->
+                    new WitanException(
+                        Failed.Reason.INVALID, "Cannot use pekko.discovery.witan: " + cause))
+            .attach(system.settings().config().getConfig("pekko.discovery.witan"));
   }
 
   /** A named port is a service of its own, as in {@code orders.management}. */

@@ -20,7 +20,6 @@ import dev.witan.api.Locks;
 import dev.witan.api.Op;
 import dev.witan.api.Read;
 import dev.witan.api.Transaction;
-import dev.witan.api.Watches;
 import dev.witan.support.Asks;
 import java.time.Duration;
 import java.util.List;

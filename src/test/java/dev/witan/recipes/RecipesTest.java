@@ -1,12 +1,10 @@
 package dev.witan.recipes;
-import com.google.common.util.concurrent.Uninterruptibles;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CountDownLatch;
 
 import static dev.witan.support.Asks.PATIENCE;
 import static dev.witan.support.Asks.done;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.google.common.util.concurrent.Uninterruptibles;
 import com.typesafe.config.ConfigFactory;
 import dev.witan.Witan;
 import dev.witan.api.Claim;
@@ -23,6 +21,8 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Map;
 import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CountDownLatch;
 import java.util.stream.IntStream;
 import org.apache.pekko.actor.CoordinatedShutdown;
 import org.apache.pekko.actor.testkit.typed.javadsl.ActorTestKit;
@@ -168,16 +168,23 @@ class RecipesTest {
     WitanClient own = WitanClient.connect(cluster.clientSettings());
     var opened = new CountDownLatch(1);
     var closed = new CompletableFuture<Boolean>();
-    var unused = own.whileElected(name, "ada", claim -> {
-      try (LiveView view = own.view(name + "-flags", snapshot -> {
-        Uninterruptibles.awaitUninterruptibly(opened);
-        own.close();
-        closed.complete(true);
-      })) {
-        opened.countDown();
-        new CountDownLatch(1).await();
-      }
-    });
+    var unused =
+        own.whileElected(
+            name,
+            "ada",
+            claim -> {
+              try (LiveView view =
+                  own.view(
+                      name + "-flags",
+                      snapshot -> {
+                        Uninterruptibles.awaitUninterruptibly(opened);
+                        own.close();
+                        closed.complete(true);
+                      })) {
+                opened.countDown();
+                new CountDownLatch(1).await();
+              }
+            });
 
     assertThat(done(closed)).isTrue();
   }

@@ -47,7 +47,7 @@ class ReleasedApiTest {
     Baseline.of("java")
         .check(
             classes(
-                    "dev\\.witan\\.(Witan|(api|coordination|testkit)\\..*|persistence\\..*(ReadJournal|Exception))")
+                    "dev\\.witan\\.(Witan|(api|coordination|plain|recipes|testkit)\\..*|persistence\\..*(ReadJournal|Exception))")
                 .stream()
                 .flatMap(new JavaApi(MAY_GROW)::promises));
   }
