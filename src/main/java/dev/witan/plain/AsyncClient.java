@@ -130,6 +130,10 @@ public final class AsyncClient {
     return calls.lock(lock, maxWait).stage();
   }
 
+  public CompletionStage<Optional<HeldLock>> tryLock(String name, Duration maxWait) {
+    return tryLock(LockSpec.exclusive(name), maxWait);
+  }
+
   public CompletionStage<Optional<HeldLock>> tryLock(LockSpec lock, Duration maxWait) {
     return calls.tryLock(lock, maxWait).stage();
   }

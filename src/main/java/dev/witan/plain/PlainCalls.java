@@ -36,8 +36,8 @@ import dev.witan.wire.RpcError;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.ConcurrentHashMap;
@@ -57,14 +57,14 @@ record PlainCalls(
     Client client,
     OpenRecipes recipes,
     AtomicBoolean closed,
-    Map<CompletableFuture<?>, Boolean> writesByCall) {
+    Set<PendingCall<?>> unanswered) {
   PlainCalls(Witan witan) {
     this(
         witan,
         HostAttachment.clientOf(witan),
         new OpenRecipes(HostAttachment.clientOf(witan)),
         new AtomicBoolean(),
-        new ConcurrentHashMap<>());
+        ConcurrentHashMap.newKeySet());
   }
 
   PendingCall<Optional<KeyValue>> get(ByteString key) {
@@ -192,15 +192,16 @@ record PlainCalls(
   <T> PendingCall<T> start(boolean writes, Supplier<CompletionStage<T>> call) {
     if (closed.get()) return PendingCall.of(writes, CompletableFuture.failedFuture(stopped(false)));
     CompletableFuture<T> source = call.get().toCompletableFuture();
-    writesByCall.put(source, writes);
-    var unused = source.whenComplete((result, failure) -> writesByCall.remove(source));
+    PendingCall<T> pending = PendingCall.of(writes, source);
+    unanswered.add(pending);
+    var unused = source.whenComplete((result, failure) -> unanswered.remove(pending));
     if (closed.get()) source.completeExceptionally(stopped(writes));
-    return PendingCall.of(writes, source);
+    return pending;
   }
 
   /** An actor system drops its timers as it ends, and with them the calls that wait for one. */
   void failUnanswered() {
-    writesByCall.forEach((call, writes) -> call.completeExceptionally(stopped(writes)));
+    unanswered.forEach(call -> call.source().completeExceptionally(stopped(call.writes())));
   }
 
   private static WitanException stopped(boolean mayHaveHappened) {

@@ -243,6 +243,10 @@ public final class WitanClient implements AutoCloseable {
     return calls.lock(lock, maxWait).await();
   }
 
+  public Optional<HeldLock> tryLock(String name, Duration maxWait) {
+    return tryLock(LockSpec.exclusive(name), maxWait);
+  }
+
   /** Empty in place of {@code BUSY}. The wait may be zero. */
   public Optional<HeldLock> tryLock(LockSpec lock, Duration maxWait) {
     return calls.tryLock(lock, maxWait).await();

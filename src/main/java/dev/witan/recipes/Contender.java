@@ -1,6 +1,5 @@
 package dev.witan.recipes;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import com.google.common.base.Stopwatch;
@@ -75,9 +74,7 @@ final class Contender {
         overdue.thenAccept(
             late -> {
               if (late)
-                fail(
-                    new WitanException(
-                        Failed.Reason.UNAVAILABLE, "No quorum answered while waiting for " + lock));
+                fail(new WitanException(Failed.Reason.UNAVAILABLE, "no quorum answered in time"));
             });
     var unused =
         result.whenComplete(
@@ -111,8 +108,7 @@ final class Contender {
   private void look(HeldLease lease, QueuePlace place) {
     if (!lease.isAlive()) {
       retry(
-          new WitanException(
-              Failed.Reason.UNAVAILABLE, "The lease was lost while waiting for " + lock),
+          new WitanException(Failed.Reason.UNAVAILABLE, "its lease was lost in the wait"),
           this::rejoin);
       return;
     }
@@ -182,7 +178,8 @@ final class Contender {
 
   private void fail(WitanException failure) {
     result.completeExceptionally(
-        new WitanException(failure.reason(), requireNonNull(failure.getMessage())));
+        new WitanException(
+            failure.reason(), "Cannot take %s: %s".formatted(lock, failure.getMessage())));
   }
 
   private boolean isOverdue() {

@@ -1,7 +1,10 @@
 package dev.witan.recipes;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.witan.api.Codec;
 import dev.witan.api.Condition;
+import dev.witan.api.Failed;
 import dev.witan.api.KeyValue;
 import dev.witan.api.Keys;
 import dev.witan.api.Op;
@@ -80,7 +83,12 @@ final class KeyUpdate<T> {
   }
 
   private void write(Optional<KeyValue> read, int conflicts) {
-    T next = change.apply(read.isEmpty() ? initial : codec.decode(read.get().value().toArray()));
+    T next = change.apply(read.isEmpty() ? initial : decode(read.get()));
+    requireNonNull(
+        next,
+        () ->
+            "The function for %s gave null. Give a value, or delete the key"
+                .formatted(key.first().utf8String()));
     var put =
         new Op.Put(
             key.first(),
@@ -120,6 +128,17 @@ final class KeyUpdate<T> {
               if (failure == null && done.getSucceeded()) return done;
               throw new RpcException(RpcError.of(doubt));
             });
+  }
+
+  private T decode(KeyValue entry) {
+    try {
+      return codec.decode(entry.value().toArray());
+    } catch (RuntimeException e) {
+      throw new WitanException(
+          Failed.Reason.INVALID,
+          "The codec cannot read the value of %s (%s). Mend or delete that key"
+              .formatted(entry.keyText(), e));
+    }
   }
 
   private void later(int conflicts) {

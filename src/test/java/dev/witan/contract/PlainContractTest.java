@@ -171,7 +171,7 @@ class PlainContractTest extends Contract {
   @Test
   void aWaitThatEndsInAnyWayLeavesTheQueue() {
     try (HeldLock held = client.lock(key, Duration.ZERO)) {
-      assertThat(client.tryLock(LockSpec.exclusive(key), Duration.ZERO)).isEmpty();
+      assertThat(client.tryLock(key, Duration.ZERO)).isEmpty();
       assertFails(() -> client.lock(key, Duration.ofMillis(30)), Reason.BUSY, false);
       assertThat(contenders()).isEqualTo(1);
 
@@ -330,7 +330,14 @@ class PlainContractTest extends Contract {
 
     assertThatThrownBy(() -> client.update(key, Codec.LONG, 0L, count -> count / 0))
         .isInstanceOf(ArithmeticException.class);
+    assertThatThrownBy(() -> client.update(key, Codec.LONG, 0L, count -> null))
+        .hasMessageContaining("gave null");
     assertThat(client.get(key).map(KeyValue::text)).hasValue("40");
+    client.put(key, "many");
+    assertThat(
+            assertFails(
+                () -> client.update(key, Codec.LONG, 0L, count -> 1L), Reason.INVALID, false))
+        .hasMessageContaining(key);
   }
 
   @Test
