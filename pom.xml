@@ -560,6 +560,11 @@
             <include>dev/witan/recipes/*.java</include>
             <include>dev/witan/testkit/*.java</include>
           </sourceFileIncludes>
+          <sourceFileExcludes>
+            <exclude>dev/witan/recipes/Callbacks.java</exclude>
+            <exclude>dev/witan/recipes/OpenRecipes.java</exclude>
+            <exclude>dev/witan/recipes/PagedRange.java</exclude>
+          </sourceFileExcludes>
           <doclint>all,-missing</doclint>
           <quiet>true</quiet>
         </configuration>

@@ -13,6 +13,7 @@ import dev.witan.api.MembershipRequest;
 import dev.witan.api.Read;
 import dev.witan.api.StateMachine;
 import dev.witan.api.Transaction;
+import dev.witan.api.WitanException;
 import dev.witan.api.entity.EntityType;
 import dev.witan.recipes.HeldLease;
 import dev.witan.recipes.HeldLock;

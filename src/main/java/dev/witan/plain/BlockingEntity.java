@@ -2,6 +2,7 @@ package dev.witan.plain;
 
 import dev.witan.api.Claim;
 import dev.witan.api.Machines;
+import dev.witan.api.WitanException;
 import dev.witan.api.entity.EntityRef;
 import java.util.List;
 

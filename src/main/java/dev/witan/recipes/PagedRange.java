@@ -11,6 +11,7 @@ import dev.witan.client.grpc.KvWire;
 import dev.witan.client.grpc.Retries;
 import dev.witan.client.grpc.Rpc;
 import dev.witan.wire.RpcError;
+import dev.witan.wire.RpcException;
 import dev.witan.wire.etcd.RangeResponse;
 import java.util.ArrayList;
 import java.util.List;
