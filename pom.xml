@@ -18,7 +18,6 @@
   <properties>
     <maven.compiler.release>17</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
-    <forks>2</forks>
     <pekko-core.version>1.2.1</pekko-core.version>
     <pekko-http.version>1.3.0</pekko-http.version>
     <pekko-management.version>1.1.1</pekko-management.version>
@@ -368,7 +367,7 @@
         <version>3.5.4</version>
         <configuration>
           <!-- Many tests mostly wait, and few run long enough to repay the optimising compiler. -->
-          <forkCount>${forks}</forkCount>
+          <forkCount>2</forkCount>
           <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</argLine>
           <excludedGroups>${skipped.tags}</excludedGroups>
         </configuration>
@@ -486,7 +485,7 @@
         <version>3.5.4</version>
         <configuration>
           <!-- As for the other tests. -->
-          <forkCount>${forks}</forkCount>
+          <forkCount>2</forkCount>
           <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</argLine>
           <excludedGroups>${skipped.tags}</excludedGroups>
         </configuration>

@@ -85,7 +85,9 @@ class MovingInIT {
       old.run("del", "app/a");
       old.run("compact", "3");
       old.enableAuth("app", "app/");
-      witan("snapshot", "save", backup.toString(), "--endpoints=" + endpoint(etcd), root);
+      // On a busy machine, a cold JVM can spend the usual timeout on loading its classes.
+      String timeout = "--command-timeout=60s";
+      witan("snapshot", "save", backup.toString(), "--endpoints=" + endpoint(etcd), root, timeout);
 
       try (ProcessCluster cluster = restored(backup, "--bump-revision=0")) {
         var moved = new Etcdctl(cluster.endpoints());

@@ -295,7 +295,9 @@ class LimitsTest extends EdgeFixture {
   @Test
   void aClientStaysWhileItAnswersPingsAndLosesItsWatchersOnceItDoesNot() throws Exception {
     reopen(
-        settings().with("grpc-keepalive-interval", "100ms").with("grpc-keepalive-timeout", "1s"));
+        settings().with("grpc-keepalive-interval", "100ms").with("grpc-keepalive-timeout", "3s"));
+    // No ping is answered during a put, and a JVM's first takes long to load its classes.
+    put(putOf("a", "0"));
     Http2 client = connect();
     client.call("Watch/Watch", WATCH);
     eventually("the watcher").until(member::isWatched);
