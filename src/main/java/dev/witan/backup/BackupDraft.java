@@ -10,8 +10,10 @@ import com.google.common.hash.HashingOutputStream;
 import com.google.protobuf.ByteString;
 import dev.witan.journal.Disk;
 import dev.witan.store.Backup;
+import dev.witan.store.etcd.EtcdFile;
 import dev.witan.store.kv.OpenView;
 import dev.witan.store.kv.StoreView;
+import java.io.BufferedOutputStream;
 import java.io.IOException;
 import java.nio.channels.Channels;
 import java.nio.channels.FileChannel;
@@ -61,10 +63,15 @@ public final class BackupDraft implements AutoCloseable {
 
   public void write(StoreView store, BackupProgress progress) throws BackupException {
     try (OpenView view = Backup.open(store).orElseThrow()) {
+      var saved = new EtcdFile(view);
       var content =
           new HashingOutputStream(
-              Hashing.sha256(), progress.watching("Saving", 0, Channels.newOutputStream(file)));
-      Backup.writeContent(view, content);
+              Hashing.sha256(),
+              new BufferedOutputStream(
+                  progress.watching("Saving", saved.bytes(), Channels.newOutputStream(file)),
+                  1 << 16));
+      saved.writeTo(content);
+      content.flush();
       append(ByteString.copyFrom(content.hash().asBytes()));
     } catch (IOException e) {
       throw failure(e);

@@ -21,6 +21,8 @@ import java.util.zip.CRC32C;
 /**
  * A backup that was verified and read from end to end.
  *
+ * @param hasStaleData whether etcd has written to it since Witan saved entities or the like there,
+ *     which are then no part of the contents
  * @param warnings what its reader should know, as sentences
  */
 public record BackupFile(
@@ -29,6 +31,7 @@ public record BackupFile(
     long bytes,
     HashCode checksum,
     Contents contents,
+    boolean hasStaleData,
     List<String> warnings) {
   private static final int HEAD_BYTES = 32;
 
@@ -43,7 +46,7 @@ public record BackupFile(
   }
 
   /**
-   * Tells the two kinds apart by their content.
+   * Tells etcd's format from that of the first release by the content.
    *
    * @param mayLackChecksum lets a database pass that was copied from etcd's directory
    */
@@ -53,8 +56,7 @@ public record BackupFile(
       throw new BackupException("There is no file %s. Give the path of a backup.".formatted(path));
     try (FileChannel file = FileChannel.open(path)) {
       long size = file.size();
-      byte[] head = Channels.newInputStream(file).readNBytes(HEAD_BYTES);
-      boolean ours = new String(head, US_ASCII).startsWith(Backup.MARK);
+      boolean ours = isOfFirstRelease(file);
       if (!ours && !Bolt.recognizes(file))
         throw new BackupException(
             "%s is no backup of Witan or etcd. Give a file that 'snapshot save' wrote, unpacked if it was compressed."
@@ -66,7 +68,7 @@ public record BackupFile(
         var counter = new Contents.Counter(true);
         readOurs(file, watched("Reading", counter, progress));
         return new BackupFile(
-            path, Writer.WITAN, size, checksum.digest(), counter.contents(), List.of());
+            path, Writer.WITAN, size, checksum.digest(), counter.contents(), false, List.of());
       }
       if (!checksum.present() && !mayLackChecksum)
         throw new BackupException(
@@ -80,8 +82,20 @@ public record BackupFile(
       if (bolt.hasTornMeta())
         warnings.add(
             "One of the file's two meta pages is damaged, so the data may lack its last commit.");
+      etcd.staleSince()
+          .ifPresent(
+              revision ->
+                  warnings.add(
+                      "etcd has changed keys, leases or users since Witan saved this data at revision %d. So its state machines, entities, topics and persisted events are stale, and a restore needs --drop-stale-data."
+                          .formatted(revision)));
       return new BackupFile(
-          path, Writer.ETCD, size, checksum.digest(), counter.contents(), List.copyOf(warnings));
+          path,
+          etcd.isAsWitanSavedIt() ? Writer.WITAN : Writer.ETCD,
+          size,
+          checksum.digest(),
+          counter.contents(),
+          etcd.staleSince().isPresent(),
+          List.copyOf(warnings));
     } catch (BackupException.Unchecked e) {
       throw e.failure;
     } catch (FileSystemException e) {
@@ -112,7 +126,7 @@ public record BackupFile(
             },
             progress);
     try (FileChannel file = FileChannel.open(path)) {
-      if (writer == Writer.WITAN) readOurs(file, checked);
+      if (isOfFirstRelease(file)) readOurs(file, checked);
       else new EtcdStore(new Bolt(file)).copyTo(checked);
       if ((int) again.getValue() != contents.checksum())
         throw new IOException("it has changed since it was checked");
@@ -122,6 +136,11 @@ public record BackupFile(
       throw BackupException.cannot("use", path, e, "Leave it alone, and restore again.")
           .unchecked();
     }
+  }
+
+  private static boolean isOfFirstRelease(FileChannel file) throws IOException {
+    byte[] head = Channels.newInputStream(file.position(0)).readNBytes(HEAD_BYTES);
+    return new String(head, US_ASCII).startsWith(Backup.MARK);
   }
 
   private static void readOurs(FileChannel file, StoreRecords.Sink sink) throws IOException {

@@ -1,19 +1,35 @@
 package dev.witan.backup;
 
+import static dev.witan.store.etcd.BoltFormat.BRANCH;
+import static dev.witan.store.etcd.BoltFormat.BUCKET_HEADER_BYTES;
+import static dev.witan.store.etcd.BoltFormat.CHECKED_META_BYTES;
+import static dev.witan.store.etcd.BoltFormat.ELEMENT_BYTES;
+import static dev.witan.store.etcd.BoltFormat.HEADER_BYTES;
+import static dev.witan.store.etcd.BoltFormat.LEAF;
+import static dev.witan.store.etcd.BoltFormat.MAGIC;
+import static dev.witan.store.etcd.BoltFormat.VERSION;
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Map.entry;
 
+import com.google.common.primitives.Longs;
+import dev.witan.store.etcd.BoltFormat;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
+import java.util.ArrayDeque;
 import java.util.BitSet;
 import java.util.Comparator;
+import java.util.Deque;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.PrimitiveIterator;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Reads the buckets of a bbolt file, which are B+trees of pages in little-endian order. Only its
@@ -25,24 +41,15 @@ final class Bolt {
     void visit(ByteBuffer key, ByteBuffer value) throws IOException;
   }
 
+  record Entry(ByteBuffer key, ByteBuffer value) {}
+
   private record Meta(int pageBytes, long root, long pages, long transaction) {}
 
-  private static final int MAGIC = 0xED0CDAED;
-  private static final int VERSION = 2;
-
-  /** A page starts with its id, its kind, a count of elements, and how many more pages it fills. */
-  private static final int HEADER_BYTES = 16;
-
-  private static final int ELEMENT_BYTES = 16;
-  private static final int BRANCH = 1;
-  private static final int LEAF = 2;
-  private static final int CHECKED_META_BYTES = 56;
-
-  /** A bucket's value starts with its root page, or with 0 if the page follows inline. */
-  private static final int BUCKET_HEADER_BYTES = 16;
-
   private static final int MAX_DEPTH = 64;
-  private static final int MAX_PAGE_BYTES = 256 << 20;
+
+  /** A node holds at least one whole value, which took at most a sixteenth of a member's heap. */
+  private static final long MAX_PAGE_BYTES =
+      Longs.constrainToRange(Runtime.getRuntime().maxMemory() / 4, 256 << 20, 1025 << 20);
 
   /** The sizes at which bbolt itself looks for the second meta page, with the powers between. */
   private static final int SMALLEST_PAGE_BYTES = 1 << 10;
@@ -64,11 +71,9 @@ final class Bolt {
             .max(Comparator.comparingLong(Meta::transaction))
             .orElseThrow(() -> new IOException("both of its meta pages fail their checksums"));
     if (meta.pages() > file.size() / meta.pageBytes()) throw new IOException("it is cut short");
-    walk(
-        page(meta.root()),
-        0,
-        new BitSet(),
-        (name, bucket) -> buckets.put(UTF_8.decode(name).toString(), bucket));
+    var all = new Cursor(page(meta.root()));
+    for (Entry bucket; (bucket = all.next()) != null; )
+      buckets.put(UTF_8.decode(bucket.key()).toString(), bucket.value());
   }
 
   static boolean recognizes(FileChannel file) throws IOException {
@@ -88,39 +93,68 @@ final class Bolt {
 
   /** In key order. A bucket that does not exist is empty. */
   void forEach(String name, Visitor visitor) throws IOException {
-    ByteBuffer bucket = buckets.get(name);
-    if (bucket == null) return;
-    long root = part(bucket, 0, BUCKET_HEADER_BYTES).order(LITTLE_ENDIAN).getLong();
-    walk(
-        root == 0
-            ? part(bucket, BUCKET_HEADER_BYTES, bucket.limit() - BUCKET_HEADER_BYTES)
-            : page(root),
-        0,
-        new BitSet(),
-        visitor);
+    Cursor entries = cursor(name);
+    for (Entry entry; (entry = entries.next()) != null; ) visitor.visit(entry.key(), entry.value());
   }
 
-  private void walk(ByteBuffer page, int depth, BitSet seen, Visitor visitor) throws IOException {
-    ByteBuffer header = part(page, 0, HEADER_BYTES).order(LITTLE_ENDIAN);
-    int kind = header.getShort(8);
-    if (kind != LEAF && kind != BRANCH)
-      throw new IOException("a bucket leads to a page that holds no keys");
-    for (int i = 0; i < Short.toUnsignedInt(header.getShort(10)); i++) {
-      long at = HEADER_BYTES + (long) i * ELEMENT_BYTES;
-      ByteBuffer element = part(page, at, ELEMENT_BYTES).order(LITTLE_ENDIAN);
-      if (kind == BRANCH) {
+  Cursor cursor(String name) throws IOException {
+    ByteBuffer bucket = buckets.get(name);
+    if (bucket == null) return new Cursor();
+    long root = part(bucket, 0, BUCKET_HEADER_BYTES).order(LITTLE_ENDIAN).getLong();
+    return new Cursor(
+        root == 0
+            ? part(bucket, BUCKET_HEADER_BYTES, bucket.limit() - BUCKET_HEADER_BYTES)
+            : page(root));
+  }
+
+  /** Holds the pages from a root to one leaf. */
+  final class Cursor {
+    private record Place(ByteBuffer page, boolean branch, PrimitiveIterator.OfInt elements) {}
+
+    private final Deque<Place> path = new ArrayDeque<>();
+    private final BitSet seen = new BitSet();
+
+    private Cursor() {}
+
+    private Cursor(ByteBuffer root) throws IOException {
+      enter(root);
+    }
+
+    @Nullable Entry next() throws IOException {
+      while (!path.isEmpty()) {
+        Place place = path.element();
+        if (!place.elements().hasNext()) {
+          path.pop();
+          continue;
+        }
+        long at = HEADER_BYTES + (long) place.elements().nextInt() * ELEMENT_BYTES;
+        ByteBuffer element = part(place.page(), at, ELEMENT_BYTES).order(LITTLE_ENDIAN);
+        if (!place.branch()) {
+          // Flags, then where the key lies from here, and the sizes of it and of the value after
+          // it.
+          long key = at + element.getInt(4);
+          int keyBytes = element.getInt(8);
+          return new Entry(
+              part(place.page(), key, keyBytes),
+              part(place.page(), key + keyBytes, element.getInt(12)));
+        }
         long child = element.getLong(8);
         ByteBuffer below = page(child);
-        if (depth == MAX_DEPTH || seen.get(Math.toIntExact(child)))
+        if (path.size() > MAX_DEPTH || seen.get(Math.toIntExact(child)))
           throw new IOException("its pages form no tree");
         seen.set((int) child);
-        walk(below, depth + 1, seen, visitor);
-      } else {
-        // Flags, then where the key lies from here, and the sizes of it and of the value after it.
-        long key = at + element.getInt(4);
-        int keyBytes = element.getInt(8);
-        visitor.visit(part(page, key, keyBytes), part(page, key + keyBytes, element.getInt(12)));
+        enter(below);
       }
+      return null;
+    }
+
+    private void enter(ByteBuffer page) throws IOException {
+      ByteBuffer header = part(page, 0, HEADER_BYTES).order(LITTLE_ENDIAN);
+      int kind = header.getShort(8);
+      if (kind != LEAF && kind != BRANCH)
+        throw new IOException("a bucket leads to a page that holds no keys");
+      int count = Short.toUnsignedInt(header.getShort(10));
+      path.push(new Place(page, kind == BRANCH, IntStream.range(0, count).iterator()));
     }
   }
 
@@ -154,13 +188,9 @@ final class Bolt {
   private static Optional<Meta> meta(FileChannel file, long at) throws IOException {
     if (at + HEADER_BYTES + CHECKED_META_BYTES + Long.BYTES > file.size()) return Optional.empty();
     ByteBuffer bytes = read(file, at + HEADER_BYTES, CHECKED_META_BYTES + Long.BYTES);
-    // FNV-1a.
-    long checksum = 0xcbf29ce484222325L;
-    for (int i = 0; i < CHECKED_META_BYTES; i++)
-      checksum = (checksum ^ Byte.toUnsignedLong(bytes.get(i))) * 0x100000001b3L;
     var found = new Meta(bytes.getInt(8), bytes.getLong(16), bytes.getLong(40), bytes.getLong(48));
     boolean sound =
-        checksum == bytes.getLong(CHECKED_META_BYTES)
+        BoltFormat.checksum(bytes) == bytes.getLong(CHECKED_META_BYTES)
             && bytes.getInt(0) == MAGIC
             && bytes.getInt(4) == VERSION
             && found.pageBytes() >= HEADER_BYTES

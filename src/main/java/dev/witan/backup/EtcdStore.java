@@ -1,9 +1,12 @@
 package dev.witan.backup;
 
+import static dev.witan.store.etcd.EtcdFile.REVISION_BYTES;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
+import com.google.common.collect.ImmutableSet;
 import com.google.protobuf.ByteString;
 import dev.witan.memory.HeapShares;
+import dev.witan.store.etcd.EtcdFile;
 import dev.witan.store.kv.StoreRecords;
 import dev.witan.wire.etcd.AlarmMember;
 import dev.witan.wire.etcd.KeyValue;
@@ -20,12 +23,15 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
 
 /**
- * Turns the database of etcd 3.4 to 3.6 into the records of a store. Its members are left behind.
+ * Turns the database of etcd 3.4 to 3.7, or one that Witan wrote, into the records of a store. Its
+ * members are left behind.
  */
 final class EtcdStore {
   @FunctionalInterface
@@ -34,21 +40,10 @@ final class EtcdStore {
   }
 
   private static final Set<String> KNOWN_BUCKETS =
-      Set.of(
-          "key",
-          "meta",
-          "lease",
-          "alarm",
-          "auth",
-          "authUsers",
-          "authRoles",
-          "cluster",
-          "members",
-          "members_removed",
-          "test");
-
-  /** A revision, an underscore and the place within that revision. A deletion has one byte more. */
-  private static final int REVISION_BYTES = 17;
+      ImmutableSet.<String>builder()
+          .addAll(EtcdFile.BUCKETS)
+          .add("test", EtcdFile.OWN_BUCKET)
+          .build();
 
   private final Bolt file;
   private final Map<String, ByteBuffer> meta;
@@ -59,6 +54,7 @@ final class EtcdStore {
 
   private final List<String> warnings = new ArrayList<>();
   private long revision = 1;
+  private Optional<OwnBucket.Stamp> stamp = Optional.empty();
 
   EtcdStore(Bolt file) throws IOException {
     this.file = file;
@@ -66,9 +62,10 @@ final class EtcdStore {
       throw new IOException("it is a bbolt file, but not one of etcd v3");
     meta = byName("meta");
     for (String bucket : file.buckets()) {
-      if (!KNOWN_BUCKETS.contains(bucket) && !byName(bucket).isEmpty())
+      if (!KNOWN_BUCKETS.contains(bucket) && file.cursor(bucket).next() != null)
         throw new IOException(
-            "its bucket '%s' is unknown in etcd 3.4 to 3.6, and would be lost".formatted(bucket));
+            "its bucket '%s' is unknown in etcd 3.4 to 3.7 and in this Witan, and would be lost"
+                .formatted(bucket));
     }
   }
 
@@ -93,9 +90,33 @@ final class EtcdStore {
             .setCompactRevision(compacted)
             .setAccess(access());
     file.forEach("alarm", (alarm, nothing) -> start.addAlarms(AlarmMember.parseFrom(alarm)));
+    var own = new OwnBucket(file);
+    if (own.exists()) stamp = Optional.of(own.compareWith(start.build(), leases));
+    if (isAsWitanSavedIt()) {
+      own.copyTo(sink, compacted, this::copyKeysTo);
+      return;
+    }
     sink.accept(StoreRecord.newBuilder().setStart(start).build());
     for (Lease lease : leases.values())
       sink.accept(StoreRecord.newBuilder().setLease(lease).build());
+    copyKeysTo(sink);
+    sink.accept(StoreRecords.END);
+  }
+
+  /** After {@link #copyTo}, like the next. */
+  boolean isAsWitanSavedIt() {
+    return stamp.filter(OwnBucket.Stamp::current).isPresent();
+  }
+
+  /** The revision of the entities and other data of Witan's that were left out as stale. */
+  OptionalLong staleSince() {
+    return stamp.stream()
+        .filter(own -> !own.current() && own.hasData())
+        .mapToLong(OwnBucket.Stamp::revision)
+        .findAny();
+  }
+
+  private void copyKeysTo(StoreRecords.Sink sink) throws IOException {
     forEachChange(
         change -> {
           boolean orphan = orphans.has(change.getKey(), change.getModRevision());
@@ -104,7 +125,6 @@ final class EtcdStore {
                   .setChange(orphan ? change.toBuilder().clearLease().build() : change)
                   .build());
         });
-    sink.accept(StoreRecords.END);
   }
 
   /** After {@link #copyTo}: what could not be kept as it was. */

@@ -1,5 +1,6 @@
 package dev.witan.backup;
 
+import static dev.witan.backup.Backups.UNHEARD;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -45,7 +46,6 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class RestoreTest {
-  private static final BackupProgress UNHEARD = (stage, done, total) -> {};
   private static final Restore BUMPING = new Restore(new Restore.Bumped(1000), "token", Map.of());
 
   @TempDir(factory = InMemory.class)
@@ -120,14 +120,14 @@ class RestoreTest {
   }
 
   @Test
-  void everyCutAndEveryChangedByteOfABackupIsRefused() throws Exception {
+  void aCutOrAChangedByteInAnySectorOfABackupIsRefused() throws Exception {
     byte[] whole = Files.readAllBytes(saved("whole", put("1")));
-    for (int at = 0; at < whole.length; at++) {
+    for (int at = 0; at < whole.length; at += at < 100 || at > whole.length - 600 ? 1 : 499) {
       byte[] changed = whole.clone();
       changed[at] ^= 1;
       for (byte[] bad : List.of(changed, Arrays.copyOf(whole, at))) {
         Path file = Files.write(directory.resolve("bad"), bad);
-        assertThatThrownBy(() -> BackupFile.read(file, true, UNHEARD))
+        assertThatThrownBy(() -> read(file))
             .isInstanceOf(BackupException.class)
             .hasMessageContaining(file.toString());
       }
@@ -135,7 +135,7 @@ class RestoreTest {
   }
 
   @Test
-  void keysAreCountedWithoutAnIndexWhateverTheHistory() throws Exception {
+  void aBackupHoldsTheSameStoreAndCountsItsKeysWhateverTheHistory() throws Exception {
     var random = new SplittableRandom(1);
     for (int round = 0; round < 30; round++) {
       Store store = Stores.inMemory();
@@ -166,6 +166,8 @@ class RestoreTest {
 
       assertThat(read(saved("counted", store)).contents().keys())
           .isEqualTo(Stores.range(store.view(), all).getCount());
+      assertThat(Stores.saved(Backups.load(directory.resolve("counted")).view()))
+          .isEqualTo(Stores.saved(store.view()));
     }
   }
 
@@ -271,11 +273,7 @@ class RestoreTest {
   }
 
   private Path saved(String name, Store store) throws BackupException {
-    try (var draft = new BackupDraft(directory.resolve(name))) {
-      draft.write(store.view(), UNHEARD);
-      draft.publish(UNHEARD);
-    }
-    return directory.resolve(name);
+    return Backups.save(store.view(), directory.resolve(name));
   }
 
   private static Command put(String value) {

@@ -178,9 +178,9 @@ class EtcdctlIT {
 
     assertThat(at(0).run("snapshot", "save", file.toString())).contains("Snapshot saved");
 
-    assertThat(Files.readString(file, StandardCharsets.ISO_8859_1))
-        .startsWith("witan backup")
-        .contains(value);
+    assertThat(Files.readString(file, StandardCharsets.ISO_8859_1)).contains(value);
+    assertThat(at(0).run("snapshot", "status", file.toString(), "-w=json"))
+        .contains("\"revision\":");
   }
 
   @Test

@@ -8,6 +8,7 @@ import com.google.gson.JsonObject;
 import com.typesafe.config.Config;
 import com.typesafe.config.ConfigFactory;
 import dev.witan.api.Settings;
+import dev.witan.backup.BackupException;
 import dev.witan.backup.Restore;
 import dev.witan.cli.shell.Exit;
 import dev.witan.cli.shell.Json;
@@ -52,7 +53,7 @@ public final class SnapshotRestore {
   public static CommandLine syntax() {
     return new Usage("snapshot restore", "FILE")
         .about(
-            "Make a new cluster's data directory from a backup of Witan, or of etcd 3.4 to 3.6.",
+            "Make a new cluster's data directory from a backup of Witan, or of etcd 3.4 to 3.7.",
             "Restore the same file for every founder, then start them all.",
             "A folder stands for the newest backup that snapshot save put there.")
         .flags(SETTINGS)
@@ -62,10 +63,13 @@ public final class SnapshotRestore {
                 "N",
                 "Added to the revision, after which history is compacted, so that caches list again. 0 keeps both. By default the revision rises to the clock in microseconds when the cluster is founded, which is above all that earlier clusters reached."),
             toggle("--mark-compacted", "Compact history even with --bump-revision 0."),
+            toggle(
+                "--drop-stale-data",
+                "Restore a backup that etcd has written to, without the entities and other data that only Witan serves."),
             SnapshotWork.skipHashCheck(),
             // For scripts that were written for etcdutl.
             hidden(option("--initial-memory-map-size", "BYTES", "Ignored.")),
-            hidden(option("--wal-dir", "DIR", "Refused.")))
+            hidden(option("--wal-dir", "DIR", "Ignored, since a restore writes no log.")))
         .flags(Json.options())
         .examples(
             "witan snapshot restore backup.db --data-dir /var/lib/witan",
@@ -78,8 +82,6 @@ public final class SnapshotRestore {
   }
 
   public static int run(ParseResult arguments, Terminal terminal) {
-    if (!arguments.matchedOptionValue("--wal-dir", "").isEmpty())
-      throw new UsageException("Witan keeps its journal in --data-dir. Leave out --wal-dir.");
     boolean json = Json.isWanted(arguments, terminal);
     Settings settings = settings(arguments);
     var restore =
@@ -89,6 +91,10 @@ public final class SnapshotRestore {
         work -> {
           RestoredDirectory.requireEmpty(settings.dataDir());
           SnapshotReport report = new SnapshotReport(work.read(arguments));
+          if (report.backup().hasStaleData()
+              && !arguments.matchedOptionValue("--drop-stale-data", false))
+            throw new BackupException(
+                "This backup's entities and other data of Witan's are older than its keys. To restore without them, pass --drop-stale-data. To keep them, restore the file that Witan saved.");
           requireBehindClock(restore.revision(), report.backup().contents().start().getRevision());
           long revision = restore.write(report.backup(), settings.dataDir(), work);
           JsonObject result = report.json();

@@ -6,6 +6,7 @@ import com.google.common.hash.Hashing;
 import com.google.common.hash.HashingOutputStream;
 import com.google.protobuf.ByteString;
 import dev.witan.store.Backup;
+import dev.witan.store.etcd.EtcdFile;
 import dev.witan.store.kv.OpenView;
 import dev.witan.store.kv.StoreErrors;
 import dev.witan.store.kv.StoreView;
@@ -75,10 +76,11 @@ public final class BackupStreams {
 
   private void send(Supplier<StoreView> latest, SourceQueueWithComplete<SnapshotResponse> queue) {
     try (OpenView view = open(latest)) {
-      var blobs = new Blobs(queue, view);
+      var file = new EtcdFile(view);
+      var blobs = new Blobs(queue, view, file.bytes());
       var content =
           new HashingOutputStream(Hashing.sha256(), new BufferedOutputStream(blobs, BLOB_BYTES));
-      Backup.writeContent(view, content);
+      file.writeTo(content);
       content.flush();
       blobs.offer(ByteString.copyFrom(content.hash().asBytes()));
       queue.complete();
@@ -98,12 +100,12 @@ public final class BackupStreams {
     private volatile Future<?> awaited = completedFuture(true);
     private long remaining;
 
-    Blobs(SourceQueueWithComplete<SnapshotResponse> queue, OpenView view) {
+    Blobs(SourceQueueWithComplete<SnapshotResponse> queue, OpenView view, long bytes) {
       this.queue = queue;
       this.view = view;
       // The thread has the view in hand for as long as it waits for the client.
       view.whenEnded(() -> awaited.cancel(false));
-      remaining = Backup.contentBytes(view);
+      remaining = bytes;
     }
 
     @Override

@@ -1,5 +1,7 @@
 package dev.witan.store.kv;
 
+import com.google.protobuf.ByteString;
+import dev.witan.store.index.Version;
 import dev.witan.store.rows.RowView;
 import dev.witan.wire.RpcException;
 import java.io.IOException;
@@ -7,6 +9,7 @@ import java.io.OutputStream;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -61,16 +64,35 @@ public final class OpenView implements AutoCloseable {
     pin.requireOpen();
   }
 
-  /** What {@link #writeTo} writes, which costs no read. */
-  public long savedBytes() {
-    return StoreCodec.length(state());
+  /** All that is retained, the oldest first. */
+  public Iterable<Version> versionsByRevision() {
+    return RevisionOrder.of(state());
+  }
+
+  public ByteString valueOf(Version version) {
+    return pin.valueOf(version);
+  }
+
+  /** What {@link #writeBesideKeys} writes, which costs no read. */
+  public long bytesBesideKeys() throws IOException {
+    return StoreCodec.lengthBesideKeys(state());
+  }
+
+  /** Like {@link #writeTo}, without the keys and their history. */
+  public void writeBesideKeys(OutputStream out) throws IOException {
+    write(null, out);
   }
 
   /** Saves the whole store for {@link StoreRecords#read}. Equal stores give equal bytes. */
   public void writeTo(OutputStream out) throws IOException {
+    write(pin::valueOf, out);
+  }
+
+  private void write(@Nullable Function<Version, ByteString> values, OutputStream out)
+      throws IOException {
     StoreView whole = state();
     StoreCodec.write(
-        whole, pin::valueOf, pin.reading(whole.machines().rows().scanFrom(RowView.START)), out);
+        whole, values, pin.reading(whole.machines().rows().scanFrom(RowView.START)), out);
   }
 
   /**
@@ -116,7 +138,8 @@ public final class OpenView implements AutoCloseable {
     if (held != null && pin.use.readsRows()) held.machines().rows().release();
   }
 
-  private StoreView state() {
+  /** Throws the reason, once it is closed or ended. */
+  public StoreView state() {
     StoreView held = state.get();
     if (held != null) return held;
     pin.requireOpen();

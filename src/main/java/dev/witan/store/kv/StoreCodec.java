@@ -1,5 +1,6 @@
 package dev.witan.store.kv;
 
+import com.google.common.collect.Iterables;
 import com.google.common.io.CountingOutputStream;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.CodedOutputStream;
@@ -17,11 +18,13 @@ import dev.witan.wire.store.TopicState;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.io.UncheckedIOException;
+import java.util.Collections;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /** Saves a store. It leaves out compacted history, so equal stores give equal bytes. */
 final class StoreCodec {
@@ -42,16 +45,18 @@ final class StoreCodec {
 
   private StoreCodec() {}
 
+  /** Without values, it leaves out the keys. */
   static void write(
       StoreView state,
-      Function<Version, ByteString> values,
+      @Nullable Function<Version, ByteString> values,
       Iterator<Map.Entry<byte[], byte[]>> rows,
       OutputStream stream)
       throws IOException {
     var out = CodedOutputStream.newInstance(stream, BUFFER_BYTES);
     writeHead(state, out);
-    writeHistory(
-        state, state.revision(), whole(out, version -> out.writeRawBytes(values.apply(version))));
+    if (values != null)
+      writeHistory(
+          state, state.revision(), whole(out, version -> out.writeRawBytes(values.apply(version))));
     while (rows.hasNext()) {
       Map.Entry<byte[], byte[]> row = rows.next();
       var record = StoreRecord.newBuilder();
@@ -85,17 +90,17 @@ final class StoreCodec {
     out.flush();
   }
 
-  static long length(StoreView state) {
+  static long lengthBesideKeys(StoreView state) throws IOException {
     var counted = new CountingOutputStream(OutputStream.nullOutputStream());
-    var out = CodedOutputStream.newInstance(counted, BUFFER_BYTES);
-    long[] valueBytes = {0};
-    try {
-      writeAllButRows(state, out, whole(out, version -> valueBytes[0] += version.size()));
-      out.flush();
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
-    return counted.getCount() + valueBytes[0] + state.machines().rowBytes();
+    write(state, null, Collections.emptyIterator(), counted);
+    return counted.getCount() + state.machines().rowBytes();
+  }
+
+  /** The keys that were live at the compact revision and last written before it, in key order. */
+  static Iterable<Version> base(StoreView state) {
+    long compacted = state.compactRevision();
+    return Iterables.filter(
+        state.keysIn(KeyRange.ALL, compacted, false), version -> version.modRevision != compacted);
   }
 
   static int hashAll(StoreView state) {
@@ -171,11 +176,8 @@ final class StoreCodec {
 
   private static void writeHistory(StoreView state, long through, VersionWriter versions)
       throws IOException {
-    long compacted = state.compactRevision();
-    for (Version version : state.keysIn(KeyRange.ALL, compacted, false)) {
-      if (version.modRevision != compacted) versions.write(version, true);
-    }
-    for (Version version : state.changes().between(compacted, through))
+    for (Version version : base(state)) versions.write(version, true);
+    for (Version version : state.changes().between(state.compactRevision(), through))
       versions.write(version, false);
   }
 

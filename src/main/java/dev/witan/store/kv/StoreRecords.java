@@ -92,7 +92,7 @@ public final class StoreRecords {
   }
 
   /** Protobuf's own parseDelimitedFrom allocates a 4 KiB buffer for every record. */
-  private static StoreRecord next(InputStream in) throws IOException {
+  public static StoreRecord next(InputStream in) throws IOException {
     int firstByte = in.read();
     if (firstByte < 0) throw new EOFException("The saved store ends before its last record.");
     int length = CodedInputStream.readRawVarint32(firstByte, in);

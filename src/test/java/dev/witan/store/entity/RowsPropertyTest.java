@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.protobuf.ByteString;
 import dev.witan.api.entity.Rows;
+import dev.witan.backup.Backups;
 import dev.witan.store.kv.OpenView;
 import dev.witan.store.kv.StoreView;
 import dev.witan.support.Script;
@@ -79,9 +80,7 @@ class RowsPropertyTest {
     ByteString saved = Stores.saved(replicas.get(0).store.view());
     for (EntityStore replica : replicas) {
       assertThat(Stores.saved(replica.store.view())).isEqualTo(saved);
-      try (OpenView view = replica.store.view().open(OpenView.Use.READER).orElseThrow()) {
-        assertThat(view.savedBytes()).isEqualTo(saved.size());
-      }
+      assertThat(Stores.saved(Backups.restored(replica.store.view()).view())).isEqualTo(saved);
     }
   }
 

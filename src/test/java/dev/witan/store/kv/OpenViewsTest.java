@@ -12,6 +12,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.common.hash.Hashing;
 import com.google.protobuf.ByteString;
+import dev.witan.backup.Backups;
 import dev.witan.store.Kv;
 import dev.witan.store.Store;
 import dev.witan.store.index.IndexWeights;
@@ -106,9 +107,7 @@ class OpenViewsTest {
       byte[] saved = Stores.saved(store.view()).toByteArray();
 
       assertThat(store.view().hash()).isEqualTo(Hashing.crc32c().hashBytes(saved).asInt());
-      try (OpenView view = store.view().open(OpenView.Use.READER).orElseThrow()) {
-        assertThat(view.savedBytes()).isEqualTo(saved.length);
-      }
+      assertThat(Backups.restored(store.view()).view().hash()).isEqualTo(store.view().hash());
     }
   }
 
@@ -205,7 +204,7 @@ class OpenViewsTest {
               return view.get() == null;
             });
     assertThatThrownBy(answer::toMessage).hasMessage(StoreErrors.STORE_CLOSED.message());
-    assertThatThrownBy(backup::savedBytes).hasMessage(StoreErrors.STORE_CLOSED.message());
+    assertThatThrownBy(backup::bytesBesideKeys).hasMessage(StoreErrors.STORE_CLOSED.message());
   }
 
   @Test

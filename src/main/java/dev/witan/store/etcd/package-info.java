@@ -1,0 +1,2 @@
+/** Writes a store as etcd's database file, which is what a backup is. */
+package dev.witan.store.etcd;
