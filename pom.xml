@@ -203,7 +203,20 @@
       <version>${pekko-http.version}</version>
       <optional>true</optional>
     </dependency>
-    <!-- These three serve the command line: they go into witan.jar, and not to a host. -->
+    <!-- These serve the command line: they go into witan.jar, and not to a host. -->
+    <dependency>
+      <!-- For the datagram that tells systemd of a start. -->
+      <groupId>io.netty</groupId>
+      <artifactId>netty-transport-native-epoll</artifactId>
+      <classifier>linux-x86_64</classifier>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>io.netty</groupId>
+      <artifactId>netty-transport-native-epoll</artifactId>
+      <classifier>linux-aarch_64</classifier>
+      <optional>true</optional>
+    </dependency>
     <dependency>
       <groupId>ch.qos.logback</groupId>
       <artifactId>logback-classic</artifactId>

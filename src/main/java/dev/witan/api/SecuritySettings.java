@@ -44,6 +44,8 @@ public record SecuritySettings(
     Duration timeout = setting.apply("grpc-keepalive-timeout").duration(ChronoUnit.SECONDS);
     Duration interval = setting.apply("grpc-keepalive-interval").duration(ChronoUnit.SECONDS);
     var unused = setting.apply("grpc-keepalive-min-time").duration(ChronoUnit.SECONDS);
+    Duration tokenTtl = setting.apply("auth-token-ttl").duration(ChronoUnit.SECONDS);
+    Setting cost = setting.apply("bcrypt-cost");
     return new SecuritySettings(
         TlsSettings.of(config, false),
         TlsSettings.of(config, true),
@@ -51,8 +53,9 @@ public record SecuritySettings(
         setting.apply("tls-min-version").oneOf("tls1.2", "tls1.3").equals("tls1.3"),
         !newest.isUnset() && newest.oneOf("tls1.2", "tls1.3").equals("tls1.2"),
         JwtSettings.read(setting.apply("auth-token")),
-        setting.apply("auth-token-ttl").positiveDuration(ChronoUnit.SECONDS),
-        (int) setting.apply("bcrypt-cost").number(4, 31),
+        // As in etcd, 0 stands for the default.
+        tokenTtl.isZero() ? Duration.ofMinutes(5) : tokenTtl,
+        cost.wholeNumber().equals(Optional.of(0L)) ? 10 : (int) cost.number(4, 31),
         readOrigins(setting.apply("cors")),
         readHosts(setting.apply("host-whitelist")),
         streams == 0 ? STREAMS_LIMIT : (int) Math.min(streams, STREAMS_LIMIT),

@@ -91,7 +91,7 @@ record Setting(Config config, String name, String section) {
   }
 
   long number(long min, long max) {
-    Long number = Longs.tryParse(text());
+    Long number = wholeNumber().orElse(null);
     if (number == null || number < min || number > max) {
       String range = max == Long.MAX_VALUE ? min + " up" : min + " to " + max;
       throw invalid("it is not a whole number in range. Give one from " + range + ".");
@@ -99,14 +99,29 @@ record Setting(Config config, String name, String section) {
     return number;
   }
 
+  /** Go's flags also take 0x10 and 1_000, and templates write large numbers as 8.5e+09. */
+  Optional<Long> wholeNumber() {
+    String text = Ascii.toLowerCase(text()).replaceAll("(?<=\\d)_(?=\\d)", "");
+    if (text.startsWith("0x")) return Optional.ofNullable(Longs.tryParse(text.substring(2), 16));
+    if (!text.matches("[+-]?\\d{1,20}(\\.\\d{1,20})?(e\\+?\\d{1,2})?")) return Optional.empty();
+    try {
+      return Optional.of(new BigDecimal(text).longValueExact());
+    } catch (ArithmeticException notWholeOrTooLarge) {
+      return Optional.empty();
+    }
+  }
+
   long bytes(long max) {
     try {
-      long bytes = config.getBytes(name);
+      long bytes = wholeNumber().orElseGet(() -> config.getBytes(name));
       if (bytes >= 1 && bytes <= max) return bytes;
     } catch (ConfigException e) {
       throw invalid("it is not a size. Give a number of bytes, or a size such as 2MiB.");
     }
-    throw invalid("it is out of range. Give from 1 to %d bytes (%dMiB).".formatted(max, max >> 20));
+    throw invalid(
+        max == Long.MAX_VALUE
+            ? "it is out of range. Give 1 byte or more."
+            : "it is out of range. Give from 1 to %d bytes (%dMiB).".formatted(max, max >> 20));
   }
 
   /** Reads both Go's form ({@code 1h30m}) and HOCON's ({@code 90 minutes}). */

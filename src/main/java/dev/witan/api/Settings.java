@@ -1,7 +1,9 @@
 package dev.witan.api;
 
 import com.google.common.base.CharMatcher;
+import com.google.common.collect.Iterables;
 import com.google.common.collect.Streams;
+import com.google.common.primitives.Ints;
 import com.typesafe.config.Config;
 import com.typesafe.config.ConfigException;
 import com.typesafe.config.ConfigFactory;
@@ -18,6 +20,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.slf4j.event.Level;
 
 /**
@@ -25,7 +28,6 @@ import org.slf4j.event.Level;
  * describes each one and gives its default.
  */
 public final class Settings {
-  private static final int REQUEST_BYTES_LIMIT = 32 << 20;
   private static final int DISCOVERED_VOTERS = 7;
   private static final Duration ELECTION_TIMEOUT_LIMIT = Duration.ofSeconds(50);
 
@@ -39,7 +41,10 @@ public final class Settings {
   private final Config config;
   private final String name;
   private final Path dataDir;
+  private final Optional<Path> walDir;
   private final List<URI> listenClientUrls;
+  private final List<URI> listenClientHttpUrls;
+  private final boolean grpcGateway;
   private final List<URI> advertiseClientUrls;
   private final List<URI> listenPeerUrls;
   private final List<URI> initialAdvertisePeerUrls;
@@ -67,14 +72,17 @@ public final class Settings {
   private final Duration corruptCheckTime;
   private final List<URI> listenMetricsUrls;
   private final SecuritySettings security;
-  private final Level logLevel;
+  private final LogSettings logging;
 
   private Settings(Config config) {
     this.config = config;
     name = readName(setting("name"));
     dataDir = setting("data-dir").path().orElseGet(() -> setting("name").path(name + ".witan"));
 
+    walDir = setting("wal-dir").path();
     listenClientUrls = Urls.listOrNone(setting("listen-client-urls"));
+    listenClientHttpUrls = Urls.listIfSet(setting("listen-client-http-urls"));
+    grpcGateway = setting("enable-grpc-gateway").isOn();
     advertiseClientUrls = readAdvertised(setting("advertise-client-urls"), listenClientUrls);
     List<URI> listening = Urls.listOrNone(setting("listen-peer-urls"));
     boolean placed = !setting("listen-peer-urls").isDefault();
@@ -98,6 +106,10 @@ public final class Settings {
     joinsExistingCluster =
         setting("initial-cluster-state").oneOf("new", "existing").equals("existing");
     join = readJoin(setting("join"), listening);
+    if (discovery.isPresent()
+        || !join.isEmpty()
+        || initialCluster.size() > 1
+        || joinsExistingCluster) requireDiallable();
     initialClusterToken = setting("initial-cluster-token").text();
     initialElectionTickAdvance = setting("initial-election-tick-advance").isOn();
     strictReconfigCheck = setting("strict-reconfig-check").isOn();
@@ -111,7 +123,7 @@ public final class Settings {
     electionTimeout = readElectionTimeout(setting("election-timeout"), heartbeatInterval);
     snapshotCount = readSnapshotCount(setting("snapshot-count"));
     snapshotCatchupEntries = setting("snapshot-catchup-entries").number(0, Long.MAX_VALUE);
-    maxRequestBytes = (int) setting("max-request-bytes").bytes(REQUEST_BYTES_LIMIT);
+    maxRequestBytes = Ints.saturatedCast(setting("max-request-bytes").bytes(Long.MAX_VALUE));
     maxTxnOps = (int) setting("max-txn-ops").number(1, Integer.MAX_VALUE);
     autoCompaction =
         readRetention(setting("auto-compaction-mode"), setting("auto-compaction-retention"));
@@ -119,10 +131,9 @@ public final class Settings {
     watchProgressNotifyInterval = readInterval(setting("watch-progress-notify-interval"));
     leaseCheckpointInterval = readInterval(setting("lease-checkpoint-interval"));
     corruptCheckTime = setting("corrupt-check-time").duration(ChronoUnit.SECONDS);
-    Setting metricsUrls = setting("listen-metrics-urls");
-    listenMetricsUrls = metricsUrls.isUnset() ? List.of() : Urls.list(metricsUrls);
+    listenMetricsUrls = Urls.listIfSet(setting("listen-metrics-urls"));
     security = SecuritySettings.of(config);
-    logLevel = readLogLevel(setting("log-level"));
+    logging = LogSettings.of(config);
   }
 
   /** The settings of a lone member on localhost. */
@@ -186,8 +197,23 @@ public final class Settings {
     return dataDir;
   }
 
+  /** Empty if the journal stays where it is, which at first is in the data directory. */
+  public Optional<Path> walDir() {
+    return walDir;
+  }
+
   public List<URI> listenClientUrls() {
     return listenClientUrls;
+  }
+
+  /** If there are any, the client URLs serve only gRPC. */
+  public List<URI> listenClientHttpUrls() {
+    return listenClientHttpUrls;
+  }
+
+  /** Whether the calls are served as JSON too. */
+  public boolean grpcGateway() {
+    return grpcGateway;
   }
 
   public List<URI> advertiseClientUrls() {
@@ -308,7 +334,26 @@ public final class Settings {
   }
 
   public Level logLevel() {
-    return logLevel;
+    return logging.level();
+  }
+
+  public LogSettings logging() {
+    return logging;
+  }
+
+  /** Port 0 is any free one, which only a member that stays alone can advertise. */
+  private void requireDiallable() {
+    for (URI url :
+        Iterables.concat(initialAdvertisePeerUrls, Iterables.concat(initialCluster.values()))) {
+      if (!Urls.isAnyPort(url)) continue;
+      Setting source =
+          Stream.of("initial-advertise-peer-urls", "initial-cluster")
+              .map(this::setting)
+              .filter(given -> given.items().stream().anyMatch(item -> item.matches(".*:0+/?")))
+              .findFirst()
+              .orElse(setting("listen-peer-urls"));
+      throw source.invalid("other members cannot dial port 0. Give a port from 1 to 65535.");
+    }
   }
 
   private Setting setting(String key) {
@@ -368,7 +413,7 @@ public final class Settings {
     }
     if (listeningForPeers.isEmpty())
       throw join.invalid("joining needs a peer port. Give its URL as listen-peer-urls.");
-    return Urls.list(join);
+    return join.items().stream().map(url -> Urls.parse(url, join::invalid)).distinct().toList();
   }
 
   private static int readMaxVoters(Setting setting, Optional<DiscoverySettings> discovery) {
@@ -412,7 +457,8 @@ public final class Settings {
     boolean byRevision = mode.oneOf("periodic", "revision").equals("revision");
     if (retention.isUnset()) return Optional.empty();
     if (byRevision) {
-      long count = retention.number(0, Long.MAX_VALUE);
+      // etcd takes a duration in this mode too, and guides write 0s for none.
+      long count = retention.text().matches("0+[a-z]+") ? 0 : retention.number(0, Long.MAX_VALUE);
       return Optional.of(count == 0 ? new Retention.Off() : new Retention.Revisions(count));
     }
     Duration period = retention.duration(ChronoUnit.HOURS);
@@ -420,20 +466,12 @@ public final class Settings {
   }
 
   private static long readQuota(Setting setting) {
-    if (setting.text().matches("-\\d+")) return Long.MAX_VALUE;
-    return setting.text().equals("0") ? 2L << 30 : setting.bytes(1L << 40);
+    long sign = setting.wholeNumber().map(Long::signum).orElse(1);
+    if (sign < 0) return Long.MAX_VALUE;
+    return sign == 0 ? 2L << 30 : setting.bytes(1L << 50);
   }
 
   private static Duration readInterval(Setting setting) {
     return Collections.max(List.of(setting.duration(ChronoUnit.SECONDS), Duration.ofMillis(100)));
-  }
-
-  private static Level readLogLevel(Setting setting) {
-    return switch (setting.oneOf("debug", "info", "warn", "error", "panic", "fatal")) {
-      case "debug" -> Level.DEBUG;
-      case "info" -> Level.INFO;
-      case "warn" -> Level.WARN;
-      default -> Level.ERROR;
-    };
   }
 }

@@ -40,9 +40,32 @@ final class Urls {
         : list(setting);
   }
 
+  static List<URI> listIfSet(Setting setting) {
+    return setting.isUnset() ? List.of() : list(setting);
+  }
+
+  static boolean isAnyPort(URI url) {
+    return tcp(url).filter(at -> at.port() == 0).isPresent();
+  }
+
+  /** For the URLs that are dialled. */
+  static URI parse(String text, Function<String, RuntimeException> complaint) {
+    URI url = parseWithAnyPort(text, complaint);
+    if (isAnyPort(url)) throw needsPort(text, complaint);
+    return url;
+  }
+
+  private static RuntimeException needsPort(
+      String text, Function<String, RuntimeException> complaint) {
+    return complaint.apply(text + " needs a port. End it with one from :1 to :65535.");
+  }
+
   static List<URI> list(Setting setting) {
     List<URI> urls =
-        setting.items().stream().map(url -> parse(url, setting::invalid)).distinct().toList();
+        setting.items().stream()
+            .map(url -> parseWithAnyPort(url, setting::invalid))
+            .distinct()
+            .toList();
     if (urls.isEmpty()) throw setting.invalid("it holds no URL. Give one as http://host:port.");
     return urls;
   }
@@ -55,7 +78,7 @@ final class Urls {
       if (pair.size() < 2 || pair.get(0).isEmpty()) {
         throw setting.invalid(item + " has no name. Write each member as name=http://host:port.");
       }
-      URI url = parse(pair.get(1), setting::invalid);
+      URI url = parseWithAnyPort(pair.get(1), setting::invalid);
       if (!seen.add(url)) {
         throw setting.invalid(url + " is listed twice. Give each member a peer URL of its own.");
       }
@@ -95,7 +118,7 @@ final class Urls {
     }
   }
 
-  static URI parse(String text, Function<String, RuntimeException> complaint) {
+  private static URI parseWithAnyPort(String text, Function<String, RuntimeException> complaint) {
     String lower = Ascii.toLowerCase(text);
     if (lower.startsWith("unix:") || lower.startsWith("unixs:")) return parseUnix(text, complaint);
     if (lower.startsWith("http://") || lower.startsWith("https://"))
@@ -146,9 +169,7 @@ final class Urls {
     if (url.getHost() == null) {
       throw complaint.apply(text + " has no host. Write it as http://host:port.");
     }
-    if (url.getPort() < 1 || url.getPort() > 65535) {
-      throw complaint.apply(text + " needs a port. End it with one from :1 to :65535.");
-    }
+    if (url.getPort() < 0 || url.getPort() > 65535) throw needsPort(text, complaint);
     int start = masked.indexOf(url.getHost(), masked.indexOf("//"));
     String host = lower.substring(start, start + url.getHost().length());
     URI plain = of(url.getScheme(), host, url.getPort());

@@ -7,7 +7,6 @@ import java.security.Security;
 import java.util.List;
 import java.util.logging.LogManager;
 import org.slf4j.LoggerFactory;
-import org.slf4j.event.Level;
 
 /** Runs the command that the first argument names, or else a member. */
 public final class Main {
@@ -29,7 +28,7 @@ public final class Main {
   private static int run(List<String> arguments, Terminal terminal) {
     Invocation invocation = Invocation.of(arguments);
     if (invocation instanceof Invocation.Run run && !run.command().runsMembers()) {
-      Logging.start(Level.WARN, false);
+      Logging.start();
       // gRPC would log, with a stack trace, failures that the command reports anyway.
       LogManager.getLogManager().reset();
     }

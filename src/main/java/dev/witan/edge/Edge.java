@@ -44,6 +44,7 @@ import dev.witan.edge.status.HealthChecks;
 import dev.witan.edge.status.StatusFeed;
 import dev.witan.edge.status.StatusPage;
 import dev.witan.member.local.LocalMember;
+import dev.witan.member.observe.SlowCalls;
 import dev.witan.net.Address;
 import dev.witan.net.ListeningPorts;
 import dev.witan.net.Loop;
@@ -172,18 +173,34 @@ public final class Edge {
             Map.entry("unread", connections.unread::usedRatio),
             Map.entry("connections", connections::usedRatio)));
     var bounds = new Calls.Bounds(admission, answers, reader, streams);
-    var calls = new Calls(system, member, requestTimeout(settings), bulk, bounds, traffic);
+    var calls =
+        new Calls(
+            system,
+            member,
+            requestTimeout(settings),
+            bulk,
+            bounds,
+            traffic,
+            new SlowCalls(settings));
+    List<Method<?>> json = settings.grpcGateway() ? methods : List.of();
     open(
         "--listen-client-urls",
         settings.listenClientUrls(),
         connections,
-        router(methods, pages(), calls));
+        settings.listenClientHttpUrls().isEmpty()
+            ? router(methods, json, pages(), calls)
+            : router(methods, List.of(), List.of(), calls));
+    open(
+        "--listen-client-http-urls",
+        settings.listenClientHttpUrls(),
+        connections,
+        router(List.of(), json, pages(), calls));
     open(
         "--listen-metrics-urls",
         settings.listenMetricsUrls(),
         // Of its own, so that clients cannot crowd out the health checks.
         new ConnectionLimits(security.limits()),
-        router(List.of(), monitoring, calls));
+        router(List.of(), List.of(), monitoring, calls));
   }
 
   /**
@@ -242,10 +259,10 @@ public final class Edge {
         .toList();
   }
 
-  private Router router(List<Method<?>> served, List<Page> pages, Calls calls) {
+  private Router router(List<Method<?>> grpc, List<Method<?>> json, List<Page> pages, Calls calls) {
     var browsers =
         new BrowserGuard(settings.security().corsOrigins(), settings.security().hostWhitelist());
-    return new Router(served, pages, calls, browsers, settings.maxRequestBytes());
+    return new Router(grpc, json, pages, calls, browsers, settings.maxRequestBytes());
   }
 
   private List<Method<?>> allMethods() {

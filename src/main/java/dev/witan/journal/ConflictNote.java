@@ -13,7 +13,7 @@ import java.util.Optional;
  * Only the operator deletes it.
  */
 public record ConflictNote(DataDirectory directory) {
-  private static final String FILE = "witan.conflict";
+  static final String FILE = "witan.conflict";
 
   public Path path() {
     return directory.path().resolve(FILE);

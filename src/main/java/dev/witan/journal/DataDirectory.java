@@ -8,6 +8,7 @@ import java.io.IOException;
 import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.FileSystemException;
 import java.nio.file.Files;
+import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -48,15 +49,20 @@ public final class DataDirectory implements AutoCloseable {
   }
 
   private static final Logger log = LoggerFactory.getLogger(DataDirectory.class);
-  static final String JOURNAL = "journal";
+  static final String JOURNAL = JournalFolder.INSIDE;
   static final String SNAPSHOTS = "snapshots";
 
   /** The engine's working files. Nothing rests on them, so each opening deletes them. */
   static final String LIVE = "live";
 
   static final List<String> PARTS = List.of(JOURNAL, SNAPSHOTS, SyncNote.FILE);
-  private static final Set<String> MADE_BEFORE_IDENTITY =
+
+  /** Other files may share the directory, as they do in an account's home. */
+  private static final Set<String> OWN_NAMES =
       Set.of(
+          IdentityFile.FILE,
+          ConflictNote.FILE,
+          JournalFolder.LINK,
           DirectoryLock.FILE,
           SetAsideData.FOLDER,
           LIVE,
@@ -67,6 +73,7 @@ public final class DataDirectory implements AutoCloseable {
           IdentityFile.FILE + Disk.TEMPORARY);
 
   private final Path path;
+  private final Path journal;
   private final DirectoryLock lock;
   private final LevelDbEngine engine;
   private final FreeSpace space;
@@ -78,6 +85,7 @@ public final class DataDirectory implements AutoCloseable {
       Path path, DirectoryLock lock, IdentityFile identity, LevelDbEngine engine, FreeSpace space)
       throws IOException, StorageException {
     this.path = path;
+    journal = JournalFolder.of(path);
     this.lock = lock;
     this.identity = identity;
     this.engine = engine;
@@ -88,11 +96,28 @@ public final class DataDirectory implements AutoCloseable {
 
   /** Creates or opens the directory, and locks it. A directory that is refused stays as it was. */
   public static DataDirectory open(Path path) throws StorageException {
-    return open(path, LevelDbEngine::best, path.toAbsolutePath().toFile()::getUsableSpace);
+    return open(path, Optional.empty());
+  }
+
+  /** Likewise, and moves the journal into {@code walDir} unless it is there. */
+  public static DataDirectory open(Path path, Optional<Path> walDir) throws StorageException {
+    return open(path, walDir, LevelDbEngine::best, path.toAbsolutePath().toFile()::getUsableSpace);
+  }
+
+  /** Whether it holds a member that knows its cluster. It reads without the lock. */
+  public static boolean isInCluster(Path path) {
+    try {
+      return IdentityFile.read(path).owner().filter(owner -> owner.clusterId() != 0).isPresent();
+    } catch (IOException | StorageException blankOrDamaged) {
+      return false;
+    }
   }
 
   static DataDirectory open(
-      Path given, Function<Path, LevelDbEngine> engine, LongSupplier freeBytes)
+      Path given,
+      Optional<Path> walDir,
+      Function<Path, LevelDbEngine> engine,
+      LongSupplier freeBytes)
       throws StorageException {
     Path path = given.toAbsolutePath();
     try {
@@ -116,6 +141,7 @@ public final class DataDirectory implements AutoCloseable {
         Disk.deleteIfExists(path.resolve(LIVE));
         IdentityFile identity = found.orElse(IdentityFile.WITHOUT_INCARNATION).readyToRun();
         if (!found.equals(Optional.of(identity))) identity.write(path);
+        if (walDir.isPresent()) moveJournal(walDir.get(), path);
         return new DataDirectory(
             path, lock, identity, engine.apply(path), new FreeSpace(path, freeBytes));
       } catch (IOException | StorageException | RuntimeException e) {
@@ -132,6 +158,17 @@ public final class DataDirectory implements AutoCloseable {
     }
   }
 
+  private static void moveJournal(Path walDir, Path path) throws StorageException {
+    try {
+      JournalFolder.moveTo(walDir, path);
+    } catch (IOException e) {
+      throw new StorageException(
+          "Cannot keep the journal in %s: %s. Give a --wal-dir that is a writable directory."
+              .formatted(walDir, StorageException.describe(e)),
+          e);
+    }
+  }
+
   /** Empty if the directory is new, or its creation was cut short. */
   static Optional<IdentityFile> inspect(Path path) throws IOException, StorageException {
     List<String> names = contents(path);
@@ -144,8 +181,7 @@ public final class DataDirectory implements AutoCloseable {
       }
       return Optional.of(identity);
     }
-    if (Files.isDirectory(path.resolve("member/wal"))
-        || Files.isDirectory(path.resolve("member/snap"))) {
+    if (holdsEtcdsData(path)) {
       throw new StorageException(
           ("The directory %s holds etcd's data, which Witan does not run on. Save a snapshot from etcd, and move it into an empty directory with"
                   + " 'witan snapshot restore FILE --data-dir DIR'. If etcd no longer runs, FILE can be %s, with --skip-hash-check.")
@@ -155,23 +191,34 @@ public final class DataDirectory implements AutoCloseable {
     if (ours && wasUsed(path)) {
       throw StorageException.damaged(path, IdentityFile.FILE + " is missing");
     }
-    for (String name : names) {
-      if (!ours || !MADE_BEFORE_IDENTITY.contains(name)) {
+    if (!ours && !names.isEmpty()) {
+      throw new StorageException(
+          ("The directory %s is not Witan's, and holds '%s', a name that Witan needs. Choose another"
+                  + " --data-dir, or move that away.")
+              .formatted(path, names.get(0)));
+    }
+    for (String name : Disk.names(path)) {
+      // Starting blank one level too high would look like the loss of all data.
+      if (Files.exists(path.resolve(name).resolve(IdentityFile.FILE)))
         throw new StorageException(
-            ("The directory %s is not Witan's and not empty: it holds '%s'. Choose an empty"
-                    + " --data-dir, or the one that this member used before.")
-                .formatted(path, name));
-      }
+            "The directory %s holds no member's data, but %s does. Give that as --data-dir, or another directory."
+                .formatted(path, path.resolve(name)));
     }
     return Optional.empty();
   }
 
-  /** The root of an empty volume has a folder of the file system's own. */
+  static boolean holdsEtcdsData(Path path) {
+    return Files.isDirectory(path.resolve("member/wal"))
+        || Files.isDirectory(path.resolve("member/snap"));
+  }
+
+  /** The entries with names that Witan uses. It leaves all others alone. */
   static List<String> contents(Path path) throws IOException {
-    return Disk.names(path).stream().filter(name -> !name.equals("lost+found")).toList();
+    return Disk.names(path).stream().filter(OWN_NAMES::contains).toList();
   }
 
   private static boolean wasUsed(Path path) throws IOException, StorageException {
+    if (Files.exists(path.resolve(JournalFolder.LINK), LinkOption.NOFOLLOW_LINKS)) return true;
     for (Path folder : List.of(path.resolve(JOURNAL), path.resolve(SNAPSHOTS))) {
       if (Files.isDirectory(folder) && !Disk.names(folder).isEmpty()) {
         return true;
@@ -183,7 +230,10 @@ public final class DataDirectory implements AutoCloseable {
   /** The identity comes after this, so that wherever it exists, a missing part is damage. */
   static void layOut(Path path) throws IOException {
     try {
-      Files.setPosixFilePermissions(path, Disk.OWNER_ONLY);
+      // Who may read the other files is for their owner to say.
+      if (Disk.names(path).stream()
+          .allMatch(name -> OWN_NAMES.contains(name) || name.equals("lost+found")))
+        Files.setPosixFilePermissions(path, Disk.OWNER_ONLY);
     } catch (FileSystemException e) {
       // A volume's root often belongs to another user. All that we put in it is owner-only.
       log.debug("Leaving the permissions of {} as they are: {}", path, e.getReason());
@@ -230,8 +280,8 @@ public final class DataDirectory implements AutoCloseable {
     amend(owner -> owner.as(Standing.DISCARDED));
     snapshots.close();
     try {
-      for (String part : List.of(JOURNAL, SNAPSHOTS))
-        MoreFiles.deleteDirectoryContents(path.resolve(part), RecursiveDeleteOption.ALLOW_INSECURE);
+      for (Path part : List.of(journal, path.resolve(SNAPSHOTS)))
+        MoreFiles.deleteDirectoryContents(part, RecursiveDeleteOption.ALLOW_INSECURE);
     } catch (IOException e) {
       throw StorageException.cannot("delete the data", path, e);
     }
@@ -275,7 +325,7 @@ public final class DataDirectory implements AutoCloseable {
     return ConfigFactory.parseMap(
             Map.of(
                 "witan-journal.dir",
-                path.resolve(JOURNAL).toString(),
+                journal.toString(),
                 "witan-journal.native",
                 engine == LevelDbEngine.NATIVE))
         .withFallback(ConfigFactory.parseResources(DataDirectory.class, "/witan-journal.conf"));
@@ -283,6 +333,14 @@ public final class DataDirectory implements AutoCloseable {
 
   public FreeSpace space() {
     return space;
+  }
+
+  Path journal() {
+    return journal;
+  }
+
+  FreeSpace journalSpace() {
+    return journal.startsWith(path.resolve(JOURNAL)) ? space : FreeSpace.of(journal);
   }
 
   @Override

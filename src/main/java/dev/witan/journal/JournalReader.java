@@ -18,7 +18,7 @@ public record JournalReader(DataDirectory directory, long first, long last) {
     SegmentLog.Events each =
         (number, event) ->
             number < first || (writes.test(chain.replay(number, event)) && number < last);
-    for (Path segment : Segments.from(directory.path().resolve(DataDirectory.JOURNAL), first)) {
+    for (Path segment : Segments.from(directory.journal(), first)) {
       if (!Segment.read(segment, each)) return;
     }
   }

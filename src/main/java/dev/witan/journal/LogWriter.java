@@ -81,7 +81,7 @@ public final class LogWriter extends EventSourcedBehavior<LogWriter.Command, byt
     return Behaviors.setup(
         context -> {
           try {
-            directory.space().require(0);
+            directory.journalSpace().require(0);
             return new LogWriter(context, directory, replayed, parent);
           } catch (StorageException e) {
             parent.tell(report(e));
@@ -191,7 +191,7 @@ public final class LogWriter extends EventSourcedBehavior<LogWriter.Command, byt
   private Effect<byte[], Done> handle(Command command) throws IOException, StorageException {
     if (command instanceof Write write) {
       byte[] event = chain.append(write.write());
-      directory.space().require(event.length);
+      directory.journalSpace().require(event.length);
       return Effect().persist(event).thenRun(() -> acknowledge(write.sequence()));
     }
     if (command instanceof Release release) {

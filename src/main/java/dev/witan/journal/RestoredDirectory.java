@@ -71,7 +71,9 @@ public final class RestoredDirectory {
 
   private static void requireOnly(Set<String> expected, Path path)
       throws IOException, StorageException {
-    for (String name : DataDirectory.contents(path)) {
+    // Left beside the new data, it is what etcd would serve after a move back.
+    for (String name :
+        DataDirectory.holdsEtcdsData(path) ? List.of("member") : DataDirectory.contents(path)) {
       if (!expected.contains(name))
         throw new StorageException(
             "The directory %s is not empty: it holds '%s'. Choose another --data-dir, or move this one away."

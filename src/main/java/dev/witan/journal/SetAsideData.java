@@ -2,8 +2,10 @@ package dev.witan.journal;
 
 import static java.nio.file.StandardCopyOption.ATOMIC_MOVE;
 
+import com.google.common.collect.Iterables;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.OptionalLong;
@@ -36,12 +38,13 @@ final class SetAsideData {
   /** May be cut short at any point, and run again. */
   static void finish(Path directory, List<String> parts) throws IOException, StorageException {
     Path moving = directory.resolve(FOLDER).resolve(MOVING);
-    for (String part : parts) {
-      if (Files.exists(directory.resolve(part)))
+    for (String part : Iterables.concat(parts, List.of(JournalFolder.LINK))) {
+      if (Files.exists(directory.resolve(part), LinkOption.NOFOLLOW_LINKS))
         move(directory.resolve(part), moving.resolve(part));
     }
     long cluster = IdentityFile.read(moving).owner().map(DataDirectory.Owner::clusterId).orElse(0L);
     Path kept = folderOf(directory, cluster);
+    JournalFolder.deleteIfOutside(kept);
     if (Files.exists(kept)) Disk.deleteTree(kept);
     move(moving, kept);
   }

@@ -63,7 +63,7 @@ public final class StoppedDirectory implements AutoCloseable {
     var chain = new EventChain(incarnation, note.first());
     var segment = new ArrayList<LogWrite>();
     try {
-      for (Path folder : Segments.from(path.resolve(DataDirectory.JOURNAL), note.first())) {
+      for (Path folder : Segments.from(JournalFolder.of(path), note.first())) {
         Segment.read(
             folder,
             (number, event) -> number < note.first() || segment.add(chain.replay(number, event)));

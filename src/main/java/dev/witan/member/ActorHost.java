@@ -15,6 +15,7 @@ import dev.witan.member.apply.Applied;
 import dev.witan.member.apply.LogApplier;
 import dev.witan.member.observe.MemberLog;
 import dev.witan.member.observe.Metrics;
+import dev.witan.member.observe.SlowCalls;
 import dev.witan.member.replica.Committed;
 import dev.witan.member.replica.Host;
 import dev.witan.member.replica.MemberStatus;
@@ -117,7 +118,12 @@ final class ActorHost implements Host<Applied, Answer> {
             shared.quota.bytes(),
             releasedAt);
     claimedCluster = resources.directory().owner().map(DataDirectory.Owner::clusterId).orElse(0L);
-    applier = new Applier(begin.machine(), shared, new Reports(self, resources.log()));
+    applier =
+        new Applier(
+            begin.machine(),
+            shared,
+            new SlowCalls(resources.settings()),
+            new Reports(self, resources.log()));
   }
 
   Applier applier() {

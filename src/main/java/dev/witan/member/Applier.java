@@ -7,6 +7,7 @@ import dev.witan.member.apply.Applied;
 import dev.witan.member.apply.LogApplier;
 import dev.witan.member.apply.UnknownEntryException;
 import dev.witan.member.observe.Metrics;
+import dev.witan.member.observe.SlowCalls;
 import dev.witan.member.replica.Committed;
 import dev.witan.store.kv.Answer;
 import dev.witan.store.kv.StoreView;
@@ -52,10 +53,13 @@ final class Applier {
   private volatile @Nullable Thread thread;
   private volatile boolean stopped;
   private final AtomicBoolean collecting = new AtomicBoolean();
+  private final SlowCalls slow;
   private LogApplier machine;
+  private long entryBegan;
 
-  Applier(LogApplier machine, MemberState shared, Listener listener) {
+  Applier(LogApplier machine, MemberState shared, SlowCalls slow, Listener listener) {
     this.machine = machine;
+    this.slow = slow;
     this.shared = shared;
     this.listener = listener;
   }
@@ -144,8 +148,9 @@ final class Applier {
     long compacted = machine.applied().view().compactRevision();
     var answers = new ArrayList<Runnable>();
     long start = System.nanoTime();
+    entryBegan = start;
     try {
-      machine.apply(batch, answers::add, this::witness);
+      machine.apply(batch, answers::add, this::witness, this::time);
     } catch (MachineException | UnknownEntryException e) {
       stick(requireNonNull(e.getMessage()));
     }
@@ -157,6 +162,12 @@ final class Applier {
     publish();
     if (!answers.isEmpty()) shared.callers.execute(() -> answers.forEach(Runnable::run));
     collect();
+  }
+
+  private void time(Command command) {
+    long now = System.nanoTime();
+    if (slow.applied(command, now - entryBegan)) shared.metrics.slowApplies.inc();
+    entryBegan = now;
   }
 
   private void stick(String causeAndRemedy) {

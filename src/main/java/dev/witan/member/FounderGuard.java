@@ -69,23 +69,26 @@ public final class FounderGuard extends ForwardingTransport {
 
   /**
    * To be called before the member begins or serves. If it is a lone founder, this may block for as
-   * long as a running member takes to dial it.
+   * long as a running member takes to dial it, counted from when the peer port opened.
    *
    * @throws MemberException if another cluster has it on record, or had at an earlier start
    */
-  public void watch(Member member, Duration patience) throws MemberException, StorageException {
+  public void watch(Member member, Duration patience, Duration open)
+      throws MemberException, StorageException {
     // Discovery has a founding rule of its own, which asks the other processes.
     if (settings.discovery().isPresent() || asLoneFounder(member).isEmpty()) return;
     Optional<String> earlier = note.read();
     if (earlier.isPresent()) throw new MemberException(withWayForward(earlier.get()));
     guarded = member;
     if (patience.isZero() || !mayBeSought()) return;
-
+    listen();
+    // A dial while the data was being recovered was turned away, and must be waited for anew.
+    Duration wait = inner.wasDialled() ? patience : patience.minus(open);
+    if (wait.isNegative()) return;
     log.info(
         "This member is alone, so it listens for %d ms for a cluster that has it on record"
-            .formatted(patience.toMillis()));
-    listen();
-    String heard = conflict.copy().completeOnTimeout("", patience.toMillis(), MILLISECONDS).join();
+            .formatted(wait.toMillis()));
+    String heard = conflict.copy().completeOnTimeout("", wait.toMillis(), MILLISECONDS).join();
     if (!heard.isEmpty()) throw new MemberException(heard);
   }
 
@@ -109,7 +112,8 @@ public final class FounderGuard extends ForwardingTransport {
 
   /** Only this machine reaches the default peer URL, so there a member's dial is never slow. */
   private boolean mayBeSought() {
-    if (settings.listenPeerUrls().isEmpty()) return false;
+    // Nobody can dial a member that takes another port at each start.
+    if (settings.listenPeerUrls().stream().allMatch(url -> url.getPort() == 0)) return false;
     return Stream.of("listen-peer-urls", "initial-advertise-peer-urls", "initial-cluster")
             .anyMatch(settings::isSet)
         || inner.isDialled().toCompletableFuture().join();

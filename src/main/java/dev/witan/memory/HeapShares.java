@@ -87,6 +87,11 @@ public record HeapShares(long heapBytes) {
     return Math.max(heapBytes / 10 * 7, forStores());
   }
 
+  /** A request is copied several times on its way through the log, beside all of the shares. */
+  public int largestRequest() {
+    return (int) Longs.constrainToRange(heapBytes / 16, 2 * MIB, 1024 * MIB);
+  }
+
   /** RocksDB's cache and write buffers, which lie outside the heap. */
   public long engineBytes() {
     return Longs.constrainToRange(heapBytes / 6, 32 * MIB, 512 * MIB);

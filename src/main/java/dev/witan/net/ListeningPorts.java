@@ -1,6 +1,7 @@
 package dev.witan.net;
 
 import java.io.IOException;
+import java.net.InetSocketAddress;
 import java.net.SocketAddress;
 import java.net.URI;
 import java.util.ArrayList;
@@ -10,6 +11,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.BiFunction;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import org.slf4j.LoggerFactory;
 
 /** The ports on which a member listens for its clients, or for its peers. */
 public final class ListeningPorts {
@@ -34,8 +36,12 @@ public final class ListeningPorts {
     for (URI url : urls) {
       try {
         SocketAddress address = resolver.addressesOf(url).get(0);
-        if (seen.add(List.of(address, url.getScheme())))
-          open.add(Port.open(loops, address, acceptors.apply(url)));
+        if (!seen.add(List.of(address, url.getScheme()))) continue;
+        Port port = Port.open(loops, address, acceptors.apply(url));
+        open.add(port);
+        if (address instanceof InetSocketAddress any && any.getPort() == 0)
+          LoggerFactory.getLogger(ListeningPorts.class)
+              .info("{} got port {}", url, ((InetSocketAddress) port.address()).getPort());
       } catch (IOException e) {
         throw failure.apply(url, e);
       }

@@ -54,6 +54,7 @@ public final class TcpTransport implements Transport {
 
   private final CompletableFuture<Boolean> dialled = new CompletableFuture<>();
   private volatile Map<Long, List<URI>> wanted = Map.of();
+  private volatile boolean everDialled;
   private volatile @Nullable Listener listener;
   private @Nullable CompletionStage<Void> closed;
 
@@ -131,6 +132,11 @@ public final class TcpTransport implements Transport {
     return dialled.minimalCompletionStage();
   }
 
+  @Override
+  public boolean wasDialled() {
+    return everDialled;
+  }
+
   private void reconcile() {
     Listener member = listener;
     if (member == null || closed != null) return;
@@ -150,6 +156,7 @@ public final class TcpTransport implements Transport {
   }
 
   private void accept(URI port, Socket socket) {
+    everDialled = true;
     dialled.complete(true);
     Listener member = listener;
     if (member == null || !acceptPermits.tryAcquire()) {

@@ -87,6 +87,11 @@ public interface Transport {
     return CompletableFuture.completedFuture(true);
   }
 
+  /** Whether anybody has connected so far, and true if that cannot be told. */
+  default boolean wasDialled() {
+    return true;
+  }
+
   /** Sends on our own connection to {@code envelope.to}, and returns false if that is not up. */
   boolean send(Envelope envelope, Lane lane);
 

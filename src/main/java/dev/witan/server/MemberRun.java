@@ -70,8 +70,8 @@ final class MemberRun {
 
   private static final Duration MIN_SILENCE = Duration.ofSeconds(2);
 
-  /** Above the largest request that any member may be set to take. */
-  private static final int MAX_PEER_FRAME_BYTES = 40 << 20;
+  /** Above the largest request that the first release takes, whatever its heap. */
+  private static final int MIN_PEER_FRAME_BYTES = 40 << 20;
 
   private static final int MAX_WAITING_SCANS = 1 << 16;
   private static final int MAX_WAITING_LOGINS = 1024;
@@ -156,9 +156,11 @@ final class MemberRun {
                     peerLoops,
                     settings.listenPeerUrls(),
                     silence,
-                    MAX_PEER_FRAME_BYTES,
+                    // With room for a request from a member that has somewhat more heap.
+                    Math.max(MIN_PEER_FRAME_BYTES, heap.largestRequest() / 2 * 3),
                     blocking,
                     tls.peers));
+    long boundAt = System.nanoTime();
     var transport = new FounderGuard(bound, settings, directory, blocking, log);
     closers.push(() -> join(transport.close()));
     joining =
@@ -185,7 +187,10 @@ final class MemberRun {
     closers.push(() -> join(member.stop()));
     // Before the client port opens. A dial that hangs is given up after that silence, and repeated
     // within a second.
-    transport.watch(member, hooks.mayBeOnRecord() ? silence.plusSeconds(1) : Duration.ZERO);
+    transport.watch(
+        member,
+        hooks.mayBeOnRecord() ? silence.plusSeconds(1) : Duration.ZERO,
+        Duration.ofNanos(System.nanoTime() - boundAt));
     var unused = member.ready().thenRun(() -> served = true);
     tls.measure(member.metrics());
     edge =
@@ -270,7 +275,8 @@ final class MemberRun {
   /** A removed member's directory is refused, or under discovery made blank. */
   private static DataDirectory openDirectory(Dependencies dependencies)
       throws StorageException, StartupException {
-    DataDirectory directory = DataDirectory.open(dependencies.settings().dataDir());
+    Settings settings = dependencies.settings();
+    DataDirectory directory = DataDirectory.open(settings.dataDir(), settings.walDir());
     Standing standing =
         directory.owner().map(DataDirectory.Owner::standing).orElse(Standing.MEMBER);
     if (standing != Standing.DISCARDED && standing != Standing.REMOVED) return directory;
@@ -282,7 +288,7 @@ final class MemberRun {
             /* removed= */ true);
       setAside(directory, dependencies.log());
     }
-    return DataDirectory.open(dependencies.settings().dataDir());
+    return DataDirectory.open(settings.dataDir(), settings.walDir());
   }
 
   private static void setAside(DataDirectory directory, MemberLog log) throws StorageException {

@@ -77,10 +77,11 @@ public final class Server implements AutoCloseable {
     return start(settings, machines, new TestHooks() {});
   }
 
-  public static Server start(Settings settings, MachineCatalog machines, TestHooks hooks)
+  public static Server start(Settings given, MachineCatalog machines, TestHooks hooks)
       throws StartupException {
+    var log = new MemberLog(given.name());
+    Settings settings = withinHeap(given, hooks.heap(), log);
     MachineCatalog all = MachineJars.addTo(machines, settings.machineJars());
-    var log = new MemberLog(settings.name());
     TlsSetup tls;
     try {
       tls = new TlsSetup(settings, log);
@@ -142,6 +143,14 @@ public final class Server implements AutoCloseable {
   /** Stops as a killed process does: clients lose their connections, and nobody is told. */
   public void crash() {
     end(MemberRun::crash);
+  }
+
+  private static Settings withinHeap(Settings settings, HeapShares heap, MemberLog log) {
+    if (settings.maxRequestBytes() <= heap.largestRequest()) return settings;
+    log.warn(
+        "--max-request-bytes is lowered to %d, since a request may take a sixteenth of the heap, up to 1 GiB. To take more, raise -Xmx at every member."
+            .formatted(heap.largestRequest()));
+    return settings.with("max-request-bytes", heap.largestRequest());
   }
 
   private static Optional<DiscoveryLoop> discovery(Settings settings, TlsSetup tls, MemberLog log)

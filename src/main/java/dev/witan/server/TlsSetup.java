@@ -41,6 +41,7 @@ final class TlsSetup {
   private final Settings settings;
   private final MemberLog memberLog;
   private final TlsLog log;
+  private final List<URI> clientUrls;
 
   /** The certificates in use, by the flag that names them. */
   private final Map<String, Supplier<List<X509Certificate>>> inUse = new LinkedHashMap<>();
@@ -53,9 +54,12 @@ final class TlsSetup {
     this.memberLog = memberLog;
     log = new TlsLog(memberLog::info, memberLog::warn);
     SecuritySettings security = settings.security();
-    List<URI> clientPorts =
-        Stream.concat(settings.listenClientUrls().stream(), settings.listenMetricsUrls().stream())
+    clientUrls =
+        Stream.concat(
+                settings.listenClientUrls().stream(), settings.listenClientHttpUrls().stream())
             .toList();
+    List<URI> clientPorts =
+        Stream.concat(clientUrls.stream(), settings.listenMetricsUrls().stream()).toList();
     clients =
         side("client", "--", security.clientTls(), clientPorts, settings.advertiseClientUrls());
     peers =
@@ -69,11 +73,11 @@ final class TlsSetup {
 
   /** Warns of settings that guard nothing, and once of all the ports that strangers could enter. */
   void warnOfOpenPorts() {
-    warnIfUnused("client", settings.security().clientTls(), settings.listenClientUrls());
+    warnIfUnused("client", settings.security().clientTls(), clientUrls);
     warnIfUnused("peer", settings.security().peerTls(), settings.listenPeerUrls());
     boolean peersUnchecked = settings.security().peerTls().trustedCaFile().isEmpty();
     List<URI> plain =
-        Stream.concat(settings.listenClientUrls().stream(), settings.listenPeerUrls().stream())
+        Stream.concat(clientUrls.stream(), settings.listenPeerUrls().stream())
             .filter(url -> !Address.isTls(url) && !isLoopback(url))
             .toList();
     if (!plain.isEmpty()) {

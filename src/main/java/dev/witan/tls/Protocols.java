@@ -15,6 +15,10 @@ public record Protocols(List<String> versions, List<String> suites) {
     for (String name : named) {
       // Go also knows these suites without their hash.
       String suite = Ascii.toUpperCase(name).replaceFirst("POLY1305$", "POLY1305_SHA256");
+      // Guides for etcd list suites that newer JDKs have withdrawn. Fewer suites are no less safe.
+      boolean withdrawn =
+          suite.matches("TLS_RSA_WITH_(AES|3DES|RC4)_.*|TLS_ECDHE_.*_WITH_(3DES|RC4)_.*");
+      if (!known.contains(suite) && withdrawn && named.stream().anyMatch(known::contains)) continue;
       if (!known.contains(suite))
         throw new TlsException(
             "Cannot use --cipher-suites: %s is unknown or too weak. Choose among %s."

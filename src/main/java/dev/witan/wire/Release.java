@@ -9,7 +9,7 @@ public final class Release {
       requireNonNullElse(Release.class.getPackage().getImplementationVersion(), "(unpackaged)");
 
   /** The release of etcd that clients are told, by which they choose their features. */
-  public static final String ETCD_VERSION = "3.6.0";
+  public static final String ETCD_VERSION = "3.7.0";
 
   private Release() {}
 }

@@ -144,7 +144,6 @@ class SettingsTest {
           election-timeout | 499 | at least 500ms
           election-timeout | 50001 | at most 50000ms
           election-timeout | 1s oops | not a length of time
-          max-request-bytes | 33554433 | 32MiB
           max-txn-ops | 1.5 | whole number
           auto-compaction-retention | 99999999999999 | not a length of time
           log-level | loud | debug, info
@@ -156,7 +155,6 @@ class SettingsTest {
           auth-token | jwt,sign-method=HS256,pub-key=k | priv-key is missing
           auth-token | jwt,sign-method=RS256,key=k | unknown, repeated
           auth-token | jwt,ttl=1m,ttl=2m | unknown, repeated
-          auth-token-ttl | 0 | it is zero
           bcrypt-cost | 3 | from 4 to 31
           bcrypt-cost | 32 | from 4 to 31
           cors | app.example | not an origin

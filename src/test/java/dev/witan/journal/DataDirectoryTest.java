@@ -12,6 +12,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.List;
+import java.util.Optional;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -100,10 +101,72 @@ class DataDirectoryTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"photos, not Witan's", "journal, not Witan's", "member/wal, holds etcd's data"})
+  @CsvSource({
+    "live, not Witan's",
+    "journal, not Witan's",
+    "member/wal, holds etcd's data",
+    "default/witan.identity, default does"
+  })
   void aForeignDirectoryIsRefused(String content, String message) throws Exception {
     Files.createDirectories(data.resolve(content));
     assertRefused(message);
+  }
+
+  @Test
+  void otherFilesShareTheDirectoryUntouched() throws Exception {
+    Files.writeString(data.resolve(".profile"), "umask 022");
+    Files.setPosixFilePermissions(data, PosixFilePermissions.fromString("rwxr-xr-x"));
+    var before = Folders.contents(data);
+
+    assertThatThrownBy(
+            () ->
+                RestoredDirectory.create(
+                    data,
+                    (draft, scratch, space) -> {
+                      throw new IOException("the backup is cut short");
+                    }))
+        .hasMessageContaining("cut short");
+    assertThat(Folders.contents(data)).isEqualTo(before);
+    try (var directory = DataDirectory.open(data)) {
+      directory.claim(ADA);
+      directory.erase();
+    }
+
+    assertThat(data.resolve(".profile")).hasContent("umask 022");
+    assertThat(PosixFilePermissions.toString(Files.getPosixFilePermissions(data)))
+        .isEqualTo("rwxr-xr-x");
+  }
+
+  @Test
+  void theJournalMovesToTheWalDirAndIsFoundThereWithoutTheFlag(@TempDir Path disk)
+      throws Exception {
+    try (var directory = DataDirectory.open(data)) {
+      Files.writeString(
+          Files.createDirectory(directory.journal().resolve("1")).resolve("log"), "entries");
+    }
+
+    DataDirectory.open(data, Optional.of(disk.resolve("wal"))).close();
+    DataDirectory.open(data, Optional.of(disk.resolve("wal/../wal"))).close();
+
+    assertThat(data.resolve("journal")).isEmptyDirectory();
+    assertThat(Disk.names(disk.resolve("wal"))).hasSize(1);
+    try (var directory = DataDirectory.open(data)) {
+      assertThat(directory.journal()).startsWith(disk);
+      assertThat(directory.journal().resolve("1/log")).hasContent("entries");
+    }
+
+    Files.move(disk.resolve("wal"), disk.resolve("remounted"));
+    for (Optional<Path> walDir : List.of(Optional.<Path>empty(), Optional.of(disk.resolve("wal"))))
+      assertThatThrownBy(() -> DataDirectory.open(data, walDir))
+          .hasMessageContaining("Mount that volume");
+    try (var directory = DataDirectory.open(data, Optional.of(disk.resolve("remounted")))) {
+      assertThat(directory.journal().resolve("1/log")).hasContent("entries");
+      directory.claim(ADA);
+      directory.setAside();
+    }
+    try (var blank = DataDirectory.open(data, Optional.of(disk.resolve("remounted")))) {
+      assertThat(blank.journal()).startsWith(disk).isEmptyDirectory();
+    }
   }
 
   @ParameterizedTest

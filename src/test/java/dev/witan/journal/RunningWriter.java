@@ -10,6 +10,7 @@ import dev.witan.wire.log.Proposal;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
 import java.util.Random;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicLong;
@@ -44,6 +45,7 @@ final class RunningWriter implements AutoCloseable {
     directory =
         DataDirectory.open(
             path,
+            Optional.empty(),
             at -> engine == LevelDbEngine.JAVA ? engine : LevelDbEngine.best(at),
             freeBytes::get);
     kit =

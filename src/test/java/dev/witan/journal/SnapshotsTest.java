@@ -11,6 +11,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.Optional;
 import java.util.Random;
 import java.util.concurrent.atomic.AtomicLong;
 import org.junit.jupiter.api.AfterEach;
@@ -33,7 +34,8 @@ class SnapshotsTest {
   @BeforeEach
   void open() throws Exception {
     new Random(1).nextBytes(state);
-    directory = DataDirectory.open(data, at -> LevelDbEngine.JAVA, freeBytes::get);
+    directory =
+        DataDirectory.open(data, Optional.empty(), at -> LevelDbEngine.JAVA, freeBytes::get);
     snapshots = directory.snapshots();
     folder = data.resolve("snapshots");
   }

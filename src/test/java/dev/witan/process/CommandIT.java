@@ -31,7 +31,10 @@ import org.junit.jupiter.api.io.TempDir;
 /** What someone who runs the jar sees: its messages, exit statuses and ports. */
 @Tag("slow")
 class CommandIT {
-  @RegisterExtension static final ProcessCluster cluster = ProcessCluster.start(1);
+  @RegisterExtension
+  static final ProcessCluster cluster =
+      ProcessCluster.start(1, "--warning-apply-duration=0", "--warning-unary-request-duration=0");
+
   private static final Member member = cluster.members().get(0);
 
   @TempDir Path temp;
@@ -84,9 +87,9 @@ class CommandIT {
   @Test
   void aForeignDirectoryIsOneMessageAndStaysAsItWas() throws IOException {
     Path foreign = Files.createDirectory(temp.resolve("foreign"));
-    Files.writeString(foreign.resolve("notes.txt"), "mine");
-    assertOneMessage(serve("--data-dir=foreign"), 1, "not Witan's", "notes.txt");
-    assertThat(foreign.toFile().list()).containsExactly("notes.txt");
+    Files.writeString(foreign.resolve("journal"), "mine");
+    assertOneMessage(serve("--data-dir=foreign"), 1, "not Witan's", "journal");
+    assertThat(foreign.toFile().list()).containsExactly("journal");
   }
 
   @Test
@@ -104,7 +107,6 @@ class CommandIT {
     assertThat(run.err()).contains(member.endpoint());
     assertThat(run.err().lines())
         .hasSizeBetween(2, 8)
-        .filteredOn(line -> !line.contains("WARN  The quota is lowered"))
         .allMatch(line -> line.matches("\\S+Z INFO .*"));
 
     assertOneMessage(

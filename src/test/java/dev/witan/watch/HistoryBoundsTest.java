@@ -38,7 +38,7 @@ class HistoryBoundsTest {
     for (int round = 0; round < 10; round++) {
       var batch = new ArrayList<>(Collections.nCopies(2000, committed(put)));
       batch.add(committed(Keys.compaction(machine.applied().view().revision() + 2000)));
-      machine.apply(batch, answer -> {}, (command, view) -> {});
+      machine.apply(batch, answer -> {}, (command, view) -> {}, command -> {});
       if (round == 0) oneRound = machine.applied().view().bytes();
     }
     assertThat(machine.applied().view().bytes()).isLessThan(2 * oneRound);

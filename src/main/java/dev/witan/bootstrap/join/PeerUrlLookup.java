@@ -33,7 +33,7 @@ record PeerUrlLookup(Tls clients, Duration timeout) {
     var probe = new HttpRequester(clientUrl, HttpMethod.GET, "/witan/v1/members/list", "");
     if (probe.send(clients, timeout).status() == HTTP_NOT_FOUND)
       throw new UnexpectedServerException(
-          "what answers is not Witan. If it is etcd, which no member can join, move over with 'witan snapshot restore'");
+          "what answers is not Witan, or serves no JSON there. If it is Witan, give a peer URL. If it is etcd, which no member can join, move over with 'witan snapshot restore'");
     HttpRequester.Answer response =
         new HttpRequester(clientUrl, HttpMethod.POST, "/v3/cluster/member/list", "{}")
             .send(clients, timeout);

@@ -1,14 +1,12 @@
 package dev.witan.cli.server;
 
-import static dev.witan.cli.server.EtcdFlagPolicy.FALSE;
-import static dev.witan.cli.server.EtcdFlagPolicy.TRUE;
-
 import com.google.common.base.Splitter;
 import com.google.common.collect.ImmutableMap;
 import dev.witan.cli.server.EtcdFlagPolicy.Alias;
 import dev.witan.cli.server.EtcdFlagPolicy.Gates;
 import dev.witan.cli.server.EtcdFlagPolicy.Ignored;
 import dev.witan.cli.server.EtcdFlagPolicy.Refused;
+import dev.witan.cli.server.EtcdFlagPolicy.Switch;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -16,7 +14,7 @@ import java.util.stream.Stream;
 import picocli.CommandLine.Model.OptionSpec;
 
 /**
- * A flag of etcd 3.4 to 3.6 that is no setting here.
+ * A flag of etcd 3.4 to 3.7 that is no setting here.
  *
  * @param bare whether it may stand without a value, which then is true
  */
@@ -30,45 +28,34 @@ record EtcdFlag(String key, boolean bare, EtcdFlagPolicy policy) {
   private static final EtcdFlagPolicy CHECKPOINTS =
       new Ignored("the time left on leases is always saved.");
   private static final EtcdFlagPolicy OWN_ADDRESS =
-      new Refused(
-          FALSE,
-          "the system picks the address from which peers are dialled. Set that by a route, and leave this out.");
+      new Ignored(
+          "the system picks the address from which peers are dialled, and no peer checks it.");
+  private static final EtcdFlagPolicy LEASES_FIRST =
+      new Ignored("the upkeep of leases never waits behind clients' writes.");
+  private static final EtcdFlagPolicy ALL_GATES = new Ignored("no gate changes anything here.");
 
   /** In each list of names, a final ? marks a flag that may stand without a value. */
   static final List<EtcdFlag> ALL =
       Stream.of(
               experimental(
                   "corrupt-check-time max-learners snapshot-catchup-entries"
-                      + " watch-progress-notify-interval"),
+                      + " watch-progress-notify-interval warning-apply-duration"
+                      + " warning-unary-request-duration"),
+              each("log-output", new Alias("log-outputs")),
+              each("debug?", new Switch("log-level", "debug")),
               each("experimental-snapshot-catch-up-entries", new Alias("snapshot-catchup-entries")),
               each("feature-gates", new Gates()),
               each("experimental-set-member-localaddr?", OWN_ADDRESS),
-              refused(
-                  "wal-dir",
-                  List.of(),
-                  "the log would not be on that disk, since all data is kept in --data-dir. Put that directory there, and leave this out."),
-              refused(
-                  "listen-client-http-urls",
-                  List.of(),
-                  "every client URL serves both gRPC and HTTP. Add these to --listen-client-urls, or to --listen-metrics-urls for metrics and health alone."),
-              refused(
-                  "enable-grpc-gateway?",
-                  TRUE,
-                  "the JSON API cannot be turned off. It obeys the same TLS, users and roles as gRPC. Leave this out."),
               ignored(
                   "enable-v2? experimental-enable-v2v3",
                   "there is no v2 API, so its clients will fail. Move them to v3."),
               refused(
                   "proxy",
-                  List.of("off"),
                   "this process would be a member with data of its own, since there is no v2 proxy. Give clients the members' URLs."),
               refused(
-                  "discovery-srv discovery-token",
-                  List.of(),
-                  "etcd's discovery is not supported, so this member would found a cluster alone. Use --initial-cluster, --join or --discovery=dns."),
-              refused(
-                  "config", List.of(), "etcd ignores it, and reads no file. Use --config-file."),
-              refused("v? vv?", List.of(), "etcd ignores it. Use --log-level=debug, or --version."),
+                  "discovery-token",
+                  "etcd's discovery service is not supported, so this member would found a cluster alone. Use --initial-cluster, --join, --discovery-srv or --discovery=dns."),
+              ignored("config", "etcd ignores it too, and reads no file. Use --config-file."),
               ignored(
                   "max-snapshots max-wals", "files are deleted once a newer snapshot covers them."),
               each(
@@ -105,13 +92,9 @@ record EtcdFlag(String key, boolean bare, EtcdFlagPolicy policy) {
                       "the address from which a peer dials is never matched with its certificate.")),
               ignored("self-signed-cert-validity", "--auto-tls makes a certificate at each start."),
               ignored(
-                  "logger log-format log-outputs log-output log-package-levels debug?"
-                      + " enable-log-rotation? log-rotation-config-json",
-                  "the log is text on standard error, as detailed as --log-level says."),
+                  "log-package-levels disable-log-sampling?",
+                  "the log is as detailed as --log-level says."),
               ignored("metrics", "/metrics always has every metric."),
-              graduated(
-                  "warning-apply-duration warning-unary-request-duration",
-                  new Ignored("slow calls show in /metrics, and not in the log.")),
               ignored("enable-pprof?", "pprof is for Go. Use Java Flight Recorder."),
               graduated(
                   "enable-distributed-tracing? distributed-tracing-address"
@@ -125,32 +108,34 @@ record EtcdFlag(String key, boolean bare, EtcdFlagPolicy policy) {
                       + " proxy-write-timeout proxy-read-timeout",
                   "there is no v2 API or proxy."),
               ignored(
-                  "discovery-fallback discovery-proxy discovery-srv-name discovery-dial-timeout"
+                  "discovery-fallback discovery-proxy discovery-dial-timeout"
                       + " discovery-request-timeout discovery-keepalive-time"
                       + " discovery-keepalive-timeout discovery-insecure-transport?"
                       + " discovery-insecure-skip-tls-verify? discovery-cert discovery-key"
                       + " discovery-cacert discovery-user discovery-password",
-                  "etcd's discovery is not in use."),
+                  "etcd's discovery service is not in use."),
               ignored(
                   "cluster-active-size? cluster-remove-delay? cluster-sync-interval? force?"
                       + " max-result-buffer? max-retry-attempts? peer-heartbeat-interval?"
-                      + " peer-election-timeout? retry-interval? snapshot?",
+                      + " peer-election-timeout? retry-interval? snapshot? v? vv?",
                   "etcd ignores it too."))
           .flatMap(flags -> flags)
           .toList();
 
   static final Map<String, EtcdFlagPolicy> GATES =
-      ImmutableMap.of(
-          "InitialCorruptCheck", CHECKS_AT_START,
-          "CompactHashCheck", CHECKS_BY_TIME,
-          "LeaseCheckpoint", CHECKPOINTS,
-          "LeaseCheckpointPersist", CHECKPOINTS,
-          "StopGRPCServiceOnDefrag", NO_BACKEND,
-          "TxnModeWriteWithSharedBuffer", NO_BACKEND,
-          "AllBeta", NO_BACKEND,
-          "SetMemberLocalAddr", OWN_ADDRESS,
-          "AllAlpha",
-              new Refused(FALSE, "it turns on SetMemberLocalAddr. Name the gates one by one."));
+      ImmutableMap.<String, EtcdFlagPolicy>builder()
+          .put("InitialCorruptCheck", CHECKS_AT_START)
+          .put("CompactHashCheck", CHECKS_BY_TIME)
+          .put("LeaseCheckpoint", CHECKPOINTS)
+          .put("LeaseCheckpointPersist", CHECKPOINTS)
+          .put("StopGRPCServiceOnDefrag", NO_BACKEND)
+          .put("TxnModeWriteWithSharedBuffer", NO_BACKEND)
+          .put("SetMemberLocalAddr", OWN_ADDRESS)
+          .put("FastLeaseKeepAlive", LEASES_FIRST)
+          .put("PriorityRequest", LEASES_FIRST)
+          .put("AllAlpha", ALL_GATES)
+          .put("AllBeta", ALL_GATES)
+          .buildOrThrow();
 
   static Optional<EtcdFlag> named(String key) {
     return ALL.stream().filter(flag -> flag.key.equals(key)).findAny();
@@ -164,8 +149,8 @@ record EtcdFlag(String key, boolean bare, EtcdFlagPolicy policy) {
     return each(names, new Ignored(reason));
   }
 
-  private static Stream<EtcdFlag> refused(String names, List<String> harmless, String why) {
-    return each(names, new Refused(harmless, why));
+  private static Stream<EtcdFlag> refused(String names, String why) {
+    return each(names, new Refused(why));
   }
 
   /** Flags that etcd has both with and without "experimental-". */

@@ -5,6 +5,7 @@ import dev.witan.cli.shell.UsageException;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A value that a user gave for a setting or for one of etcd's flags.
@@ -29,6 +30,14 @@ record GivenSetting(String key, String value, String origin) {
                 .formatted(earlier.origin, given.origin));
       }
     }
+    // As in etcd, a switch wins over the setting that it stands for.
+    for (GivenSetting given : source) {
+      if (given.policy() instanceof EtcdFlagPolicy.Switch on
+          && !EtcdFlagPolicy.isOff(given.value)) {
+        values.remove(given.key);
+        values.put(on.key(), new GivenSetting(on.key(), on.value(), given.origin));
+      }
+    }
     return values;
   }
 
@@ -36,9 +45,11 @@ record GivenSetting(String key, String value, String origin) {
     return new UsageException("Cannot use %s: %s".formatted(origin, causeAndRemedy));
   }
 
+  private @Nullable EtcdFlagPolicy policy() {
+    return EtcdFlag.named(key).map(EtcdFlag::policy).orElse(null);
+  }
+
   private GivenSetting withoutAlias() {
-    return EtcdFlag.named(key).map(EtcdFlag::policy).orElse(null) instanceof Alias alias
-        ? new GivenSetting(alias.key(), value, origin)
-        : this;
+    return policy() instanceof Alias alias ? new GivenSetting(alias.key(), value, origin) : this;
   }
 }

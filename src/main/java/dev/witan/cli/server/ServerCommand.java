@@ -83,7 +83,7 @@ public final class ServerCommand {
   public static int server(ParseResult parsed) {
     Settings settings = settings(parsed, false);
     bypassedData(settings).ifPresent(LoggerFactory.getLogger(ServerCommand.class)::warn);
-    return RunningMembers.run(List.of(settings), () -> {});
+    return RunningMembers.run(List.of(settings), Systemd::notifyReady);
   }
 
   /** etcd's command, run where etcd ran, would otherwise seem to have lost the data. */
@@ -100,7 +100,7 @@ public final class ServerCommand {
   private static Settings settings(ParseResult parsed, boolean nameMembers) {
     SettingSources.Reading reading =
         new SettingSources(System.getenv(), System.getProperties()).read(parsed);
-    Logging.start(reading.settings().logLevel(), nameMembers);
+    Logging.start(reading.settings().logging(), nameMembers);
     Logger log = LoggerFactory.getLogger(ServerCommand.class);
     reading.notes().forEach(log::info);
     reading.warnings().forEach(log::warn);

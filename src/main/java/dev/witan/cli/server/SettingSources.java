@@ -45,7 +45,8 @@ record SettingSources(Map<String, String> environment, Properties properties) {
     Map<String, GivenSetting> values = layered(arguments, warnings);
     List<String> notes = UnsupportedEtcdFlags.judge(values.values());
     unknownVariables().ifPresent(warnings::add);
-    return new Reading(settings(values), notes, warnings);
+    return new Reading(
+        SrvFounders.addTo(settings(values), properties, warnings::add), notes, warnings);
   }
 
   private Map<String, GivenSetting> layered(ParseResult arguments, List<String> warnings) {
@@ -60,7 +61,7 @@ record SettingSources(Map<String, String> environment, Properties properties) {
       values.putAll(etcdVariables);
     } else {
       // Variables that etcd has ignored for years beside its file must not come to life here.
-      values.putAll(GivenSetting.byKey(YamlFile.read(file)));
+      values.putAll(GivenSetting.byKey(YamlFile.read(file, warnings::add)));
       if (values.isEmpty()) warnings.add(file.value() + " sets nothing. Check that it is whole.");
       if (!etcdVariables.isEmpty())
         warnings.add(
@@ -83,6 +84,11 @@ record SettingSources(Map<String, String> environment, Properties properties) {
     for (Flag flag : Flag.ALL) {
       GivenSetting given = values.get(flag.key());
       if (given == null) continue;
+      // An empty flag, as from a script's unset variable, takes back what other sources gave.
+      if (given.value().isEmpty()) {
+        config = config.withoutPath("witan." + flag.key());
+        continue;
+      }
       // The origin lets an error name the setting as the user spelled it.
       config =
           ConfigValueFactory.fromAnyRef(given.value(), given.origin())

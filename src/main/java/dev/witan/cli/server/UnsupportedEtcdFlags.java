@@ -36,8 +36,11 @@ final class UnsupportedEtcdFlags {
     if (policy instanceof Ignored ignored) {
       ignore(given, ignored.reason());
     } else if (policy instanceof Refused refused) {
-      if (!refused.allows(given.value())) throw given.refused(refused.causeAndRemedy());
+      if (!EtcdFlagPolicy.isOff(given.value())) throw given.refused(refused.causeAndRemedy());
       ignore(given, "that value is how Witan always works.");
+    } else if (policy instanceof EtcdFlagPolicy.Switch) {
+      // One that is on has become its setting.
+      ignore(given, "it is off.");
     } else if (policy instanceof Gates) {
       for (String gate : Splitter.on(',').trimResults().omitEmptyStrings().split(given.value()))
         judgeGate(given, gate);
@@ -51,7 +54,7 @@ final class UnsupportedEtcdFlags {
     EtcdFlagPolicy policy = EtcdFlag.GATES.get(parts.get(0));
     if (policy == null) {
       throw list.refused(
-          "%s is no gate of etcd 3.6, so what it asks for is not known. Leave it out, or use one of: %s."
+          "%s is no gate of etcd 3.7, so what it asks for is not known. Leave it out, or use one of: %s."
               .formatted(parts.get(0), String.join(", ", EtcdFlag.GATES.keySet())));
     }
     if (parts.size() < 2)

@@ -3,6 +3,7 @@ package dev.witan.cli.server;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
+import com.google.common.base.Ascii;
 import dev.witan.cli.shell.Syntax;
 import dev.witan.cli.shell.UsageException;
 import java.io.ByteArrayInputStream;
@@ -11,11 +12,14 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
+import java.util.function.Consumer;
 import org.yaml.snakeyaml.LoaderOptions;
 import org.yaml.snakeyaml.Yaml;
 import org.yaml.snakeyaml.error.MarkedYAMLException;
 import org.yaml.snakeyaml.error.YAMLException;
+import org.yaml.snakeyaml.nodes.CollectionNode;
 import org.yaml.snakeyaml.nodes.MappingNode;
 import org.yaml.snakeyaml.nodes.Node;
 import org.yaml.snakeyaml.nodes.NodeTuple;
@@ -58,18 +62,23 @@ final class YamlFile {
           "grpc-keepalive-interval",
           "grpc-keepalive-timeout",
           "watch-progress-notify-interval",
-          "corrupt-check-time");
+          "corrupt-check-time",
+          "warning-apply-duration",
+          "warning-unary-request-duration");
 
   private final String path;
   private final List<GivenSetting> values = new ArrayList<>();
 
-  private YamlFile(String path) {
+  private final Consumer<String> warnings;
+
+  private YamlFile(String path, Consumer<String> warnings) {
     this.path = path;
+    this.warnings = warnings;
   }
 
   /** The values that are not empty. {@code file} holds the path. */
-  static List<GivenSetting> read(GivenSetting file) {
-    var yaml = new YamlFile(file.value());
+  static List<GivenSetting> read(GivenSetting file, Consumer<String> warnings) {
+    var yaml = new YamlFile(file.value(), warnings);
     yaml.parse(bytes(file));
     return yaml.values;
   }
@@ -108,33 +117,58 @@ final class YamlFile {
   }
 
   private void readEntry(NodeTuple entry) {
-    String key = text(entry.getKeyNode(), "a key");
+    String key = keyOf(entry);
     Node value = entry.getValueNode();
     List<String> inner = SECTIONS.get(key);
     if (inner != null) {
       for (NodeTuple nested : entries(value, key)) {
-        String name = text(nested.getKeyNode(), "a key");
-        if (!inner.contains(name)) {
-          throw wrong(
-              nested.getKeyNode(),
-              "%s has no key %s. Use one of: %s.".formatted(key, name, String.join(", ", inner)));
-        }
-        add(flagOf(key, name), key + "." + name, nested);
+        String name = keyOf(nested);
+        if (inner.contains(name)) add(flagOf(key, name), key + "." + name, nested);
+        else passOver(nested, key + "." + name, inner);
       }
     } else if (key.equals("discovery-config")) {
-      if (!entries(value, key).isEmpty())
+      if (entries(value, key).stream()
+          .anyMatch(nested -> keyOf(nested).equals("token") && !isOff(nested.getValueNode())))
         values.add(new GivenSetting("discovery-token", key, origin(key, entry)));
     } else if (Flag.KEYS.contains(key)) {
       add(key, key, entry);
     } else {
       List<String> known = new ArrayList<>(Flag.KEYS);
       known.addAll(SECTIONS.keySet());
-      String remedy =
-          Syntax.nearest(key, known, 3)
-              .map("Did you mean %s?"::formatted)
-              .orElse("Correct it, or leave it out.");
-      throw wrong(entry.getKeyNode(), "%s is no setting. %s".formatted(key, remedy));
+      passOver(entry, key, known);
     }
+  }
+
+  /** etcd matches keys in any letter case. */
+  private String keyOf(NodeTuple entry) {
+    return Ascii.toLowerCase(text(entry.getKeyNode(), "a key"));
+  }
+
+  /**
+   * etcd skips the keys that it does not know, so files that have run for years hold some. Only a
+   * value that was plainly meant for a setting is an error.
+   */
+  private void passOver(NodeTuple entry, String spelled, List<String> known) {
+    if (isOff(entry.getValueNode())) return;
+    String key = keyOf(entry);
+    Optional<String> meant = Syntax.nearest(key.replace('_', '-'), known, 2);
+    if (meant.isPresent())
+      throw wrong(
+          entry.getKeyNode(), "%s is no setting. Did you mean %s?".formatted(spelled, meant.get()));
+    String hint =
+        known.stream()
+            .filter(name -> key.endsWith(name) || name.endsWith(key))
+            .findFirst()
+            .map(" Did you mean %s?"::formatted)
+            .orElse("");
+    warnings.accept(
+        "Ignoring %s, as etcd does: no such setting.%s".formatted(origin(spelled, entry), hint));
+  }
+
+  private static boolean isOff(Node node) {
+    if (node instanceof CollectionNode<?> many) return many.getValue().isEmpty();
+    return node.getTag().equals(Tag.NULL)
+        || (node instanceof ScalarNode scalar && EtcdFlagPolicy.isOff(scalar.getValue().strip()));
   }
 
   private static String flagOf(String section, String key) {

@@ -36,7 +36,7 @@ public final class ClientConnection {
   public final Budget.Account unread;
   public final UnsentBytes unsent;
 
-  private final String remote;
+  public final String remote;
   private final boolean forProbesOnly;
   private final CompletableFuture<Void> ended = new CompletableFuture<>();
   private final SharedKillSwitch open = KillSwitches.shared("connection");

@@ -26,6 +26,8 @@ final class CallMetrics {
     /** The time of a stream, or of a wait for a lock, is no latency. */
     private final boolean charted;
 
+    private final DistributionDataPoint successSeconds;
+
     private Meter(Method<?> method) {
       String type =
           method.handler() instanceof Method.BidiStream
@@ -36,6 +38,7 @@ final class CallMetrics {
       successes = handled.labelValues(ObjectArrays.concat(labels, "OK"));
       durations = seconds.labelValues(labels);
       charted = method.handler() instanceof Method.Unary;
+      successSeconds = charted ? requestSeconds.labelValues(labels[2], "true") : durations;
     }
 
     void started() {
@@ -46,7 +49,10 @@ final class CallMetrics {
       (code == Code.OK ? successes : handled.labelValues(ObjectArrays.concat(labels, goName(code))))
           .inc();
       durations.observe(elapsedNanos / 1e9);
-      if (charted) traffic.ended(code == Code.OK, elapsedNanos);
+      if (!charted) return;
+      traffic.ended(code == Code.OK, elapsedNanos);
+      (code == Code.OK ? successSeconds : requestSeconds.labelValues(labels[2], "false"))
+          .observe(elapsedNanos / 1e9);
     }
   }
 
@@ -56,6 +62,7 @@ final class CallMetrics {
   private final Counter started;
   private final Counter handled;
   private final Histogram seconds;
+  private final Histogram requestSeconds;
   private final Map<String, Meter> meters = new ConcurrentHashMap<>();
 
   CallMetrics(PrometheusRegistry registry, RecentTraffic traffic) {
@@ -73,12 +80,15 @@ final class CallMetrics {
             .labelNames(ObjectArrays.concat(LABELS, "grpc_code"))
             .register(registry);
     seconds =
-        Histogram.builder()
-            .name("grpc_server_handling_seconds")
-            .help("From a call's start to its end.")
-            .labelNames(LABELS)
-            .classicOnly()
-            .withoutExemplars()
+        histogram("grpc_server_handling_seconds", "From a call's start to its end.", LABELS)
+            .register(registry);
+    requestSeconds =
+        histogram(
+                "etcd_server_request_duration_seconds",
+                "The same of unary calls, under etcd's own name.",
+                "type",
+                "success")
+            .classicExponentialUpperBounds(0.001, 2, 14)
             .register(registry);
   }
 
@@ -91,6 +101,15 @@ final class CallMetrics {
     return code == Code.CANCELLED
         ? "Canceled"
         : CaseFormat.UPPER_UNDERSCORE.to(CaseFormat.UPPER_CAMEL, code.name());
+  }
+
+  private static Histogram.Builder histogram(String name, String help, String... labels) {
+    return Histogram.builder()
+        .name(name)
+        .help(help)
+        .labelNames(labels)
+        .classicOnly()
+        .withoutExemplars();
   }
 
   private static Counter.Builder counter(String name, String help) {

@@ -13,6 +13,7 @@ import dev.witan.edge.method.AnswerReader;
 import dev.witan.edge.method.FairExecutor;
 import dev.witan.edge.method.Method;
 import dev.witan.member.local.LocalMember;
+import dev.witan.member.observe.SlowCalls;
 import dev.witan.member.replica.MemberErrors;
 import dev.witan.wire.Result;
 import dev.witan.wire.Stages;
@@ -34,6 +35,7 @@ public final class Calls {
   private final Bounds bounds;
   private final CallMetrics metrics;
   private final StreamCalls streams;
+  private final SlowCalls slow;
 
   public Calls(
       ActorSystem<?> system,
@@ -41,7 +43,9 @@ public final class Calls {
       Duration requestTimeout,
       FairExecutor bulk,
       Bounds bounds,
-      RecentTraffic traffic) {
+      RecentTraffic traffic,
+      SlowCalls slow) {
+    this.slow = slow;
     this.member = member;
 
     this.requestTimeout = requestTimeout;
@@ -114,8 +118,23 @@ public final class Calls {
         Stages.then(
             Stages.then(BodyCollector.read(body, call), bytes -> decode(bytes, method, call)),
             request -> bounds.admission().admit(method, request, call, call.timeLeft()));
-    return Stages.then(admitted, request -> unary.handle(request, call))
-        .thenCompose(result -> unaryAnswers.respond(method, result, call));
+    return admitted.thenCompose(
+        request ->
+            request.fold(
+                valid -> answer(method, unary, valid, call),
+                refusal -> unaryAnswers.respond(method, Result.failed(refusal), call)));
+  }
+
+  private <Q extends Message> CompletionStage<Response> answer(
+      Method<Q> method, Method.Unary<Q> unary, Q request, HttpCall call) {
+    return unary
+        .handle(request, call)
+        .thenCompose(result -> unaryAnswers.respond(method, result, call))
+        .thenApply(
+            response -> {
+              slow.answered(method.name(), request, call.connection().remote, call.elapsedNanos());
+              return response;
+            });
   }
 
   private <Q extends Message> CompletionStage<Result<Q>> decode(

@@ -38,7 +38,8 @@ public final class Router {
   private final Map<String, Page> pages = new HashMap<>();
 
   public Router(
-      List<Method<?>> methods,
+      List<Method<?>> grpcMethods,
+      List<Method<?>> jsonMethods,
       List<Page> pages,
       Calls calls,
       BrowserGuard browsers,
@@ -49,8 +50,8 @@ public final class Router {
     grpc = new GrpcEncoding(Limits.maxMessageBytes(maxRequestBytes));
     detailedGrpc = new GrpcEncoding(grpc);
     json = new JsonEncoding(Limits.maxMessageBytes(maxRequestBytes));
-    for (Method<?> method : methods) {
-      byName.put("/" + method.name(), method);
+    for (Method<?> method : grpcMethods) byName.put("/" + method.name(), method);
+    for (Method<?> method : jsonMethods) {
       for (String route : method.routes()) {
         byRoute.put(route, method);
         byRoute.put(route.replace("/v3/", "/v3beta/"), method);

@@ -86,14 +86,9 @@ public final class AuthService {
             AuthDisableRequest.getDefaultInstance(),
             AuthDisableResponse.getDefaultInstance(),
             (change, request) -> change.setEnabled(false)),
-        read(
-            "status",
-            AuthStatusRequest.getDefaultInstance(),
-            (access, request) ->
-                Result.ok(
-                    AuthStatusResponse.newBuilder()
-                        .setEnabled(access.isEnabled())
-                        .setAuthRevision(access.revision()))),
+        // As in etcd 3.7, a client may ask whether it has to log in.
+        method("status", AuthStatusRequest.getDefaultInstance(), this::status)
+            .allowing(AccessRule.OPEN),
         method("user/add", AuthUserAddRequest.getDefaultInstance(), this::addUser),
         method(
             "user/changepw",
@@ -218,6 +213,17 @@ public final class AuthService {
                         answer
                             .apply(view.access(), request)
                             .map(response -> withHeader(response, view.revision())))));
+  }
+
+  private CompletionStage<Result<Message>> status(AuthStatusRequest request, CallContext call) {
+    return Stages.map(
+        member.linearizableView(call.timeLeft()),
+        view ->
+            withHeader(
+                AuthStatusResponse.newBuilder()
+                    .setEnabled(view.access().isEnabled())
+                    .setAuthRevision(view.access().revision()),
+                view.revision()));
   }
 
   private CompletionStage<Result<Message>> write(

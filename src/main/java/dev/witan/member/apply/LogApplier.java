@@ -53,11 +53,13 @@ public final class LogApplier {
    * their writes.
    *
    * @param observer is shown the state just before each compaction, hash check and hash report
+   * @param done is told of each command once it is applied
    */
   public void apply(
       List<Committed<Answer>> batch,
       Consumer<Runnable> answers,
-      BiConsumer<Command, StoreView> observer) {
+      BiConsumer<Command, StoreView> observer,
+      Consumer<Command> done) {
     Configuration configuration = applied.configuration();
     replyBytes = 0;
     // A replay takes none of them.
@@ -82,6 +84,7 @@ public final class LogApplier {
       else answers.accept(handOver(withinBound(command, store.apply(command)), caller));
       // A member that is catching up always has entries queued ahead of its next sweep.
       store.keepPace();
+      done.accept(command);
     }
     Entry last = batch.get(batch.size() - 1).entry();
     var position = Position.newBuilder().setIndex(last.getIndex()).setTerm(last.getTerm()).build();

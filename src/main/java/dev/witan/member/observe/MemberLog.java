@@ -33,7 +33,7 @@ public record MemberLog(String member) {
     };
   }
 
-  private void marked(Runnable line) {
+  void marked(Runnable line) {
     try (var unused = MDC.putCloseable("member", member)) {
       line.run();
     }

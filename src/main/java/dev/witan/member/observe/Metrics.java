@@ -36,6 +36,10 @@ public final class Metrics {
       counter(
           "etcd_server_proposals_failed_total",
           "Writes that timed out or were refused as overload.");
+  public final Counter slowApplies =
+      counter(
+          "etcd_server_slow_apply_total",
+          "Entries that took longer to apply than --warning-apply-duration.");
   public final CompactionMetrics compaction = new CompactionMetrics(this);
   public final LongAdder pendingProposals = new LongAdder();
   public final Histogram syncSeconds =

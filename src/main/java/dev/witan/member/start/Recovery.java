@@ -95,7 +95,8 @@ public final class Recovery {
         applier.apply(
             Lists.transform(batch, entry -> new Committed<Answer>(entry, null)),
             Runnable::run,
-            (command, view) -> {});
+            (command, view) -> {},
+            command -> {});
         applier.sweep();
         applier.collect();
       } catch (UnknownEntryException | EngineException e) {

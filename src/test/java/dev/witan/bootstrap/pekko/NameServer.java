@@ -3,6 +3,7 @@ package dev.witan.bootstrap.pekko;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
 import com.google.common.base.Splitter;
+import com.google.common.net.HostAndPort;
 import com.google.common.net.InetAddresses;
 import com.typesafe.config.Config;
 import com.typesafe.config.ConfigFactory;
@@ -14,23 +15,34 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.IntFunction;
 
 /** A name server on loopback, with A and SRV records that last an hour but change at will. */
-final class NameServer implements AutoCloseable {
+public final class NameServer implements AutoCloseable {
   private static final short A = 1;
   private static final short SRV = 33;
   private static final int HEADER_BYTES = 12;
 
   private final DatagramSocket socket = new DatagramSocket(0, InetAddresses.forString("127.0.0.1"));
   private final Map<String, List<Integer>> places = new ConcurrentHashMap<>();
-  private final int servicePort;
+
+  private final IntFunction<HostAndPort> targets;
 
   NameServer(int servicePort) throws IOException {
-    this.servicePort = servicePort;
+    this(place -> HostAndPort.fromParts(host(place), servicePort));
+  }
+
+  /** The function gives what the SRV record of each place leads to. */
+  public NameServer(IntFunction<HostAndPort> targets) throws IOException {
+    this.targets = targets;
     new Thread(this::serve, "name-server").start();
   }
 
-  void list(String name, Integer... listed) {
+  public int port() {
+    return socket.getLocalPort();
+  }
+
+  public void list(String name, Integer... listed) {
     places.put(name, List.of(listed));
   }
 
@@ -88,7 +100,9 @@ final class NameServer implements AutoCloseable {
   }
 
   private ByteBuffer service(int place) {
-    return putName(ByteBuffer.allocate(64).putInt(0).putShort((short) servicePort), host(place))
+    HostAndPort target = targets.apply(place);
+    return putName(
+            ByteBuffer.allocate(64).putInt(0).putShort((short) target.getPort()), target.getHost())
         .flip();
   }
 

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_16;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.witan.api.LogSettings;
 import dev.witan.api.Retention;
 import dev.witan.api.Settings;
 import dev.witan.api.TlsSettings;
@@ -94,13 +95,13 @@ class EtcdSettingsTest {
           TLS_ECDHE_RSA_WITH_AES_256_GCM_SHA384
         ]
         log-level: debug
+        logger: zap
+        log-outputs: [stderr]
         # From here on nothing has an effect.
         tls-max-version: 'TLS1.3'
         self-signed-cert-validity: 1
         max-snapshots: 5
         max-wals: 5
-        logger: zap
-        log-outputs: [stderr]
         debug: false
         enable-pprof: true
         enable-v2: true
@@ -126,6 +127,7 @@ class EtcdSettingsTest {
     assertThat(settings.snapshotCount()).hasValue(10_000);
     assertThat(settings.security().peerTls().hasCertificate()).isFalse();
     assertThat(reading.warnings()).isEmpty();
+    assertThat(settings.logging().format()).isEqualTo(LogSettings.Format.JSON);
     assertThat(reading.notes()).hasSize(8);
   }
 
@@ -175,15 +177,71 @@ class EtcdSettingsTest {
           name: !vault a                                | FILE, line 1: name has the tag !vault
           name: !!java.io.File a                        | Cannot parse FILE, line 1: Global tag is not allowed
           grpc-keepalive-timeout: 20                    | counts nanoseconds, so 20 is under a millisecond
-          peer-transport-security:;  ca-file: a         | FILE, line 2: peer-transport-security has no key ca-file
+          peer-transport-security:;  key_file: a        | line 2: peer-transport-security.key_file is no setting. Did you mean key-file?
           peer-transport-security:;  auto-tls: maybe    | for peer-transport-security.auto-tls (FILE, line 2)
-          discovery-config:;  token: a                  | discovery-config (FILE, line 1): etcd's discovery is not
+          discovery-config:;  token: a                  | discovery-config (FILE, line 1): etcd's discovery service is not
           """)
   void aMistakeInAFileGetsItsLineCauseAndRemedy(String lines, String message) throws IOException {
     String flag = file(lines.replace(';', '\n'));
 
     assertThatThrownBy(() -> read(flag))
         .hasMessageContaining(message.replace("FILE", temp.resolve("etcd.yaml").toString()));
+  }
+
+  @Test
+  void keysThatEtcdSkipsAreSkippedAndNamedIfTheyAskForSomething() throws IOException {
+    SettingSources.Reading reading =
+        read(
+            file(
+                """
+                Name: north
+                discovery-config: {token: "", dial-timeout: 2000000000}
+                grpc-additional-server-options: []
+                data-dri:
+                client-transport-security:
+                  ca-file:
+                peer-transport-security:
+                  ca-file: /pki/ca.crt
+                  peer-client-cert-auth: false
+                """));
+
+    assertThat(reading.settings().name()).isEqualTo("north");
+    assertThat(reading.settings().security().peerTls().trustedCaFile()).isEmpty();
+    assertThat(reading.warnings())
+        .singleElement()
+        .asString()
+        .contains("peer-transport-security.ca-file", "line 8", "Did you mean trusted-ca-file?");
+  }
+
+  @Test
+  void aValueCountsByWhatItMeans() {
+    Settings settings =
+        read(
+                "--quota-backend-bytes=8.589934592e+09",
+                "--max-request-bytes=104857600",
+                "--snapshot-count=10_000",
+                "--max-txn-ops=0x100",
+                "--auto-compaction-mode=revision",
+                "--auto-compaction-retention=0s",
+                "--tls-min-version=",
+                "--auth-token-ttl=0",
+                "--bcrypt-cost=0",
+                "--proxy=OFF",
+                "--log-level=warn",
+                "--debug",
+                "--log-output=default,STDOUT,/var/log/etcd.log",
+                "--feature-gates=FastLeaseKeepAlive=true,PriorityRequest=true,AllAlpha=true")
+            .settings();
+
+    assertThat(settings.quotaBackendBytes()).isEqualTo(8L << 30);
+    assertThat(settings.maxRequestBytes()).isEqualTo(100 << 20);
+    assertThat(settings.snapshotCount()).hasValue(10_000);
+    assertThat(settings.maxTxnOps()).isEqualTo(256);
+    assertThat(settings.autoCompaction()).contains(new Retention.Off());
+    assertThat(settings.security()).isEqualTo(Settings.defaults().security());
+    assertThat(settings.logLevel()).isEqualTo(org.slf4j.event.Level.DEBUG);
+    assertThat(settings.logging().outputs())
+        .containsExactly("stderr", "stdout", "/var/log/etcd.log");
   }
 
   @Test
@@ -226,7 +284,6 @@ class EtcdSettingsTest {
         read(
             "--max-wals=1",
             "--max-snapshots=1",
-            "--enable-grpc-gateway=True",
             "--proxy=off",
             "--wal-dir=",
             "--pre-vote",
@@ -237,7 +294,8 @@ class EtcdSettingsTest {
         .extracting(line -> line.substring(0, line.indexOf(':')))
         .containsExactlyInAnyOrder(
             "Ignoring --max-snapshots, --max-wals",
-            "Ignoring SetMemberLocalAddr in --feature-gates, --enable-grpc-gateway, --proxy",
+            "Ignoring SetMemberLocalAddr in --feature-gates",
+            "Ignoring --proxy",
             "Ignoring --pre-vote",
             "Ignoring InitialCorruptCheck in --feature-gates");
   }
@@ -247,12 +305,12 @@ class EtcdSettingsTest {
       delimiter = '|',
       textBlock =
           """
-          --wal-dir=wal                                 | the log would not be on that disk
-          --enable-grpc-gateway=false                   | cannot be turned off
+          --proxy=on                                    | there is no v2 proxy
+          --logger=logrus                               | Use one of: zap, capnslog
+          --listen-peer-urls=http://127.0.0.1:0 --join=http://127.0.0.1:1 | for --listen-peer-urls: other members cannot dial port 0
           --tls-max-version=TLS1.1                      | Use one of: tls1.2, tls1.3
-          --discovery-srv=example.com                   | would found a cluster alone
+          --discovery-token=abc                         | would found a cluster alone
           --discovery=https://example.com/abc           | etcd's discovery service is not supported
-          --feature-gates=SetMemberLocalAddr=true       | SetMemberLocalAddr in --feature-gates: the system
           --feature-gates=Warp=true                     | Warp is no gate
           --feature-gates=LeaseCheckpoint               | Write LeaseCheckpoint=true
           --experimental-corrupt-check-time=x           | "x" for --experimental-corrupt-check-time

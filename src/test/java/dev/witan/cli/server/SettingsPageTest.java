@@ -98,17 +98,11 @@ class SettingsPageTest {
         (treatment, flags) -> {
           String list = flags.stream().map("`%s`"::formatted).collect(joining(", "));
           if (treatment instanceof Refused refused)
-            refusals.append(row(list, verdict(refused), text(refused.causeAndRemedy())));
+            refusals.append(row(list, "refused unless it is off", text(refused.causeAndRemedy())));
           if (treatment instanceof Ignored ignored)
             ignorings.append(row(list, "ignored", text(ignored.reason())));
         });
     return refusals.append(ignorings).toString();
-  }
-
-  private static String verdict(Refused refused) {
-    return refused.harmless().isEmpty()
-        ? "refused"
-        : "refused unless `%s`".formatted(refused.harmless().get(0));
   }
 
   private static String aliases() {
@@ -116,6 +110,8 @@ class SettingsPageTest {
     for (EtcdFlag flag : EtcdFlag.ALL) {
       if (flag.policy() instanceof Alias alias)
         out.append(row("`--" + flag.key() + "`", "`--" + alias.key() + "`"));
+      if (flag.policy() instanceof EtcdFlagPolicy.Switch on)
+        out.append(row("`--" + flag.key() + "`", "`--%s=%s`".formatted(on.key(), on.value())));
     }
     return out.toString();
   }

@@ -212,7 +212,7 @@ public final class AccessTable {
       etcdserverpb.Auth/AuthDisable /v3/auth/disable
         ROOT | {} | ok
       etcdserverpb.Auth/AuthStatus /v3/auth/status
-        ROOT | {} | ok
+        NOTHING | {} | ok
       etcdserverpb.Auth/UserAdd /v3/auth/user/add
         ROOT | {'name':'app'} | already exists
       etcdserverpb.Auth/UserGet /v3/auth/user/get

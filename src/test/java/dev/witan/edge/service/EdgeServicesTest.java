@@ -206,8 +206,8 @@ class EdgeServicesTest extends EdgeFixture {
         .isEqualTo(
             StatusResponse.newBuilder()
                 .setHeader(header(2))
-                .setVersion("3.6.0")
-                .setStorageVersion("3.6.0")
+                .setVersion("3.7.0")
+                .setStorageVersion("3.7.0")
                 .setWitanVersion(Release.VERSION)
                 .setWitanStatus(
                     WitanStatus.newBuilder()

@@ -101,7 +101,7 @@ class MaintenanceTest extends EdgeFixture {
   @Test
   void aHealthyMemberSaysSoOnEveryPage() {
     assertThat(page("/version"))
-        .isEqualTo("200 {'etcdserver':'3.6.0','etcdcluster':'3.6.0','storage':'3.6.0'}");
+        .isEqualTo("200 {'etcdserver':'3.7.0','etcdcluster':'3.7.0','storage':'3.7.0'}");
     assertThat(page("/health")).isEqualTo("200 {'health':'true','reason':''}");
     assertThat(page("/readyz")).isEqualTo("200 ok\n");
     assertThat(page("/livez?verbose")).isEqualTo("200 [+]serializable_read ok\nok\n");

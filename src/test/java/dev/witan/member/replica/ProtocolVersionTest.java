@@ -109,7 +109,8 @@ class ProtocolVersionTest {
     var machine = new LogApplier(SnapshotMeta.getDefaultInstance(), Stores.inMemory());
     var batch = List.of(new Committed<Answer>(entry.setIndex(1).build(), null));
 
-    assertThatThrownBy(() -> machine.apply(batch, Runnable::run, (command, view) -> {}))
+    assertThatThrownBy(
+            () -> machine.apply(batch, Runnable::run, (command, view) -> {}, command -> {}))
         .hasMessageContainingAll("Entry 1", "run the newer version");
     assertThat(machine.applied().index()).isZero();
   }

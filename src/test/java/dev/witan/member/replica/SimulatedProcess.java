@@ -236,7 +236,7 @@ public final class SimulatedProcess implements Host<Applied, Answer> {
         time.random.nextInt(2),
         () -> {
           var answers = new ArrayList<Runnable>();
-          machine.apply(batch, answers::add, (command, view) -> {});
+          machine.apply(batch, answers::add, (command, view) -> {}, command -> {});
           answer(answers);
           report(machine.applied());
           if (time.chance(0.3)) machine.sweep();
