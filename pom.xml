@@ -28,6 +28,7 @@
     <errorprone>-Xplugin:ErrorProne -XepExcludedPaths:.*/generated-sources/.*</errorprone>
     <!-- Tests tagged "interop" need outside programs, and "slow" ones would take verify past five minutes. -->
     <skipped.tags>interop | slow</skipped.tags>
+    <tarball.skip>false</tarball.skip>
   </properties>
 
   <dependencyManagement>
@@ -490,6 +491,41 @@
               </target>
             </configuration>
           </execution>
+          <execution>
+            <id>tarball</id>
+            <phase>package</phase>
+            <goals>
+              <goal>run</goal>
+            </goals>
+            <configuration>
+              <skip>${tarball.skip}</skip>
+              <target>
+                <property name="top" value="witan-${project.version}"/>
+                <property name="scripts" value="${project.build.directory}/completion"/>
+                <macrodef name="completion">
+                  <attribute name="shell"/>
+                  <attribute name="file"/>
+                  <sequential>
+                    <java jar="${project.build.directory}/witan.jar" fork="true" failonerror="true" logError="true" output="${scripts}/@{file}">
+                      <jvmarg value="-XX:TieredStopAtLevel=1"/>
+                      <arg line="completion @{shell}"/>
+                    </java>
+                  </sequential>
+                </macrodef>
+                <mkdir dir="${scripts}"/>
+                <completion shell="bash" file="witan.bash"/>
+                <completion shell="zsh" file="witan.zsh"/>
+                <completion shell="fish" file="witan.fish"/>
+                <tar destfile="${project.build.directory}/${top}.tar.gz" compression="gzip" longfile="posix">
+                  <tarfileset file="bin/witan" prefix="${top}/bin" filemode="755"/>
+                  <tarfileset file="${project.build.directory}/witan.jar" prefix="${top}/lib"/>
+                  <tarfileset dir="src/dist" prefix="${top}"/>
+                  <tarfileset dir="${scripts}" prefix="${top}/completion"/>
+                  <tarfileset dir="." prefix="${top}" includes="README.md CHANGELOG.md LICENSE docs/*"/>
+                </tar>
+              </target>
+            </configuration>
+          </execution>
         </executions>
       </plugin>
       <plugin>
@@ -539,10 +575,18 @@
           <container>
             <mainClass>dev.witan.cli.Main</mainClass>
             <user>65532:65532</user>
-            <environment>
-              <JDK_JAVA_OPTIONS>-XX:+ExitOnOutOfMemoryError</JDK_JAVA_OPTIONS>
-            </environment>
+            <jvmFlags>
+              <jvmFlag>-XX:Flags=/app/jvm.flags</jvmFlag>
+            </jvmFlags>
           </container>
+          <extraDirectories>
+            <paths>
+              <path>
+                <from>src/dist/lib</from>
+                <into>/app</into>
+              </path>
+            </paths>
+          </extraDirectories>
         </configuration>
       </plugin>
       <!-- Sources and Javadoc wait for the install phase, so that verify and the launcher stay quick. -->
@@ -718,6 +762,7 @@
       </activation>
       <properties>
         <maven.test.skip>true</maven.test.skip>
+        <tarball.skip>true</tarball.skip>
       </properties>
       <build>
         <directory>${project.basedir}/${launcher}</directory>

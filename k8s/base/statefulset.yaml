@@ -93,13 +93,8 @@ spec:
             - name: WITAN_QUOTA_BACKEND_BYTES
               value: 2GiB
             # In a pod this small the JVM would choose a collector that pauses for the whole heap.
-            # The other options are those of bin/witan, which gives their reasons.
             - name: JDK_JAVA_OPTIONS
-              value: >-
-                -Xmx512m -XX:+UseG1GC -XX:+ExitOnOutOfMemoryError
-                -XX:FreqInlineSize=50 -XX:MaxInlineLevel=3 -XX:InlineSmallCode=400
-                -XX:MaxInlineSize=20 -XX:CICompilerCount=12
-                -XX:MaxGCPauseMillis=50 -XX:MaxTenuringThreshold=1
+              value: -Xmx512m -XX:+UseG1GC
             # With glibc's many arenas, the memory that RocksDB has freed creeps up to the pod's limit.
             - name: MALLOC_ARENA_MAX
               value: "2"

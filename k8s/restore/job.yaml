@@ -34,7 +34,7 @@ spec:
           env:
             # Values stream through, but a snapshot of etcd may need a member's heap for its keys.
             - name: JDK_JAVA_OPTIONS
-              value: -Xmx512m -XX:+ExitOnOutOfMemoryError
+              value: -Xmx512m
           resources:
             requests:
               cpu: 100m

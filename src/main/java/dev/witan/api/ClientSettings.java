@@ -1,8 +1,8 @@
 package dev.witan.api;
 
 import com.typesafe.config.Config;
-import com.typesafe.config.ConfigFactory;
 import com.typesafe.config.ConfigValueFactory;
+import dev.witan.net.OwnClasses;
 import java.net.URI;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -13,9 +13,7 @@ import java.util.TreeSet;
 
 /** How to reach a remote cluster. Immutable. */
 public final class ClientSettings {
-  private static final Config DEFAULTS =
-      ConfigFactory.parseResources(ClientSettings.class.getClassLoader(), "reference.conf")
-          .getConfig("witan-client");
+  private static final Config DEFAULTS = OwnClasses.REFERENCE.getConfig("witan-client");
 
   private final Config config;
   private final List<URI> endpoints;

@@ -9,6 +9,7 @@ import com.typesafe.config.ConfigException;
 import com.typesafe.config.ConfigFactory;
 import com.typesafe.config.ConfigValue;
 import com.typesafe.config.ConfigValueFactory;
+import dev.witan.net.OwnClasses;
 import java.net.URI;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -32,9 +33,7 @@ public final class Settings {
   private static final Duration ELECTION_TIMEOUT_LIMIT = Duration.ofSeconds(50);
 
   // ConfigFactory.load() would let in an embedding host's application.conf and system properties.
-  private static final Config REFERENCE =
-      ConfigFactory.parseResources(Settings.class.getClassLoader(), "reference.conf")
-          .getConfig("witan");
+  private static final Config REFERENCE = OwnClasses.REFERENCE.getConfig("witan");
   private static final List<String> KNOWN =
       REFERENCE.entrySet().stream().map(Map.Entry::getKey).sorted().toList();
 

@@ -1,8 +1,12 @@
 package dev.witan.cli;
 
+import com.google.protobuf.util.JsonFormat;
 import dev.witan.cli.shell.Exit;
 import dev.witan.cli.shell.Logging;
 import dev.witan.cli.shell.Terminal;
+import dev.witan.client.grpc.ClientSystem;
+import dev.witan.wire.etcd.PutRequest;
+import dev.witan.wire.store.StoreRecord;
 import java.security.Security;
 import java.util.List;
 import java.util.logging.LogManager;
@@ -14,6 +18,10 @@ public final class Main {
 
   public static void main(String[] arguments) {
     tuneJvm();
+    // The other cores are idle while this thread reads the command line.
+    var preloading = new Thread(Main::preload, "witan-preload");
+    preloading.setDaemon(true);
+    preloading.start();
     int status = Exit.FAILED;
     try {
       Terminal terminal = Terminal.ofProcess();
@@ -35,6 +43,13 @@ public final class Main {
     return invocation.run(terminal);
   }
 
+  /** What every command but the help needs. None of it logs, which has yet to be set up. */
+  private static void preload() {
+    ClientSystem.preload();
+    var unused =
+        List.of(PutRequest.getDescriptor(), StoreRecord.getDescriptor(), JsonFormat.printer());
+  }
+
   /** Runs first, because the JDK reads each of these once. */
   private static void tuneJvm() {
     // A peer whose name moves to another address must be found again within seconds.
@@ -45,5 +60,8 @@ public final class Main {
     System.getProperties()
         .putIfAbsent(
             "java.util.concurrent.ForkJoinPool.common.parallelism", String.valueOf(parallelism));
+    // Netty's events for Flight Recorder take a tenth of a second to set up.
+    for (String netty : List.of("io.netty", "io.grpc.netty.shaded.io.netty"))
+      System.getProperties().putIfAbsent(netty + ".jfr.enabled", "false");
   }
 }

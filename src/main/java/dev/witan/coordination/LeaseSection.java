@@ -1,11 +1,11 @@
 package dev.witan.coordination;
 
 import com.typesafe.config.Config;
-import com.typesafe.config.ConfigFactory;
 import dev.witan.ConfiguredClient;
 import dev.witan.api.Failed;
 import dev.witan.api.WitanException;
 import dev.witan.client.Client;
+import dev.witan.net.OwnClasses;
 import java.time.Duration;
 import java.util.List;
 import java.util.TreeSet;
@@ -16,9 +16,7 @@ import org.apache.pekko.actor.typed.ActorSystem;
 record LeaseSection(Config config) {
   static final String DEFAULT_PATH = "witan-lease";
 
-  private static final Config DEFAULTS =
-      ConfigFactory.parseResources(LeaseSection.class.getClassLoader(), "reference.conf")
-          .getConfig(DEFAULT_PATH);
+  private static final Config DEFAULTS = OwnClasses.REFERENCE.getConfig(DEFAULT_PATH);
 
   LeaseSection {
     for (String key : config.root().keySet()) {

@@ -1,5 +1,7 @@
 package dev.witan.net;
 
+import com.typesafe.config.Config;
+import com.typesafe.config.ConfigFactory;
 import java.io.IOException;
 import java.net.URL;
 import java.util.Collections;
@@ -13,6 +15,11 @@ import java.util.Enumeration;
  */
 public final class OwnClasses extends ClassLoader {
   public static final ClassLoader LOADER = new OwnClasses();
+
+  /**
+   * The defaults of Witan and of every library, unresolved. They take a tenth of a second to parse.
+   */
+  public static final Config REFERENCE = ConfigFactory.parseResources(LOADER, "reference.conf");
 
   private OwnClasses() {
     super(OwnClasses.class.getClassLoader());

@@ -135,17 +135,14 @@ final class MemberRun {
     ExecutorService bulk = threads.bounded("bulk", halfTheCores + 1, MAX_WAITING_SCANS);
     ExecutorService reads =
         threads.bounded("read", Math.max(4, 2 * halfTheCores), MAX_WAITING_SCANS);
-    var files = new StoreFiles(directory, heap);
-    // Ahead of those threads, whose long work in the engine only this cuts short.
-    closers.push(files::close);
     ExecutorService queries = threads.bounded("query", halfTheCores + 1, MAX_WAITING_SCANS);
     ExecutorService passwords = threads.bounded("bcrypt", halfTheCores, MAX_WAITING_LOGINS);
     ExecutorService handshakes = threads.bounded("tls", halfTheCores, MAX_WAITING_HANDSHAKES);
     Loops peerLoops = threads.raftLoop();
     Loop raftLoop = peerLoops.next();
     Loops clientLoops = threads.clientLoops(Math.min(halfTheCores, MAX_CLIENT_LOOPS));
-    ActorSystem<Void> system = threads.forRaft(directory.journalConfig(), raftLoop);
-    ActorSystem<Void> clients = threads.forClients(clientLoops);
+    // Ahead of the engine and the actor systems, since a lone founder's wait for a dial counts from
+    // here.
     Duration silence =
         Collections.max(List.of(MIN_SILENCE, settings.electionTimeout().multipliedBy(2)));
     Transport bound =
@@ -162,6 +159,13 @@ final class MemberRun {
                     tls.peers));
     long boundAt = System.nanoTime();
     var transport = new FounderGuard(bound, settings, directory, blocking, log);
+    closers.push(() -> join(transport.close()));
+    var files = new StoreFiles(directory, heap);
+    // Ahead of the pools, whose long work in the engine only this cuts short.
+    closers.push(files::close);
+    ActorSystem<Void> system = threads.forRaft(directory.journalConfig(), raftLoop);
+    ActorSystem<Void> clients = threads.forClients(clientLoops);
+    // Again, so that peers learn of a stop before the systems have wound down.
     closers.push(() -> join(transport.close()));
     joining =
         dependencies

@@ -5,6 +5,7 @@ import com.google.common.util.concurrent.ThreadFactoryBuilder;
 import com.google.common.util.concurrent.Uninterruptibles;
 import com.typesafe.config.Config;
 import com.typesafe.config.ConfigFactory;
+import com.typesafe.config.ConfigValueFactory;
 import dev.witan.edge.Edge;
 import dev.witan.net.Loop;
 import dev.witan.net.Loops;
@@ -12,6 +13,7 @@ import dev.witan.net.OwnClasses;
 import dev.witan.server.Server.TestHooks;
 import java.time.Duration;
 import java.util.Deque;
+import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.Executor;
@@ -101,10 +103,12 @@ record MemberThreads(TestHooks hooks, Deque<Runnable> closers) {
   private static Config overDefaults(Config own) {
     ClassLoader loader = MemberThreads.class.getClassLoader();
     return own.withFallback(ConfigFactory.parseResources(loader, "witan-system.conf"))
-        .withFallback(ConfigFactory.parseResources(loader, "reference.conf"))
+        .withFallback(OwnClasses.REFERENCE)
         .resolve()
         // Unused here, and Pekko would check its lists against a host's -Dpekko.cluster.roles.0.
-        .withoutPath("pekko.cluster");
+        .withoutPath("pekko.cluster")
+        // They load every serializer on the class path, which nothing here needs.
+        .withValue("pekko.library-extensions", ConfigValueFactory.fromIterable(List.of()));
   }
 
   private static ThreadFactory named(String job) {

@@ -1,8 +1,8 @@
 package dev.witan.bench;
 
-import com.google.common.base.Splitter;
 import com.google.common.io.MoreFiles;
 import com.google.common.io.RecursiveDeleteOption;
+import dev.witan.support.Program;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -15,10 +15,6 @@ import java.util.function.BiFunction;
  */
 final class BenchProcesses implements AutoCloseable {
   static final int COUNT = 3;
-
-  private static final String OPTIONS =
-      "-Xmx512m -XX:+ExitOnOutOfMemoryError -XX:FreqInlineSize=50 -XX:MaxInlineLevel=3 -XX:InlineSmallCode=400"
-          + " -XX:MaxInlineSize=20 -XX:CICompilerCount=12 -XX:MaxGCPauseMillis=50 -XX:MaxTenuringThreshold=1";
 
   final Path directory;
   private final Class<?> main;
@@ -35,7 +31,7 @@ final class BenchProcesses implements AutoCloseable {
   void start(int member) throws IOException {
     var command = new ArrayList<String>();
     command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
-    command.addAll(Splitter.on(' ').splitToList(OPTIONS));
+    command.addAll(List.of("-Xmx512m", "-XX:Flags=" + Program.JVM_FLAGS));
     command.addAll(List.of("-cp", System.getProperty("java.class.path"), main.getName()));
     command.addAll(arguments.apply(directory, member));
     running[member] =

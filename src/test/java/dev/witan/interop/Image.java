@@ -36,7 +36,7 @@ record Image(List<String> entryPoint) {
 
   static Image server() {
     String jar = absolute("target/witan.jar");
-    return new Image(List.of("-cp", jar, "dev.witan.cli.Main"));
+    return new Image(List.of("-XX:Flags=" + Program.JVM_FLAGS, "-cp", jar, "dev.witan.cli.Main"));
   }
 
   /** Compiles the example here, so that it never runs on a stale installed library. */

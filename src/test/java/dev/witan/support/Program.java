@@ -23,6 +23,8 @@ import org.awaitility.core.ConditionTimeoutException;
 public final class Program implements AutoCloseable {
   public static final Path JAR = Path.of("target", "witan.jar").toAbsolutePath();
 
+  public static final Path JVM_FLAGS = Path.of("src/dist/lib/jvm.flags").toAbsolutePath();
+
   /** How long anything may take on a busy machine. */
   public static final Duration PATIENCE = Duration.ofSeconds(60);
 

@@ -14,6 +14,7 @@ import dev.witan.api.DiscoverySettings;
 import dev.witan.api.Settings;
 import dev.witan.bootstrap.pekko.PeerDirectory.Announcement;
 import dev.witan.net.Address;
+import dev.witan.net.OwnClasses;
 import dev.witan.tls.Tls;
 import java.io.IOException;
 import java.lang.reflect.InvocationTargetException;
@@ -70,7 +71,7 @@ final class ClusterSystemFactory {
         overrides
             .withFallback(ConfigFactory.parseResources(loader, "witan-discovery.conf"))
             .withFallback(ConfigFactory.parseResources(loader, "witan-system.conf"))
-            .withFallback(ConfigFactory.parseResources(loader, "reference.conf"))
+            .withFallback(OwnClasses.REFERENCE)
             .resolve();
     // Any library on a host's class path may have registered a route.
     Map<String, String> noOtherRoutes =

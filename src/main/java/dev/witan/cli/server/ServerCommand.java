@@ -97,7 +97,7 @@ public final class ServerCommand {
   }
 
   /** Reads the members' settings, and starts the log that they ask for. */
-  private static Settings settings(ParseResult parsed, boolean nameMembers) {
+  public static Settings settings(ParseResult parsed, boolean nameMembers) {
     SettingSources.Reading reading =
         new SettingSources(System.getenv(), System.getProperties()).read(parsed);
     Logging.start(reading.settings().logging(), nameMembers);

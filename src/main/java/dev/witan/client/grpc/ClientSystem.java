@@ -18,13 +18,19 @@ public final class ClientSystem {
               pekko.jvm-shutdown-hooks = off
               pekko.jvm-exit-on-fatal-error = off
               pekko.fail-mixed-versions = off
-              witan-lease.start-member = off
-              witan-persistence.start-member = off
+              # The others would load every serializer, or start a member.
+              pekko.library-extensions = ["org.apache.pekko.stream.SystemMaterializer$"]
               pekko.actor.default-dispatcher.fork-join-executor.parallelism-min = 2
               """)
-          .withFallback(ConfigFactory.defaultReference(OwnClasses.LOADER));
+          .withFallback(OwnClasses.REFERENCE)
+          .resolve();
 
   private ClientSystem() {}
+
+  /** Reads the libraries' settings, so that the first {@link #create} need not. */
+  public static void preload() {
+    var unused = CONFIG.root();
+  }
 
   public static ActorSystem<Void> create(String name) {
     return ActorSystem.create(

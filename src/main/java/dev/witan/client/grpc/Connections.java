@@ -71,11 +71,11 @@ public final class Connections implements AutoCloseable {
     return connection;
   }
 
-  /** Blocks until the connections' threads have ended. */
+  /** In a host, it blocks until the connections' threads have ended. A command just exits. */
   @Override
   public void close() {
     made.forEach(Connection::close);
-    dialer.close();
+    dialer.close(!ownsSystem);
     if (ownsSystem) system.terminate();
   }
 

@@ -64,10 +64,10 @@ final class Dialer {
     return loop;
   }
 
-  /** Blocks until its threads have ended. */
-  void close() {
-
-    var unused = loop.shutdownGracefully(20, 1000, TimeUnit.MILLISECONDS).awaitUninterruptibly();
+  /** Its threads take a tenth of a second to end. */
+  void close(boolean waits) {
+    var ended = loop.shutdownGracefully(20, 1000, TimeUnit.MILLISECONDS);
+    if (waits) ended.awaitUninterruptibly();
     lookups.shutdownNow();
   }
 
