@@ -1,8 +1,10 @@
 package dev.witan.cli;
 
+import static dev.witan.support.Waits.eventually;
 import static java.nio.file.StandardCopyOption.COPY_ATTRIBUTES;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.witan.support.Folders;
 import dev.witan.support.Program;
 import dev.witan.support.Program.Outcome;
 import java.io.IOException;
@@ -11,7 +13,9 @@ import java.nio.file.Path;
 import java.nio.file.attribute.FileTime;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -21,7 +25,11 @@ class LauncherTest {
   private static final String JAVA =
       """
       [ "$1" != -version ] || { echo "openjdk version \\"${JAVA:-17.0.15}\\" 2025-04-15" >&2; exit; }
-      printf '%s\\n' "pid $$" "$@"
+      case "$*" in
+        *Training) echo "${ETCD_NAME:-no setting}" > list ;;
+        *-Xshare:dump*) read -r classes < list; echo "$classes" > archive ;;
+        *) printf '%s\\n' "pid $$" "$@" ;;
+      esac
       """;
   private static final String MVN =
       """
@@ -47,15 +55,30 @@ class LauncherTest {
     Files.createDirectories(checkout.resolve("src/main"));
     Files.createFile(checkout.resolve("pom.xml"));
     Files.createDirectory(checkout.resolve("bin"));
-    Files.copy(Path.of("bin/witan"), checkout.resolve("bin/witan"), COPY_ATTRIBUTES);
+    for (String script : List.of("bin/witan", "bin/build-jar.sh"))
+      Files.copy(Path.of(script), checkout.resolve(script), COPY_ATTRIBUTES);
 
     // PATH holds these alone, which also shows that the launcher needs nothing else.
     tools = Files.createDirectory(temp.resolve("tools"));
     for (String name :
         List.of(
-            "dirname", "readlink", "sed", "find", "ln", "rm", "mkdir", "mv", "touch", "sleep")) {
+            "dirname",
+            "readlink",
+            "sed",
+            "find",
+            "ln",
+            "rm",
+            "mkdir",
+            "mv",
+            "touch",
+            "sleep",
+            "ls",
+            "cksum",
+            "env",
+            "sync")) {
       script(name, "PATH=/usr/bin:/bin exec " + name + " \"$@\"");
     }
+    script("nice", "shift 2; exec \"$@\"");
     script("java", JAVA);
     script("mvn", MVN);
   }
@@ -68,18 +91,9 @@ class LauncherTest {
     Outcome outcome = first.awaitExit();
 
     assertThat(outcome.out().lines())
-        // Given or not by what this machine's kernel offers.
-        .filteredOn(word -> !word.equals("-XX:+UseTransparentHugePages"))
         .containsExactly(
             "pid " + first.pid(),
-            "-XX:+ExitOnOutOfMemoryError",
-            "-XX:FreqInlineSize=50",
-            "-XX:MaxInlineLevel=3",
-            "-XX:InlineSmallCode=400",
-            "-XX:MaxInlineSize=20",
-            "-XX:CICompilerCount=12",
-            "-XX:MaxGCPauseMillis=50",
-            "-XX:MaxTenuringThreshold=1",
+            "-XX:Flags=" + checkout.resolve("src/dist/lib/jvm.flags"),
             "-Xmx1g",
             "-Dx=*",
             "-jar",
@@ -91,7 +105,51 @@ class LauncherTest {
     assertThat(outcome.err()).contains("compiling");
     assertThat(Program.run(witan()).err()).isEmpty();
     assertThat(builds()).isEqualTo(1);
-    assertThat(jar.getParent().toFile().list()).containsExactly("witan.jar");
+    assertThat(jar.getParent().toFile().list())
+        .containsExactlyInAnyOrder("witan.jar", "witan-classes");
+  }
+
+  @Test
+  void classesAreArchivedWithoutTheMembersSettingsAndNeverUsedForAnotherJarOrJava()
+      throws IOException {
+    Path first = awaitArchive();
+    assertThat(first).hasContent("no setting");
+    assertThat(Program.run(witanWith("JAVA_OPTS", "-Xshare:off")).out())
+        .doesNotContain("SharedArchiveFile");
+
+    Files.setLastModifiedTime(jar, FileTime.fromMillis(0));
+    assertThat(Program.run(witan()).out()).doesNotContain("SharedArchiveFile");
+    Path second = awaitArchive();
+    assertThat(first).doesNotExist();
+
+    script("java", JAVA + "# upgraded\n");
+    assertThat(Program.run(witan()).out()).doesNotContain("SharedArchiveFile");
+    assertThat(awaitArchive()).isNotEqualTo(second);
+  }
+
+  /** The archives are made in the background, in the folder that is about to be deleted. */
+  @AfterEach
+  void awaitTheBackground() {
+    eventually("no archive is being made")
+        .ignoreExceptions()
+        .until(
+            () ->
+                Folders.contents(temp).keySet().stream().noneMatch(path -> path.endsWith("work")));
+  }
+
+  private Path awaitArchive() {
+    String flag = "-XX:SharedArchiveFile=";
+    return eventually("an archive is used")
+        .until(
+            () ->
+                Program.run(witanWith("ETCD_NAME", "m1"))
+                    .out()
+                    .lines()
+                    .filter(word -> word.startsWith(flag))
+                    .findAny(),
+            Optional::isPresent)
+        .map(word -> Path.of(word.substring(flag.length())))
+        .orElseThrow();
   }
 
   @Test

@@ -34,7 +34,7 @@ public final class ClassArchive {
   private static List<String> findOrMake() {
     // An archive extends the JDK's own, which some builds lack.
     if (!System.getProperty("java.vm.info").contains("sharing")) return List.of();
-    Path folder = Program.JAR.resolveSibling("class-archive");
+    Path folder = Program.JAR.resolveSibling("class-archive-" + Runtime.version().feature());
     try (FileChannel lock =
         FileChannel.open(
             Program.JAR.resolveSibling("class-archive.lock"),
