@@ -67,7 +67,7 @@ final class Dialer {
   /** Its threads take a tenth of a second to end. */
   void close(boolean waits) {
     var ended = loop.shutdownGracefully(20, 1000, TimeUnit.MILLISECONDS);
-    if (waits) ended.awaitUninterruptibly();
+    var unused = waits ? ended.awaitUninterruptibly() : ended;
     lookups.shutdownNow();
   }
 
