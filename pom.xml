@@ -206,7 +206,12 @@
     </dependency>
     <!-- These serve the command line: they go into witan.jar, and not to a host. -->
     <dependency>
-      <!-- For the datagram that tells systemd of a start. -->
+      <!-- These three send the datagram that tells systemd of a start. -->
+      <groupId>io.netty</groupId>
+      <artifactId>netty-transport-classes-epoll</artifactId>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
       <groupId>io.netty</groupId>
       <artifactId>netty-transport-native-epoll</artifactId>
       <classifier>linux-x86_64</classifier>

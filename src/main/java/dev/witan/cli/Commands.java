@@ -26,7 +26,7 @@ final class Commands {
           "server",
           "Run one member. The word may be left out",
           ServerCommand::serverSyntax,
-          (arguments, terminal) -> ServerCommand.server(arguments));
+          ServerCommand::server);
 
   static final List<CliCommand> ALL =
       List.of(

@@ -262,7 +262,8 @@ public final class Edge {
   private Router router(List<Method<?>> grpc, List<Method<?>> json, List<Page> pages, Calls calls) {
     var browsers =
         new BrowserGuard(settings.security().corsOrigins(), settings.security().hostWhitelist());
-    return new Router(grpc, json, pages, calls, browsers, settings.maxRequestBytes());
+    return new Router(
+        grpc, json, pages, calls, browsers, settings.maxRequestBytes(), member.heap());
   }
 
   private List<Method<?>> allMethods() {

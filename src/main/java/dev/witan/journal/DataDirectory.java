@@ -58,7 +58,7 @@ public final class DataDirectory implements AutoCloseable {
   static final List<String> PARTS = List.of(JOURNAL, SNAPSHOTS, SyncNote.FILE);
 
   /** Other files may share the directory, as they do in an account's home. */
-  private static final Set<String> OWN_NAMES =
+  static final Set<String> OWN_NAMES =
       Set.of(
           IdentityFile.FILE,
           ConflictNote.FILE,
@@ -142,6 +142,7 @@ public final class DataDirectory implements AutoCloseable {
         IdentityFile identity = found.orElse(IdentityFile.WITHOUT_INCARNATION).readyToRun();
         if (!found.equals(Optional.of(identity))) identity.write(path);
         if (walDir.isPresent()) moveJournal(walDir.get(), path);
+        else JournalFolder.claim(path);
         return new DataDirectory(
             path, lock, identity, engine.apply(path), new FreeSpace(path, freeBytes));
       } catch (IOException | StorageException | RuntimeException e) {
@@ -208,8 +209,8 @@ public final class DataDirectory implements AutoCloseable {
   }
 
   static boolean holdsEtcdsData(Path path) {
-    return Files.isDirectory(path.resolve("member/wal"))
-        || Files.isDirectory(path.resolve("member/snap"));
+    // Not member/wal, which may be our --wal-dir, or missing with etcd's.
+    return Files.isDirectory(path.resolve("member/snap"));
   }
 
   /** The entries with names that Witan uses. It leaves all others alone. */

@@ -31,10 +31,16 @@ final class JournalFolder {
 
   /**
    * The journal must be closed. Nothing outside the directory is deleted, since members may share
-   * the {@code walDir}, and a copy of the directory may lead to the same journal.
+   * the {@code walDir}.
    */
   static void moveTo(Path given, Path directory) throws IOException, StorageException {
     Path walDir = given.toAbsolutePath().normalize();
+    for (String own : DataDirectory.OWN_NAMES) {
+      if (walDir.startsWith(directory.normalize().resolve(own)))
+        throw new StorageException(
+            "--wal-dir cannot be in %s, which Witan has for itself. Give another, or leave it out."
+                .formatted(directory.resolve(own)));
+    }
     if (Files.isDirectory(directory.resolve(LINK), NOFOLLOW_LINKS))
       throw new StorageException(
           "%s is a folder and no link, as after a copy. Leave out --wal-dir, or move the folder there and link to it."
@@ -42,6 +48,7 @@ final class JournalFolder {
     Path present = place(directory);
     Path remounted = walDir.resolve(present.getFileName());
     if (!Files.isDirectory(present) && Files.isDirectory(remounted)) link(directory, remounted);
+    claim(directory);
     Path source = of(directory);
     boolean outside = Files.isSymbolicLink(directory.resolve(LINK));
     Disk.createDirectories(walDir);
@@ -55,6 +62,7 @@ final class JournalFolder {
         throw e;
       }
       link(directory, target);
+      claim(directory);
       if (outside)
         LoggerFactory.getLogger(JournalFolder.class)
             .info("The journal has moved to {}, so {} can be deleted", target, source);
@@ -64,9 +72,35 @@ final class JournalFolder {
           directory.resolve(INSIDE), RecursiveDeleteOption.ALLOW_INSECURE);
   }
 
+  /**
+   * Notes beside an outside journal whose it is. A copy of the directory has the same link, and
+   * would write into the original's log.
+   */
+  static void claim(Path directory) throws IOException, StorageException {
+    if (!Files.isSymbolicLink(directory.resolve(LINK))) return;
+    Path journal = of(directory);
+    Path note = ownerNote(journal);
+    if (Files.isSymbolicLink(note)) {
+      Path owner = Files.readSymbolicLink(note);
+      boolean stillUsesIt = Files.exists(place(owner)) && Files.isSameFile(place(owner), journal);
+      if (stillUsesIt && Files.isSameFile(owner, directory)) return;
+      if (stillUsesIt)
+        throw new StorageException(
+            "%s shares the journal %s with %s, as a copy does. Copy it again with cp -RL, which takes the journal along, and leave out --wal-dir."
+                .formatted(directory, journal, owner));
+    }
+    replaceLink(note, directory.toRealPath());
+  }
+
   /** Deletes a journal that deleting the directory would leave behind. */
   static void deleteIfOutside(Path directory) throws IOException {
-    if (Files.isSymbolicLink(directory.resolve(LINK))) Disk.deleteIfExists(place(directory));
+    if (!Files.isSymbolicLink(directory.resolve(LINK))) return;
+    Files.deleteIfExists(ownerNote(place(directory)));
+    Disk.deleteIfExists(place(directory));
+  }
+
+  private static Path ownerNote(Path journal) {
+    return journal.resolveSibling(journal.getFileName() + ".owner");
   }
 
   private static Path place(Path directory) throws IOException {
@@ -80,11 +114,14 @@ final class JournalFolder {
   }
 
   private static void link(Path directory, Path target) throws IOException {
-    Path link = directory.resolve(LINK);
-    Path draft = directory.resolve(LINK + Disk.TEMPORARY);
+    replaceLink(directory.resolve(LINK), target);
+  }
+
+  private static void replaceLink(Path link, Path target) throws IOException {
+    Path draft = link.resolveSibling(link.getFileName() + Disk.TEMPORARY);
     Files.deleteIfExists(draft);
     Files.move(Files.createSymbolicLink(draft, target), link, StandardCopyOption.ATOMIC_MOVE);
-    Disk.sync(directory);
+    Disk.sync(link.resolveSibling("."));
   }
 
   private static void copy(Path from, Path to) throws IOException, StorageException {

@@ -16,6 +16,7 @@ import dev.witan.member.apply.LogApplier;
 import dev.witan.member.local.LocalMember;
 import dev.witan.member.observe.PollResult;
 import dev.witan.member.replica.Call;
+import dev.witan.member.replica.MemberErrors;
 import dev.witan.member.replica.MemberStatus;
 import dev.witan.member.replica.MembershipCall;
 import dev.witan.member.replica.Replica;
@@ -28,6 +29,7 @@ import dev.witan.member.start.Resources;
 import dev.witan.member.upkeep.Quota;
 import dev.witan.memory.HeapShares;
 import dev.witan.net.Clocks;
+import dev.witan.raft.config.Configurations;
 import dev.witan.raft.log.DurableState;
 import dev.witan.store.Alarms;
 import dev.witan.store.Store;
@@ -64,6 +66,9 @@ import org.apache.pekko.actor.typed.Props;
 
 /** Starts a member actor, and is the handle to it. */
 public final class Member implements LocalMember {
+  /** More than a command adds to its request. */
+  private static final int ENVELOPE_BYTES = 1 << 20;
+
   /** The store just after the entry with this index. */
   public record Progress(long index, StoreView view) {}
 
@@ -178,6 +183,11 @@ public final class Member implements LocalMember {
 
   @Override
   public CompletionStage<Result<Answer>> submit(Command command, Duration timeout) {
+    int bytes = command.getSerializedSize() - ENVELOPE_BYTES;
+    // A member that cannot take the entry could never get past it.
+    if (bytes > Configurations.COMMON_REQUEST_BYTES
+        && bytes > Configurations.largestRequest(status().configuration()))
+      return completedFuture(Result.failed(MemberErrors.TOO_LARGE_FOR_A_MEMBER));
     StoreView view = shared.view;
     return switch (shared.quota.judge(view, command, shared.heldWrites.growing())) {
       case FITS ->

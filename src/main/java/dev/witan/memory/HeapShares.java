@@ -92,6 +92,11 @@ public record HeapShares(long heapBytes) {
     return (int) Longs.constrainToRange(heapBytes / 16, 2 * MIB, 1024 * MIB);
   }
 
+  /** As text it is several times as large, and is parsed before its caller is known. */
+  public int largestJsonRequest() {
+    return (int) Math.max(2 * MIB, largestRequest() / 8);
+  }
+
   /** RocksDB's cache and write buffers, which lie outside the heap. */
   public long engineBytes() {
     return Longs.constrainToRange(heapBytes / 6, 32 * MIB, 512 * MIB);

@@ -70,8 +70,8 @@ final class MemberRun {
 
   private static final Duration MIN_SILENCE = Duration.ofSeconds(2);
 
-  /** Above the largest request that the first release takes, whatever its heap. */
-  private static final int MIN_PEER_FRAME_BYTES = 40 << 20;
+  /** What a frame may hold beside the largest request. */
+  private static final int PEER_FRAME_SLACK_BYTES = 8 << 20;
 
   private static final int MAX_WAITING_SCANS = 1 << 16;
   private static final int MAX_WAITING_LOGINS = 1024;
@@ -153,8 +153,9 @@ final class MemberRun {
                     peerLoops,
                     settings.listenPeerUrls(),
                     silence,
-                    // With room for a request from a member that has somewhat more heap.
-                    Math.max(MIN_PEER_FRAME_BYTES, heap.largestRequest() / 2 * 3),
+                    // By the heap, since a lowered setting must not keep out what is in the log.
+                    Math.max(Configurations.COMMON_REQUEST_BYTES, heap.largestRequest())
+                        + PEER_FRAME_SLACK_BYTES,
                     blocking,
                     tls.peers));
     long boundAt = System.nanoTime();

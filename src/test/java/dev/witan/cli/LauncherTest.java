@@ -26,7 +26,7 @@ class LauncherTest {
       """
       [ "$1" != -version ] || { echo "openjdk version \\"${JAVA:-17.0.15}\\" 2025-04-15" >&2; exit; }
       case "$*" in
-        *Training) echo "${ETCD_NAME:-no setting}" > list ;;
+        *Training) while [ -e "${0%/*}/hold" ]; do sleep 0.05; done; echo "${ETCD_NAME:-no setting}" > list ;;
         *-Xshare:dump*) read -r classes < list; echo "$classes" > archive ;;
         *) printf '%s\\n' "pid $$" "$@" ;;
       esac
@@ -125,6 +125,18 @@ class LauncherTest {
     script("java", JAVA + "# upgraded\n");
     assertThat(Program.run(witan()).out()).doesNotContain("SharedArchiveFile");
     assertThat(awaitArchive()).isNotEqualTo(second);
+  }
+
+  @Test
+  void aPipeEndsWhileTheArchiveIsBeingMade() throws IOException {
+    Path hold = Files.createFile(tools.resolve("hold"));
+    try {
+      ProcessBuilder piped =
+          witan().command("/bin/sh", "-c", "\"$0\" get a | sed -n '$p'", checkout + "/bin/witan");
+      assertThat(Program.run(piped).out()).isEqualTo("a\n");
+    } finally {
+      Files.delete(hold);
+    }
   }
 
   /** The archives are made in the background, in the folder that is about to be deleted. */

@@ -7,6 +7,7 @@ import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
 import dev.witan.journal.DataDirectory.Owner;
 import dev.witan.support.Folders;
+import dev.witan.support.Program;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -104,7 +105,7 @@ class DataDirectoryTest {
   @CsvSource({
     "live, not Witan's",
     "journal, not Witan's",
-    "member/wal, holds etcd's data",
+    "member/snap, holds etcd's data",
     "default/witan.identity, default does"
   })
   void aForeignDirectoryIsRefused(String content, String message) throws Exception {
@@ -149,7 +150,12 @@ class DataDirectoryTest {
     DataDirectory.open(data, Optional.of(disk.resolve("wal/../wal"))).close();
 
     assertThat(data.resolve("journal")).isEmptyDirectory();
-    assertThat(Disk.names(disk.resolve("wal"))).hasSize(1);
+    assertThat(Disk.names(disk.resolve("wal"))).as("the journal and its owner").hasSize(2);
+    Path copy = disk.resolve("copy");
+    Program.run(new ProcessBuilder("cp", "-RP", data.toString(), copy.toString())).orFail();
+    assertThatThrownBy(() -> DataDirectory.open(copy)).hasMessageContaining("shares the journal");
+    assertThatThrownBy(() -> DataDirectory.open(data, Optional.of(data.resolve("journal"))))
+        .hasMessageContaining("which Witan has for itself");
     try (var directory = DataDirectory.open(data)) {
       assertThat(directory.journal()).startsWith(disk);
       assertThat(directory.journal().resolve("1/log")).hasContent("entries");

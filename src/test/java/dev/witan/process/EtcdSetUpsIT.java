@@ -2,14 +2,19 @@ package dev.witan.process;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
 
 import com.google.common.net.HostAndPort;
 import com.google.gson.JsonParser;
+import com.google.protobuf.ByteString;
 import dev.witan.bootstrap.pekko.NameServer;
 import dev.witan.cli.Cli;
 import dev.witan.support.Json;
 import dev.witan.support.Ports;
+import dev.witan.support.ProcessCluster;
 import dev.witan.support.Program;
+import dev.witan.wire.etcd.PutRequest;
 import io.netty.bootstrap.Bootstrap;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.MultiThreadIoEventLoopGroup;
@@ -115,7 +120,9 @@ class EtcdSetUpsIT {
             command.command().add(1, "-Djava.naming.provider.url=dns://127.0.0.1:" + dns.port());
             return Program.start(command);
           };
-      assertThat(start.apply(0).awaitExit().err()).contains("there is no SRV record");
+      Program.Outcome unlisted = start.apply(0).awaitExit();
+      assertThat(unlisted.err()).contains("there is no SRV record");
+      assertThat(unlisted.status()).as("a status after which systemd tries again").isEqualTo(1);
 
       dns.list("_etcd-server-shop._tcp.example.test", 1, 2);
       try (Program first = start.apply(0)) {
@@ -131,6 +138,36 @@ class EtcdSetUpsIT {
           assertThat(again.err()).contains("Using the members in the data directory");
         }
       }
+    }
+  }
+
+  @Test
+  void aRequestOfASixteenthOfTheHeapIsTakenOnceEveryMemberCanTakeIt() {
+    try (var cluster =
+        ProcessCluster.unstarted(
+            2,
+            List.of("-Xmx640m", "-XX:-UseSerialGC", "-XX:+UseG1GC"),
+            "--max-request-bytes=104857600")) {
+      ProcessCluster.Member large = cluster.members().get(0);
+      ProcessCluster.Member small = cluster.members().get(1);
+      small.runWith("-Xmx256m");
+      cluster.restartStopped();
+      var put =
+          PutRequest.newBuilder()
+              .setKey(ByteString.copyFromUtf8("a"))
+              .setValue(ByteString.copyFrom(new byte[39 << 20]))
+              .build();
+      assertThatThrownBy(() -> large.kv().put(put).toCompletableFuture().join())
+          .hasMessageContaining("too large for another member");
+
+      small.runWith();
+      small.restart();
+
+      await()
+          .atMost(Program.PATIENCE)
+          .ignoreExceptions()
+          .until(() -> large.kv().put(put).toCompletableFuture().join().hasHeader());
+      await().atMost(Program.PATIENCE).until(() -> small.status().getDbSizeInUse() > 39 << 20);
     }
   }
 

@@ -6,6 +6,7 @@ import dev.witan.api.Settings;
 import dev.witan.cli.shell.Exit;
 import dev.witan.cli.shell.Logging;
 import dev.witan.cli.shell.Syntax;
+import dev.witan.cli.shell.Terminal;
 import dev.witan.cli.shell.Usage;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -80,8 +81,14 @@ public final class ServerCommand {
         .syntax();
   }
 
-  public static int server(ParseResult parsed) {
-    Settings settings = settings(parsed, false);
+  public static int server(ParseResult parsed, Terminal terminal) {
+    Settings settings;
+    try {
+      settings = settings(parsed, false);
+    } catch (SrvFounders.LookupException e) {
+      terminal.note(String.valueOf(e.getMessage()));
+      return Exit.FAILED;
+    }
     bypassedData(settings).ifPresent(LoggerFactory.getLogger(ServerCommand.class)::warn);
     return RunningMembers.run(List.of(settings), Systemd::notifyReady);
   }

@@ -25,6 +25,15 @@ import javax.naming.directory.InitialDirContext;
 final class SrvFounders {
   private static final String FLAG = "--discovery-srv";
 
+  /** No wrong setting, since DNS may answer otherwise at the next start. */
+  static final class LookupException extends RuntimeException {
+    private static final long serialVersionUID = 1;
+
+    LookupException(String message) {
+      super(message);
+    }
+  }
+
   private SrvFounders() {}
 
   /** The properties may name the DNS server, as {@code java.naming.provider.url}. */
@@ -37,7 +46,7 @@ final class SrvFounders {
     }
     try {
       return withFounders(settings, lookUp(settings, properties));
-    } catch (UsageException e) {
+    } catch (LookupException e) {
       // A member of a cluster knows the others, and must start while DNS is down.
       if (!DataDirectory.isInCluster(settings.dataDir())) throw e;
       warnings.accept("Using the members in the data directory. " + e.getMessage());
@@ -63,12 +72,12 @@ final class SrvFounders {
         dns.close();
       }
     } catch (NamingException | IllegalArgumentException e) {
-      throw new UsageException(
+      throw new LookupException(
           "Cannot use %s: looking up _etcd-server%s failed (%s). Check DNS, or use --initial-cluster."
               .formatted(FLAG, rest, e.getMessage()));
     }
     if (urls.isEmpty())
-      throw new UsageException(
+      throw new LookupException(
           "Cannot use %s: there is no SRV record _etcd-server-ssl%s or _etcd-server%2$s. Add one for each founder."
               .formatted(FLAG, rest));
     return urls.stream().distinct().sorted().toList();
@@ -103,7 +112,7 @@ final class SrvFounders {
                         .anyMatch(mine -> isSame(mine, url)))
             .toList();
     if (own.size() != 1)
-      throw new UsageException(
+      throw new LookupException(
           "Cannot use %s: its records lead to %s, of which %s this member's %s. Correct the records, or --initial-advertise-peer-urls."
               .formatted(
                   FLAG,

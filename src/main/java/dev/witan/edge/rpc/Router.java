@@ -11,6 +11,7 @@ import dev.witan.edge.method.AccessRule;
 import dev.witan.edge.method.Method;
 import dev.witan.edge.method.Page;
 import dev.witan.edge.method.Query;
+import dev.witan.memory.HeapShares;
 import dev.witan.wire.ErrorDetails;
 import io.netty.handler.codec.http.HttpResponseStatus;
 import io.netty.handler.codec.http.QueryStringDecoder;
@@ -43,13 +44,16 @@ public final class Router {
       List<Page> pages,
       Calls calls,
       BrowserGuard browsers,
-      int maxRequestBytes) {
+      int maxRequestBytes,
+      HeapShares heap) {
     this.browsers = browsers;
     this.calls = calls;
     for (Page page : pages) this.pages.put(page.path(), page);
     grpc = new GrpcEncoding(Limits.maxMessageBytes(maxRequestBytes));
     detailedGrpc = new GrpcEncoding(grpc);
-    json = new JsonEncoding(Limits.maxMessageBytes(maxRequestBytes));
+    json =
+        new JsonEncoding(
+            Limits.maxMessageBytes(Math.min(maxRequestBytes, heap.largestJsonRequest())));
     for (Method<?> method : grpcMethods) byName.put("/" + method.name(), method);
     for (Method<?> method : jsonMethods) {
       for (String route : method.routes()) {

@@ -30,5 +30,11 @@ public final class MemberErrors {
   public static final Set<RpcError> ALL =
       Set.of(TIMED_OUT, OUTCOME_HIDDEN, NEVER_PROPOSED, OVERLOADED, STOPPED);
 
+  public static final RpcError TOO_LARGE_FOR_A_MEMBER =
+      new RpcError(
+              Code.INVALID_ARGUMENT,
+              "witan: the request is too large for another member: give each the same release, --max-request-bytes and heap")
+          .because(RpcError.Reason.REQUEST_TOO_LARGE);
+
   private MemberErrors() {}
 }

@@ -126,6 +126,10 @@ public final class Enrolment {
             .setName(settings.name())
             .addAllClientUrls(strings(settings.advertiseClientUrls()))
             .setProtocolVersion(ProtocolVersion.LATEST)
+            .setLargestRequest(
+                settings.maxRequestBytes() > Configurations.COMMON_REQUEST_BYTES
+                    ? settings.maxRequestBytes()
+                    : 0)
             .addAllMachines(resources.machines().versions())
             .build();
     return new Replica.Start(

@@ -18,6 +18,9 @@ public final class InitialCluster {
 
   /** Why the flags give this member no place among them, with the remedy. */
   public static Optional<String> fault(Settings settings) {
+    if (settings.isSet("discovery-srv") && !settings.isSet("initial-cluster"))
+      return Optional.of(
+          "Only witan server reads discovery-srv, so this member would found a cluster alone. Use initial-cluster, join or discovery.");
     List<URI> listed = settings.initialCluster().get(settings.name());
     if (listed == null) {
       return Optional.of(

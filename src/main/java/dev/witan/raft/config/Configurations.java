@@ -19,6 +19,9 @@ import java.util.function.ToLongFunction;
 
 /** Questions about a {@link Configuration}, and edits to it. */
 public final class Configurations {
+  /** What the peer port of any member takes, whatever its release and heap. */
+  public static final int COMMON_REQUEST_BYTES = 32 << 20;
+
   private Configurations() {}
 
   /** The founders as the flags give them: no incarnations and no cluster id yet. */
@@ -53,6 +56,14 @@ public final class Configurations {
   /** Every founder works out the same ids from the same flags, before any of them has met. */
   public static long founderId(List<String> peerUrls, String token) {
     return digest((peerUrls.stream().sorted().collect(joining(",")) + "," + token).getBytes(UTF_8));
+  }
+
+  /** The size of the largest request that can be sent to every member. */
+  public static int largestRequest(Configuration configuration) {
+    return configuration.getMembersList().stream()
+        .mapToInt(member -> Math.max(COMMON_REQUEST_BYTES, member.getProfile().getLargestRequest()))
+        .min()
+        .orElse(COMMON_REQUEST_BYTES);
   }
 
   /** Never 0, which stands for "none". */

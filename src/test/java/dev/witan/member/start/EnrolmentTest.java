@@ -20,6 +20,14 @@ import org.junit.jupiter.api.io.TempDir;
 
 class EnrolmentTest {
   @Test
+  void srvRecordsThatNobodyLookedUpFoundNoCluster() {
+    assertThat(
+            InitialCluster.fault(Settings.defaults().with("discovery-srv", "example.test"))
+                .orElseThrow())
+        .contains("would found a cluster alone");
+  }
+
+  @Test
   void aLeftOverSettingCannotForceAClusterOutOfANewcomersPartialLog(@TempDir Path path)
       throws Exception {
     var given =
