@@ -1,8 +1,8 @@
 package dev.witan.peer;
 
 import com.google.common.base.Throwables;
+import dev.witan.wire.Stages;
 import java.util.Objects;
-import java.util.concurrent.CompletionException;
 import java.util.concurrent.CompletionStage;
 import java.util.function.Consumer;
 import org.slf4j.Logger;
@@ -20,7 +20,7 @@ final class StageCallbacks {
         (value, error) -> {
           try {
             if (error == null) success.accept(value);
-            else failure.accept(unwrap(error));
+            else failure.accept(Stages.causeOf(error));
           } catch (RuntimeException bug) {
             log.error("A peer connection's callback failed", bug);
           }
@@ -34,10 +34,5 @@ final class StageCallbacks {
   static String describe(Throwable error) {
     Throwable root = Throwables.getRootCause(error);
     return Objects.requireNonNullElse(root.getMessage(), root.getClass().getSimpleName());
-  }
-
-  private static Throwable unwrap(Throwable error) {
-    Throwable cause = error.getCause();
-    return error instanceof CompletionException && cause != null ? cause : error;
   }
 }

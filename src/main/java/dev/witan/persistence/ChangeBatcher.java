@@ -4,6 +4,7 @@ import com.google.common.base.Ascii;
 import dev.witan.api.Failed;
 import dev.witan.api.WitanException;
 import dev.witan.store.persistence.PersistenceRules;
+import dev.witan.wire.Stages;
 import dev.witan.wire.v1.ChangeResult;
 import dev.witan.wire.v1.PersistChange;
 import dev.witan.wire.v1.PersistRequest;
@@ -78,7 +79,7 @@ final class ChangeBatcher {
                     for (int i = 0; i < batch.size(); i++)
                       end(batch.get(i), response.getResults(i), response.getMoreToFree());
                   } else {
-                    fail(batch, Steps.causeOf(failure));
+                    fail(batch, Stages.causeOf(failure));
                   }
                   synchronized (this) {
                     underWay--;

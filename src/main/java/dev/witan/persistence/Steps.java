@@ -1,7 +1,7 @@
 package dev.witan.persistence;
 
+import dev.witan.wire.Stages;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
 import java.util.concurrent.CompletionStage;
 import java.util.function.Function;
 import java.util.function.Predicate;
@@ -31,20 +31,14 @@ final class Steps {
     return last;
   }
 
-  /** Users match on the class of a failure, which a stage wraps. */
-  static Throwable causeOf(Throwable failure) {
-    return failure instanceof CompletionException && failure.getCause() != null
-        ? failure.getCause()
-        : failure;
-  }
-
+  /** Users match on the class of a failure, so it is unwrapped. */
   static <T extends @Nullable Object> Future<T> toScala(CompletionStage<T> stage) {
     Promise<T> promise = Promise.apply();
     var unused =
         stage.whenComplete(
             (value, failure) -> {
               if (failure == null) promise.success(value);
-              else promise.failure(causeOf(failure));
+              else promise.failure(Stages.causeOf(failure));
             });
     return promise.future();
   }

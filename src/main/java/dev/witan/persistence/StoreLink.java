@@ -9,6 +9,7 @@ import dev.witan.client.Client;
 import dev.witan.client.PersistenceCalls;
 import dev.witan.client.grpc.Rpc;
 import dev.witan.store.persistence.PersistenceRules;
+import dev.witan.wire.Stages;
 import dev.witan.wire.v1.EventsPage;
 import dev.witan.wire.v1.PersistChange;
 import dev.witan.wire.v1.ReadEventsRequest;
@@ -71,7 +72,7 @@ final class StoreLink {
               // cause.
               boolean full =
                   failure != null
-                      && Steps.causeOf(failure) instanceof WitanException refusal
+                      && Stages.causeOf(failure) instanceof WitanException refusal
                       && refusal.reason() == Failed.Reason.ALARM;
               if (full || (failure == null && more)) freeInBackground(change.getPersistenceId());
             });

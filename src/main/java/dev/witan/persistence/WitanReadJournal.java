@@ -4,6 +4,7 @@ import static com.google.common.base.Preconditions.checkArgument;
 
 import com.google.common.collect.Iterables;
 import dev.witan.client.grpc.Rpc;
+import dev.witan.wire.Stages;
 import dev.witan.wire.v1.EventsPage;
 import dev.witan.wire.v1.ListIdsRequest;
 import dev.witan.wire.v1.ListIdsResponse;
@@ -120,7 +121,7 @@ public final class WitanReadJournal
                                 ? Optional.empty()
                                 : Optional.of(Pair.create(Iterables.getLast(ids), ids))))
         .mapConcat(ids -> ids)
-        .mapError(Throwable.class, Steps::causeOf);
+        .mapError(Throwable.class, Stages::causeOf);
   }
 
   @Override
@@ -168,7 +169,7 @@ public final class WitanReadJournal
   }
 
   private static Source<PersistedEvent, NotUsed> events(Source<EventsPage, ?> read) {
-    return read.mapError(Throwable.class, Steps::causeOf)
+    return read.mapError(Throwable.class, Stages::causeOf)
         .mapConcat(EventsPage::getEventsList)
         .mapMaterializedValue(unused -> NotUsed.notUsed());
   }

@@ -1,6 +1,7 @@
 package dev.witan.persistence;
 
 import dev.witan.client.grpc.Rpc;
+import dev.witan.wire.Stages;
 import dev.witan.wire.v1.FindSavedRequest;
 import dev.witan.wire.v1.PersistChange;
 import dev.witan.wire.v1.SavedContent;
@@ -126,7 +127,7 @@ final class WitanStateStore implements DurableStateUpdateStore<Object> {
         .exceptionallyCompose(
             failure ->
                 CompletableFuture.failedStage(
-                    Steps.causeOf(failure) instanceof SecondWriterException stale
+                    Stages.causeOf(failure) instanceof SecondWriterException stale
                         ? new DeleteRevisionException(stale.getMessage())
                         : failure));
   }

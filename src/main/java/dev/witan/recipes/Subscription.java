@@ -1,11 +1,9 @@
 package dev.witan.recipes;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.witan.api.Failed;
 import dev.witan.api.WitanException;
+import dev.witan.wire.Stages;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
 import java.util.concurrent.CompletionStage;
 import java.util.function.Consumer;
 import org.apache.pekko.Done;
@@ -84,8 +82,7 @@ public final class Subscription implements AutoCloseable {
       ended.complete(Done.done());
       return;
     }
-    Throwable cause =
-        failure instanceof CompletionException ? requireNonNull(failure.getCause()) : failure;
+    Throwable cause = Stages.causeOf(failure);
     if (!(cause instanceof WitanException own && own.reason() == Failed.Reason.STOPPED))
       log.error("A subscription has ended", cause);
     ended.completeExceptionally(cause);

@@ -1,12 +1,19 @@
 package dev.witan.wire;
 
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
 import java.util.concurrent.CompletionStage;
 import java.util.function.Function;
 
 /** Chains the steps of a call, on whichever thread finished the step before. */
 public final class Stages {
   private Stages() {}
+
+  /** The failure itself, which a dependent stage wraps. */
+  public static Throwable causeOf(Throwable failure) {
+    Throwable cause = failure.getCause();
+    return failure instanceof CompletionException && cause != null ? cause : failure;
+  }
 
   public static <T> CompletionStage<Result<T>> ok(T value) {
     return CompletableFuture.completedFuture(Result.ok(value));

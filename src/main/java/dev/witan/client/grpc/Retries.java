@@ -25,12 +25,7 @@ public record Retries(Backend backend, ActorSystem<?> system) {
 
   public <Q extends Message, R extends Message> CompletionStage<R> repeatable(
       Rpc<Q, R> rpc, Q request, Duration timeout) {
-    long deadline = System.nanoTime() + timeout.toNanos();
-    Duration each = backend.failsOver() ? timeout.dividedBy(3) : timeout;
-    return run(
-        true,
-        tries -> until(deadline).compareTo(PAUSE.plus(PAUSE)) > 0,
-        () -> backend.call(rpc, request, Comparators.min(each, until(deadline))));
+    return repeatWhile(error -> backend.failsOver() && error.isPassing(), rpc, request, timeout);
   }
 
   /**
@@ -39,15 +34,24 @@ public record Retries(Backend backend, ActorSystem<?> system) {
    */
   public <Q extends Message, R extends Message> CompletionStage<R> patiently(
       Rpc<Q, R> rpc, Q request) {
-    long deadline = System.nanoTime() + backend.timeout().toNanos();
-    Duration each = backend.failsOver() ? backend.timeout().dividedBy(3) : backend.timeout();
-    return from(
-        1,
-        false,
+    return repeatWhile(
         error ->
             error.isPassing()
                 || (error.reason() == RpcError.Reason.OVERLOADED && !error.isPastGrpcLimit())
                 || error.reason() == RpcError.Reason.MACHINE_ABSENT,
+        rpc,
+        request,
+        backend.timeout());
+  }
+
+  private <Q extends Message, R extends Message> CompletionStage<R> repeatWhile(
+      Predicate<RpcError> worthRepeating, Rpc<Q, R> rpc, Q request, Duration timeout) {
+    long deadline = System.nanoTime() + timeout.toNanos();
+    Duration each = backend.failsOver() ? timeout.dividedBy(3) : timeout;
+    return from(
+        1,
+        false,
+        worthRepeating,
         tries -> until(deadline).compareTo(PAUSE.plus(PAUSE)) > 0,
         () -> backend.call(rpc, request, Comparators.min(each, until(deadline))));
   }
