@@ -21,12 +21,12 @@ public final class Training {
   private Training() {}
 
   public static void main(String[] arguments) throws StartupException {
-    try (Server first = Server.start(member("m1"));
-        Server second = Server.start(member("m2"))) {
+    try (Server first = Server.start(member("m1", "--initial-cluster-state=new"));
+        Server second = Server.start(member("m2", "--join=unix://m1.sock"))) {
       first.ready().thenCompose(led -> second.ready()).toCompletableFuture().join();
       Terminal terminal = Terminal.ofProcess();
       for (String command : COMMANDS) run(command + " --endpoints=unix://m1.sock", terminal);
-      run("get a --endpoints=unixs://m2.tls --insecure-skip-tls-verify", terminal);
+      run("get a --endpoints=unixs://m1.tls --insecure-skip-tls-verify", terminal);
     }
     System.exit(Exit.OK);
   }
@@ -37,7 +37,7 @@ public final class Training {
     if (status != Exit.OK) System.exit(status);
   }
 
-  private static Settings member(String name) {
+  private static Settings member(String name, String entry) {
     return ServerCommand.settings(
         Syntax.parse(
             ServerCommand.serverSyntax(),
@@ -45,7 +45,7 @@ public final class Training {
                 "--name=" + name,
                 "--listen-client-urls=unix://%s.sock,unixs://%1$s.tls".formatted(name),
                 "--listen-peer-urls=unix://%s.peer".formatted(name),
-                "--initial-cluster=m1=unix://m1.peer,m2=unix://m2.peer",
+                entry,
                 "--auto-tls")),
         false);
   }

@@ -36,7 +36,12 @@ final class StoreCheck {
     if (furthest.isEmpty()) return Optional.empty();
     // Those that force-new-cluster left behind may rightly hold another history.
     List<Long> ids = furthest.get().knownIds();
-    List<TestMember> members = started.stream().filter(m -> ids.contains(m.id())).toList();
+    // So may a founder that was wiped, and founded another cluster under its old id.
+    long cluster = furthest.get().clusterId();
+    List<TestMember> members =
+        started.stream()
+            .filter(m -> ids.contains(m.id()) && (m.clusterId() == cluster || m.clusterId() == 0))
+            .toList();
     var check = new StoreCheck();
     // Without a quorum, waiting brings them no closer.
     var unused =

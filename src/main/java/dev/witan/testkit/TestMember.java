@@ -266,6 +266,11 @@ public final class TestMember {
     return server().member().progress();
   }
 
+  /** 0 until it knows one. */
+  long clusterId() {
+    return status().configuration().getClusterId();
+  }
+
   List<Long> knownIds() {
     return knownMembers().stream().map(MemberInfo::id).toList();
   }

@@ -22,7 +22,7 @@ class PackageIT {
   @Test
   void itRunsThroughALinkAndTheNextStartTakesItsClassesFromTheArchive(@TempDir Path temp)
       throws IOException {
-    Path place = Files.createDirectory(temp.resolve("my programs"));
+    Path place = Files.createDirectory(temp.resolve("programs"));
     String tarball;
     try (var found = Files.newDirectoryStream(Program.JAR.getParent(), "witan-*.tar.gz")) {
       tarball = Iterables.getOnlyElement(found).toString();

@@ -99,7 +99,7 @@ final class SnapshotWork implements BackupProgress {
   @Override
   public void at(String stage, long bytes, long total) {
     requireWanted();
-    if (stage.equals(shownStage) && bytes >> 20 == shownMiB) return;
+    if (stage.equals(shownStage) && bytes >> 20 == shownMiB && bytes != total) return;
     shownStage = stage;
     shownMiB = bytes >> 20;
     terminal.progress(

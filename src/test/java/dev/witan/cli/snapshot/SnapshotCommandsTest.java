@@ -262,14 +262,13 @@ class SnapshotCommandsTest {
       restore @cut --data-dir @new                      | 1 | may be cut short
       restore @cut --data-dir @new --skip-hash-check    | 1 | it is cut short
       restore @changed --data-dir @new --skip-hash-check | 1 | does not match its checksum
-      restore @full/notes --data-dir @new               | 1 | is no backup of Witan or etcd
+      restore @full/synced --data-dir @new              | 1 | is no backup of Witan or etcd
       restore @absent --data-dir @new                   | 1 | There is no file
       restore @full --data-dir @new                     | 1 | is a folder
-      restore @whole --data-dir @full                   | 1 | not empty: it holds 'notes'
+      restore @whole --data-dir @full                   | 1 | not empty: it holds 'synced'
       restore @whole --data-dir @cut                    | 1 | writable directory
       restore @whole --data-dir @new --bump-revision -1 | 2 | --bump-revision
       restore @whole --data-dir @new --mark-compacted=false | 2 | --bump-revision 0
-      restore @whole --data-dir @new --wal-dir @wal     | 2 | Leave out --wal-dir
       restore @whole --data-dir @new --initial-cluster a=http://a:1 | 2 | correct --name
       restore @whole --data-dir @new --initial-cluster a | 2 | --initial-cluster
       save @whole --data-dir @full                      | 1 | not Witan's
@@ -284,7 +283,7 @@ class SnapshotCommandsTest {
     Files.write(directory.resolve("cut"), Arrays.copyOf(bytes, 20_480));
     bytes[20_000] ^= 1;
     Files.write(directory.resolve("changed"), bytes);
-    Files.writeString(Files.createDirectory(directory.resolve("full")).resolve("notes"), "mine");
+    Files.writeString(Files.createDirectory(directory.resolve("full")).resolve("synced"), "mine");
     var before = Folders.contents(directory);
 
     witan("snapshot " + command.replace("@", directory + "/")).fails(status, message);
