@@ -91,6 +91,8 @@ class LauncherTest {
     Outcome outcome = first.awaitExit();
 
     assertThat(outcome.out().lines())
+        // Given or not by what this machine's kernel offers.
+        .filteredOn(word -> !word.equals("-XX:+UseTransparentHugePages"))
         .containsExactly(
             "pid " + first.pid(),
             "-XX:Flags=" + checkout.resolve("src/dist/lib/jvm.flags"),

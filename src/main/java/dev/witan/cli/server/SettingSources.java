@@ -89,6 +89,11 @@ record SettingSources(Map<String, String> environment, Properties properties) {
         config = config.withoutPath("witan." + flag.key());
         continue;
       }
+      // systemd and docker pass these on from a file, where a shell would have removed them.
+      if (given.origin().matches("[A-Z_]+") && given.value().matches("(?s).*\\s#.*|([\"']).*\\1"))
+        throw given.refused(
+            "its value %s has a comment or quotes in it. In a file of variables, put comments on lines of their own, and leave out the quotes."
+                .formatted(given.value()));
       // The origin lets an error name the setting as the user spelled it.
       config =
           ConfigValueFactory.fromAnyRef(given.value(), given.origin())

@@ -23,6 +23,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** What was written for etcd: its flags, its variables and its YAML. */
 class EtcdSettingsTest {
@@ -242,6 +243,14 @@ class EtcdSettingsTest {
     assertThat(settings.logLevel()).isEqualTo(org.slf4j.event.Level.DEBUG);
     assertThat(settings.logging().outputs())
         .containsExactly("stderr", "stdout", "/var/log/etcd.log");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"/var/lib/witan  # the large disk", "\"/var/lib/witan\""})
+  void whatAFileOfVariablesLeavesInAValueNamesNoOtherDirectory(String value) {
+    environment.put("ETCD_DATA_DIR", value);
+
+    assertThatThrownBy(this::read).hasMessageContainingAll("ETCD_DATA_DIR", "a comment or quotes");
   }
 
   @Test
