@@ -412,7 +412,7 @@ public final class Settings {
     }
     if (listeningForPeers.isEmpty())
       throw join.invalid("joining needs a peer port. Give its URL as listen-peer-urls.");
-    return join.items().stream().map(url -> Urls.parse(url, join::invalid)).distinct().toList();
+    return Urls.listToDial(join);
   }
 
   private static int readMaxVoters(Setting setting, Optional<DiscoverySettings> discovery) {

@@ -61,11 +61,15 @@ final class Urls {
   }
 
   static List<URI> list(Setting setting) {
-    List<URI> urls =
-        setting.items().stream()
-            .map(url -> parseWithAnyPort(url, setting::invalid))
-            .distinct()
-            .toList();
+    return list(setting, url -> parseWithAnyPort(url, setting::invalid));
+  }
+
+  static List<URI> listToDial(Setting setting) {
+    return list(setting, url -> parse(url, setting::invalid));
+  }
+
+  private static List<URI> list(Setting setting, Function<String, URI> parser) {
+    List<URI> urls = setting.items().stream().map(parser).distinct().toList();
     if (urls.isEmpty()) throw setting.invalid("it holds no URL. Give one as http://host:port.");
     return urls;
   }

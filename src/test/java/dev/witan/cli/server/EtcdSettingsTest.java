@@ -316,6 +316,8 @@ class EtcdSettingsTest {
           """
           --proxy=on                                    | there is no v2 proxy
           --logger=logrus                               | Use one of: zap, capnslog
+          --join=,                                      | for --join: it holds no URL
+          --join=http://127.0.0.1:0                     | needs a port
           --listen-peer-urls=http://127.0.0.1:0 --join=http://127.0.0.1:1 | for --listen-peer-urls: other members cannot dial port 0
           --tls-max-version=TLS1.1                      | Use one of: tls1.2, tls1.3
           --discovery-token=abc                         | would found a cluster alone
