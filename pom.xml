@@ -385,8 +385,9 @@
         <artifactId>maven-surefire-plugin</artifactId>
         <version>3.5.4</version>
         <configuration>
-          <!-- Many tests mostly wait, and few run long enough to repay the optimising compiler. -->
-          <forkCount>2</forkCount>
+          <!-- A test keeps half a core busy on average, and few repay the optimising compiler. -->
+          <forkCount>4</forkCount>
+          <runOrder>alphabetical</runOrder>
           <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</argLine>
           <excludedGroups>${skipped.tags}</excludedGroups>
         </configuration>
@@ -538,8 +539,10 @@
         <artifactId>maven-failsafe-plugin</artifactId>
         <version>3.5.4</version>
         <configuration>
-          <!-- As for the other tests. -->
+          <!-- With its processes, each of these keeps a whole core busy. -->
           <forkCount>2</forkCount>
+          <!-- The longest are in faults and interop, so none of them is left to run alone at the end. -->
+          <runOrder>alphabetical</runOrder>
           <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</argLine>
           <excludedGroups>${skipped.tags}</excludedGroups>
         </configuration>

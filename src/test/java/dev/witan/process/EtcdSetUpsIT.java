@@ -81,7 +81,9 @@ class EtcdSetUpsIT {
 
       Program.Outcome run = member.terminate();
       assertThat(run.err()).isEmpty();
-      assertThat(home.resolve("etcd.log")).hasContent(run.out());
+      // Two threads that log at once may reach the outputs in different orders.
+      assertThat(Files.readAllLines(home.resolve("etcd.log")))
+          .containsExactlyInAnyOrderElementsOf(run.out().lines().toList());
       assertThat(run.out())
           .contains(
               "--max-request-bytes is lowered to", "got port", "put:<key:\\\"a\\\" value_size:6>")
