@@ -301,8 +301,8 @@ public final class StoredAnswer implements Answer {
     if (value != null) return value;
 
     value = pin.storedValueOf(version);
-    // One list would push every hot key out.
-    if (!scan) pin.values.remember(version, value);
+    // One list would push every hot key out. Events are kept for the watchers that come next.
+    if (!scan || kind == Kind.EVENTS) pin.values.cache.addRead(version, value);
     return value;
   }
 

@@ -1,19 +1,14 @@
 package dev.witan.store.kv;
 
-import com.google.common.cache.Cache;
-import com.google.common.cache.CacheBuilder;
 import com.google.protobuf.ByteString;
 import dev.witan.store.index.Version;
 import dev.witan.store.values.EngineException;
 import dev.witan.store.values.ValueEngine;
-import dev.witan.wire.Ropes;
 import java.util.zip.CRC32C;
 import org.jspecify.annotations.Nullable;
 
 /** A store's values: all in the engine, recent ones in a cache, each verified as it is read. */
 public final class Values {
-  private static final int CACHE_ENTRY_BYTES = 120;
-
   public final ValueEngine engine;
   public final OpenViews views = new OpenViews(this);
 
@@ -21,18 +16,13 @@ public final class Values {
   final Object sortLock = new Object();
 
   final long cacheBytes;
-  private final Cache<Version, ByteString> cache;
+  final ValueCache cache;
   private long nextId = 1;
 
   public Values(ValueEngine engine, long cacheBytes) {
     this.engine = engine;
     this.cacheBytes = cacheBytes;
-    cache =
-        CacheBuilder.newBuilder()
-            .concurrencyLevel(1)
-            .maximumWeight(cacheBytes)
-            .<Version, ByteString>weigher((version, value) -> CACHE_ENTRY_BYTES + value.size())
-            .build();
+    cache = new ValueCache(cacheBytes);
   }
 
   static int checksum(ByteString value) {
@@ -60,17 +50,12 @@ public final class Values {
   void delete(Version version) {
     if (version.valueId() == 0) return;
     engine.delete(version.valueId());
-    cache.invalidate(version);
+    cache.remove(version);
   }
 
   /** Null if it would take a read of the engine. */
   @Nullable ByteString cached(Version version) {
-    return version.valueId() == 0 ? ByteString.EMPTY : cache.getIfPresent(version);
-  }
-
-  void remember(Version version, ByteString value) {
-    // The collector would round a large one up, unseen by the cache's limit.
-    if (version.valueId() != 0 && !Ropes.isLarge(value)) cache.put(version, value);
+    return version.valueId() == 0 ? ByteString.EMPTY : cache.get(version);
   }
 
   /** For the writer, under whom nothing is deleted. */

@@ -64,7 +64,7 @@ public final class Writes {
                 revision,
                 previous.number() + 1,
                 request.getIgnoreLease() ? previous.lease() : request.getLease());
-    values.remember(version, value);
+    values.cache.addWritten(version, value);
     keyspace.write(history, version);
     return AnswerPart.parent(
         PutResponse.newBuilder().setHeader(keyspace.header()).build(),
