@@ -129,7 +129,11 @@ class ConnectTest {
       assertThat(failure(done(reply)).mayHaveHappened()).isTrue();
       member.bridge().open();
       cluster.await("a later call", () -> get(witan, "k") instanceof Kv.Missing);
-      assertThat(member.requests().getOrDefault("etcdserverpb.KV/Txn", 0L)).isLessThan(2);
+      // The withdrawal sends transactions too, so only writes show a second try: it puts the key.
+      Kv.GetReply key = get(member.embedded(), "l/" + Long.toHexString(lease));
+      if (key instanceof Kv.Found found) assertThat(found.entry().version()).isEqualTo(1);
+      else
+        assertThat(((Kv.Missing) key).revision()).as("untouched, or put and deleted").isIn(1L, 3L);
     }
   }
 
