@@ -385,9 +385,8 @@
         <artifactId>maven-surefire-plugin</artifactId>
         <version>3.5.4</version>
         <configuration>
-          <!-- A test keeps half a core busy on average, and few repay the optimising compiler. -->
-          <forkCount>4</forkCount>
-          <runOrder>alphabetical</runOrder>
+          <!-- Many tests mostly wait, and few run long enough to repay the optimising compiler. -->
+          <forkCount>2</forkCount>
           <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</argLine>
           <excludedGroups>${skipped.tags}</excludedGroups>
         </configuration>
@@ -539,7 +538,7 @@
         <artifactId>maven-failsafe-plugin</artifactId>
         <version>3.5.4</version>
         <configuration>
-          <!-- With its processes, each of these keeps a whole core busy. -->
+          <!-- As for the other tests. -->
           <forkCount>2</forkCount>
           <!-- The longest are in faults and interop, so none of them is left to run alone at the end. -->
           <runOrder>alphabetical</runOrder>
